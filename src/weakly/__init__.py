@@ -1,0 +1,49 @@
+"""Train a classifier from rules of thumb, known positives and a few true labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from weakly.classifier import WeakClassifier as WeakClassifier
+    from weakly.classifier import load as load
+    from weakly.errors import WeaklyError as WeaklyError
+    from weakly.errors import WeaklyWarning as WeaklyWarning
+    from weakly.labels import DataProgramming as DataProgramming
+    from weakly.labels import DawidSkene as DawidSkene
+    from weakly.labels import LabelModel as LabelModel
+    from weakly.labels import MajorityVote as MajorityVote
+    from weakly.models import LinearProbabilityModel as LinearProbabilityModel
+    from weakly.models import SoftLabelClassifier as SoftLabelClassifier
+    from weakly.models import SoftLogisticRegression as SoftLogisticRegression
+    from weakly.positives import LeeLiuClassifier as LeeLiuClassifier
+    from weakly.positives import LeeLiuClassifierCV as LeeLiuClassifierCV
+    from weakly.positives import PUClassifier as PUClassifier
+    from weakly.positives import pu_scorer as pu_scorer
+    from weakly.rules import Rules as Rules
+    from weakly.rules import rule as rule
+    from weakly.votes import Votes as Votes
+
+__version__ = "0.1.0"
+
+# Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
+_EXPORTS = {
+    "classifier": ["WeakClassifier", "load"],
+    "errors": ["WeaklyError", "WeaklyWarning"],
+    "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],
+    "models": ["LinearProbabilityModel", "SoftLabelClassifier", "SoftLogisticRegression"],
+    "positives": ["LeeLiuClassifier", "LeeLiuClassifierCV", "PUClassifier", "pu_scorer"],
+    "rules": ["Rules", "rule"],
+    "votes": ["Votes"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'weakly' has no attribute {name!r}")
+    return getattr(import_module(f"weakly.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,91 @@
+"""Rows in blocks: the one way that a fit reaches its data.
+
+A fit asks for the sum of some statistic over all blocks, updates its parameters, and asks again.
+It can't tell whether the blocks lie in memory, on disk or on a cluster. Functions given here may
+travel to other processes, so they hold parameters, never rows, and change nothing.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from tempfile import TemporaryFile
+from typing import IO, Any, Generic, TypeVar
+from weakref import finalize
+
+from weakly import progress
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Blocks(Generic[T]):
+    """Blocks made on demand: each is one of `sources`, put through `steps` in turn."""
+
+    def __init__(
+        self,
+        sources: Sequence[Any],
+        steps: tuple[Callable[..., Any], ...] = (),
+        spill: bool = False,
+    ) -> None:
+        self.sources = sources
+        self.steps = steps
+        self.spill = spill
+
+    @staticmethod
+    def of(*blocks: U) -> "Blocks[U]":
+        return Blocks(blocks)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __iter__(self) -> Iterator[T]:
+        for done, source in enumerate(self.sources, 1):
+            yield run(self.steps, source)
+            if len(self) > 1:
+                progress.report(done, len(self))
+
+    def map(self, function: Callable[[T], U]) -> "Blocks[U]":
+        """Apply `function` to each block, anew on every pass."""
+        return Blocks(self.sources, (*self.steps, function), self.spill)
+
+    def keep(self) -> "Blocks[T]":
+        """Compute the blocks once, for many passes: in memory, or in a scratch file if large."""
+        if not self.spill:
+            return Blocks(list(self))
+        scratch = _Scratch()
+        return Blocks([scratch.write(block) for block in self], (scratch.read,), spill=True)
+
+    def sum(self, statistic: Callable[[T], U]) -> U:
+        """Add up `statistic` over the blocks. Tuples and dicts add entry by entry."""
+        return reduce(add, self.map(statistic))
+
+
+def run(steps: Sequence[Callable[..., Any]], block: Any) -> Any:
+    for step in steps:
+        block = step(block)
+    return block
+
+
+def add(left: Any, right: Any) -> Any:
+    if isinstance(left, tuple):
+        return getattr(left, "_make", tuple)(map(add, left, right))
+    if isinstance(left, dict):
+        return left | right | {key: add(left[key], right[key]) for key in left if key in right}
+    return left + right
+
+
+class _Scratch:
+    """A nameless file, which only this process can read and the system removes after a crash."""
+
+    def __init__(self) -> None:
+        self.file: IO[bytes] = TemporaryFile()  # noqa: SIM115 (it lives as long as the blocks)
+        finalize(self, self.file.close)
+
+    def write(self, block: object) -> int:
+        position = self.file.tell()
+        pickle.dump(block, self.file, protocol=5)
+        return position
+
+    def read(self, position: int) -> Any:
+        self.file.seek(position)
+        return pickle.load(self.file)

@@ -1,0 +1,44 @@
+"""The one error and the one warning that users see, and helpers that word them."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+from importlib import import_module
+from itertools import islice
+from types import ModuleType
+
+
+class WeaklyError(ValueError):
+    """Input that `weakly` can't use. The message names the cause."""
+
+
+class WeaklyWarning(UserWarning):
+    """A result that needs care. The message says what to do about it."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, WeaklyWarning, stacklevel=3)
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """The first few names, quoted, for a message."""
+    shown = [repr(str(name)) for name in islice(names, limit + 1)]
+    return ", ".join(shown[:limit]) + (", …" if len(shown) > limit else "")
+
+
+def nearest(name: object, valid: Iterable[object]) -> str:
+    """The sentence that follows a misspelt name: the closest valid one, or else the choices."""
+    choices = {str(choice).casefold(): str(choice) for choice in valid}
+    if close := difflib.get_close_matches(str(name).casefold()[:100], choices, n=1):
+        return f"Did you mean {choices[close[0]]!r}?"
+    return f"Choose from {listed(choices.values())}."
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise WeaklyError(
+            f"This needs the {extra!r} extra. In weakly's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,93 @@
+"""Matching the names of classes and columns as people type them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.errors import WeaklyError, nearest
+
+UNKNOWN = -1
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+
+
+def fold(name: object) -> str:
+    """A name without its letter case, stray spaces or a whole number's `.0`."""
+    text = " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def is_null(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def as_list(values: Any) -> list[Any]:
+    """Plain Python values from a list or a NumPy, pandas, Polars or Arrow column."""
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def class_finder(classes: Sequence[Any]) -> Callable[[Any], int | None]:
+    """A function from a value to its place in `classes`: UNKNOWN if missing, None if no class.
+
+    A class outranks a spelling of "missing", so one named `NA` survives.
+    """
+    exact = {name: index for index, name in enumerate(classes)}
+    loose: dict[str, int | None] = dict.fromkeys(MISSING, UNKNOWN)
+    if set(exact) == {0, 1}:
+        for spellings, value in ((("0", "false", "no"), 0), (("1", "true", "yes"), 1)):
+            loose |= dict.fromkeys(spellings, exact[value])
+    folded = [fold(name) for name in classes]
+    loose |= {key: index for index, key in enumerate(folded)}
+    if len(set(folded)) < len(folded):
+        loose |= {key: None for key in folded if folded.count(key) > 1}
+
+    def find(value: Any) -> int | None:
+        if is_null(value):
+            return UNKNOWN
+        if isinstance(value, str | int | float) and value in exact:
+            return exact[value]
+        return loose.get(fold(value))
+
+    return find
+
+
+def class_codes(values: Any, classes: Sequence[Any], where: str, first_row: int = 0) -> NDArray:
+    """Each value's place in `classes`, UNKNOWN for a null. `where` opens the error otherwise."""
+    values, classes = as_list(values), as_list(classes)
+    find = class_finder(classes)
+    try:
+        code_of = {value: find(value) for value in set(values)}
+        codes = [code_of[value] for value in values]
+    except TypeError:  # an unhashable value, which is no class: the search below names it
+        codes = [find(value) for value in values]
+    if None in codes:
+        row = codes.index(None)
+        raise WeaklyError(
+            f"{where}: {values[row]!r} on row {first_row + row + 1} is not a class. "
+            + nearest(values[row], classes)
+        )
+    return np.array(codes, dtype=np.int32)
+
+
+def classes_in(values: Iterable[Any]) -> list[Any]:
+    """The sorted classes among `values`. Of several spellings of one, the first stands for all."""
+    spelling: dict[str, Any] = {}
+    for value in values:
+        if is_null(value) or fold(value) in ("", "?"):
+            continue
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)  # pandas makes floats of whole numbers beside a null
+        spelling.setdefault(fold(value), value.strip() if isinstance(value, str) else value)
+    if len({isinstance(value, str) for value in spelling.values()}) > 1:
+        raise WeaklyError("The classes mix text and numbers. Use one or the other.")
+    return sorted(spelling.values())
