@@ -1,0 +1,213 @@
+"""What the label models share: their inputs, and predictions from scores that add up by vote."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from weakly.blocks import Blocks
+from weakly.errors import WeaklyError, listed, nearest, warn
+from weakly.labels.em import Rows, chunks, normalize, scores_of
+from weakly.names import UNKNOWN, as_list, class_finder, classes_in
+from weakly.votes import Ballot, Evidence, Votes
+from weakly.votes.ballot import places
+from weakly.votes.votes import as_cells, label_codes
+
+
+class VoteModel(ClassifierMixin, BaseEstimator):
+    """A model in which a class's score is `intercept_` plus a weight for each vote cast."""
+
+    ballot_: Ballot
+    class_balance_: NDArray
+    intercept_: NDArray
+
+    def fit(
+        self, votes: Any, y: Any = None, *, positives: Any = None, pos_label: Any = None
+    ) -> Self:
+        """Fit to `Votes`, or to a matrix in which a cell is a class's index and −1 abstains.
+
+        `y` holds true labels, null where unknown. `positives` is a mask of the rows known to be of
+        class `pos_label`, which is 1 for classes 0 and 1.
+        """
+        if not isinstance(votes, Votes):
+            votes = _from_matrix(votes, y)
+        block = Evidence(
+            votes,
+            None if y is None else label_codes(y, votes),
+            None if positives is None else _listed_codes(positives, pos_label, votes),
+        )
+        return self.fit_blocks(Blocks.of(block))
+
+    def fit_blocks(self, blocks: Blocks[Evidence]) -> Self:
+        """Fit to rows that come in blocks. The result does not depend on how they are cut."""
+        blocks = blocks.keep()
+        ballot, n_rows = blocks.sum(_survey) if len(blocks) else (None, 0)
+        if ballot is None or not n_rows:
+            raise WeaklyError("There are no rows to fit: the votes have 0 sample(s).")
+        self.ballot_ = ballot + ballot
+        self.classes_ = np.array(sorted(ballot.classes))
+        self.n_features_in_ = len(ballot.names)
+        self._fit(blocks.map(partial(_as_rows, self.ballot_)), self._sorted(self.ballot_))
+        return self
+
+    def predict_proba(self, votes: Any) -> NDArray:
+        """The probability of each class, rows × `classes_`."""
+        votes = self._checked(votes)
+        proba = np.empty((len(votes), len(self.classes_)))
+        for rows, part in self._probabilities(votes):
+            proba[rows] = part.T
+        return proba
+
+    def predict(self, votes: Any) -> NDArray:
+        """The likeliest class of each row. A tie goes to the commoner class, then to the first."""
+        votes = self._checked(votes)
+        order = np.argsort(-self.class_balance_.round(9), kind="stable")
+        best = np.empty(len(votes), dtype=np.intp)
+        for rows, part in self._probabilities(votes):
+            tied = part >= part.max(axis=0) - 1e-9  # the order of a sum must not settle a tie
+            best[rows] = order[tied[order].argmax(axis=0)]
+        return self.classes_[best]
+
+    def explain(self, votes: Any) -> dict[str, NDArray]:
+        """For one row: what each rule that voted adds to the score of each of `classes_`."""
+        votes = self._checked(votes)
+        if len(votes) != 1:
+            raise WeaklyError(
+                f"explain takes one row of votes, such as votes[0], not {len(votes)}."
+            )
+        columns = np.sort(votes.matrix.indices)
+        parts = self._parts(votes, columns)
+        return {votes.names[rule]: parts[at] for at, rule in enumerate(votes.ballot.rule[columns])}
+
+    def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
+        raise NotImplementedError
+
+    def _weights(self, ballot: Ballot) -> Any:
+        """Columns × classes, dense or sparse: what a vote in each column of `ballot` adds."""
+        raise NotImplementedError
+
+    def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
+        weights = self._weights(votes.ballot)[columns]
+        return weights.toarray() if sparse.issparse(weights) else weights
+
+    def _probabilities(self, votes: Votes) -> Iterator[tuple[slice, NDArray]]:
+        """Classes × rows, a run of rows at a time."""
+        weights = self._weights(votes.ballot)
+        for rows, matrix in chunks(votes.matrix, len(self.classes_)):
+            yield rows, normalize(scores_of(matrix, weights, self.intercept_))[0]
+
+    def _checked(self, votes: Any) -> Votes:
+        """Votes to predict from, with their labels as indices into `classes_`."""
+        check_is_fitted(self)
+        fitted = self.ballot_
+        if not isinstance(votes, Votes):
+            cells = as_cells(votes)
+            if cells.shape[1] != self.n_features_in_:
+                raise WeaklyError(
+                    f"X has {cells.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input: one column for each rule."
+                )
+            named = set(map(str, getattr(votes, "columns", ()))) == set(fitted.names)
+            votes = Votes.from_matrix(votes, fitted.classes, names=None if named else fitted.names)
+        if strange := sorted(set(votes.names) - set(fitted.names)):
+            message = f"The fit saw no rule {listed(strange)}. {nearest(strange[0], fitted.names)}"
+            if len(strange) == len(votes.names):
+                raise WeaklyError(message)
+            warn(f"{message} Until you fit again, its votes count as a typical rule's.")
+        return Votes(votes.matrix, self._sorted(votes.ballot))
+
+    def _sorted(self, ballot: Ballot) -> Ballot:
+        """The same columns, with labels that index `classes_`."""
+        classes = self.classes_.tolist()
+        label = places(ballot.classes, classes)[ballot.label]
+        if (label < 0).any():
+            name = ballot.classes[ballot.label[label.argmin()]]
+            raise WeaklyError(f"The fit saw no class {name!r}. {nearest(name, classes)}")
+        return replace(ballot, classes=classes, label=label)
+
+    def _given_balance(self, balance: Any) -> NDArray:
+        """A class balance from the user: shares by class name, or in the order of `classes_`."""
+        classes = self.classes_.tolist()
+        if isinstance(balance, Mapping):
+            by_code = {
+                class_code(name, classes, "class_balance"): balance[name] for name in balance
+            }
+            balance = [by_code.get(code) for code in range(len(classes))]
+        try:
+            shares = np.array(balance, dtype=float)
+        except (TypeError, ValueError):
+            shares = np.empty(0)
+        if (
+            shares.shape != (len(classes),)
+            or not (shares > 0).all()
+            or abs(shares.sum() - 1) > 0.02
+        ):
+            raise WeaklyError(
+                f"class_balance needs a share above 0 for each of {listed(classes)}, "
+                f"summing to 1, not {balance!r}."
+            )
+        return shares / shares.sum()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        tags.target_tags.required = False
+        tags.classifier_tags.poor_score = True  # on the checks' data, which are features, not votes
+        return tags
+
+
+def class_code(name: Any, classes: list[Any], where: str) -> int:
+    code = class_finder(classes)(name)
+    if code is None or code == UNKNOWN:
+        raise WeaklyError(f"{where}: {name!r} is not a class. {nearest(name, classes)}")
+    return code
+
+
+def _from_matrix(matrix: Any, y: Any) -> Votes:
+    """A bare matrix names no classes: they are the numbers it and `y` hold, or else y's names."""
+    votes = Votes.from_matrix(matrix)
+    named = [] if y is None or np.ndim(y) != 1 else classes_in(dict.fromkeys(as_list(y)))
+    if named and isinstance(named[0], str):
+        return Votes.from_matrix(matrix, named)
+    if named and isinstance(named[-1], int) and named[-1] >= len(votes.classes):
+        return Votes.from_matrix(matrix, range(named[-1] + 1))
+    return votes
+
+
+def _listed_codes(positives: Any, pos_label: Any, votes: Votes) -> NDArray:
+    mask = np.asarray(positives)
+    if mask.shape != (len(votes),) or not np.isin(mask, (0, 1)).all():
+        raise WeaklyError(f"positives must be a mask: true or false on each of {len(votes)} rows.")
+    if pos_label is None and set(votes.classes) != {0, 1}:
+        raise WeaklyError(
+            f"Give the positives' class as pos_label: one of {listed(votes.classes)}."
+        )
+    code = class_code(1 if pos_label is None else pos_label, votes.classes, "pos_label")
+    return np.where(mask.astype(bool), code, UNKNOWN)
+
+
+def _survey(block: Evidence) -> tuple[Ballot, int]:
+    return block.votes.ballot, len(block.votes)
+
+
+def _as_rows(ballot: Ballot, block: Evidence) -> Rows:
+    """A block on the fit's columns, with its codes as indices into the sorted classes."""
+    n_rows = len(block.votes)
+    recode = np.append(places(block.votes.classes, sorted(ballot.classes)), UNKNOWN)
+    unknown = np.broadcast_to(UNKNOWN, n_rows)
+    y, known = (unknown if codes is None else recode[codes] for codes in (block.y, block.listed))
+    # A true label outranks the list.
+    if block.y is not None and block.listed is not None:
+        known = np.where((y == UNKNOWN) | (y == known), known, UNKNOWN)
+    return Rows(
+        block.votes.on(ballot).matrix,
+        y if block.listed is None else np.where(y == UNKNOWN, known, y),
+        known != UNKNOWN,
+        np.broadcast_to(True, n_rows) if block.counted is None else block.counted,
+    )

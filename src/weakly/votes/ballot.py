@@ -1,0 +1,65 @@
+"""The columns of a vote matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Ballot:
+    """The things that rules can say: column j is "rule[j] votes for (or against) label[j]"."""
+
+    names: list[str]  # the rules, in declared order
+    classes: list[Any]  # in the order given, which need not be sorted
+    rule: NDArray  # per column, an index into `names`; ascending
+    label: NDArray  # per column, an index into `classes`
+    against: NDArray  # per column, True where the vote means "not this class"
+    precision: dict[str, float] = field(default_factory=dict)  # what the user expects of a rule
+    otherwise: Any = None  # the class of rows that no rule covers, if the user named one
+
+    @classmethod
+    def from_keys(
+        cls, keys: NDArray, names: Sequence[str], classes: Sequence[Any], **hints: Any
+    ) -> "Ballot":
+        """From ascending keys, one a column: 2k·rule + k·against + label, with k classes."""
+        k = len(classes)
+        rule, code = np.divmod(keys.astype(np.int64), 2 * k)
+        return cls(list(names), list(classes), rule, code % k, code >= k, **hints)
+
+    def __len__(self) -> int:
+        return len(self.rule)
+
+    def __add__(self, other: "Ballot") -> "Ballot":
+        """Everything that either ballot can say. Rules and classes are matched by name."""
+        both = replace(
+            self,
+            names=list(dict.fromkeys([*self.names, *other.names])),
+            classes=list(dict.fromkeys([*self.classes, *other.classes])),
+        )
+        return Ballot.from_keys(
+            np.union1d(both._keys_of(self), both._keys_of(other)),
+            both.names,
+            both.classes,
+            precision=other.precision | self.precision,
+            otherwise=other.otherwise if self.otherwise is None else self.otherwise,
+        )
+
+    def find(self, other: "Ballot") -> NDArray:
+        """For each column of `other`, the column here that says the same, or −1."""
+        return places(self._keys_of(other).tolist(), self._keys_of(self).tolist())
+
+    def _keys_of(self, other: "Ballot") -> NDArray:
+        """The columns of `other` as keys in this ballot's terms; −1 for a strange name."""
+        rule = places(other.names, self.names)[other.rule]
+        label = places(other.classes, self.classes)[other.label]
+        keys = (2 * rule + other.against) * len(self.classes) + label
+        return np.where((rule < 0) | (label < 0), -1, keys)
+
+
+def places(values: Sequence[Any], among: Sequence[Any]) -> NDArray:
+    """Each value's index in `among`, or −1."""
+    index = {value: place for place, value in enumerate(among)}
+    return np.array([index.get(value, -1) for value in values], dtype=np.int64)

@@ -1,0 +1,315 @@
+"""The vote matrix, and the blocks of evidence that label models are fitted to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly.blocks import Blocks
+from weakly.errors import WeaklyError, listed
+from weakly.names import UNKNOWN, as_list, class_codes, is_null
+from weakly.votes.ballot import Ballot
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_CLASSES = 100_000
+_CELLS_AT_ONCE = 1 << 18  # of a dense matrix: the temporaries then stay in the processor's cache
+
+
+class Votes:
+    """What each rule, voter or model said about each row. Memory follows the number of votes.
+
+    Made by `Rules.apply`, `from_matrix`, `from_table` or `from_long`. Index it with a mask,
+    row numbers or a slice.
+
+    `matrix` is a CSR matrix of ones (int8), rows by the ballot's columns. A rule says at most one
+    thing a row.
+    """
+
+    def __init__(self, matrix: sparse.csr_array, ballot: Ballot, items: Any = None) -> None:
+        self.matrix = matrix
+        self.ballot = ballot
+        self.items = items
+
+    @classmethod
+    def from_matrix(
+        cls, matrix: Any, classes: Any = None, *, names: Sequence[str] | None = None
+    ) -> "Votes":
+        """From Snorkel's form: rows × rules, where a cell indexes `classes` and −1 abstains.
+
+        Without `classes` they are 0, 1, … up to the highest cell. Without `names`, the rules are
+        named after a table's columns, or else `rule_0`, `rule_1`, …
+        """
+        cells = as_cells(matrix)
+        if names is None:
+            names = getattr(matrix, "column_names", getattr(matrix, "columns", None))
+        if names is None:
+            names = [f"rule_{index}" for index in range(cells.shape[1])]
+        names = [str(name) for name in as_list(names)]
+        if len(names) != cells.shape[1]:
+            raise WeaklyError(f"The matrix has {cells.shape[1]} columns, but {len(names)} names.")
+        _refuse_repeats(names, "rule")
+        if classes is not None:
+            classes = checked_classes(classes)
+        limit = MAX_CLASSES if classes is None else len(classes)
+        indptr, rules, values = _cast_votes(cells)
+        wrong = ~((values >= 0) & (values < limit))
+        if values.dtype.kind == "f":
+            wrong |= values != np.floor(values)
+        if wrong.any():
+            at = wrong.argmax()
+            raise WeaklyError(
+                f"Rule {names[rules[at]]!r} has {values[at]} on row "
+                f"{np.searchsorted(indptr, at, 'right')}. A cell is −1 to abstain, or the index "
+                f"of a class, from 0 to {limit - 1}; never NaN or inf. For cells that hold the "
+                "classes themselves, use Votes.from_table."
+            )
+        if classes is None:
+            classes = list(range(max(2, int(values.max(initial=0)) + 1)))
+        return cls._from_cast(indptr, rules, values, names, classes)
+
+    @classmethod
+    def from_table(cls, table: Any, classes: Any = None, *, abstain: Any = None) -> "Votes":
+        """From one column per voter, where a cell holds the class itself.
+
+        A null or empty cell abstains, and so does the value `abstain`.
+        """
+        from weakly.votes.tables import read_wide
+
+        return read_wide(table, classes, abstain)
+
+    @classmethod
+    def from_long(
+        cls,
+        table: Any,
+        item: str = "item",
+        voter: str = "voter",
+        label: str = "label",
+        *,
+        classes: Any = None,
+    ) -> "Votes":
+        """From one row per vote, given the names of its three columns.
+
+        Items and voters keep the order in which they first appear; `.items` lists the former.
+        """
+        from weakly.votes.tables import read_long
+
+        return read_long(table, item, voter, label, classes)
+
+    @classmethod
+    def _from_codes(
+        cls,
+        codes: NDArray,
+        names: Sequence[str],
+        classes: Sequence[Any],
+        declared: Sequence[tuple[int, int]] = (),
+        **hints: Any,
+    ) -> "Votes":
+        """From rows × rules of codes: c votes for class c, k + c against it, UNKNOWN abstains.
+
+        `declared` lists (rule, code) pairs that get a column even if no row says them.
+        """
+        return cls._from_cast(*_cast_votes(codes), names, classes, declared, **hints)
+
+    @classmethod
+    def _from_cast(
+        cls,
+        indptr: NDArray,
+        rules: NDArray,
+        codes: NDArray,
+        names: Sequence[str],
+        classes: Sequence[Any],
+        declared: Sequence[tuple[int, int]] = (),
+        **hints: Any,
+    ) -> "Votes":
+        """From the rule and the code of each vote, row after row."""
+        width = 2 * len(classes)
+        possible = len(names) * width
+        index = sparse.get_index_dtype(maxval=max(possible, len(rules)))
+        said = np.multiply(rules, width, dtype=index)
+        said += codes.astype(index, copy=False)
+        extra = np.array([rule * width + code for rule, code in declared], dtype=index)
+        if possible <= len(said):  # a look-up table is then no larger than the votes, and faster
+            seen = np.zeros(possible, dtype=bool)
+            seen[said] = seen[extra] = True
+            keys, columns = np.flatnonzero(seen), (seen.cumsum(dtype=index) - 1)[said]
+        else:
+            keys = np.union1d(said, extra)
+            columns = np.searchsorted(keys, said).astype(index)
+        matrix = sparse.csr_array(
+            (np.ones(len(columns), np.int8), columns, indptr.astype(index, copy=False)),
+            shape=(len(indptr) - 1, len(keys)),
+        )
+        return cls(matrix, Ballot.from_keys(keys, names, classes, **hints))
+
+    def to_matrix(self) -> NDArray:
+        """Snorkel's form: rows × rules, where a cell indexes `classes` and −1 abstains."""
+        ballot, columns = self.ballot, self.matrix.indices
+        against = ballot.against[columns]
+        if len(ballot.classes) != 2 and against.any():
+            name = ballot.names[ballot.rule[columns[against.argmax()]]]
+            raise WeaklyError(f"Rule {name!r} votes against a class, which a matrix can't express.")
+        cells = np.full(self.shape, UNKNOWN)
+        rows = np.repeat(np.arange(len(self)), np.diff(self.matrix.indptr))
+        cells[rows, ballot.rule[columns]] = (ballot.label ^ ballot.against)[columns]
+        return cells
+
+    def summary(self, y: Any = None) -> "pl.DataFrame":
+        """One row per rule: its `classes`, and its `coverage`, `overlap` and `conflict`.
+
+        These are the shares of all rows on which it votes, votes beside another rule, and is
+        contradicted by one. With true labels `y` (null where unknown), also its `precision`.
+        """
+        from weakly.votes.summary import summarize
+
+        return summarize(Blocks.of(Evidence(self, None if y is None else label_codes(y, self))))
+
+    def on(self, ballot: Ballot) -> "Votes":
+        """The same votes, on the columns of a ballot that can say them all."""
+        place = ballot.find(self.ballot)
+        matrix, columns = self.matrix, self.matrix.indices
+        if not np.array_equal(place, np.arange(len(place))):
+            columns = place.astype(columns.dtype)[columns]
+            if (columns < 0).any():
+                name = self.names[self.ballot.rule[matrix.indices[columns.argmin()]]]
+                raise WeaklyError(f"Rule {name!r} casts a vote that is not on the ballot.")
+        moved = sparse.csr_array(
+            (matrix.data, columns, matrix.indptr), shape=(len(self), len(ballot))
+        )
+        return Votes(moved, ballot, self.items)
+
+    @property
+    def names(self) -> list[str]:
+        """The rules, in declared order."""
+        return self.ballot.names
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes, in the order given."""
+        return self.ballot.classes
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of rules."""
+        return len(self), len(self.names)
+
+    @property
+    def covered(self) -> NDArray:
+        """Which rows have a vote."""
+        return np.diff(self.matrix.indptr) > 0
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    def __getitem__(self, rows: Any) -> "Votes":
+        if isinstance(rows, tuple) and len(rows) == 2 and rows[1] is Ellipsis:
+            rows = rows[0]  # as scikit-learn's splitters ask
+        if isinstance(rows, slice):
+            items = None if self.items is None else self.items[rows]
+            return Votes(self.matrix[rows], self.ballot, items)
+        picked = np.atleast_1d(rows)
+        if isinstance(rows, tuple) or (picked.size and picked.dtype.kind not in "biu"):
+            raise WeaklyError("Index votes by row: with a mask, row numbers or a slice.")
+        if picked.dtype == bool:
+            if picked.shape != (len(self),):
+                raise WeaklyError(f"The mask has {len(picked)} rows, and the votes {len(self)}.")
+            picked = np.flatnonzero(picked)
+        picked = picked.astype(np.intp, copy=False)
+        items = None if self.items is None else [self.items[row] for row in picked]
+        return Votes(self.matrix[picked], self.ballot, items)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray:
+        return np.asarray(self.to_matrix(), dtype=dtype)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Votes: {len(self):,} rows × {len(self.names):,} rules, {self.matrix.nnz:,} votes, "
+            f"{self.covered.sum() / max(len(self), 1):.0%} of rows covered; "
+            f"classes {listed(self.classes)}>"
+        )
+
+
+class Evidence(NamedTuple):
+    """A block of rows, with all that is known of their classes. Codes index the votes' classes."""
+
+    votes: Votes
+    y: NDArray | None = None  # codes of true labels, else UNKNOWN
+    listed: NDArray | None = None  # the positive class's code on known positives, else UNKNOWN
+    counted: NDArray | None = None  # False on rows that are no random sample of the table
+
+
+def label_codes(y: Any, votes: Votes) -> NDArray:
+    """True labels as codes into the votes' classes."""
+    if isinstance(y, str) or np.ndim(y) != 1:
+        raise WeaklyError("y must be one column of labels, null where unknown.")
+    if len(y) != len(votes):
+        raise WeaklyError(f"y has {len(y)} rows, and the votes {len(votes)}.")
+    return class_codes(y, votes.classes, "y (null where unknown)")
+
+
+def checked_classes(classes: Any) -> list[Any]:
+    if isinstance(classes, str) or not hasattr(classes, "__iter__"):
+        raise WeaklyError(f"`classes` must be a list of the classes, not {classes!r}.")
+    classes = as_list(classes)
+    if len(classes) < 2 or any(map(is_null, classes)):
+        raise WeaklyError(
+            f"Votes need two classes or more, none of them null, but have [{listed(classes)}]. "
+            "Name them all in `classes`."
+        )
+    if len({isinstance(name, str) for name in classes}) > 1:
+        raise WeaklyError("The classes mix text and numbers. Use one or the other.")
+    _refuse_repeats(classes, "class")
+    return classes
+
+
+def as_cells(matrix: Any) -> NDArray:
+    """A Snorkel-style matrix as an array of numbers, rows × rules."""
+    if sparse.issparse(matrix):
+        raise WeaklyError(
+            "A sparse matrix can't tell an abstention from class 0. Use Votes.from_long, "
+            "or a dense matrix in which −1 abstains."
+        )
+    try:
+        cells = np.asarray(matrix)
+        if cells.dtype.kind in "OUS":
+            cells = cells.astype(float)
+    except ValueError as error:
+        raise WeaklyError(
+            "A vote matrix holds whole numbers, in rows of one length. For cells that hold the "
+            "classes themselves, use Votes.from_table."
+        ) from error
+    if cells.dtype.kind not in "biuf":
+        raise WeaklyError(f"A vote matrix holds whole numbers, not {cells.dtype}.")
+    if cells.ndim != 2 or not cells.shape[1]:
+        raise WeaklyError(
+            f"A vote matrix is rows × rules, with a rule or more, but its shape is {cells.shape}. "
+            "Reshape your data."
+        )
+    return cells
+
+
+def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The cells that don't abstain: where each row's start, their rules and their values."""
+    n_rows, n_rules = cells.shape
+    step = max(1, _CELLS_AT_ONCE // max(n_rules, 1))
+    rule_at = np.tile(np.arange(n_rules, dtype=np.min_scalar_type(n_rules)), step)
+    row_ends = np.arange(1, step + 1) * n_rules
+    indptr, rules, values = np.zeros(n_rows + 1, dtype=np.int64), [], []
+    for start in range(0, max(n_rows, 1), step):
+        part = cells[start : start + step]
+        flat = part.ravel()
+        cast = np.flatnonzero(flat != UNKNOWN)
+        ends = np.searchsorted(cast, row_ends[: len(part)])
+        indptr[start + 1 : start + 1 + len(part)] = indptr[start] + ends
+        rules.append(rule_at[cast])
+        values.append(flat[cast])
+    return indptr, np.concatenate(rules), np.concatenate(values)
+
+
+def _refuse_repeats(names: Sequence[Any], kind: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise WeaklyError(f"The {kind} {repeated[0]!r} is named twice.")
