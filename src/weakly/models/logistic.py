@@ -1,0 +1,110 @@
+"""Logistic regression on the expected log loss."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.blocks import Blocks
+from weakly.errors import WeaklyError
+from weakly.models.lbfgs import minimise
+from weakly.models.linear import Block, Moments, checked, cost, linear_scores, store
+from weakly.models.targets import SoftClassifier, as_targets, softened
+
+WIDEST = 300  # past this many columns, their covariance costs more than the passes that it saves
+
+
+class SoftLogisticRegression(SoftClassifier):
+    """Logistic regression on soft labels η, which minimises −C Σ η·log p + ½‖coef‖².
+
+    Parameters
+    ----------
+    C : The inverse of the penalty's strength, as in scikit-learn.
+    fit_intercept : Whether to add an intercept, which is not penalised.
+    tol : The size of the gradient at which to stop, whatever the columns' units.
+    max_iter : The most passes over the data.
+    warm_start : Whether to start from the last fit, if that had the same shape.
+
+    Attributes
+    ----------
+    coef_, intercept_ : One row for two classes, and otherwise one for each class.
+    n_iter_ : The passes made.
+    """
+
+    coef_: NDArray
+    intercept_: NDArray
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        fit_intercept: bool = True,
+        *,
+        tol: float = 1e-5,
+        max_iter: int = 1000,
+        warm_start: bool = False,
+    ) -> None:
+        self.C = C
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = checked(self, X)
+        classes, targets = as_targets(y, sample_weight, X.shape[0])
+        self.fit_blocks(Blocks.of((X, targets)))
+        self.classes_ = classes
+        return self
+
+    def fit_blocks(self, blocks: Blocks[Block]) -> Self:
+        """Fit on `(X, targets)` pairs. They are read many times: `keep` any that are costly."""
+        if not self.C > 0:
+            raise WeaklyError(f"C must be positive, not {self.C!r}.")
+        moments = Moments.of(blocks, self.fit_intercept, WIDEST)
+        fit_logistic(self, blocks, moments, penalty=1 / self.C)
+        self.classes_ = np.arange(len(moments.class_weights))
+        return self
+
+    def decision_function(self, X: Any) -> NDArray:
+        """The logits: one a row for two classes, and otherwise one for each class."""
+        logits = linear_scores(self, X)
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def predict_proba(self, X: Any) -> NDArray:
+        return softened(linear_scores(self, X))
+
+
+def fit_logistic(model: Any, blocks: Blocks[Block], moments: Moments, penalty: float) -> None:
+    """Set the `coef_`, `intercept_` and `n_iter_` of a model with the solver's usual settings."""
+    shares = (moments.class_weights / moments.total).clip(1e-9)
+    start = moments.zeros()
+    if model.warm_start and hasattr(model, "coef_") and model.coef_.shape == start[:, :-1].shape:
+        start = np.column_stack([model.coef_, model.intercept_ * moments.fit_intercept])
+    elif moments.fit_intercept:
+        logs = np.log(shares)
+        start[:, -1] = logs[1] - logs[0] if len(start) == 1 else logs - logs.mean()
+    # Half the curvature at the start: it falls as rows come to be classified with confidence.
+    curvature = max(np.mean(shares * (1 - shares)), 1e-3) / 2
+    weights, model.n_iter_ = minimise(
+        partial(cost, blocks, log_loss, penalty, moments.total),
+        start,
+        moments.solver(curvature, penalty),
+        model.tol,
+        model.max_iter,
+    )
+    store(model, weights)
+
+
+def log_loss(logits: NDArray, targets: NDArray) -> tuple[float, NDArray]:
+    """−Σ targets · log p, and its derivative in each logit."""
+    if logits.shape[1] == 1:
+        logit, weight = logits[:, 0], targets[:, 0] + targets[:, 1]
+        log_total = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
+        slopes = weight * np.exp(logit - log_total) - targets[:, 1]
+        return float(weight @ log_total - targets[:, 1] @ logit), slopes[:, None]
+    logits = logits - logits.max(axis=1, keepdims=True)
+    odds = np.exp(logits)
+    weight, total = targets.sum(axis=1), odds.sum(axis=1)
+    slopes = odds * (weight / total)[:, None] - targets
+    return float(weight @ np.log(total) - np.vdot(targets, logits)), slopes

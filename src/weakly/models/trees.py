@@ -1,0 +1,148 @@
+"""Gradient-boosted trees, grown by scikit-learn and kept as plain arrays.
+
+Each tree is padded to a complete one, in which node i has the children 2i + 1 and 2i + 2. With no
+pointers to follow, a walk ends after as many steps as the tree is deep, whatever the arrays hold.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weakly.errors import WeaklyError
+from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
+
+WIDEST = 200  # the most columns given to the trees, which need them dense
+IMPOSSIBLE = -30.0  # the logit of a class that no row has
+CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
+
+
+class BoostedTrees(SoftClassifier):
+    """Boosted trees on soft or ordinary labels. The settings are those of scikit-learn's.
+
+    Attributes
+    ----------
+    columns_ : The columns of X that the trees may split on.
+    features_, thresholds_ : Outputs × rounds × splits. A row goes right where its value in
+        `columns_[feature]` exceeds the threshold. Two classes have one output.
+    leaves_ : Outputs × rounds × (splits + 1): what each leaf adds to its output's logit.
+    intercept_ : Each output's logit before any tree.
+    """
+
+    def __init__(
+        self,
+        max_iter: int = 100,
+        *,
+        learning_rate: float = 0.1,
+        max_depth: int = 6,
+        max_leaf_nodes: int = 16,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 1.0,
+        max_features: float = 1.0,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
+        self.max_features = max_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32])
+        self.classes_, targets = as_targets(y, sample_weight, X.shape[0])
+        self.columns_ = _telling_columns(X, targets)
+        rows, codes, weights = repeated(targets)
+        if len(np.unique(codes)) < 2:
+            raise WeaklyError("Only one class has any weight. Two are needed.")
+        # Early stopping would validate on copies of the rows that it trains on.
+        grown = HistGradientBoostingClassifier(early_stopping=False, **self.get_params())
+        grown.fit(self._narrowed(X)[rows], codes, None if (weights == 1).all() else weights)
+        self._copy_trees(grown)
+        return self
+
+    def decision_function(self, X: Any) -> NDArray:
+        logits = self._logits(X)
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def predict_proba(self, X: Any) -> NDArray:
+        return softened(self._logits(X))
+
+    def _narrowed(self, X: Any) -> NDArray:
+        X = X[:, self.columns_]
+        return X.toarray() if sparse.issparse(X) else X
+
+    def _copy_trees(self, grown: HistGradientBoostingClassifier) -> None:
+        # scikit-learn has no public view of these trees. A test compares our walk with its own.
+        rounds, baseline = grown._predictors, grown._baseline_prediction.ravel()
+        depth = max(tree.get_max_depth() for trees in rounds for tree in trees)
+        n_outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
+        outputs = [0] if n_outputs == 1 else grown.classes_[-len(baseline) :]
+        self.intercept_ = np.full(n_outputs, IMPOSSIBLE)
+        self.intercept_[grown.classes_ % n_outputs] = 0
+        self.intercept_[outputs] = baseline
+        self.leaves_ = np.zeros((n_outputs, len(rounds), 2**depth))
+        self.thresholds_ = np.zeros((n_outputs, len(rounds), 2**depth - 1))
+        self.features_ = np.zeros(self.thresholds_.shape, dtype=np.int32)
+        for number, trees in enumerate(rounds):
+            for output, tree in zip(outputs, trees, strict=True):
+                at = output, number
+                self.features_[at], self.thresholds_[at], self.leaves_[at] = _padded(
+                    tree.nodes, depth
+                )
+
+    def _logits(self, X: Any) -> NDArray:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", reset=False, ensure_min_samples=0)
+        logits = np.tile(self.intercept_, (X.shape[0], 1))
+        step = max(1, CELLS_AT_ONCE // max(1, self.leaves_.shape[1]))
+        for start in range(0, X.shape[0], step):
+            rows = self._narrowed(X[start : start + step])
+            forests = zip(self.features_, self.thresholds_, self.leaves_, strict=True)
+            for output, forest in enumerate(forests):
+                logits[start : start + step, output] += _walk(rows, *forest)
+        return logits
+
+
+def _walk(X: NDArray, features: NDArray, thresholds: NDArray, leaves: NDArray) -> NDArray:
+    """For each row, the sum of the leaves that it reaches."""
+    n_trees, n_splits = features.shape
+    cells, row_starts = X.ravel(), np.arange(len(X))[:, None] * X.shape[1]
+    tree_starts = np.arange(n_trees) * n_splits
+    nodes = np.zeros((len(X), n_trees), dtype=np.intp)
+    for _ in range(n_splits.bit_length()):
+        at = nodes + tree_starts
+        nodes = 2 * nodes + 1 + (cells.take(row_starts + features.take(at)) > thresholds.take(at))
+    return leaves[np.arange(n_trees), nodes - n_splits].sum(axis=1)
+
+
+def _padded(nodes: NDArray, depth: int) -> tuple[NDArray, NDArray, NDArray]:
+    """One of scikit-learn's trees, level by level. A shallow leaf stands for both its children."""
+    level, splits = np.zeros(1, dtype=np.intp), np.zeros(0, dtype=np.intp)
+    for _ in range(depth):
+        splits = np.append(splits, level)
+        children = np.column_stack([nodes["left"][level], nodes["right"][level]])
+        level = np.where(nodes["is_leaf"][level, None], level[:, None], children).ravel()
+    return nodes["feature_idx"][splits], nodes["num_threshold"][splits], nodes["value"][level]
+
+
+def _telling_columns(X: Any, targets: NDArray) -> NDArray:
+    """At most WIDEST columns: those that differ most between classes, the well-filled ones first.
+
+    A well-filled column is a number, not a word, and may matter only together with another.
+    """
+    if X.shape[1] <= WIDEST:
+        return np.arange(X.shape[1])
+    X = sparse.csr_array(X, dtype=np.float64)
+    totals = targets.sum(axis=0)
+    sums, squares = X.T @ targets, X.power(2).T @ targets.sum(axis=1)
+    level = sums.sum(axis=1) ** 2 / totals.sum()
+    between = (sums**2 / totals.clip(1e-12)).sum(axis=1) - level
+    explained = between / (squares - level).clip(1e-12)
+    filled = X.count_nonzero(axis=0) > X.shape[0] / 2
+    return np.sort(np.argsort(-explained - filled, kind="stable")[:WIDEST])
