@@ -21,6 +21,8 @@ U = TypeVar("U")
 class Blocks(Generic[T]):
     """Blocks made on demand: each is one of `sources`, put through `steps` in turn."""
 
+    remote = False  # whether they are made on other machines
+
     def __init__(
         self,
         sources: Sequence[Any],

@@ -42,3 +42,7 @@ def require(module: str, extra: str) -> ModuleType:
         raise WeaklyError(
             f"This needs the {extra!r} extra. In weakly's folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

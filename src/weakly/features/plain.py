@@ -1,0 +1,104 @@
+"""Numbers and categories as features. A date is one number and a few categories."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.names import fold
+
+_LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
+
+
+def _floats(values: pl.Series) -> NDArray:
+    if values.dtype in (pl.Date, pl.Datetime):
+        values = values.dt.epoch("s")
+    elif values.dtype == pl.Duration:
+        values = values.dt.total_microseconds()
+    elif values.dtype == pl.Time:
+        values = values.to_physical()
+    numbers = values.cast(pl.Float64).to_numpy()
+    return np.where(np.isfinite(numbers), numbers.clip(-1e150, 1e150), np.nan)
+
+
+@dataclass(frozen=True)
+class Number:
+    """(asinh((x − centre) / spread) − mean) / scale: linear in the bulk, logarithmic in the tails.
+
+    A missing value becomes 0, and sets a second feature if the fit saw any.
+    """
+
+    column: str
+    centre: float
+    spread: float
+    mean: float
+    scale: float
+    marks_missing: bool
+
+    @classmethod
+    def fit(cls, values: pl.Series) -> "Number":
+        numbers = _floats(values)
+        seen = numbers[~np.isnan(numbers)]
+        marks_missing = len(seen) < len(numbers)
+        distinct = len(np.unique(seen))
+        if distinct < 2:
+            return cls(values.name, float(seen[0]) if distinct else 0.0, 1, 0, 1, marks_missing)
+        centre = float(np.median(seen))
+        spread = float(np.median(np.abs(seen[seen != centre] - centre)))
+        squashed = np.arcsinh((seen - centre) / spread)
+        # Two values are a category: standardising a rare one would blow it up.
+        scale = np.ptp(squashed) if distinct == 2 else squashed.std()
+        mean = 0 if distinct == 2 else squashed.mean()
+        return cls(values.name, centre, spread, float(mean), float(scale), marks_missing)
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_missing
+
+    def encode(self, values: pl.Series) -> NDArray:
+        squashed = np.arcsinh((_floats(values) - self.centre) / self.spread)
+        scaled = np.nan_to_num(((squashed - self.mean) / self.scale).clip(-_LIMIT, _LIMIT))
+        return np.column_stack([scaled, np.isnan(squashed)][: self.width]).astype(np.float32)
+
+    def names(self, values: pl.Series) -> list[str]:
+        return [self.column, f"{self.column} is missing"][: self.width]
+
+
+@dataclass(frozen=True)
+class Category:
+    """One feature for each level seen in the fit, missing included. A new level sets none."""
+
+    column: str
+    part: str  # of a date: "month", "weekday" or "hour"; otherwise ""
+    levels: list[str | None]
+
+    @classmethod
+    def fit(cls, values: pl.Series, part: str = "") -> "Category":
+        return cls(values.name, part, _levels(values, part).unique().sort().to_list())
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def encode(self, values: pl.Series) -> NDArray:
+        levels = _levels(values, self.part)
+        exact = {level: index for index, level in enumerate(self.levels)}
+        loose = {fold(level): index for level, index in exact.items() if level is not None}
+        place = {each: exact.get(each, loose.get(fold(each), -1)) for each in levels.unique()}
+        if not place:
+            return np.zeros((0, self.width), np.float32)
+        index = levels.replace_strict(place, return_dtype=pl.Int32).to_numpy()
+        return (index[:, None] == np.arange(self.width)).astype(np.float32)
+
+    def names(self, values: pl.Series) -> list[str]:
+        what = f"{self.column} {self.part}".rstrip()
+        return [
+            f"{what} is missing" if each is None else f"{what} = {each}" for each in self.levels
+        ]
+
+
+def _levels(values: pl.Series, part: str) -> pl.Series:
+    if part:
+        values = getattr(values.cast(pl.Datetime).dt, part)()
+    return values.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)

@@ -1,0 +1,52 @@
+"""One rule as the user wrote it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from weakly.errors import WeaklyError
+
+KINDS = ("keywords", "pattern", "when", "cases", "votes_in")
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    keys: Mapping[str, Any]  # as in a [[rule]] table
+    code: pl.Expr | Callable[..., Any] | None = None
+
+    @property
+    def name(self) -> Any:
+        return self.keys.get("name")
+
+
+def rule(code: pl.Expr | Callable[..., Any] | None = None, /, **keys: Any) -> Any:
+    """Make a rule from the keys of a [[rule]] table, a Polars expression or a function.
+
+        rule(name="prize", label="spam", keywords=["prize"])
+        rule(pl.col("links") > 3, name="links", label="spam")
+
+        @rule
+        def short(row):
+            return "ham" if len(row.text) < 20 else None
+
+    An expression or function gives a class, or None to abstain. With `label` or `not_label` it
+    gives true or false. With `batch=True` a function takes a Polars frame and returns a column.
+    """
+    if code is None:
+        return Rule(keys) if keys.keys() & set(KINDS) else partial(rule, **keys)
+    if isinstance(code, pl.Expr):
+        return Rule({"name": code.meta.output_name(raise_if_undetermined=False)} | keys, code)
+    if not callable(code):
+        raise WeaklyError(f"A rule is made from a function or a Polars expression, not {code!r}.")
+    return Rule({"name": getattr(code, "name", getattr(code, "__name__", None))} | keys, code)
+
+
+def as_rule(thing: Any) -> Rule:
+    if isinstance(thing, partial) and thing.func is rule:  # `rule(...)` with nothing to test
+        return Rule(thing.keywords)
+    if isinstance(thing, Mapping):
+        return Rule(dict(thing))
+    return thing if isinstance(thing, Rule) else rule(thing)

@@ -1,0 +1,275 @@
+"""A named set of rules, and how it votes on a table."""
+
+import runpy
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly import limits
+from weakly.blocks import Blocks
+from weakly.disk import StrPath, decode
+from weakly.errors import WeaklyError, first_line, listed, nearest
+from weakly.names import UNKNOWN, as_list, classes_in, fold
+from weakly.rules import coded, voters
+from weakly.rules.rule import KINDS, Rule, as_rule
+from weakly.rules.voters import COMMON_KEYS, LABEL_KEYS, Voter, check_keys
+from weakly.tables import Block, Table, kind_of, open_table
+from weakly.tables.view import View
+from weakly.votes import Votes
+from weakly.votes.stacking import stack
+
+_CELLS_AT_ONCE = 20_000_000  # rows × rules, which bounds memory
+
+
+class Rules:
+    """Named rules, each of which votes on a row or abstains.
+
+    `rules` holds results of `weakly.rule`, dicts with the keys of a [[rule]] table, Polars
+    expressions, functions of a row, or Snorkel's labeling functions. `column` is what keywords and
+    patterns search. `otherwise` is the class of rows that no rule covers.
+    """
+
+    def __init__(
+        self,
+        rules: Iterable[Any],
+        classes: Sequence[Any] | None = None,
+        *,
+        column: str | None = None,
+        otherwise: Any = None,
+    ) -> None:
+        self._rules = [as_rule(each) for each in rules]
+        if not self._rules:
+            raise WeaklyError("There are no rules. In a TOML file, each starts with [[rule]].")
+        limits.check("rules", len(self._rules))
+        self.names = _names(self._rules)
+        self.classes = _classes(classes, self._rules)
+        self.column, self.otherwise = column, otherwise
+        if otherwise is not None:
+            with _blaming("`otherwise`"):
+                self.otherwise = self.classes[voters.class_code(otherwise, self.classes)]
+        self._voters: dict[str, Voter] = {}
+        for each in self._rules:
+            with _blaming(f"Rule {each.name!r}"):
+                self._voters[each.name] = self._voter(each)
+
+    @classmethod
+    def from_toml(cls, path: StrPath) -> Self:
+        with _blaming(str(path)):
+            try:
+                limits.check("bytes in a rules file", Path(path).stat().st_size)
+                document = tomllib.loads(decode(Path(path).read_bytes())[0])
+            except OSError as error:
+                raise WeaklyError(f"{error.strerror}.") from error
+            except RecursionError:
+                raise WeaklyError("it is nested too deeply.") from None
+            except ValueError as error:
+                hint = " Put patterns in single quotes." if "'\\'" in str(error) else ""
+                raise WeaklyError(f"it is not valid TOML: {error}.{hint}") from None
+            return cls._from_document(document)
+
+    @classmethod
+    def _from_document(cls, document: Mapping[str, Any]) -> Self:
+        check_keys(document, ("classes", "column", "otherwise", "rule"))
+        tables = document.get("rule", [])
+        if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
+            raise WeaklyError("each rule starts with [[rule]], in double brackets.")
+        shared = {key: document.get(key) for key in ("column", "otherwise")}
+        return cls(tables, document.get("classes"), **shared)
+
+    def _to_document(self) -> dict[str, Any] | None:
+        """As a TOML file would hold them, or None if some are written in Python."""
+        if any(each.code is not None for each in self._rules):
+            return None
+        shared = {"classes": self.classes, "column": self.column, "otherwise": self.otherwise}
+        return shared | {"rule": [dict(each.keys) for each in self._rules]}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"Rules([{listed(self.names)}], classes={self.classes})"
+
+    def __sklearn_clone__(self) -> Self:
+        return self  # nothing in it changes
+
+    def apply(self, table: Any) -> Votes:
+        """The rules' votes on a pandas, Polars or Arrow table, or on a file."""
+        table = open_table(table, self._columns)
+        return stack(list(self._votes(table, self._view(table))))
+
+    @property
+    def _columns(self) -> dict[str, str]:
+        return voters.merged([voter.columns or {} for voter in self._voters.values()])
+
+    @property
+    def _strings(self) -> set[str]:
+        return {text for voter in self._voters.values() for text in voter.strings}
+
+    @property
+    def _vote_columns(self) -> list[str]:
+        return [v.column for v in self._voters.values() if isinstance(v, voters.VotesIn)]
+
+    def _view(self, table: Table) -> View:
+        wanted, checked = self._columns, set()
+        for name, voter in self._voters.items():
+            with _blaming(f"Rule {name!r}"):
+                for column in set(voter.columns or ()) - checked:
+                    checked.add(column)
+                    table.view({column: wanted[column]})
+        if any(voter.columns is None for voter in self._voters.values()):
+            wanted = {name.strip() or name: "lenient" for name in table.columns} | wanted
+        return table.view(wanted, self._strings)
+
+    def _votes(self, table: Table, view: View) -> Blocks[Votes]:
+        return table.blocks.map(partial(self._vote_on, view, len(table.blocks) > 1))
+
+    def _vote_on(self, view: View, is_part: bool, block: Block) -> Votes:
+        frame = self._prepared(view(block.frame))
+        whole = [name for name, voter in self._voters.items() if not voter.row_by_row]
+        if is_part:
+            for name in whole:
+                with _blaming(f"Rule {name!r}"):
+                    _check_row_by_row(self._voters[name], frame, block.start)
+        step = max(frame.height if whole else _CELLS_AT_ONCE // len(self), 1)
+        said = [(j, code) for j, voter in enumerate(self._voters.values()) for code in voter.says]
+        expected = {r.name: r.keys["precision"] for r in self._rules if "precision" in r.keys}
+        hints = {"precision": expected, "otherwise": self.otherwise}
+        pieces = (
+            self._codes(frame.slice(start, step), block.start + start)
+            for start in range(0, max(frame.height, 1), step)
+        )
+        return stack(
+            [Votes._from_codes(c, self.names, self.classes, said, **hints) for c in pieces]
+        )
+
+    def _prepared(self, frame: pl.DataFrame) -> pl.DataFrame:
+        helpers = {k: v for voter in self._voters.values() for k, v in voter.helpers().items()}
+        frame = pl.DataFrame([_comparable(values) for values in frame], height=frame.height)
+        try:
+            return frame.with_columns(**helpers)
+        except pl.exceptions.PolarsError as error:
+            raise WeaklyError(f"A column to search holds no text: {first_line(error)}") from error
+
+    def _codes(self, frame: pl.DataFrame, first_row: int) -> NDArray:
+        codes = np.empty((frame.height, len(self)), np.int16, order="F")
+        expressions = {}
+        for j, (name, voter) in enumerate(self._voters.items()):
+            with _blaming(f"Rule {name!r}"):
+                if isinstance(votes := voter.vote(frame, first_row), pl.Expr):
+                    expressions[j] = votes.fill_null(UNKNOWN).alias(str(j))
+                else:
+                    codes[:, j] = votes
+        try:
+            results = frame.select(expressions.values())
+        except pl.exceptions.PolarsError:
+            for j, expression in expressions.items():  # again, one by one, to name the rule
+                with _blaming(f"Rule {self.names[j]!r}"):
+                    frame.select(expression)
+            raise
+        for j, result in zip(expressions, results, strict=True):
+            codes[:, j] = result.to_numpy()
+        return codes
+
+    def _voter(self, rule: Rule) -> Voter:
+        precision = rule.keys.get("precision", 1)
+        if not isinstance(precision, int | float) or not 0 < precision <= 1:
+            raise WeaklyError(f"`precision` is a fraction above 0 and up to 1, not {precision!r}.")
+        if rule.code is not None:
+            written = coded.voter_type(rule.code, rule.keys)
+            check_keys(rule.keys, COMMON_KEYS + written.keys)
+            return written(rule.code, rule.keys, self.classes)
+        check_keys(rule.keys, [*COMMON_KEYS, *KINDS, *LABEL_KEYS, "column", "abstain"])
+        if len(kinds := [kind for kind in KINDS if kind in rule.keys]) != 1:
+            raise WeaklyError(f"it needs exactly one of {listed(KINDS)}.")
+        declared = voters.DECLARED[kinds[0]]
+        check_keys(rule.keys, COMMON_KEYS + declared.keys)
+        return declared({"column": self.column, **rule.keys}, self.classes)
+
+
+def read_rules(path: StrPath) -> Rules:
+    """A TOML file, or a Python file (which is run) that defines `rules`, or else some rules."""
+    if Path(path).suffix.lower() != ".py":
+        return Rules.from_toml(path)
+    with _blaming(str(path)):
+        try:
+            names = runpy.run_path(str(path))
+        except WeaklyError:
+            raise
+        except Exception as error:
+            raise WeaklyError(f"{type(error).__name__}: {first_line(error)}") from error
+        sets = [value for value in names.values() if isinstance(value, Rules)]
+        loose = [v for v in names.values() if isinstance(v, Rule) or hasattr(v, "_resources")]
+        rules = names.get("rules", sets[0] if len(sets) == 1 else loose)
+        if not rules:
+            raise WeaklyError(
+                "it defines no rules. Add: rules = weakly.Rules([...], classes=[...])"
+            )
+        return rules if isinstance(rules, Rules) else Rules(rules, names.get("classes"))
+
+
+@contextmanager
+def _blaming(who: str) -> Iterator[None]:
+    try:
+        yield
+    except (WeaklyError, pl.exceptions.PolarsError) as error:
+        raise WeaklyError(f"{who}: {first_line(error)}") from error
+
+
+def _names(rules: Sequence[Rule]) -> list[str]:
+    seen: set[str] = set()
+    for number, each in enumerate(rules, 1):
+        if not isinstance(each.name, str) or not each.name.strip():
+            near = [key for key in each.keys if nearest(key, ["name"]).startswith("Did")]
+            hint = f" Did you mean 'name' for {near[0]!r}?" if near and near != ["name"] else ""
+            raise WeaklyError(f"Rule number {number} needs a `name`, in quotes.{hint}")
+        if each.name in seen:
+            raise WeaklyError(f"Two rules are named {each.name!r}. Give each its own name.")
+        seen.add(each.name)
+    return [each.name for each in rules]
+
+
+def _classes(given: Any, rules: Sequence[Rule]) -> list[Any]:
+    if given is None:
+        cases = [c for r in rules if isinstance(r.keys.get("cases"), list) for c in r.keys["cases"]]
+        tables = [t for t in [*(each.keys for each in rules), *cases] if isinstance(t, Mapping)]
+        named = [table.get(key) for table in tables for key in LABEL_KEYS]
+        given = classes_in(name for name in named if isinstance(name, str | int))
+    classes = as_list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+    if len(classes) < 2:
+        raise WeaklyError('`classes` must list two or more, as in classes = ["ham", "spam"].')
+    limits.check("classes", len(classes))
+    if {type(name) for name in classes} not in ({str}, {int}, {bool}):
+        raise WeaklyError("`classes` must be all names in quotes, or all whole numbers.")
+    if len({fold(name) for name in classes} - {""}) < len(classes):
+        raise WeaklyError(f"`classes` has a blank or repeated name: {listed(classes)}.")
+    return classes
+
+
+def _comparable(values: pl.Series) -> pl.Series:
+    """One type of each kind, so that a rule means the same however the table stores its cells."""
+    match kind_of(values.dtype):
+        case "text":
+            return values.cast(pl.String).str.normalize("NFC")
+        case "number" if values.dtype.is_integer() and values.dtype not in (pl.UInt64, pl.Int128):
+            return values.cast(pl.Int64)
+    return values
+
+
+def _check_row_by_row(voter: Voter, frame: pl.DataFrame, first_row: int) -> None:
+    """Refuse a rule such as `x > x.mean()`, whose votes would change with the partitioning."""
+    if isinstance(voter, coded.BatchFunction):
+        some = frame.head(1000)
+        halves = [voter.vote(rows, first_row) for rows in some.iter_slices(len(some) // 3 + 1)]
+        if some.is_empty() or np.array_equal(np.concatenate(halves), voter.vote(some, first_row)):
+            return
+    raise WeaklyError(
+        "its vote on a row depends on other rows, but this table is read a block at a time. "
+        "Compute that figure first, and write it into the rule."
+    )

@@ -1,0 +1,9 @@
+"""Tables from files and from memory, in blocks, with a type for each column."""
+
+from weakly.tables.cells import kind_of
+from weakly.tables.frames import as_frame
+from weakly.tables.options import ReadOptions
+from weakly.tables.read import open_table, typed_frame
+from weakly.tables.table import Block, Table
+
+__all__ = ["Block", "ReadOptions", "Table", "as_frame", "kind_of", "open_table", "typed_frame"]

@@ -1,0 +1,80 @@
+"""From a grid of cells, as in a CSV file or a worksheet, to named columns."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from weakly.errors import WeaklyError
+from weakly.names import fold
+
+HEAD_ROWS = 50  # how far down the header may be
+
+
+class Cells(NamedTuple):
+    frame: pl.DataFrame
+    empty: int = 0  # rows dropped because every cell was empty
+    short: int = 0  # rows padded because they ended early
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """The row that names most of the `wanted` columns, or else the first that is no title."""
+    keys = {fold(name) for name in wanted} - {""}
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        raise WeaklyError("it is empty.")
+    usual = Counter(filter(None, filled)).most_common(1)[0][0]
+    # A header may leave the first column, an index, unnamed.
+    wide = [
+        count > 0 and count + (not row[0].strip()) > usual / 2
+        for count, row in zip(filled, rows, strict=True)
+    ]
+    named = [len(keys & {fold(cell) for cell in row}) for row in rows]
+    if max(named) == 0:
+        return wide.index(True)
+    return max(range(len(rows)), key=lambda i: (named[i], wide[i], -i))
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    separator: str = ""
+
+    @classmethod
+    def of(cls, cells: Sequence[str], separator: str = "") -> "Header":
+        last = max(i for i, cell in enumerate(cells) if cell.strip())
+        names = [c if c.strip() or i == 0 else f"column_{i + 1}" for i, c in enumerate(cells)]
+        name, count = Counter(names[: last + 1]).most_common(1)[0]
+        if count > 1:
+            raise WeaklyError(f"two columns are named {name!r}. Rename one.")
+        # With a lone name there is nothing to separate, so a comma in a row is part of its cell.
+        return cls(names[: last + 1], separator if len(cells) == 1 else "")
+
+    def cells(self, rows: Iterable[tuple[int, list[str]]]) -> Cells:
+        """Rows, each with its line number, as a frame of text. An empty cell is null."""
+        width, kept, empty, short = len(self.names), [], 0, 0
+        for line, row in rows:
+            if not "".join(row).strip():
+                empty += 1
+                continue
+            if len(row) < width:
+                short += 1
+                row += [""] * (width - len(row))
+            elif len(row) > width and self.separator:
+                row = [self.separator.join(row)]
+            elif len(row) > width and "".join(row[width:]).strip():
+                raise WeaklyError(
+                    f"line {line} has {len(row)} cells, but the header names {width}. "
+                    "Name every column, and quote any cell that holds the separator."
+                )
+            kept.append(row)
+        columns = zip(*kept, strict=False) if kept else [()] * width
+        frame = pl.DataFrame(
+            {
+                name: pl.Series(column, dtype=pl.String).replace("", None)
+                for name, column in zip(self.names, columns, strict=False)
+            }
+        )
+        return Cells(frame, empty, short)
