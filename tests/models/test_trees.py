@@ -12,7 +12,9 @@ def test_the_walk_matches_scikit_learn(n_classes):
     X = random.normal(size=(5000, 4)).round(1)
     y = np.digitize(X[:, 0] * X[:, 1] + random.normal(size=5000) / 3, [0, 1][: n_classes - 1])
     ours = BoostedTrees(20).fit(X[:600], y[:600])
-    theirs = HistGradientBoostingClassifier(**ours.get_params()).fit(X[:600], y[:600])
+    theirs = HistGradientBoostingClassifier(
+        max_iter=20, max_depth=6, max_leaf_nodes=16, l2_regularization=1.0
+    ).fit(X[:600], y[:600])
     X[-50:, ours.features_[0, 0, 0]] = ours.thresholds_[0, 0, 0]
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-12)
 

@@ -42,6 +42,9 @@ class Moments:
             raise WeaklyError("There is nothing to learn from: every row's weight is zero.")
         centre = sums / total * fit_intercept
         spread = blocks.sum(partial(_squares, centre, len(centre) <= widest)) / total
+        # A constant column's variance is rounding error, which must not be divided by.
+        varies = (spread if spread.ndim == 1 else spread.diagonal()) > 1e-14 * centre**2
+        spread *= varies if spread.ndim == 1 else np.outer(varies, varies)
         return cls(class_weights, centre, spread, fit_intercept)
 
     @property

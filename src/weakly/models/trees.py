@@ -21,7 +21,7 @@ CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor'
 
 
 class BoostedTrees(SoftClassifier):
-    """Boosted trees on soft or ordinary labels. The settings are those of scikit-learn's.
+    """Boosted trees on soft or ordinary labels. Settings are as in scikit-learn's own.
 
     Attributes
     ----------
@@ -34,7 +34,7 @@ class BoostedTrees(SoftClassifier):
 
     def __init__(
         self,
-        max_iter: int = 100,
+        n_rounds: int = 100,
         *,
         learning_rate: float = 0.1,
         max_depth: int = 6,
@@ -44,7 +44,7 @@ class BoostedTrees(SoftClassifier):
         max_features: float = 1.0,
         random_state: Any = 0,
     ) -> None:
-        self.max_iter = max_iter
+        self.n_rounds = n_rounds
         self.learning_rate = learning_rate
         self.max_depth = max_depth
         self.max_leaf_nodes = max_leaf_nodes
@@ -60,8 +60,10 @@ class BoostedTrees(SoftClassifier):
         rows, codes, weights = repeated(targets)
         if len(np.unique(codes)) < 2:
             raise WeaklyError("Only one class has any weight. Two are needed.")
+        settings = self.get_params()
+        settings["max_iter"] = settings.pop("n_rounds")
         # Early stopping would validate on copies of the rows that it trains on.
-        grown = HistGradientBoostingClassifier(early_stopping=False, **self.get_params())
+        grown = HistGradientBoostingClassifier(early_stopping=False, **settings)
         grown.fit(self._narrowed(X)[rows], codes, None if (weights == 1).all() else weights)
         self._copy_trees(grown)
         return self
