@@ -105,8 +105,8 @@ class BoostedTrees(SoftClassifier):
         step = max(1, CELLS_AT_ONCE // max(1, self.leaves_.shape[1]))
         for start in range(0, X.shape[0], step):
             rows = self._narrowed(X[start : start + step])
-            forests = zip(self.features_, self.thresholds_, self.leaves_, strict=True)
-            for output, forest in enumerate(forests):
+            for output in range(len(self.intercept_)):
+                forest = self.features_[output], self.thresholds_[output], self.leaves_[output]
                 logits[start : start + step, output] += _walk(rows, *forest)
         return logits
 

@@ -1,0 +1,56 @@
+"""From the user's table or matrix, and further positives, to one matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from weakly.errors import WeaklyError, listed, warn
+
+
+def is_table(X: Any) -> bool:
+    return isinstance(X, dict) or any(hasattr(X, mark) for mark in ("iloc", "schema"))
+
+
+def encode_table(X: Any, positives: Any) -> tuple[Any, Any, Any]:
+    """An encoder fitted on the usable columns of `X`, and both tables as matrices."""
+    from weakly.features import TableEncoder
+    from weakly.features.screening import giveaways, reason_to_skip
+    from weakly.tables import as_frame
+
+    table = as_frame(X)
+    positives = None if positives is None else as_frame(positives)
+    if positives is not None and not positives.height:
+        positives = None
+    skipped = {values.name: reason_to_skip(values, (), ()) for values in table}
+    if ids := [name for name, reason in skipped.items() if reason and table[name].n_unique() > 1]:
+        warn(f"Left out, as row ids or as types that are no feature: {listed(ids)}.")
+    if positives is not None and (telling := giveaways(table, positives)):
+        warn(
+            f"Left out {listed(telling)}: only one of the table and the positives fills it, which "
+            "gives the answer away. Fill it in both, or drop it."
+        )
+        skipped |= dict.fromkeys(telling, "gives the answer away")
+    if all(skipped.values()):
+        raise WeaklyError("No column is left to learn from.")
+    encoder = TableEncoder().fit(table[[name for name in skipped if not skipped[name]]])
+    further = None if positives is None else encoder.transform(positives)
+    return encoder, encoder.transform(table), further
+
+
+def matrix(model: BaseEstimator, X: Any, reset: bool) -> Any:
+    """`X` as floats, dense or CSR, checked against the fit's width unless this is the fit."""
+    floats, fewest = [np.float64, np.float32], int(reset)
+    return validate_data(
+        model, X, accept_sparse="csr", dtype=floats, reset=reset, ensure_min_samples=fewest
+    )
+
+
+def stacked(X: Any, further: Any) -> Any:
+    if further is None:
+        return X
+    if sparse.issparse(X) or sparse.issparse(further):
+        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(further)], format="csr")
+    return np.vstack([X, further])
