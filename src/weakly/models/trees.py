@@ -16,6 +16,7 @@ from weakly.errors import WeaklyError
 from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
 
 WIDEST = 200  # the most columns given to the trees, which need them dense
+LEVELS = 255  # the most values in a column that scikit-learn takes as they are
 IMPOSSIBLE = -30.0  # the logit of a class that no row has
 CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
 
@@ -64,7 +65,7 @@ class BoostedTrees(SoftClassifier):
         settings["max_iter"] = settings.pop("n_rounds")
         # Early stopping would validate on copies of the rows that it trains on.
         grown = HistGradientBoostingClassifier(early_stopping=False, **settings)
-        grown.fit(self._narrowed(X)[rows], codes, None if (weights == 1).all() else weights)
+        grown.fit(_coarsened(self._narrowed(X))[rows], codes, weights)
         self._copy_trees(grown)
         return self
 
@@ -121,6 +122,20 @@ def _walk(X: NDArray, features: NDArray, thresholds: NDArray, leaves: NDArray) -
         at = nodes + tree_starts
         nodes = 2 * nodes + 1 + (cells.take(row_starts + features.take(at)) > thresholds.take(at))
     return leaves[np.arange(n_trees), nodes - n_splits].sum(axis=1)
+
+
+def _coarsened(X: NDArray) -> NDArray:
+    """Each value moved to the nearest of its column's quantiles, so that splits fall between them.
+
+    scikit-learn would do the same, but with weights it takes longer over that than over the trees.
+    """
+    X = np.array(X, dtype=np.float64, order="F")
+    for column in X.T:
+        ordered = np.sort(column)
+        if np.count_nonzero(np.diff(ordered)) >= LEVELS:
+            levels = np.unique(ordered[np.linspace(0, len(column) - 1, LEVELS).astype(int)])
+            column[:] = levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, column)]
+    return X
 
 
 def _padded(nodes: NDArray, depth: int) -> tuple[NDArray, NDArray, NDArray]:
