@@ -7,9 +7,10 @@ travel to other processes, so they hold parameters, never rows, and change nothi
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import reduce
 from tempfile import TemporaryFile
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any, Generic, NamedTuple, TypeVar
 from weakref import finalize
 
 from weakly import progress
@@ -48,21 +49,36 @@ class Blocks(Generic[T]):
 
     def map(self, function: Callable[[T], U]) -> "Blocks[U]":
         """Apply `function` to each block, anew on every pass."""
-        return Blocks(self.sources, (*self.steps, function), self.spill)
+        mapped = copy(self)
+        mapped.steps = (*self.steps, function)
+        return mapped
 
     def keep(self) -> "Blocks[T]":
         """Compute the blocks once, for many passes: in memory, or in a scratch file if large."""
         if not self.spill:
             return Blocks(list(self))
         scratch = _Scratch()
-        return Blocks([scratch.write(block) for block in self], (scratch.read,), spill=True)
+        return Blocks([_Spilled(scratch, scratch.write(block)) for block in self], spill=True)
+
+    def plus(self, block: T) -> "Blocks[T]":
+        """Kept blocks, and one more."""
+        assert not self.steps
+        longer = copy(self)
+        longer.sources = [*self.sources, block]
+        return longer
+
+    def first(self) -> T:
+        one = copy(self)
+        one.sources = self.sources[:1]
+        return next(iter(one))
 
     def sum(self, statistic: Callable[[T], U]) -> U:
         """Add up `statistic` over the blocks. Tuples and dicts add entry by entry."""
         return reduce(add, self.map(statistic))
 
 
-def run(steps: Sequence[Callable[..., Any]], block: Any) -> Any:
+def run(steps: Sequence[Callable[..., Any]], source: Any) -> Any:
+    block = source.scratch.read(source.position) if isinstance(source, _Spilled) else source
     for step in steps:
         block = step(block)
     return block
@@ -91,3 +107,8 @@ class _Scratch:
     def read(self, position: int) -> Any:
         self.file.seek(position)
         return pickle.load(self.file)
+
+
+class _Spilled(NamedTuple):
+    scratch: _Scratch
+    position: int

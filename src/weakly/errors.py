@@ -2,7 +2,9 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
@@ -16,7 +18,24 @@ class WeaklyWarning(UserWarning):
     """A result that needs care. The message says what to do about it."""
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """The messages of the warnings given meanwhile, which are shown all the same."""
+    token = _collected.set(messages := list[str]())
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str) -> None:
+    if (messages := _collected.get()) is not None:
+        if message in messages:
+            return
+        messages.append(message)
     warnings.warn(message, WeaklyWarning, stacklevel=3)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from weakly.names import MISSING, fold
 from weakly.tables import kind_of
 
+CONSTANT = "is the same on every row"
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|row|rowid|no|nr)\.?$|^id[\W_]|^unnamed|^$)"
     r"|[a-z](Id|ID)$"
@@ -23,7 +24,7 @@ def reason_to_skip(
     if kind == "other":
         return f"holds {values.dtype}"
     if values.n_unique() < 2:
-        return "is the same on every row"
+        return CONSTANT
     present = values.drop_nulls()
     if kind == "text" and _holds_classes(present, classes):
         return "holds the class names"

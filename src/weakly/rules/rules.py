@@ -2,7 +2,7 @@
 
 import runpy
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly import limits
-from weakly.blocks import Blocks
 from weakly.disk import StrPath, decode
 from weakly.errors import WeaklyError, first_line, listed, nearest
 from weakly.names import UNKNOWN, as_list, classes_in, fold
@@ -102,7 +101,7 @@ class Rules:
     def apply(self, table: Any) -> Votes:
         """The rules' votes on a pandas, Polars or Arrow table, or on a file."""
         table = open_table(table, self._columns)
-        return stack(list(self._votes(table, self._view(table))))
+        return stack(list(table.blocks.map(self._reader(table))))
 
     @property
     def _columns(self) -> dict[str, str]:
@@ -127,8 +126,9 @@ class Rules:
             wanted = {name.strip() or name: "lenient" for name in table.columns} | wanted
         return table.view(wanted, self._strings)
 
-    def _votes(self, table: Table, view: View) -> Blocks[Votes]:
-        return table.blocks.map(partial(self._vote_on, view, len(table.blocks) > 1))
+    def _reader(self, table: Table) -> Callable[[Block], Votes]:
+        """Gives the votes on any block of `table`."""
+        return partial(self._vote_on, self._view(table), len(table.blocks) > 1)
 
     def _vote_on(self, view: View, is_part: bool, block: Block) -> Votes:
         frame = self._prepared(view(block.frame))

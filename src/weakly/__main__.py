@@ -1,0 +1,3 @@
+from weakly.cli import main
+
+main()

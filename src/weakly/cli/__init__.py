@@ -1,0 +1,47 @@
+"""The `weakly` command. Its modules import the library only once a command runs."""
+
+import sys
+import warnings
+
+import typer
+
+from weakly import __version__
+from weakly.cli import fit, label, output, predict
+from weakly.errors import WeaklyError, first_line
+
+app = typer.Typer(
+    help="Train a classifier from rules of thumb, known positives and a few true labels.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for command in (fit.fit, predict.predict, label.label, label.rules):
+    app.command()(command)
+
+
+@app.command()
+def playground(
+    port: int = typer.Option(0, min=0, max=65535, help="The port, if not any free one."),
+    browser: bool = typer.Option(True, help="Open the page in your browser."),
+) -> None:
+    """Try learning from positives alone on a toy, in your browser."""
+    from weakly.playground import serve
+
+    serve(port, browser)
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    if version:
+        print(f"weakly {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = output.show_warning
+        try:
+            app(arguments, prog_name="weakly")
+        except (WeaklyError, OSError, MemoryError) as error:
+            output.show_error(first_line(error))
+            sys.exit(1)

@@ -1,0 +1,180 @@
+"""`weakly fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from weakly.cli import options, output
+from weakly.cli.label import (
+    Balance,
+    LabelModelName,
+    LabelModelOption,
+    label_model_named,
+    show_rules,
+)
+from weakly.cli.options import Data, Json, Labels, Reading, Scheduler
+from weakly.errors import WeaklyError, collected_warnings, listed
+
+if TYPE_CHECKING:
+    from weakly.classifier import WeakClassifier
+    from weakly.tables import Table
+
+_MOST_RULES = 30  # shown after a fit
+
+
+def _option(help: str, metavar: str, *names: str) -> Any:
+    return Option(*names, help=help, metavar=metavar)
+
+
+@options.reads_tables
+def fit(
+    data: Data,
+    path: Annotated[Path, _option("The model file to write.", "MODEL", "--output", "-o")],
+    reading: Reading,
+    rules: Annotated[
+        Path | None, _option("A TOML file of rules, or a Python file to run.", "FILE")
+    ] = None,
+    positives: Annotated[
+        str | None, _option("A table of known positives, or of their ids.", "FILE")
+    ] = None,
+    known: Annotated[
+        str | None, _option("The column that marks known positives.", "COLUMN")
+    ] = None,
+    id_column: Annotated[
+        str | None, _option("The column that matches --positives to DATA.", "COLUMN", "--id")
+    ] = None,
+    pos_label: Annotated[str | None, _option("The class of the known positives.", "CLASS")] = None,
+    prior: Annotated[
+        float | None, _option("The share of positives in DATA, if known.", "SHARE")
+    ] = None,
+    ranked: Annotated[
+        str | None, _option("Write the unlabeled rows, likeliest positives first.", "FILE")
+    ] = None,
+    labels: Labels = None,
+    answers: Annotated[
+        list[Path] | None, _option("A filled-in sheet from `weakly suggest rows`.", "FILE")
+    ] = None,
+    classes: Annotated[str | None, _option("The classes, where no rules name them.", "A,B")] = None,
+    features: Annotated[list[str] | None, _option("Learn from these columns only.", "A,B")] = None,
+    ignore: Annotated[list[str] | None, _option("Don't learn from these columns.", "A,B")] = None,
+    label_model: LabelModelOption = LabelModelName.default,
+    class_balance: Balance = None,
+    linear: Annotated[
+        bool,
+        Option("--linear", help="Use a linear end model, which learns from all rows of any table."),
+    ] = False,
+    sample_size: Annotated[
+        int, _option("Rows for the steps that need them in memory.", "N")
+    ] = 50_000,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the sample and the folds.")] = 0,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Train a classifier on DATA from rules, known positives, true labels, or any mix."""
+    from weakly.classifier import WeakClassifier
+    from weakly.rules.rules import read_rules
+    from weakly.tables.sheet import read_answers
+    from weakly.tables.write import check_output
+    from weakly.training.inputs import typed_classes
+
+    if not (rules or positives or known or labels or answers):
+        raise WeaklyError(
+            "There is nothing to learn from. Pass --rules, --positives, --known or --labels."
+        )
+    if positives and known:
+        raise WeaklyError("Pass --positives or --known, not both.")
+    if ranked and (rules or not (positives or known)):
+        raise WeaklyError("--ranked is for known positives with no rules.")
+    inputs: list[Any] = [each for each in (data, rules, positives, *(answers or ())) if each]
+    with collected_warnings() as warnings, options.working(scheduler) as client:
+        ruleset = read_rules(rules) if rules else None
+        wanted = [*(ruleset._columns if ruleset else ()), labels, known, id_column]
+        table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)
+        further = reading.open(positives, table.columns) if positives else None
+        inputs += [*table.files, *(further.files if further else ())]
+        check_output(path, inputs)
+        if ranked:
+            check_output(ranked, [*inputs, path])
+        model = WeakClassifier(
+            ruleset,
+            features=options.column_names(features, table),
+            ignore=options.column_names(ignore, table),
+            label_model=label_model_named(label_model, class_balance),
+            classes=typed_classes(classes.split(",")) if classes else None,
+            pos_label=typed_classes([pos_label])[0] if pos_label else None,
+            id_column=id_column,
+            prior=prior,
+            linear=linear,
+            sample_size=sample_size,
+            random_state=seed,
+        )
+        given = {
+            row: label
+            for sheet in answers or ()
+            for row, label in read_answers(sheet, table).items()
+        }
+        model.fit(table, labels, positives=further or known, answers=given)
+        model.warnings_ = warnings
+        model.save(path)
+        if ranked:
+            _write_ranked(model, table, ranked)
+    if as_json:
+        output.show_json(model.summary() | {"output": path})
+    else:
+        _show(model.summary())
+        output.say(f"Saved {path}.")
+
+
+def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:
+    import polars as pl
+
+    from weakly.tables import Table
+    from weakly.tables.predictions import free_names
+    from weakly.tables.write import write_table
+
+    if model.ranking_ is None:
+        raise WeaklyError(
+            "The model is saved, but the table is too large to rank. Raise --sample-size, "
+            "or sort the output of `weakly predict`."
+        )
+    frame = pl.concat(block.frame for block in table.blocks)
+    (name,) = free_names([f"p_{model.pos_label_}"], table.columns)
+    frame = frame.hstack([pl.Series(name, model.unlabeled_proba_)])
+    write_table(Table.of(frame[model.ranking_]).blocks, path)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    rules, n_rows = summary["rules"], summary["rows"]
+    sources = [
+        f"{len(rules):,} rules that cover {output.percent(summary['covered'] / n_rows)}"
+        * bool(rules),
+        f"{summary['known_positives']:,} known positives" * bool(summary["known_positives"]),
+        f"{summary['labels']:,} true labels" * bool(summary["labels"]),
+    ]
+    output.say(f"Learnt from {n_rows:,} rows: {', '.join(filter(None, sources))}.", "bold")
+    if rules:
+        show_rules(rules[:_MOST_RULES])
+    if len(rules) > _MOST_RULES:
+        output.say(f"… and {len(rules) - _MOST_RULES:,} more: see `weakly rules`.")
+    if summary["sample"]:
+        output.say(f"Scales, draft and calibration used a sample of {summary['sample']:,} rows.")
+    for treatment in dict.fromkeys(summary["columns"].values()):
+        names = [name for name, each in summary["columns"].items() if each == treatment]
+        output.say(f"Used as {treatment}: {listed(names, 20)}")
+    for reason in dict.fromkeys(summary["skipped"].values()):
+        names = [name for name, each in summary["skipped"].items() if each == reason]
+        output.say(f"Left out: {listed(names, 20)} ({reason})")
+    if found := summary["positives"]:
+        low, high = map(output.percent, found["prior_interval"])
+        output.say(f"Assumed: {found['sampling']}.")
+        output.say(
+            f"Share of positives: {output.percent(found['prior'])} (95% interval {low} to {high})"
+        )
+        scores = ", ".join(f"{k} {output.percent(v)}" for k, v in found["estimates"].items())
+        output.say(f"Estimated, out of fold: {scores}")
+    else:
+        shares = [
+            f"{name} {output.percent(share)}" for name, share in summary["class_balance"].items()
+        ]
+        output.say(f"Estimated class balance: {', '.join(shares[:20])}")

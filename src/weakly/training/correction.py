@@ -1,0 +1,178 @@
+"""Corrections to a model's logits z, learnt from labels:  scale · z + bias + features @ weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from weakly.models.logistic import log_loss
+
+SPREADS = (0, 1, 2, 4, 8, 16)  # the logits that features may add, as standard deviations
+MAX_EXAMPLES = 1000  # of labels and of known positives; the end model still gets them all
+_BACKGROUND, _DIRECTIONS, _FOLDS = 2000, 300, 5
+ANCHOR = 10.0  # the number of labels that the first beliefs are worth against a list of positives
+SCALE_SD, BIAS_SD = 0.5, 1.0
+
+
+@dataclass(frozen=True)
+class Correction:
+    scale: float
+    bias: NDArray
+    weights: list[NDArray] = field(default_factory=list)  # columns × classes, for each view
+
+    def __call__(self, logits: NDArray, *views: Any) -> NDArray:
+        added = sum(view @ weights for view, weights in zip(views, self.weights, strict=False))
+        return self.scale * logits + self.bias + added
+
+
+def centred_logits(proba: NDArray) -> NDArray:
+    logs = np.log(proba.clip(1e-7))
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def calibrate(logits: NDArray, targets: NDArray) -> Correction:
+    """The scale and bias that best predict `targets`, whose rows sum to their weights."""
+
+    def cost(x: NDArray) -> tuple[float, NDArray]:
+        loss, slopes = log_loss((1 + x[0]) * logits + x[1:], targets)
+        return loss + 0.05 * x @ x, np.append(np.vdot(slopes, logits), slopes.sum(axis=0)) + 0.1 * x
+
+    k = logits.shape[1]
+    # The floor keeps a few unlucky held-out rows from turning the model around.
+    bounds = [(-0.75, None), *[(None, None)] * k]
+    x = minimize(cost, np.zeros(1 + k), jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Correction(1 + float(x[0]), x[1:])
+
+
+class _Examples(NamedTuple):
+    """Labelled rows, known positives, and background rows that stand for the whole table."""
+
+    logits: NDArray
+    features: NDArray
+    truth: NDArray  # one-hot on labelled rows, else zero
+    listed: NDArray
+    background: NDArray
+    positive: int
+
+    def take(self, mask: NDArray) -> "_Examples":
+        return self._replace(**{name: getattr(self, name)[mask] for name in self._fields[:-1]})
+
+    def loss(self, logits: NDArray, anchor: float = 0) -> tuple[float, NDArray]:
+        """Minus the log-likelihood, and its derivative in each logit.
+
+        A known positive is a draw from the table in proportion to p(x), its chance of being
+        positive, so it has likelihood p(x) / mean(p). That says nothing of the overall level
+        of p, which `anchor` ties to the first beliefs.
+        """
+        targets = self.truth.copy()
+        if not self.listed.any():
+            return log_loss(logits, targets)
+        targets[self.listed, self.positive] += 1
+        targets[self.background] += (
+            anchor * softmax(self.logits[self.background], axis=1) / self.background.sum()
+        )
+        loss, slopes = log_loss(logits, targets)
+        logs = log_softmax(logits[self.background], axis=1)
+        share = softmax(logs[:, self.positive])
+        toward = np.eye(logits.shape[1])[self.positive] - np.exp(logs)
+        slopes[self.background] += self.listed.sum() * share[:, None] * toward
+        log_mean = np.logaddexp.reduce(logs[:, self.positive]) - np.log(len(logs))
+        return loss + self.listed.sum() * log_mean, slopes
+
+
+def _fit(examples: _Examples, spread: float) -> Correction:
+    """The likeliest correction under normal priors that are centred on changing nothing."""
+    k = examples.logits.shape[1]
+    width = examples.features.shape[1] if spread else 0
+    features = examples.features[:, :width]
+
+    def unpack(x: NDArray) -> Correction:
+        weights = np.zeros((examples.features.shape[1], k))
+        weights[:width] = spread * x[1 + k :].reshape(width, k)
+        return Correction(1 + SCALE_SD * float(x[0]), BIAS_SD * x[1 : 1 + k], [weights])
+
+    def cost(x: NDArray) -> tuple[float, NDArray]:
+        loss, slopes = examples.loss(unpack(x)(examples.logits, examples.features), ANCHOR)
+        gradient = [
+            [SCALE_SD * np.vdot(slopes, examples.logits)],
+            BIAS_SD * slopes.sum(axis=0),
+            spread * (features.T @ slopes).ravel(),
+        ]
+        return loss + x @ x / 2, np.concatenate(gradient) + x
+
+    start, stop = np.zeros(1 + k + width * k), {"gtol": 1e-3, "maxiter": 200}
+    return unpack(minimize(cost, start, jac=True, method="L-BFGS-B", options=stop).x)
+
+
+def _held_out_loss(examples: _Examples, spread: float) -> float:
+    fold = np.where(examples.background, -1, np.arange(len(examples.logits)) % _FOLDS)
+    total = 0.0
+    for held in np.unique(fold[fold >= 0]):
+        test = examples.take((fold == held) | examples.background)
+        total += test.loss(_fit(examples.take(fold != held), spread)(test.logits, test.features))[0]
+    return total
+
+
+def learn_correction(
+    logits: NDArray,
+    views: Sequence[Any],
+    y: NDArray,
+    listed: NDArray,
+    random: NDArray,
+    positive: int | None,
+) -> Correction:
+    """Fit a correction at each of SPREADS, and average them by their held-out likelihood.
+
+    `views` are matrices about the same rows, such as features and votes. `y` is negative where
+    unknown, and `random` marks a uniform sample. The rows come in a shuffled order.
+    """
+    labelled = np.flatnonzero(y >= 0)[:MAX_EXAMPLES]
+    known = np.flatnonzero(listed & (y < 0))[:MAX_EXAMPLES]
+    background = np.flatnonzero(random)[: _BACKGROUND if len(known) else 0]
+    rows, n_seen = np.concatenate([labelled, known, background]), len(labelled) + len(known)
+    role = np.repeat([0, 1, 2], [len(labelled), len(known), len(background)])
+
+    # The weights lie in the span of the examples, so a few hundred coordinates replace the columns.
+    kernels = [_Kernel(view, rows[:n_seen], random) for view in views]
+    similarity = sum(kernel.to(rows) for kernel in kernels)
+    sizes, directions = np.linalg.eigh(similarity[:n_seen])
+    kept = np.flatnonzero(sizes > 1e-6)[-_DIRECTIONS:]
+    basis = directions[:, kept] / np.sqrt(sizes[kept])
+
+    truth = (y[rows, None] == np.arange(logits.shape[1])) & (role == 0)[:, None]
+    examples = _Examples(
+        logits[rows], similarity @ basis, truth * 1.0, role == 1, role == 2, positive or 0
+    )
+    trust = softmax([-_held_out_loss(examples, spread) for spread in SPREADS])
+    fits = [_fit(examples, spread) for spread in SPREADS]
+    dual = basis @ np.average([fit.weights[0] for fit in fits], axis=0, weights=trust)
+    weights = [kernel.weights(dual) for kernel in kernels]
+    shift = sum(kernel.mean @ each for kernel, each in zip(kernels, weights, strict=True))
+    bias = trust @ [fit.bias for fit in fits] - shift
+    return Correction(float(trust @ [fit.scale for fit in fits]), bias, weights)
+
+
+class _Kernel:
+    """Inner products with the examples, centred, and scaled so that a typical row has length 1."""
+
+    def __init__(self, view: Any, examples: NDArray, random: NDArray) -> None:
+        self.view = view
+        self.examples = view[examples].astype(float)
+        table = view[random].astype(float)
+        self.mean = np.asarray(table.mean(axis=0)).ravel()
+        self.variance = max((table * table).sum() / table.shape[0] - self.mean @ self.mean, 1e-6)
+
+    def to(self, rows: NDArray) -> NDArray:
+        others = self.view[rows].astype(float)
+        products = others @ self.examples.T
+        products = products.toarray() if sparse.issparse(products) else products
+        products -= (others @ self.mean)[:, None] + self.examples @ self.mean
+        return (products + self.mean @ self.mean) / self.variance
+
+    def weights(self, dual: NDArray) -> NDArray:
+        return (self.examples.T @ dual - np.outer(self.mean, dual.sum(axis=0))) / self.variance

@@ -1,0 +1,182 @@
+"""One fit, from the user's arguments to the fitted attributes of a `WeakClassifier`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from weakly import progress
+from weakly.errors import WeaklyError, listed, warn
+from weakly.features.screening import giveaways
+from weakly.labels import LabelModel
+from weakly.names import as_list, fold
+from weakly.tables import Table, kind_of, open_table
+from weakly.tables.view import matching
+from weakly.training import checks, columns, inputs
+from weakly.training.rows import Census, Sample, census, evidence
+from weakly.training.teacher import Teacher
+from weakly.votes import Evidence, Votes, summarize
+
+
+class Gathered:
+    """The table, rules, labels and positives of a fit, as blocks of `Rows`."""
+
+    def __init__(
+        self,
+        settings: Any,
+        table: Table,
+        y: Any,
+        votes: Votes | None,
+        positives: Any,
+        answers: Mapping[int, Any],
+    ) -> None:
+        rules = settings.rules
+        y = y if y is None or isinstance(y, str) else inputs.as_labels(y)
+        named = votes.classes if votes is not None else rules.classes if rules else settings.classes
+        if named is None:
+            named = inputs.classes_of(list(answers.values()) if y is None else y, table)
+        self.classes, self.positive = inputs.settle_classes(
+            as_list(named), settings.pos_label, positives is not None
+        )
+        roles = {
+            "holds the labels": y,
+            "marks the positives": positives,
+            "is the id": settings.id_column,
+        }
+        wanted, self.skipped = columns.candidates(
+            table, settings.features, settings.ignore, rules, roles
+        )
+        readers = {"votes": inputs.votes_reader(rules, votes, table)}
+        if y is not None:
+            readers["y"] = inputs.labels_reader(y, self.classes, table)
+        if answers:
+            codes = inputs.class_codes(list(answers.values()), self.classes, "`answers`")
+            if not all(0 <= row < table.height for row in answers):
+                raise WeaklyError(f"`answers` names a row outside 0 to {table.height - 1}.")
+            readers |= inputs.with_answers(readers.get("y"), dict(zip(answers, codes, strict=True)))
+        self.further: Table | None = None
+        if inputs.is_table(positives):
+            readers["listed"] = self._take_positives(positives, table, settings.id_column, wanted)
+        elif positives is not None:
+            readers["listed"] = inputs.mask_reader(positives, table)
+
+        self.meaningful = {*(rules._strings if rules else ()), *map(str, self.classes)}
+        view = table.view(wanted, self.meaningful)
+        maker = inputs.RowMaker(
+            view, {name: read for name, read in readers.items() if read}, self.classes
+        )
+        progress.begin("Applying rules" if rules else "Reading")
+        self.blocks = table.blocks.map(maker).keep()
+        if self.further is not None:
+            if votes is not None:
+                raise WeaklyError(
+                    "`votes` has none for the further positives. Give a mask instead."
+                )
+            self._add_further(self.further, table, rules)
+        self.census: Census = self.blocks.sum(census)
+        if self.positive is not None and not self.census.listed:
+            raise WeaklyError("There are no known positives: none is marked, and none is listed.")
+
+    def _take_positives(
+        self, positives: Any, table: Table, id_column: str | None, wanted: dict[str, str]
+    ) -> inputs.Reader | None:
+        options = replace(table.options, types={})
+        further = open_table(positives, [id_column] if id_column else table.columns, options)
+        if not further.height:
+            raise WeaklyError("There are no known positives: their table has no rows.")
+        only = further.columns[0] if len(further.columns) == 1 else None
+        if id_column is None and only is not None and len(wanted) > 1:
+            id_column = table.find(only)
+            warn(f"The positives have the one column {only!r}, which is taken for an id.")
+            wanted.pop(id_column, None)
+            self.skipped[id_column] = "is the id"
+        reader, n_listed = None, further.height
+        if id_column is not None:
+            reader, further = inputs.match_ids(table, further, id_column)
+        if any(matching(name, further.columns) for name in wanted):
+            self.further = further if further.height else None
+        elif reader is None:
+            raise WeaklyError(f"The positives have none of the columns {listed(wanted)}.")
+        elif further.height == n_listed:
+            raise WeaklyError(
+                f"None of the positives' ids is in column {id_column!r} of the table."
+            )
+        elif further.height:
+            strays = listed(further.column(str(id_column)), 3)
+            warn(
+                f"{further.height} positives are left out: their ids ({strays}) are not in the table."
+            )
+        return reader
+
+    def _add_further(self, further: Table, table: Table, rules: Any) -> None:
+        held = pl.concat(block.frame for block in further.blocks)
+        absent = [name for name in table.columns if not matching(name, held.columns)]
+        further = inputs.with_rows(
+            further, held.with_columns(pl.lit(None).alias(n) for n in absent)
+        )
+        schema = self.blocks.map(lambda rows: rows.features.schema).first()
+        kinds = {name: kind_of(dtype) for name, dtype in schema.items()}
+        reader = inputs.votes_reader(rules, None, further)
+        view = further.view(kinds, self.meaningful)
+        maker = inputs.RowMaker(
+            view, {"votes": reader} if reader else {}, self.classes, table.height
+        )
+        self.blocks = self.blocks.plus(maker(further.blocks.first()))
+
+    def giveaways(self, features: pl.DataFrame, extra: NDArray) -> dict[str, str]:
+        if not extra.any() or not features.width:
+            return {}
+        found = giveaways(features.filter(~extra), features.filter(extra))
+        if found:
+            warn(
+                f"Only one of the two tables fills {listed(found)}, which would give the answer "
+                "away. It is left out. Export both tables in the same way."
+            )
+        return dict.fromkeys(found, "is filled in only one table")
+
+
+def fit_teacher(
+    given: Any, gathered: Gathered, sample: Sample
+) -> tuple[Teacher, list[dict[str, Any]] | None]:
+    """A teacher with its label model fitted, and the per-rule table, if there are votes."""
+    classes, positive, counts = gathered.classes, gathered.positive, gathered.census
+    if sample.rows.votes is None:
+        missing = sorted(set(range(len(classes))) - set(sample.rows.y) - {positive})
+        if missing:
+            warn(f"No row is labelled {listed(classes[c] for c in missing)}. Label a few.")
+        return Teacher(len(classes), positive), None
+    if not counts.covered:
+        raise WeaklyError("No rule voted on any row. See which columns they read: weakly rules.")
+
+    progress.begin("Fitting the label model")
+    blocks = gathered.blocks.map(partial(evidence, positive)).keep()
+    ballot = blocks.sum(lambda block: block.votes.ballot)
+    summary = summarize(blocks.map(lambda block: Evidence(block.votes)))
+    in_sample = sample.rows.votes.on(ballot)
+    checks.check_rules(summary, in_sample[sample.random], counts.covered / counts.in_table)
+    if positive is not None:
+        checks.check_listed(in_sample, sample.rows.listed, sample.random, positive)
+    label_model = (LabelModel() if given is None else clone(given)).fit_blocks(blocks)
+
+    otherwise = getattr(label_model, "otherwise", None)
+    otherwise = ballot.otherwise if otherwise is None else otherwise
+    cast = checks.column_counts(blocks.map(lambda block: block.votes), ballot)
+    silent = [name for name in checks.silent_classes(ballot, cast) if fold(name) != fold(otherwise)]
+    is_list = (
+        otherwise is None and len(silent) == 1 and not (len(classes) > 2 and ballot.against.any())
+    )
+    if is_list:
+        otherwise = silent[0]
+        warn(
+            f"No rule votes for {otherwise!r}, so rows with no vote are taken to be mostly that, "
+            f"and the rules as an incomplete list of the rest. A rule for {otherwise!r} would help."
+        )
+    elif silent:
+        warn(f"No rule votes for {listed(silent)}. Add a rule or a few labels for each such class.")
+    default = None if otherwise is None else int(inputs.class_codes([otherwise], classes, "")[0])
+    teacher = Teacher(len(classes), positive, label_model, ballot, default, is_list)
+    return teacher, summary.to_dicts()

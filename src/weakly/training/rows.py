@@ -1,0 +1,111 @@
+"""A block of rows with all that is known of them, and a sample that fits in memory."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly.blocks import Blocks
+from weakly.names import UNKNOWN
+from weakly.votes import Evidence, Votes
+from weakly.votes.stacking import stack
+
+
+class Rows(NamedTuple):
+    features: pl.DataFrame
+    votes: Votes | None
+    index: NDArray  # each row's place in the table; further positives come after its end
+    y: NDArray  # the code of the true class, or UNKNOWN
+    listed: NDArray  # True on known positives
+    extra: NDArray  # True on positives that are not in the table
+    chosen: NDArray  # True where the row was picked for labelling, so not at random
+
+    @property
+    def covered(self) -> NDArray:
+        return np.zeros(len(self.y), bool) if self.votes is None else self.votes.covered
+
+    def take(self, mask: NDArray) -> "Rows":
+        votes = None if self.votes is None else self.votes[mask]
+        return Rows(self.features.filter(mask), votes, *(each[mask] for each in self[2:]))
+
+
+def evidence(positive: int | None, rows: Rows) -> Evidence:
+    assert rows.votes is not None
+    listed = None if positive is None else np.where(rows.listed, positive, UNKNOWN)
+    y = rows.y if (rows.y != UNKNOWN).any() else None
+    return Evidence(rows.votes, y, listed, ~(rows.extra | rows.chosen))
+
+
+def joined(blocks: Sequence[Rows]) -> Rows:
+    if len(blocks) == 1:
+        return blocks[0]
+    features, votes, *arrays = zip(*blocks, strict=True)
+    return Rows(
+        pl.concat(features, how="vertical_relaxed"),
+        None if votes[0] is None else stack(votes),
+        *map(np.concatenate, arrays),
+    )
+
+
+class Census(NamedTuple):
+    """How many rows are of each sort."""
+
+    in_table: int
+    covered: int
+    labelled: int
+    listed: int
+
+
+def _sorts(rows: Rows) -> NDArray:
+    return np.array([~rows.extra, rows.covered, rows.y != UNKNOWN, rows.listed])
+
+
+def census(rows: Rows) -> Census:
+    return Census(*_sorts(rows).sum(axis=1).tolist())
+
+
+class Sample(NamedTuple):
+    rows: Rows
+    weight: NDArray  # how many of the table's rows each stands for, scaled to average 1
+    random: NDArray  # True on the rows that by themselves are a uniform sample of the table
+
+
+def draw(blocks: Blocks[Rows], counts: Census, size: int, seed: int) -> Sample:
+    """About `size` rows, and as many of each rarer sort. It doesn't depend on the blocks' sizes."""
+    chances = np.minimum(size / np.maximum(counts, 1), 1)
+    rows = joined(list(blocks.map(partial(_drawn, chances, seed))))
+    weight = ~rows.extra / _chance(chances, rows)
+    random = ~rows.extra & (_lot(rows, seed) < chances[0])
+    return Sample(rows, weight / weight[~rows.extra].mean(), random)
+
+
+def _chance(chances: NDArray, rows: Rows) -> NDArray:
+    return (_sorts(rows) * chances[:, None]).max(axis=0)
+
+
+def _lot(rows: Rows, seed: int) -> NDArray:
+    return (scrambled(scrambled(rows.index) + np.uint64(seed)) >> np.uint64(11)) / 2**53
+
+
+def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:
+    return rows.take(_lot(rows, seed) < _chance(chances, rows))
+
+
+def scrambled(numbers: NDArray) -> NDArray:
+    """SplitMix64: a fixed one-to-one map of whole numbers that looks random."""
+    bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits
+
+
+def fingerprints(X: Any) -> NDArray:
+    """A number for each row of features, whatever its place in the table."""
+    X = sparse.csr_array(X)
+    rounded = np.rint(np.nan_to_num(X.data).clip(-1e12, 1e12) * 1000.0).astype(np.int64)
+    totals = np.append(np.uint64(0), np.cumsum(scrambled(X.indices) * rounded.astype(np.uint64)))
+    return scrambled(np.diff(totals[X.indptr]))
