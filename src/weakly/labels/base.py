@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, listed, nearest, warn
-from weakly.labels.em import Rows, chunks, normalize, scores_of
+from weakly.labels.em import Rows
+from weakly.labels.scores import Scorer, as_table, chunks, normalize
 from weakly.names import UNKNOWN, as_list, class_finder, classes_in
 from weakly.votes import Ballot, Evidence, Votes
 from weakly.votes.ballot import places
-from weakly.votes.votes import as_cells, label_codes
+from weakly.votes.votes import as_cells, checked_classes, label_codes
 
 
 class VoteModel(ClassifierMixin, BaseEstimator):
@@ -50,10 +51,10 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         ballot, n_rows = blocks.sum(_survey) if len(blocks) else (None, 0)
         if ballot is None or not n_rows:
             raise WeaklyError("There are no rows to fit: the votes have 0 sample(s).")
-        self.ballot_ = ballot + ballot
-        self.classes_ = np.array(sorted(ballot.classes))
+        self.ballot_ = ballot + ballot  # merges columns that came to say the same
+        self.classes_ = np.array(sorted(checked_classes(ballot.classes)))
         self.n_features_in_ = len(ballot.names)
-        self._fit(blocks.map(partial(_as_rows, self.ballot_)), self._sorted(self.ballot_))
+        self._fit(blocks.map(partial(_as_rows, self.ballot_)).keep(), self._sorted(self.ballot_))
         return self
 
     def predict_proba(self, votes: Any) -> NDArray:
@@ -86,21 +87,30 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         return {votes.names[rule]: parts[at] for at, rule in enumerate(votes.ballot.rule[columns])}
 
     def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
+        """Set the fitted attributes. The ballot's labels index `classes_`."""
         raise NotImplementedError
 
-    def _weights(self, ballot: Ballot) -> Any:
-        """Columns × classes, dense or sparse: what a vote in each column of `ballot` adds."""
+    def _scorer(self, ballot: Ballot) -> Scorer:
+        """The fitted scores, for votes on a ballot whose labels index `classes_`."""
         raise NotImplementedError
+
+    def _columns(self, votes: Votes) -> sparse.csr_array:
+        """What the scorer takes."""
+        return votes.matrix
+
+    def _to_probabilities(self, scores: NDArray) -> NDArray:
+        normalize(scores)
+        return scores
 
     def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
-        weights = self._weights(votes.ballot)[columns]
-        return weights.toarray() if sparse.issparse(weights) else weights
+        scorer = self._scorer(votes.ballot)
+        return as_table(scorer.weights[columns], scorer.label[columns], len(self.classes_))
 
     def _probabilities(self, votes: Votes) -> Iterator[tuple[slice, NDArray]]:
         """Classes × rows, a run of rows at a time."""
-        weights = self._weights(votes.ballot)
-        for rows, matrix in chunks(votes.matrix, len(self.classes_)):
-            yield rows, normalize(scores_of(matrix, weights, self.intercept_))[0]
+        scorer = self._scorer(votes.ballot)
+        for rows, part in chunks(self._columns(votes), len(self.classes_)):
+            yield rows, self._to_probabilities(scorer(part))
 
     def _checked(self, votes: Any) -> Votes:
         """Votes to predict from, with their labels as indices into `classes_`."""
@@ -120,7 +130,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             if len(strange) == len(votes.names):
                 raise WeaklyError(message)
             warn(f"{message} Until you fit again, its votes count as a typical rule's.")
-        return Votes(votes.matrix, self._sorted(votes.ballot))
+        return Votes(votes.matrix, self._sorted(votes.ballot.simplified()))
 
     def _sorted(self, ballot: Ballot) -> Ballot:
         """The same columns, with labels that index `classes_`."""
@@ -193,7 +203,7 @@ def _listed_codes(positives: Any, pos_label: Any, votes: Votes) -> NDArray:
 
 
 def _survey(block: Evidence) -> tuple[Ballot, int]:
-    return block.votes.ballot, len(block.votes)
+    return block.votes.ballot.simplified(), len(block.votes)
 
 
 def _as_rows(ballot: Ballot, block: Evidence) -> Rows:
@@ -206,7 +216,7 @@ def _as_rows(ballot: Ballot, block: Evidence) -> Rows:
     if block.y is not None and block.listed is not None:
         known = np.where((y == UNKNOWN) | (y == known), known, UNKNOWN)
     return Rows(
-        block.votes.on(ballot).matrix,
+        Votes(block.votes.matrix, block.votes.ballot.simplified()).on(ballot).matrix,
         y if block.listed is None else np.where(y == UNKNOWN, known, y),
         known != UNKNOWN,
         np.broadcast_to(True, n_rows) if block.counted is None else block.counted,

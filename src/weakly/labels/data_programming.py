@@ -1,47 +1,207 @@
 """Data programming (Ratner, De Sa, Wu, Selsam and Ré, 2016)."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
 
 from weakly.blocks import Blocks
+from weakly.errors import WeaklyError, listed, nearest, warn
 from weakly.labels.base import VoteModel
-from weakly.labels.em import Counts, Parameters, Rows, iterate, on_own_class
-from weakly.votes import Ballot
+from weakly.labels.dependence import Likeness, named_groups
+from weakly.labels.em import Counts, Parameters, Rows, expect, iterate
+from weakly.labels.joint import MAX_PATTERNS, Joint, with_patterns
+from weakly.labels.pairs import Pairs
+from weakly.labels.scores import TINY, Scorer, as_table
+from weakly.votes import Ballot, Votes
 from weakly.votes.ballot import places
+
+_START = 0.75  # the accuracy that EM starts from, on the side where rules beat chance
+_SMOOTHING = 2.0  # imagined rows per class on which a group's rules are independent
 
 
 class DataProgramming(VoteModel):
-    """Rule i votes with probability βᵢ, and is then right with probability αᵢ."""
+    """Rule i votes with probability βᵢ whatever the class, and is then right with probability αᵢ.
+
+    Parameters
+    ----------
+    class_balance : "uniform", "learn", or shares by class name or in the order of `classes_`.
+    dependencies : small groups of rule names, or "auto" to find them. Each group's votes get one
+        joint table per class. Otherwise rules are independent given the class.
+    max_iter, tol : EM stops after so many passes, or when no rate moves by more than `tol`.
+
+    Attributes
+    ----------
+    accuracy_, coverage_ : α and β per rule in declared order. α is NaN if the rule never votes.
+    class_balance_ : the share of each of `classes_`.
+    dependencies_ : the groups, as lists of names.
+    log_likelihood_ : the total over all rows.
+    """
 
     def __init__(
-        self, class_balance: Any = "uniform", max_iter: int = 1000, tol: float = 1e-7
+        self,
+        class_balance: Any = "uniform",
+        dependencies: Any = None,
+        max_iter: int = 1000,
+        tol: float = 1e-8,
     ) -> None:
         self.class_balance = class_balance
+        self.dependencies = dependencies
         self.max_iter = max_iter
         self.tol = tol
 
     def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        k, m = len(ballot.classes), len(ballot.names)
-        balance = np.full(k, 1 / k)
+        k, given = len(ballot.classes), self._balance()
+        pairs = Pairs.of(blocks, ballot)
+        group = self._group(pairs)
+        self.dependencies_ = named_groups(group, ballot.names)
+        self.coverage_ = pairs.cast_by_rule / pairs.n_rows
+        joints = self._joints()
+        if joints:
+            blocks = blocks.map(partial(_with_patterns, joints)).keep()
+        cast = blocks.sum(Rows.count_votes) if joints else pairs.cast
+        label = np.pad(ballot.label, (0, len(cast) - len(ballot)))
+        size = np.bincount(group)[group]
+        free = size == 1
+        silent = np.log(np.maximum(1 - self.coverage_, TINY))
 
         def update(counts: Counts) -> Parameters:
-            cast = np.bincount(ballot.rule, counts.votes.sum(axis=1), m)
-            right = np.bincount(ballot.rule, counts.votes[np.arange(len(ballot)), ballot.label], m)
-            self.accuracy_ = np.clip(right / np.maximum(cast, 1), 1e-6, 1 - 1e-6)
-            self.coverage_ = cast / counts.rows.sum()
-            return Parameters(balance, np.zeros(k), self._weights(ballot), counts.listing)
+            balance = counts.balance if given is None else given
+            hit, miss = _log_rates(ballot, _accuracy(pairs, counts), self.coverage_)
+            weights = (hit - miss) * free[ballot.rule]
+            offset = (pairs.cast * miss) @ free[ballot.rule]
+            offset += xlogy(pairs.n_rows - pairs.cast_by_rule, 1 - self.coverage_) @ free
+            if joints:
+                parts = [as_table(weights, ballot.label, k)]
+                for joint in joints:
+                    prior = joint.independent(
+                        as_table(hit - miss, ballot.label, k) + miss[:, None], silent
+                    )
+                    table = (
+                        counts.table[sum(map(len, parts)) :][: joint.size]
+                        + _SMOOTHING * np.exp(prior)
+                        + TINY
+                    )
+                    parts.append(np.log(table / table.sum(axis=0)))
+                weights = np.vstack(parts)
+            return Parameters(
+                Scorer(label, weights, np.log(balance)), counts.listing, balance, offset
+            )
 
-        self.accuracy_ = np.full(m, 0.7)
-        start = Parameters(balance, np.zeros(k), self._weights(ballot))
-        _, counts, self.n_iter_ = iterate(blocks.keep(), start, update, self.max_iter, self.tol)
-        self.class_balance_, self.intercept_ = balance, np.log(balance)
-        self.log_likelihood_ = counts.log_likelihood
+        start = ballot.sign * np.log(_START / (1 - _START) * (k - 1)) / size[ballot.rule]
+        if joints:
+            start = as_table(np.pad(start, (0, len(cast) - len(ballot))), label, k)
+        counts = expect(blocks, Parameters(Scorer(label, start, np.zeros(k))))
+        fit = iterate(blocks, counts, update, cast, self.max_iter, self.tol)
+        if pairs.company(group, pairs.cast_by_rule > 0).max() >= 3 or blocks.sum(Rows.count_known):
+            fit.warn_if_unfinished()
+        else:
+            warn(
+                "With fewer than three overlapping rules, the votes don't determine how accurate "
+                "each is. Add rules or true labels."
+            )
+        self.accuracy_ = np.where(self.coverage_ > 0, _accuracy(pairs, fit.counts), np.nan)
+        self.class_balance_, self.intercept_ = (
+            fit.parameters.balance,
+            fit.parameters.scorer.intercept,
+        )
+        ends = np.cumsum([len(ballot), *(joint.size for joint in joints)])
+        self.joint_ = np.split(fit.parameters.scorer.weights, ends)[1:-1]
+        self.log_likelihood_, self.n_iter_ = float(fit.counts.objective), fit.n_iter
 
-    def _weights(self, ballot: Ballot) -> Any:
-        k = len(ballot.classes)
-        alpha = np.append(self.accuracy_, 0.7)[places(ballot.names, self.ballot_.names)][
-            ballot.rule
-        ]
-        weight = np.log(alpha / (1 - alpha) * (k - 1))
-        return on_own_class(ballot.label, np.where(ballot.against, -weight, weight), k)
+    def _scorer(self, ballot: Ballot) -> Scorer:
+        fitted = self.accuracy_[self.coverage_ > 0]
+        typical = np.median(fitted) if len(fitted) else _START
+        accuracy = np.nan_to_num(np.append(self.accuracy_, np.nan), nan=typical)
+        weights = _weight(ballot, accuracy[places(ballot.names, self.ballot_.names)][ballot.rule])
+        if not self.joint_:
+            return Scorer(ballot.label, weights, self.intercept_)
+        weights *= sum(self._places(ballot)) == 0
+        table = np.vstack([as_table(weights, ballot.label, len(self.classes_)), *self.joint_])
+        return Scorer(np.pad(ballot.label, (0, len(table) - len(ballot))), table, self.intercept_)
+
+    def _columns(self, votes: Votes) -> Any:
+        return with_patterns(votes.matrix, self._places(votes.ballot), list(map(len, self.joint_)))
+
+    def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
+        parts = super()._parts(votes, columns)
+        for place, table in zip(self._places(votes.ballot), self.joint_, strict=True):
+            if (members := place[columns] > 0).any():  # they split what the group adds over silence
+                gain = table[int(place[columns].sum())] - table[0]
+                parts[members] = (gain - gain.min()) / members.sum()
+        return parts
+
+    def _joints(self) -> list[Joint]:
+        ballot = self.ballot_
+        return [Joint(ballot, places(names, ballot.names)) for names in self.dependencies_]
+
+    def _places(self, ballot: Ballot) -> list[NDArray]:
+        """Per group, what each column of `ballot` adds to the number of a pattern."""
+        column = self.ballot_.find(ballot)
+        return [np.append(joint.place, 0)[column] for joint in self._joints()]
+
+    def _balance(self) -> NDArray | None:
+        if not isinstance(self.class_balance, str):
+            return self._given_balance(self.class_balance)
+        if self.class_balance not in (choices := ("uniform", "learn")):
+            raise WeaklyError(
+                f"class_balance can't be {self.class_balance!r}. {nearest(self.class_balance, choices)}"
+            )
+        return (
+            None
+            if self.class_balance == "learn"
+            else np.full(len(self.classes_), 1 / len(self.classes_))
+        )
+
+    def _group(self, pairs: Pairs) -> NDArray:
+        """A number for each rule, which those of one group share."""
+        names, wanted = pairs.ballot.names, self.dependencies
+        digits = np.bincount(pairs.ballot.rule, minlength=len(names)) + 1.0
+
+        def fits(rules: NDArray) -> bool:
+            return bool(digits[rules].prod() <= MAX_PATTERNS)
+
+        group = np.arange(len(names))
+        if isinstance(wanted, str) and wanted == "auto":
+            group, wanted = Likeness(pairs, floor=0.2).dependent(excess=0.2, fits=fits), None
+        lists = (list, tuple, set)
+        if wanted and not (isinstance(wanted, lists) and all(isinstance(g, lists) for g in wanted)):
+            raise WeaklyError('dependencies must be "auto" or a list of lists of rule names.')
+        for members in wanted or ():
+            for name in members:
+                if name not in names:
+                    raise WeaklyError(
+                        f"dependencies: there is no rule {name!r}. {nearest(name, names)}"
+                    )
+            joined = np.isin(group, group[places(list(members), names)])  # groups that meet are one
+            group[joined] = joined.argmax()
+        for members in named_groups(group, names):
+            if not fits(places(members, names)):
+                raise WeaklyError(
+                    f"The rules {listed(members)} can vote in over {MAX_PATTERNS:,} ways, too many "
+                    "for one table. Split the group, drop copies, or use LabelModel."
+                )
+        return group
+
+
+def _accuracy(pairs: Pairs, counts: Counts) -> NDArray:
+    return np.clip(pairs.precision(counts.right[: len(pairs.ballot)]), 1e-9, 1 - 1e-9)
+
+
+def _log_rates(ballot: Ballot, accuracy: NDArray, coverage: NDArray) -> tuple[NDArray, NDArray]:
+    """Per column, its log-probability on a row of the class that it names, and on any other."""
+    on_named = np.where(ballot.against, 1 - accuracy[ballot.rule], accuracy[ballot.rule])
+    rate = np.maximum(coverage, TINY)[ballot.rule]
+    return np.log(rate * on_named), np.log(rate * (1 - on_named) / (len(ballot.classes) - 1))
+
+
+def _weight(ballot: Ballot, accuracy: NDArray) -> NDArray:
+    """Per column, the log of the ratio of those two, from its rule's accuracy."""
+    return ballot.sign * np.log(accuracy / (1 - accuracy)) + np.log(len(ballot.classes) - 1)
+
+
+def _with_patterns(joints: list[Joint], block: Rows) -> Rows:
+    numbering = [joint.place for joint in joints], [joint.size for joint in joints]
+    return block._replace(votes=with_patterns(block.votes, *numbering))

@@ -1,44 +1,72 @@
 """Dawid and Skene's model (1979)."""
 
-from typing import Any
+from numbers import Real
 
 import numpy as np
 
 from weakly.blocks import Blocks
+from weakly.errors import WeaklyError, warn
 from weakly.labels.base import VoteModel
-from weakly.labels.em import Counts, Parameters, Rows, iterate, on_own_class
+from weakly.labels.em import Counts, Parameters, Rows, expect, iterate
+from weakly.labels.scores import MAX_TABLE, TINY, Scorer, as_table, carried_over, centred
 from weakly.votes import Ballot
 
 
 class DawidSkene(VoteModel):
-    """Each voter has a confusion matrix."""
+    """Each voter has a confusion matrix, P(vote | class, it votes). Abstentions say nothing.
 
-    def __init__(self, max_iter: int = 1000, tol: float = 1e-4) -> None:
+    Parameters
+    ----------
+    smoothing : imagined votes in each cell of each matrix.
+    max_iter, tol : EM stops after so many passes, or when no rate moves by more than `tol`.
+
+    Attributes
+    ----------
+    class_balance_ : the share of each of `classes_`.
+    log_likelihood_ : of all the votes cast, given who voted.
+    """
+
+    def __init__(self, smoothing: float = 0.1, max_iter: int = 500, tol: float = 1e-5) -> None:
+        self.smoothing = smoothing
         self.max_iter = max_iter
         self.tol = tol
 
     def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        k = len(ballot.classes)
-        by_rule = on_own_class(ballot.rule, np.ones(len(ballot)), len(ballot.names))
+        k, label = len(ballot.classes), ballot.label
+        if not (isinstance(self.smoothing, Real) and 0 <= float(self.smoothing) < np.inf):
+            raise WeaklyError(f"smoothing must be a number from 0 up, not {self.smoothing!r}.")
+        if len(ballot) * k > 32 * MAX_TABLE:
+            raise WeaklyError(f"Confusion matrices of {k:,} classes are too large. Use LabelModel.")
+        cast = blocks.sum(Rows.count_votes)
+        said = ballot.by_rule(cast > 0)
+        if 2 * cast @ (said[ballot.rule] == 1) > cast.sum():
+            warn(
+                "Most votes come from rules for one class, which DawidSkene can't judge. Use LabelModel."
+            )
+        prior = self.smoothing + TINY
+        unsaid = np.maximum(k - ballot.by_rule(np.ones(len(ballot))), 0)[:, None]
 
         def update(counts: Counts) -> Parameters:
-            weights = np.log(
-                (counts.votes + 0.1) / ((by_rule.T @ counts.votes)[ballot.rule] + 0.1 * k)
-            )
-            return Parameters(counts.balance, np.zeros(k), weights, counts.listing)
+            total = np.column_stack([ballot.by_rule(part) for part in counts.table.T + prior])
+            total += unsaid * prior
+            weights = np.log((counts.table + prior) / total[ballot.rule])
+            log_prior = prior * (weights.sum() + (unsaid * np.log(prior / total)).sum())
+            scorer = Scorer(label, weights, np.log(counts.balance))
+            return Parameters(scorer, counts.listing, counts.balance, log_prior)
 
-        start = Parameters(np.full(k, 1 / k), np.zeros(k), _plain(ballot))
-        fitted, _, self.n_iter_ = iterate(blocks.keep(), start, update, self.max_iter, self.tol)
-        self.class_balance_, self.intercept_ = fitted.balance, np.log(fitted.balance)
-        self.weights_ = fitted.weights
+        start = Scorer(label, as_table(ballot.sign * np.log(3 * (k - 1)), label, k), np.zeros(k))
+        fit = iterate(
+            blocks, expect(blocks, Parameters(start)), update, cast, self.max_iter, self.tol
+        )
+        fit.warn_if_unfinished()
+        self.weights_ = centred(fit.parameters.scorer.weights, label)
+        self.class_balance_, self.intercept_ = (
+            fit.parameters.balance,
+            fit.parameters.scorer.intercept,
+        )
+        self.log_likelihood_ = float(fit.counts.objective - (fit.parameters.offset or 0))
+        self.n_iter_ = fit.n_iter
 
-    def _weights(self, ballot: Ballot) -> Any:
-        column, weights = self.ballot_.find(ballot), _plain(ballot)
-        weights[column >= 0] = self.weights_[column[column >= 0]]
-        return weights
-
-
-def _plain(ballot: Ballot) -> Any:
-    return on_own_class(
-        ballot.label, np.where(ballot.against, -1.0, 1.0), len(ballot.classes)
-    ).toarray()
+    def _scorer(self, ballot: Ballot) -> Scorer:
+        weights = carried_over(self.weights_, self._sorted(self.ballot_), ballot)
+        return Scorer(ballot.label, weights, self.intercept_)

@@ -1,7 +1,4 @@
-"""The fitting loop: sum expected counts over the blocks, update the parameters, repeat.
-
-Posteriors are laid out classes × rows, because NumPy is slow at reducing over a short last axis.
-"""
+"""The fitting loop: sum expected counts over the blocks, update the parameters, repeat."""
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
@@ -14,10 +11,8 @@ from scipy import sparse
 
 from weakly.blocks import Blocks, add
 from weakly.errors import WeaklyError, warn
+from weakly.labels.scores import TINY, Scorer, chunks, column_sums, normalize, own, own_sums
 from weakly.names import UNKNOWN
-
-_CELLS_AT_ONCE = 1 << 17  # of a posterior: it then stays in the processor's cache
-TINY = 1e-12
 
 
 class Rows(NamedTuple):
@@ -28,24 +23,44 @@ class Rows(NamedTuple):
     listed: NDArray  # True on known positives
     counted: NDArray  # False on rows that say nothing about the class balance
 
+    def count_known(self) -> int:
+        return int(np.count_nonzero(self.y != UNKNOWN))
+
+    def count_votes(self) -> NDArray:
+        return np.bincount(self.votes.indices, minlength=self.votes.shape[1])
+
+
+def total(blocks: Blocks[Rows], statistic: Callable[[Rows], Any], n_classes: int) -> Any:
+    """Add up a statistic over short runs of rows, so that rows × classes is never held whole."""
+    return blocks.sum(partial(_total, statistic, n_classes))
+
+
+def _total(statistic: Callable[[Rows], Any], n_classes: int, block: Rows) -> Any:
+    runs = (
+        Rows(votes, block.y[rows], block.listed[rows], block.counted[rows])
+        for rows, votes in chunks(block.votes, n_classes)
+    )
+    return reduce(add, map(statistic, runs))
+
 
 class Parameters(NamedTuple):
-    """log P(votes, class) = log balance + silence + the weights of the votes cast."""
+    """log P(votes, class) is the class's score, up to a term that is the same for all classes."""
 
-    balance: NDArray  # per class
-    silence: NDArray  # per class
-    weights: Any  # columns × classes, dense or sparse
+    scorer: Scorer
     listing: Any = 0.0  # per class, the chance that one of its rows is a known positive
+    balance: Any = 1.0  # the class balance that the intercept holds
+    offset: float | None = None  # what turns the scores' total into the objective, if there is one
 
 
 class Counts(NamedTuple):
     """What the rows hold in expectation, given their votes and labels."""
 
-    votes: NDArray  # columns × classes
+    right: NDArray  # per column, its votes on rows of the class that it names
+    table: NDArray  # columns × classes likewise; empty unless the weights are a table too
     rows: NDArray  # per class
     counted: NDArray  # per class, the rows that are a random sample
     listed: NDArray  # per class, the known positives among those
-    log_likelihood: float
+    objective: float
 
     @property
     def balance(self) -> NDArray:
@@ -53,88 +68,96 @@ class Counts(NamedTuple):
 
     @property
     def listing(self) -> NDArray:
-        return np.minimum(self.listed / (self.counted + TINY), 1 - TINY)
+        return np.minimum(self.listed / (self.counted + TINY), 1 - 1e-6)
+
+
+class Fit(NamedTuple):
+    parameters: Parameters
+    counts: Counts  # under those parameters
+    n_iter: int
+    converged: bool
+
+    def warn_if_unfinished(self) -> None:
+        if not self.converged:
+            warn(f"The label model was still changing after {self.n_iter} passes. Raise max_iter.")
 
 
 def iterate(
     blocks: Blocks[Rows],
-    start: Parameters,
+    counts: Counts,
     update: Callable[[Counts], Parameters],
+    cast: NDArray,
     max_iter: int,
     tol: float,
-) -> tuple[Parameters, Counts, int]:
-    """EM until no expected count moves by `tol` of its size: the parameters, counts and passes."""
+    share: Any = 1.0,
+) -> Fit:
+    """EM from `counts`, until none moves by `tol` of its column's `cast` votes.
+
+    After every two steps it leaps ahead along their path (Varadhan and Roland's SQUAREM), which
+    saves most passes. A leap that loses some of the objective is undone. Each column counts
+    toward the length of a leap by its `share`.
+    """
     if not (isinstance(max_iter, Integral) and max_iter > 0 and isinstance(tol, Real) and tol >= 0):
         raise WeaklyError("max_iter must be a whole number above 0, and tol a number from 0 up.")
-    counts = blocks.sum(partial(expect, start))
+    path, reach = [counts], 2.0
     for n_iter in range(1, max_iter + 1):
-        parameters = update(counts)
-        before, counts = counts, blocks.sum(partial(expect, parameters))
-        moved = np.abs(counts.votes - before.votes).max(axis=1) / (counts.votes.sum(axis=1) + 1)
-        if max(moved.max(initial=0), np.abs(counts.balance - before.balance).max()) <= tol:
-            return parameters, counts, n_iter
-    warn(f"The label model was still changing after {max_iter} steps. Raise max_iter.")
-    return parameters, counts, max_iter
+        leaping = len(path) == 3
+        origin = _leap(path, cast, share, reach) if leaping else counts
+        proposal = update(origin)
+        reached = expect(blocks, proposal)
+        if leaping and proposal.offset is not None and reached.objective < counts.objective:
+            path, reach = [counts], 2.0
+            continue
+        parameters, counts = proposal, reached
+        moved = np.abs(counts.right - origin.right) / (cast + 1)
+        if max(moved.max(initial=0), np.abs(counts.balance - origin.balance).max()) <= tol:
+            return Fit(parameters, counts, n_iter, converged=True)
+        path, reach = ([counts], 2 * reach) if leaping else ([*path, counts], reach)
+    return Fit(parameters, counts, max_iter, converged=False)
 
 
-def expect(parameters: Parameters, block: Rows) -> Counts:
-    """The E-step on one block."""
-    parts = (
-        _expect(parameters, Rows(matrix, block.y[rows], block.listed[rows], block.counted[rows]))
-        for rows, matrix in chunks(block.votes, len(parameters.balance))
-    )
-    return reduce(add, parts)
+def _leap(path: list[Counts], cast: NDArray, share: Any, reach: float) -> Counts:
+    first, second, third = (counts.right * np.sqrt(share / (cast + 1)) for counts in path)
+    speed, bend = np.linalg.norm(second - first), np.linalg.norm(third - 2 * second + first)
+    step = np.clip(speed / (bend + TINY), 1, reach)
+
+    def ahead(first: NDArray, second: NDArray, third: NDArray) -> NDArray:
+        leapt = first + 2 * step * (second - first) + step**2 * (third - 2 * second + first)
+        return np.maximum(leapt, third / 10)  # a count that reached 0 could never grow again
+
+    leapt = Counts._make(map(ahead, *path))
+    return leapt._replace(right=np.minimum(leapt.right, cast - (cast - path[-1].right) / 10))
+
+
+def expect(blocks: Blocks[Rows], parameters: Parameters) -> Counts:
+    """The E-step: one pass."""
+    counts = total(blocks, partial(_expect, parameters), len(parameters.scorer.intercept))
+    return counts._replace(objective=counts.objective + (parameters.offset or 0))
 
 
 def _expect(parameters: Parameters, block: Rows) -> Counts:
-    balance, silence, weights, listing = parameters
-    k = len(balance)
-    listing = np.broadcast_to(listing, k)
-    unlisted = np.log(balance) + np.log1p(-listing)
-    scores = scores_of(block.votes, weights, unlisted + silence)
-    known = np.flatnonzero(block.y != UNKNOWN)
-    y, counted = block.y[known], block.counted[known]
-    own = scores[y, known]
-    scores[:, known] = -np.inf
-    scores[y, known] = own
-    posterior, log_likelihood = normalize(scores)
-    listed = np.bincount(y[block.listed[known] & counted], minlength=k)
-    log_likelihood += listed @ (np.log(np.maximum(listing, TINY)) - np.log1p(-listing))
-    log_likelihood -= unlisted[y[~counted]].sum()  # these rows were picked, not drawn
+    scorer, k = parameters.scorer, len(parameters.scorer.intercept)
+    listing = np.broadcast_to(parameters.listing, k)
+    unlisted = np.log1p(-listing)
+    posterior = scorer(block.votes)
+    if listing.any():
+        posterior += unlisted[:, None]
+    objective, listed = 0.0, np.zeros(k)
+    if len(known := np.flatnonzero(block.y != UNKNOWN)):
+        y, counted = block.y[known], block.counted[known]
+        score = posterior[y, known]
+        posterior[:, known] = -np.inf
+        posterior[y, known] = score
+        listed += np.bincount(y[block.listed[known] & counted], minlength=k)
+        objective += listed @ (np.log(np.maximum(listing, TINY)) - unlisted)
+        objective -= (np.log(parameters.balance) + unlisted)[y[~counted]].sum()  # picked, not drawn
+    objective += normalize(posterior).sum()
+
+    if scorer.weights.ndim == 2:
+        table = column_sums(block.votes, posterior)
+        right = own(table, scorer.label)
+    else:
+        table, right = np.empty((0, k)), own_sums(block.votes, posterior, scorer.label)
     rows = posterior.sum(axis=1)
     sampled = rows if block.counted.all() else posterior @ block.counted
-    return Counts(block.votes.T @ posterior.T, rows, sampled, listed, log_likelihood)
-
-
-def chunks(matrix: sparse.csr_array, n_classes: int) -> Iterator[tuple[slice, sparse.csr_array]]:
-    """Runs of rows that share the matrix's memory: at least one, even of no rows."""
-    step = max(1, _CELLS_AT_ONCE // n_classes)
-    for start in range(0, max(matrix.shape[0], 1), step):
-        indptr = matrix.indptr[start : start + step + 1]
-        indices = matrix.indices[indptr[0] : indptr[-1]]
-        shape = len(indptr) - 1, matrix.shape[1]
-        run = sparse.csr_array((np.ones(len(indices)), indices, indptr - indptr[0]), shape=shape)
-        yield slice(start, start + step), run
-
-
-def scores_of(matrix: sparse.csr_array, weights: Any, intercept: NDArray) -> NDArray:
-    """Classes × rows."""
-    scores = matrix @ weights
-    if sparse.issparse(scores):
-        scores = scores.toarray()
-    return np.add(scores.T, intercept[:, None], order="C")
-
-
-def normalize(scores: NDArray) -> tuple[NDArray, float]:
-    """Turn scores into probabilities in place. Also the sum of the logs of what each row lost."""
-    top = scores.max(axis=0)
-    scores -= top
-    np.exp(scores, out=scores)
-    total = scores.sum(axis=0)
-    scores /= total
-    return scores, float(top.sum() + np.log(total).sum())
-
-
-def on_own_class(label: NDArray, values: NDArray, n_classes: int) -> sparse.csr_array:
-    """Columns × classes, with each column's value under the class that it names."""
-    return sparse.csr_array((values, label, np.arange(len(label) + 1)), (len(label), n_classes))
+    return Counts(right, table, rows, sampled, listed, objective)

@@ -1,18 +1,52 @@
 """The default label model."""
 
-from functools import partial
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
 
 from weakly.blocks import Blocks
-from weakly.labels.base import VoteModel
-from weakly.labels.em import Parameters, Rows, expect, on_own_class
+from weakly.errors import WeaklyError, nearest
+from weakly.labels.base import VoteModel, class_code
+from weakly.labels.correction import balanced, corrected
+from weakly.labels.dependence import named_groups
+from weakly.labels.em import Counts, Fit, Parameters, Rows, expect
+from weakly.labels.pairs import Pairs
+from weakly.labels.scores import TINY, Scorer, carried_over, centred
+from weakly.labels.tally import PRECISION
+from weakly.labels.trust import fit_as_far_as_trusted
+from weakly.names import UNKNOWN
 from weakly.votes import Ballot
+
+_ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rules
 
 
 class LabelModel(VoteModel):
-    """Judges each class's votes against how many it usually gets."""
+    """Learns each rule's worth where the votes can show it, and tallies them where they can't.
+
+    1. Rules that repeat each other are found, and share one voice.
+    2. EM fits the model in which the rest are independent given the class.
+    3. That model is tested against how often each two rules vote together. If it fails, rules
+       for one class get equal weights, and each class is docked for the votes it usually gets.
+       True labels and known positives then correct those weights.
+
+    Parameters
+    ----------
+    class_balance : each class's share of the rows, by name or in the order of `classes_`.
+    precision : the share of its votes that you expect a rule to get right, by name, or one for all.
+    otherwise : the class of rows on which no rule votes.
+
+    Attributes
+    ----------
+    class_balance_ : the share of each of `classes_`.
+    precision_ : per rule in declared order, the share of its votes that are right, or NaN.
+    undetermined_ : for each rule with NaN there, the reason.
+    dependencies_ : the groups of rules that share a voice, as lists of names.
+    trust_ : per rule, 1 if EM set its weight, 0 if the tally did, or between.
+    """
 
     def __init__(
         self, class_balance: Any = None, precision: Any = None, otherwise: Any = None
@@ -22,16 +56,89 @@ class LabelModel(VoteModel):
         self.otherwise = otherwise
 
     def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        k, m = len(ballot.classes), len(ballot.names)
-        weights = self._weights(ballot)
-        counts = blocks.sum(partial(expect, Parameters(np.full(k, 1 / k), np.zeros(k), weights)))
-        cast = counts.votes.sum(axis=1)
-        self.intercept_ = -0.4 * (cast @ weights) / counts.rows.sum()
-        self.class_balance_ = counts.balance
-        right = np.bincount(ballot.rule, counts.votes[np.arange(len(ballot)), ballot.label], m)
-        cast = np.bincount(ballot.rule, cast, m)
-        self.precision_ = right / np.where(cast, cast, np.nan)
-        self.dependencies_: list[list[str]] = []
+        given = None if self.class_balance is None else self._given_balance(self.class_balance)
+        stated, otherwise = self._stated(ballot), self._otherwise(ballot)
+        pairs = Pairs.of(blocks, ballot)
+        blend, fit = fit_as_far_as_trusted(blocks, pairs, stated[ballot.rule], given)
 
-    def _weights(self, ballot: Ballot) -> Any:
-        return on_own_class(ballot.label, np.where(ballot.against, -1.5, 1.5), len(ballot.classes))
+        uncovered = _uncovered(pairs, fit, blend.overall, given, otherwise)
+        scorer, counts = fit.parameters.scorer._replace(uncovered=uncovered), fit.counts
+        if blend.overall < 1:
+            scorer = corrected(blocks, scorer, blend.guessed, blend.doubt, 1 - blend.overall)
+            if given is not None:
+                scorer = balanced(blocks, scorer, given)
+        if blend.overall < 1 or otherwise is not None:
+            counts = expect(blocks, Parameters(scorer, counts.listing))
+
+        self.weights_ = centred(scorer.weights, ballot.label)
+        self.intercept_, self.uncovered_ = scorer.intercept, softmax(scorer.uncovered)
+        self.class_balance_ = counts.balance if given is None else given
+        self.dependencies_ = named_groups(blend.group, ballot.names)
+        self.trust_ = blend.trust
+        self.precision_, self.undetermined_ = _precision(blocks, pairs, counts, blend.group)
+
+    def _scorer(self, ballot: Ballot) -> Scorer:
+        weights = carried_over(self.weights_, self._sorted(self.ballot_), ballot)
+        return Scorer(ballot.label, weights, self.intercept_, np.log(self.uncovered_ + TINY))
+
+    def _stated(self, ballot: Ballot) -> NDArray:
+        """Per rule, the precision that the user expects, or NaN."""
+        stated = dict(ballot.precision)
+        if isinstance(self.precision, Mapping):
+            stated |= self.precision
+        elif self.precision is not None:
+            stated = dict.fromkeys(ballot.names, self.precision) | stated
+        known = set(ballot.names)
+        for name, value in stated.items():
+            if name not in known:
+                raise WeaklyError(
+                    f"precision: there is no rule {name!r}. {nearest(name, ballot.names)}"
+                )
+            if not (isinstance(value, Real) and 0 < float(value) <= 1):
+                raise WeaklyError(
+                    f"precision of rule {name!r} must be above 0 and at most 1, not {value!r}."
+                )
+        return np.minimum([stated.get(name, np.nan) for name in ballot.names], 0.999)
+
+    def _otherwise(self, ballot: Ballot) -> int | None:
+        name = ballot.otherwise if self.otherwise is None else self.otherwise
+        return None if name is None else class_code(name, ballot.classes, "otherwise")
+
+
+def _uncovered(
+    pairs: Pairs, fit: Fit, trust: float, given: NDArray | None, otherwise: int | None
+) -> NDArray:
+    """The scores of a row with no vote: what silence says as far as that is trusted, else a guess."""
+    ballot, k = pairs.ballot, len(pairs.ballot.classes)
+    learnt = softmax(fit.parameters.scorer.intercept)
+    favoured = np.bincount(ballot.label, ~ballot.against, k) == 0  # the classes without a rule
+    if otherwise is not None:
+        favoured, trust = np.arange(k) == otherwise, 0
+    if favoured.any() and not favoured.all():
+        guess = np.where(favoured, PRECISION / favoured.sum(), (1 - PRECISION) / (~favoured).sum())
+    elif given is not None:
+        guess = given
+    else:  # the class balance of the covered rows
+        guess = (
+            np.maximum(fit.counts.counted - (pairs.n_sampled - pairs.n_covered) * learnt, 0) + 1 / k
+        )
+    return trust * np.log(learnt + TINY) + (1 - trust) * np.log(guess / guess.sum())
+
+
+def _precision(
+    blocks: Blocks[Rows], pairs: Pairs, counts: Counts, group: NDArray
+) -> tuple[NDArray, dict[str, str]]:
+    ballot, cast = pairs.ballot, pairs.cast_by_rule
+    alone = pairs.company(group, cast > 0) < 3
+    if (alone & (cast > 0)).any():
+        alone &= ballot.by_rule(blocks.sum(_votes_on_labelled_rows)) < _ENOUGH_LABELS
+    reasons = {
+        ballot.names[rule]: "overlaps with too few rules or labels" if cast[rule] else "never fires"
+        for rule in np.flatnonzero(alone)
+    }
+    return np.where(alone, np.nan, pairs.precision(counts.right)), reasons
+
+
+def _votes_on_labelled_rows(block: Rows) -> NDArray:
+    labelled = block.votes[(block.y != UNKNOWN) & ~block.listed]
+    return np.bincount(labelled.indices, minlength=labelled.shape[1])

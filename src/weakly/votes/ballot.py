@@ -47,6 +47,21 @@ class Ballot:
             otherwise=other.otherwise if self.otherwise is None else self.otherwise,
         )
 
+    @property
+    def sign(self) -> NDArray:
+        """Per column, 1 for a vote for its class and −1 for one against."""
+        return np.where(self.against, -1.0, 1.0)
+
+    def by_rule(self, values: NDArray) -> NDArray:
+        """Per rule, the sum of its columns' values."""
+        return np.bincount(self.rule, values, len(self.names)).astype(float)
+
+    def simplified(self) -> "Ballot":
+        """The same columns; but of two classes, a vote against one becomes a vote for the other."""
+        if len(self.classes) != 2:
+            return self
+        return replace(self, label=self.label ^ self.against, against=np.zeros_like(self.against))
+
     def find(self, other: "Ballot") -> NDArray:
         """For each column of `other`, the column here that says the same, or −1."""
         return places(self._keys_of(other).tolist(), self._keys_of(self).tolist())

@@ -1,0 +1,130 @@
+"""From votes and weights to probabilities, a run of rows at a time.
+
+Weights are columns × classes, or one number a column, which goes to the class that the column
+names; that form stays small at thousands of classes. Scores are laid out classes × rows, because
+NumPy is slow at reducing over a short last axis.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly.votes import Ballot
+from weakly.votes.ballot import places
+
+TINY = 1e-12
+MAX_TABLE = 1 << 20  # the most cells, columns × classes, that are worth keeping apart
+_CELLS_AT_ONCE = 1 << 16  # of scores: they then stay in the processor's cache
+_FEW_CLASSES = 3  # up to here, SciPy multiplies faster by one class at a time
+
+
+class Scorer(NamedTuple):
+    """A class's score is its intercept plus a weight for each vote cast."""
+
+    label: NDArray  # per column, the class that it names
+    weights: NDArray
+    intercept: NDArray
+    uncovered: NDArray | None = None  # the scores of a row with no vote, if not the intercept
+
+    def __call__(self, votes: sparse.csr_array) -> NDArray:
+        k, weights = len(self.intercept), self.weights
+        if weights.ndim == 1 and k > _FEW_CLASSES:
+            cells = own_cells(votes, self.label)
+            scores = np.bincount(cells, weights[votes.indices], k * votes.shape[0])
+            scores = scores.astype(float, copy=False).reshape(k, -1)
+        elif k > _FEW_CLASSES:
+            scores = np.ascontiguousarray((votes @ weights).T)
+        else:
+            scores = np.array([votes @ column for column in as_table(weights, self.label, k).T])
+        scores += self.intercept[:, None]
+        if self.uncovered is not None:
+            scores[:, np.diff(votes.indptr) == 0] = self.uncovered[:, None]
+        return scores
+
+
+def chunks(votes: sparse.csr_array, n_classes: int) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """Runs of rows, as floats: at least one, even of no rows."""
+    step = max(_CELLS_AT_ONCE // n_classes, 256)
+    ones = np.ones(0)
+    for start in range(0, max(votes.shape[0], 1), step):
+        indptr = votes.indptr[start : start + step + 1]
+        indices = votes.indices[indptr[0] : indptr[-1]]
+        if len(ones) < len(indices):
+            ones = np.ones(len(indices))
+        parts = ones[: len(indices)], indices, indptr - indptr[0]
+        yield slice(start, start + step), sparse.csr_array(parts, (len(indptr) - 1, votes.shape[1]))
+
+
+def normalize(scores: NDArray) -> NDArray:
+    """Turn scores into probabilities in place, and return the log of each row's divisor."""
+    top = scores.max(axis=0)
+    scores -= top
+    np.exp(scores, out=scores)
+    total = scores.sum(axis=0)
+    scores /= total
+    return top + np.log(total)
+
+
+def column_sums(votes: sparse.csr_array, values: NDArray) -> NDArray:
+    """Columns × classes: the sum of `values` (classes × rows) over each column's votes."""
+    by_column = votes.T
+    if len(values) > _FEW_CLASSES:
+        return by_column @ values.T
+    return np.array([by_column @ row for row in values]).T
+
+
+def own_sums(votes: sparse.csr_array, values: NDArray, label: NDArray) -> NDArray:
+    """`column_sums`, for just the class that each column names."""
+    if len(values) > _FEW_CLASSES:
+        return np.bincount(votes.indices, values.ravel()[own_cells(votes, label)], len(label))
+    return own(column_sums(votes, values), label)
+
+
+def own_cells(votes: sparse.csr_array, label: NDArray) -> NDArray:
+    """For each vote, the place of its class and row in flattened scores."""
+    n_rows = votes.shape[0]
+    return label[votes.indices] * n_rows + np.repeat(np.arange(n_rows), np.diff(votes.indptr))
+
+
+def own(table: NDArray, label: NDArray) -> NDArray:
+    """Each column's entry under the class that it names."""
+    return table[np.arange(len(label)), label]
+
+
+def as_table(weights: NDArray, label: NDArray, n_classes: int) -> NDArray:
+    if weights.ndim == 2:
+        return weights
+    table = np.zeros((len(label), n_classes))
+    table[np.arange(len(label)), label] = weights
+    return table
+
+
+def centred(weights: NDArray, label: NDArray) -> NDArray:
+    """The same evidence, shifted so that the classes which a column doesn't name average 0."""
+    if weights.ndim == 1:
+        return weights
+    rest = (weights.sum(axis=1) - own(weights, label)) / (weights.shape[1] - 1)
+    return weights - rest[:, None]
+
+
+def carried_over(weights: NDArray, fitted: Ballot, ballot: Ballot) -> NDArray:
+    """Centred weights on another ballot's columns.
+
+    A vote that the fit never saw weighs as its rule's other votes do, or else as a typical one.
+    """
+    column = fitted.find(ballot)
+    if (column >= 0).all():
+        return weights[column]
+    strength = fitted.sign * (weights if weights.ndim == 1 else own(weights, fitted.label))
+    typical = np.median(strength) if len(strength) else 1.0
+    said = np.bincount(fitted.rule, minlength=len(fitted.names))
+    by_rule = np.where(said, fitted.by_rule(strength) / np.maximum(said, 1), typical)
+    result = np.append(by_rule, typical)[places(ballot.names, fitted.names)][ballot.rule]
+    result *= ballot.sign
+    if weights.ndim == 2:
+        result = as_table(result, ballot.label, weights.shape[1])
+    result[column >= 0] = weights[column[column >= 0]]
+    return result
