@@ -4,6 +4,7 @@ Each tree is padded to a complete one, in which node i has the children 2i + 1 a
 pointers to follow, a walk ends after as many steps as the tree is deep, whatever the arrays hold.
 """
 
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from weakly.errors import WeaklyError
 from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
@@ -18,6 +20,7 @@ from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
 WIDEST = 200  # the most columns given to the trees, which need them dense
 LEVELS = 255  # the most values in a column that scikit-learn takes as they are
 IMPOSSIBLE = -30.0  # the logit of a class that no row has
+THREADED_ROWS = 50_000  # on fewer, threads mostly wait for each other, above all on a busy machine
 CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
 
 
@@ -65,7 +68,9 @@ class BoostedTrees(SoftClassifier):
         settings["max_iter"] = settings.pop("n_rounds")
         # Early stopping would validate on copies of the rows that it trains on.
         grown = HistGradientBoostingClassifier(early_stopping=False, **settings)
-        grown.fit(_coarsened(self._narrowed(X))[rows], codes, weights)
+        threads = 1 if len(rows) < THREADED_ROWS else None
+        with _thread_pools().limit(limits=threads, user_api="openmp"):
+            grown.fit(_coarsened(self._narrowed(X))[rows], codes, weights)
         self._copy_trees(grown)
         return self
 
@@ -110,6 +115,11 @@ class BoostedTrees(SoftClassifier):
                 forest = self.features_[output], self.thresholds_[output], self.leaves_[output]
                 logits[start : start + step, output] += _walk(rows, *forest)
         return logits
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _walk(X: NDArray, features: NDArray, thresholds: NDArray, leaves: NDArray) -> NDArray:

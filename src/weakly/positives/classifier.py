@@ -95,7 +95,11 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         self.estimates_ = pu_scores.from_rates(
             called[known].mean(), called[:n_rows].mean(), self.prior_
         )
-        _warn_of_failure(scores, known, called[:n_rows])
+        if called[:n_rows].all() or not called[:n_rows].any():
+            warn(
+                f"{'Every' if called[0] else 'No'} row is predicted positive. "
+                "Give the share of positives if you know it, or add features that tell more."
+            )
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
@@ -116,7 +120,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
     def _encode_for_fit(self, X: Any, positives: Any) -> tuple[Any, Any]:
         self.encoder_ = None
         if is_table(X):
-            self.encoder_, X, further = encode_table(X, positives)
+            self.encoder_, X, further = encode_table(self, X, positives)
             return X, further
         X = matrix(self, X, reset=True)
         return X, None if positives is None else matrix(self, positives, reset=False)
@@ -133,10 +137,11 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_prior(self, scores: NDArray, known: NDArray, listed: NDArray) -> float:
         """Set the share of positives among all rows, and return that among the unlabeled ones."""
-        seen = float(listed.mean())
+        seen, telling = float(listed.mean()), _beats_chance(scores, known)
         if self.prior is None:
             shares = hidden_share(scores, known)
             self.prior_, low, high = (float(seen + (1 - seen) * share) for share in shares)
+            low = low if telling else seen  # no cut is pure, so the data give no lower bound
         else:
             self.prior_ = low = high = float(self.prior)
         self.prior_interval_ = low, high
@@ -150,17 +155,15 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _warn_of_failure(scores: NDArray, known: NDArray, called: NDArray) -> None:
+def _beats_chance(scores: NDArray, known: NDArray) -> bool:
+    """Whether the AUC is three standard errors above a half. Warns if not."""
     auc = pu_scores.auc(scores, known)
-    chance_error = np.sqrt((len(known) + 1) / (12 * known.sum() * (~known).sum()))
-    if auc < 0.5 + max(3 * chance_error, 0.01):
-        warn(
-            f"The known positives can't be told from the other rows (out-of-fold AUC {auc:.2f}), "
-            "so neither the predictions nor the share of positives mean much. "
-            "Add features that tell more, or more known positives."
-        )
-    if called.all() or not called.any():
-        warn(
-            f"{'Every' if called.all() else 'No'} row is predicted positive. "
-            "Give the share of positives if you know it, or add features that tell more."
-        )
+    error = np.sqrt((len(known) + 1) / (12 * known.sum() * (~known).sum()))
+    if auc > 0.5 + 3 * error:
+        return True
+    warn(
+        f"The known positives can't be told from the other rows (out-of-fold AUC {auc:.2f}), "
+        "so neither the predictions nor the share of positives mean much. "
+        "Add features that tell more, or more known positives."
+    )
+    return False

@@ -14,13 +14,15 @@ def is_table(X: Any) -> bool:
     return isinstance(X, dict) or any(hasattr(X, mark) for mark in ("iloc", "schema"))
 
 
-def encode_table(X: Any, positives: Any) -> tuple[Any, Any, Any]:
+def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
     """An encoder fitted on the usable columns of `X`, and both tables as matrices."""
     from weakly.features import TableEncoder
     from weakly.features.screening import giveaways, reason_to_skip
     from weakly.tables import as_frame
 
     table = as_frame(X)
+    model.n_features_in_ = table.width
+    model.feature_names_in_ = np.array(table.columns, dtype=object)
     positives = None if positives is None else as_frame(positives)
     if positives is not None and not positives.height:
         positives = None
