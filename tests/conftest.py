@@ -1,7 +1,13 @@
 import shutil
+import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
+import polars as pl
 import pytest
+
+import weakly as wk
 
 ROOT = Path(__file__).parent.parent
 
@@ -32,3 +38,50 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_page()
         browser.close()
+
+
+@pytest.fixture
+def weakly(capsys):
+    """Run the command in this process, and give its exit code and what it printed."""
+    from weakly.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop, warnings.catch_warnings(action="always"):
+            main([str(each) for each in arguments])
+        printed = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code or 0, out=printed.out, err=printed.err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cancer(examples):
+    return pl.read_csv(examples / "breast_cancer.csv")
+
+
+@pytest.fixture(scope="session")
+def cancer_rules(examples):
+    return wk.Rules.from_toml(examples / "breast_cancer.toml")
+
+
+@pytest.fixture(scope="session")
+def messages():
+    """600 made-up messages. Each has a few words typical of its class among common ones."""
+    random = np.random.default_rng(0)
+    typical = {
+        "spam": ["prize", "winner", "cash", "offer", "claim", "bonus", "urgent", "voucher"],
+        "ham": ["lunch", "thanks", "meeting", "home", "dinner", "sorry", "tomorrow", "mum"],
+    }
+    common = [f"word{letter}{other}" for letter in "abcdef" for other in "abcdef"]
+    truth = random.choice(["ham", "spam"], 600, p=[0.7, 0.3]).tolist()
+    words = [[*random.choice(typical[each], 3), *random.choice(common, 5)] for each in truth]
+    return pl.DataFrame({"text": [" ".join(random.permutation(w)) for w in words], "truth": truth})
+
+
+@pytest.fixture(scope="session")
+def message_rules():
+    words = {"prize": "spam", "winner": "spam", "lunch": "ham", "thanks": "ham"}
+    return wk.Rules(
+        [wk.rule(name=word, label=label, keywords=[word]) for word, label in words.items()],
+        column="text",
+    )

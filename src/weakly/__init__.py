@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from weakly.advice import evaluate as evaluate
+    from weakly.advice import explain as explain
+    from weakly.advice import suggest_rows as suggest_rows
+    from weakly.advice import suggest_rules as suggest_rules
     from weakly.classifier import WeakClassifier as WeakClassifier
     from weakly.classifier import load as load
     from weakly.errors import WeaklyError as WeaklyError
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from weakly.positives import LeeLiuClassifierCV as LeeLiuClassifierCV
     from weakly.positives import PUClassifier as PUClassifier
     from weakly.positives import pu_scorer as pu_scorer
+    from weakly.report import write_report as write_report
     from weakly.rules import Rules as Rules
     from weakly.rules import rule as rule
     from weakly.votes import Votes as Votes
@@ -27,11 +32,13 @@ __version__ = "0.1.0"
 
 # Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
 _EXPORTS = {
+    "advice": ["evaluate", "explain", "suggest_rows", "suggest_rules"],
     "classifier": ["WeakClassifier", "load"],
     "errors": ["WeaklyError", "WeaklyWarning"],
     "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],
     "models": ["LinearProbabilityModel", "SoftLabelClassifier", "SoftLogisticRegression"],
     "positives": ["LeeLiuClassifier", "LeeLiuClassifierCV", "PUClassifier", "pu_scorer"],
+    "report": ["write_report"],
     "rules": ["Rules", "rule"],
     "votes": ["Votes"],
 }

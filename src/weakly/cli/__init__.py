@@ -6,7 +6,7 @@ import warnings
 import typer
 
 from weakly import __version__
-from weakly.cli import fit, label, output, predict
+from weakly.cli import evaluate, explain, fit, label, output, predict, suggest
 from weakly.errors import WeaklyError, first_line
 
 app = typer.Typer(
@@ -17,6 +17,9 @@ app = typer.Typer(
 )
 for command in (fit.fit, predict.predict, label.label, label.rules):
     app.command()(command)
+for command in (evaluate.evaluate, evaluate.report, explain.explain):
+    app.command()(command)
+app.add_typer(suggest.app, name="suggest")
 
 
 @app.command()

@@ -84,7 +84,7 @@ class BatchFunction(_Coded):
 
     def vote(self, frame: pl.DataFrame, first_row: int) -> NDArray:
         try:
-            results = self.code(frame.select(pl.exclude("^\0.*$")))
+            results = self.code(frame)
             results = as_list(
                 frame.select(results).to_series() if isinstance(results, pl.Expr) else results
             )
@@ -99,7 +99,7 @@ class BatchFunction(_Coded):
 class RowFunction(_Coded):
     def vote(self, frame: pl.DataFrame, first_row: int) -> NDArray:
         results = []
-        for number, cells in enumerate(frame.select(pl.exclude("^\0.*$")).iter_rows(named=True)):
+        for number, cells in enumerate(frame.iter_rows(named=True)):
             try:
                 results.append(self._result(Row(**cells)))
             except Exception as error:
@@ -139,5 +139,5 @@ def _described(error: Exception, frame: pl.DataFrame) -> str:
     lacks_cell = isinstance(error, AttributeError) and isinstance(error.obj, Row)
     if lacks_cell or (isinstance(error, KeyError) and error.args):
         name = getattr(error, "name", error.args[0])
-        text += f" ({nearest(name, [c for c in frame.columns if not c.startswith(chr(0))])})"
+        text += f" ({nearest(name, frame.columns)})"
     return text

@@ -3,25 +3,24 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
 
 import polars as pl
 import regex
 
 from weakly import limits
 from weakly.errors import WeaklyError
-from weakly.words import LETTER, UNSPACED, simplified
+from weakly.words import LETTER, UNSPACED
 
 SECONDS_A_ROW = 2.0  # for a backtracking pattern, which could otherwise run for ever
+_FEW_LETTERS = 100
 _MAX_REPEATS = 10**5
 _EDGE = rf"[\W{UNSPACED}\x{{fe0f}}\x{{200d}}]"
 _ESCAPE_CLASS_OR_END = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\$(?=[)|]|\Z)", re.S)
 
 
-def keywords_pattern(keywords: Sequence[str]) -> str:
-    """Matches any keyword as whole words, in `simplified` text."""
-    limits.check("keywords in a rule", len(keywords))
-    words = simplified(pl.Series(keywords, dtype=pl.String)).str.strip_chars()
+def keywords_pattern(words: pl.Series) -> str:
+    """Matches any of `words` as whole words."""
+    limits.check("keywords in a rule", len(words))
     if words.is_empty() or (words == "").any():
         raise WeaklyError("`keywords` needs one or more words, none of them blank.")
     bodies = words.str.escape_regex().str.replace_all(r"\s+", r"\s+")
@@ -49,14 +48,29 @@ def for_polars(pattern: str) -> str | None:
     same = {r"\<": "<", r"\>": ">", r"\Z": r"\z"}
     if not re.search(r"\(\?[a-zA-Z]*m", pattern):
         same["$"] = r"\n?\z"  # Python's $ also matches before a final line break
-    translated = _ESCAPE_CLASS_OR_END.sub(lambda m: same.get(m[0], m[0]), composed(pattern))
+    translated = _ESCAPE_CLASS_OR_END.sub(lambda m: same.get(m[0], m[0]), pattern)
     try:
-        pl.Series([""]).str.contains(translated)
+        pl.Series([""]).str.contains(narrowed(translated, ""))
     except pl.exceptions.PolarsError as error:
         if "limit" in str(error).rpartition("\n")[2] or "nested" in str(error):
             raise WeaklyError("the pattern is too large or too deeply nested to compile.") from None
         return None
     return translated
+
+
+def letters_in(texts: pl.Series) -> str | None:
+    """The word characters beyond ASCII that `texts` hold, or None if those are many."""
+    beyond = texts.filter(texts.str.len_bytes() != texts.str.len_chars())
+    letters = set("".join(beyond.str.replace_all(r"[\W[:ascii:]]+", "")))
+    return "".join(letters) if len(letters) <= _FEW_LETTERS else None
+
+
+def narrowed(pattern: str, letters: str | None) -> str:
+    """The same pattern for text with only these `letters`. Unicode's \\w is slow to compile."""
+    if letters is None:
+        return pattern
+    classes = {r"\w": f"[0-9A-Za-z_{letters}]", r"\W": f"[^0-9A-Za-z_{letters}]"}
+    return re.sub(r"(?s)\\.", lambda escape: classes.get(escape[0], escape[0]), pattern)
 
 
 def for_python(pattern: str) -> regex.Pattern[str]:
@@ -67,7 +81,7 @@ def for_python(pattern: str) -> regex.Pattern[str]:
         raise WeaklyError(f"the pattern is not valid: {error}.") from None
     if math.prod(int(n) or 1 for n in re.findall(r"\{(\d+)", pattern)) > _MAX_REPEATS:
         raise WeaklyError("the pattern repeats too much to compile.")
-    return regex.compile(composed(pattern))
+    return regex.compile(pattern)
 
 
 def composed(text: str) -> str:

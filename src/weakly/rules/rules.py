@@ -18,12 +18,21 @@ from weakly.errors import WeaklyError, first_line, listed, nearest
 from weakly.names import UNKNOWN, as_list, classes_in, fold
 from weakly.rules import coded, voters
 from weakly.rules.rule import KINDS, Rule, as_rule
+from weakly.rules.searches import Keywords, Pattern, Search, shortlists
 from weakly.rules.voters import COMMON_KEYS, LABEL_KEYS, Voter, check_keys
 from weakly.tables import Block, Table, kind_of, open_table
 from weakly.tables.view import View
 from weakly.votes import Votes
 from weakly.votes.stacking import stack
+from weakly.words import normalized
 
+_DECLARED: dict[str, Any] = {
+    "keywords": Keywords,
+    "pattern": Pattern,
+    "cases": voters.Cases,
+    "when": voters.When,
+    "votes_in": voters.VotesIn,
+}
 _CELLS_AT_ONCE = 20_000_000  # rows × rules, which bounds memory
 
 
@@ -131,7 +140,9 @@ class Rules:
         return partial(self._vote_on, self._view(table), len(table.blocks) > 1)
 
     def _vote_on(self, view: View, is_part: bool, block: Block) -> Votes:
-        frame = self._prepared(view(block.frame))
+        frame = pl.DataFrame(
+            [_comparable(each) for each in view(block.frame)] or None, height=block.frame.height
+        )
         whole = [name for name, voter in self._voters.items() if not voter.row_by_row]
         if is_part:
             for name in whole:
@@ -149,33 +160,40 @@ class Rules:
             [Votes._from_codes(c, self.names, self.classes, said, **hints) for c in pieces]
         )
 
-    def _prepared(self, frame: pl.DataFrame) -> pl.DataFrame:
-        helpers = {k: v for voter in self._voters.values() for k, v in voter.helpers().items()}
-        frame = pl.DataFrame([_comparable(values) for values in frame], height=frame.height)
-        try:
-            return frame.with_columns(**helpers)
-        except pl.exceptions.PolarsError as error:
-            raise WeaklyError(f"A column to search holds no text: {first_line(error)}") from error
-
     def _codes(self, frame: pl.DataFrame, first_row: int) -> NDArray:
-        codes = np.empty((frame.height, len(self)), np.int16, order="F")
-        expressions = {}
-        for j, (name, voter) in enumerate(self._voters.items()):
-            with _blaming(f"Rule {name!r}"):
-                if isinstance(votes := voter.vote(frame, first_row), pl.Expr):
-                    expressions[j] = votes.fill_null(UNKNOWN).alias(str(j))
-                else:
-                    codes[:, j] = votes
+        """Rows × rules. All that can be an expression runs in one parallel pass."""
+        voting = dict(enumerate(self._voters.values()))
+        lists = shortlists({j: v for j, v in voting.items() if isinstance(v, Search)}, frame)
+        results: dict[int, Any] = {}
+        for j, voter in voting.items():
+            with _blaming(f"Rule {self.names[j]!r}"):
+                results[j] = (
+                    voter.hits(lists[j], first_row)
+                    if isinstance(voter, Search)
+                    else voter.vote(frame, first_row)
+                )
+        results |= self._evaluated(
+            {j: r for j, r in results.items() if isinstance(r, pl.Expr)}, frame
+        )
+        codes = np.full((frame.height, len(self)), UNKNOWN, np.int16, order="F")
+        for j, result in results.items():
+            if j in lists:
+                codes[result, j] = voting[j].says[0]
+            else:
+                codes[:, j] = result
+        return codes
+
+    def _evaluated(
+        self, expressions: dict[int, pl.Expr], frame: pl.DataFrame
+    ) -> dict[int, NDArray]:
         try:
-            results = frame.select(expressions.values())
+            lists = frame.select(each.implode().alias(str(j)) for j, each in expressions.items())
         except pl.exceptions.PolarsError:
             for j, expression in expressions.items():  # again, one by one, to name the rule
                 with _blaming(f"Rule {self.names[j]!r}"):
                     frame.select(expression)
             raise
-        for j, result in zip(expressions, results, strict=True):
-            codes[:, j] = result.to_numpy()
-        return codes
+        return {j: each[0].to_numpy() for j, each in zip(expressions, lists, strict=True)}
 
     def _voter(self, rule: Rule) -> Voter:
         precision = rule.keys.get("precision", 1)
@@ -188,7 +206,7 @@ class Rules:
         check_keys(rule.keys, [*COMMON_KEYS, *KINDS, *LABEL_KEYS, "column", "abstain"])
         if len(kinds := [kind for kind in KINDS if kind in rule.keys]) != 1:
             raise WeaklyError(f"it needs exactly one of {listed(KINDS)}.")
-        declared = voters.DECLARED[kinds[0]]
+        declared = _DECLARED[kinds[0]]
         check_keys(rule.keys, COMMON_KEYS + declared.keys)
         return declared({"column": self.column, **rule.keys}, self.classes)
 
@@ -256,7 +274,7 @@ def _comparable(values: pl.Series) -> pl.Series:
     """One type of each kind, so that a rule means the same however the table stores its cells."""
     match kind_of(values.dtype):
         case "text":
-            return values.cast(pl.String).str.normalize("NFC")
+            return normalized(values.cast(pl.String), "NFC")
         case "number" if values.dtype.is_integer() and values.dtype not in (pl.UInt64, pl.Int128):
             return values.cast(pl.Int64)
     return values

@@ -11,11 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly import limits
-from weakly.errors import WeaklyError, nearest, warn
+from weakly.errors import WeaklyError, nearest
 from weakly.names import UNKNOWN, class_finder, fold
-from weakly.rules import patterns
 from weakly.rules.conditions import Condition
-from weakly.words import simplified
 
 COMMON_KEYS = ("name", "description", "precision")
 LABEL_KEYS = ("label", "not_label")
@@ -79,72 +77,8 @@ class Voter:
     strings: Collection[str] = ()  # text that it looks for, which so is no missing value
     row_by_row = True  # whether a row's vote is known to depend on that row alone
 
-    def helpers(self) -> dict[str, pl.Expr]:
-        """Derived columns, computed once for all the rules that use them."""
-        return {}
-
     def vote(self, frame: pl.DataFrame, first_row: int) -> pl.Expr | NDArray:
         raise NotImplementedError
-
-
-class _Search(Voter):
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        if keys.get("column") is None:
-            raise WeaklyError("it has no `column` to search. Name one here, or for all rules.")
-        self.column = text_at(keys, "column")
-        self.columns = {self.column: "prose"}
-        self.says = [vote_code(keys, classes)]
-        self.searched = f"\0{type(self).__name__} {self.column}"  # no user's column has this name
-
-
-class Keywords(_Search):
-    keys = ("keywords", "column", *LABEL_KEYS)
-
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        super().__init__(keys, classes)
-        words = [keys["keywords"]] if isinstance(keys["keywords"], str) else keys["keywords"]
-        if not isinstance(words, list | tuple) or not all(isinstance(w, str) for w in words):
-            raise WeaklyError("`keywords` must be a list of words, each in quotes.")
-        self.strings = words
-        self.pattern = patterns.keywords_pattern(words)
-
-    def helpers(self) -> dict[str, pl.Expr]:
-        return {self.searched: simplified(pl.col(self.column).cast(pl.String))}
-
-    def vote(self, frame: pl.DataFrame, first_row: int) -> pl.Expr:
-        return vote_if(pl.col(self.searched).str.contains(self.pattern), self.says[0])
-
-
-class Pattern(_Search):
-    keys = ("pattern", "column", *LABEL_KEYS)
-
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        super().__init__(keys, classes)
-        self.fast = patterns.for_polars(text_at(keys, "pattern"))
-        if self.fast is None:
-            self.slow = patterns.for_python(keys["pattern"])
-            warn(
-                f"Rule {keys['name']!r} runs on a slower path, row by row in Python: its pattern "
-                "uses look-around, a back-reference or something else that Polars lacks."
-            )
-
-    def helpers(self) -> dict[str, pl.Expr]:
-        return {self.searched: pl.col(self.column).cast(pl.String)}
-
-    def vote(self, frame: pl.DataFrame, first_row: int) -> pl.Expr | NDArray:
-        if self.fast is not None:
-            return vote_if(pl.col(self.searched).str.contains(self.fast), self.says[0])
-        codes = np.full(frame.height, UNKNOWN, np.int16)
-        for row, text in enumerate(frame[self.searched]):
-            try:
-                if text is not None and self.slow.search(text, timeout=patterns.SECONDS_A_ROW):
-                    codes[row] = self.says[0]
-            except TimeoutError:
-                raise WeaklyError(
-                    f"its pattern took over {patterns.SECONDS_A_ROW:g} seconds on row "
-                    f"{first_row + row + 1}. Avoid nested repeats such as (a+)+."
-                ) from None
-        return codes
 
 
 class Cases(Voter):
@@ -169,7 +103,7 @@ class Cases(Voter):
             if tests and not condition.columns:  # a catch-all must not catch a missing value
                 test &= pl.all_horizontal(earlier.is_not_null() for earlier in tests)
             tests.append(test)
-        return pl.coalesce(map(vote_if, tests, self.says))
+        return pl.coalesce(*map(vote_if, tests, self.says), UNKNOWN)
 
 
 class When(Cases):
@@ -192,13 +126,6 @@ class VotesIn(Voter):
         return codes_of(frame[self.column], self.classes, first_row, self.abstain)
 
 
-DECLARED: dict[str, Any] = {
-    "keywords": Keywords,
-    "pattern": Pattern,
-    "cases": Cases,
-    "when": When,
-    "votes_in": VotesIn,
-}
 _PRECEDENCE = ["lenient", "any", "quoted", "text", "prose", "verbatim", "flag", "number", "date"]
 
 

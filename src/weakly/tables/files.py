@@ -52,7 +52,7 @@ def _reading(file: str) -> Iterator[None]:
         ) from error
     except OSError as error:
         raise WeaklyError(f"Can't read {file}: {error.strerror or error}.") from error
-    except WeaklyError as error:
+    except (WeaklyError, LookupError) as error:
         raise WeaklyError(f"Can't read {file}: {error}") from error
     except (Exception, pl.exceptions.PanicException) as error:  # each parser has its own errors
         cause = first_line(error)
@@ -108,7 +108,7 @@ def _whole_file(path: Path, wanted: Collection[str], options: ReadOptions) -> tu
     else:
         layout = Layout.of(text[: 2**20], wanted, options.separator)
         cells, traits = _delimited(partial(layout.cells, text), layout)
-    if not encoding.startswith("utf") and encoding != (options.encoding or "").lower():
+    if not (options.encoding or encoding.startswith("utf")):
         traits.remarks.append(f"is not UTF-8, and was read as {encoding}. If wrongly: --encoding.")
     return cells, traits
 

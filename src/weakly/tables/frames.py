@@ -46,6 +46,8 @@ def _from_matrix(matrix: np.ndarray) -> pl.DataFrame:
             f"Expected a table of rows and columns, not {matrix.ndim} dimensions. "
             "Reshape your data, or name its column: {'text': texts}."
         )
+    if not matrix.shape[1]:
+        raise WeaklyError(f"0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required.")
     if np.iscomplexobj(matrix):
         raise WeaklyError("Complex data not supported.")
     columns = [column.tolist() if matrix.dtype == object else column for column in matrix.T]

@@ -25,7 +25,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         raise WeaklyError("it is empty.")
-    usual = Counter(filter(None, filled)).most_common(1)[0][0]
+    counts = sorted(filter(None, filled))
+    usual = counts[len(counts) * 3 // 4]
     # A header may leave the first column, an index, unnamed.
     wide = [
         count > 0 and count + (not row[0].strip()) > usual / 2

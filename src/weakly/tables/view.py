@@ -29,7 +29,7 @@ class View:
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns = {c.name: self._read(frame[c.source], c.reading) for c in self.columns}
-        return pl.DataFrame(columns, height=frame.height)
+        return pl.DataFrame(columns or None, height=frame.height)
 
     def _read(self, cells: pl.Series, reading: str) -> pl.Series:
         if reading == "as is":

@@ -1,0 +1,165 @@
+"""`weakly evaluate` and `weakly report`: how good a model is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from weakly.cli import options, output
+from weakly.cli.options import Data, Json, Labels, Model, Reading, Trust
+from weakly.errors import WeaklyError
+
+if TYPE_CHECKING:
+    from weakly.classifier import WeakClassifier
+    from weakly.tables import Table
+
+_MOST_CLASSES = 12  # in a confusion matrix, which is as wide as it is tall
+
+PythonRules = Annotated[
+    Path | None,
+    Option("--rules", metavar="FILE", help="The model's rules, if they were written in Python."),
+]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Score apart each value of this column, or this rule's rows."),
+]
+Known = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column that marks known positives.")
+]
+Positives = Annotated[
+    str | None, Option(metavar="FILE", help="A table of known positives that were not fitted.")
+]
+PosLabel = Annotated[
+    str | None, Option(metavar="CLASS", help="The known positives' class, if the fit named none.")
+]
+
+
+@contextmanager
+def opened(
+    path: Path, trust: list[str] | None, rules: Path | None, data: str, reading: Reading
+) -> Iterator[tuple["WeakClassifier", "Table"]]:
+    """The model and the table, with progress shown meanwhile."""
+    model = options.load_model(path, trust, rules)
+    with options.working():
+        yield model, reading.open(data, model.kinds_)
+
+
+def _listed(known: str | None, positives: str | None, table: "Table", reading: Reading) -> Any:
+    if known and positives:
+        raise WeaklyError("Pass --positives or --known, not both.")
+    return reading.open(positives, table.columns) if positives else known
+
+
+@options.reads_tables
+def evaluate(
+    model: Model,
+    data: Data,
+    reading: Reading,
+    labels: Labels = None,
+    by: By = None,
+    known: Known = None,
+    positives: Positives = None,
+    pos_label: PosLabel = None,
+    rules: PythonRules = None,
+    trust: Trust = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model by true labels or known positives, leaving out those it was fitted on."""
+    from weakly import advice
+
+    with opened(model, trust, rules, data, reading) as (classifier, table):
+        listed = _listed(known, positives, table, reading)
+        result = advice.evaluate(
+            classifier, table, labels, by=by, positives=listed, pos_label=pos_label
+        )
+    if as_json:
+        output.show_json(result)
+    else:
+        _show(result)
+
+
+@options.reads_tables
+def report(
+    model: Model,
+    data: Data,
+    path: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
+    reading: Reading,
+    labels: Labels = None,
+    by: By = None,
+    known: Known = None,
+    positives: Positives = None,
+    pos_label: PosLabel = None,
+    rules: PythonRules = None,
+    trust: Trust = None,
+    as_json: Json = False,
+) -> None:
+    """Write one self-contained page about a model, its rules and its predictions on DATA."""
+    from weakly.report import write_report
+    from weakly.tables.write import check_output
+
+    if str(path) == "-":
+        raise WeaklyError("The report is a file: name one, such as -o report.html.")
+    check_output(path, [each for each in (model, data, rules, positives) if each])
+    with opened(model, trust, rules, data, reading) as (classifier, table):
+        listed = _listed(known, positives, table, reading)
+        result = write_report(
+            classifier, table, labels, path=path, by=by, positives=listed, pos_label=pos_label
+        )
+    if as_json:
+        output.show_json(result | {"output": path})
+    else:
+        _show_verdict(result["evaluation"]["verdict"])
+        output.say(f"Wrote {path}.")
+
+
+def _show_verdict(sentences: list[str]) -> None:
+    for place, sentence in enumerate(sentences):
+        output.say(sentence, "" if place else "bold")
+
+
+def _show(result: dict[str, Any]) -> None:
+    from weakly.report.wording import COMPARED, estimates, figure, interval, overall, title
+
+    _show_verdict(result["verdict"])
+    if found := result["positives"]:
+        output.show_table(["estimate", "(95% interval)"], estimates(found))
+    if not (scores := result["scores"]):
+        return
+    if result["comparison"]:
+        rows = ([e["model"], *(figure(e, key) for key in COMPARED)] for e in result["comparison"])
+        output.show_table(["model", *map(title, COMPARED)], rows)
+    output.show_table(["classifier", ""], overall(scores))
+    _show_classes(result["classes"], scores)
+    if result["slices"]:
+        output.show_table(
+            ["by", "slice", "rows", "accuracy", "95% interval", "macro F1"],
+            (
+                [
+                    *(each["by"], each["value"][:60], f"{each['rows']:,}"),
+                    *(figure(each, "accuracy"), interval(each["accuracy_interval"])),
+                    figure(each, "macro_f1"),
+                ]
+                for each in result["slices"]
+            ),
+            left=2,
+        )
+
+
+def _show_classes(classes: list[Any], scores: dict[str, Any]) -> None:
+    from weakly.report.wording import PER_CLASS, figure, title
+
+    per_class = scores["per_class"]
+    if len(classes) <= _MOST_CLASSES:
+        counts = zip(classes, scores["confusion"], strict=True)
+        rows = [[name, *(f"{count:,}" for count in row)] for name, row in counts]
+        output.show_table(["true \\ predicted", *classes], rows)
+    if len(classes) <= 4:
+        rows = [[title(key), *(figure(each, key) for each in per_class)] for key in PER_CLASS]
+        output.show_table(["class", *classes], rows)
+        return
+    keys = ("sensitivity", "positive_predictive_value", "specificity", "f1", "auc")
+    rows = [[e["class"], f"{e['rows']:,}", *(figure(e, key) for key in keys)] for e in per_class]
+    output.show_table(["class", "rows", "recall", "precision", "specificity", "F1", "AUC"], rows)
+    output.say("--json has every figure for every class.")

@@ -1,0 +1,67 @@
+import errno
+
+import openpyxl
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import weakly as wk
+from weakly.blocks import Blocks
+from weakly.tables import Block, Table, open_table
+from weakly.tables.sheet import read_answers, write_sheet
+from weakly.tables.write import SUFFIXES, write_table
+
+FRAME = pl.DataFrame({"id": ["007", "=1+1", "{=2}"], "@note": ["a,\nb", " <script>", "-1+x"]})
+HALVES = Blocks.of(Block(FRAME[:1], 0), Block(FRAME[1:], 1))
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ""])
+def test_what_is_written_reads_back(tmp_path, suffix):
+    for _ in range(2):  # the second replaces the first
+        write_table(HALVES, tmp_path / f"out{suffix}")
+    assert_frame_equal(open_table(tmp_path / f"out{suffix}").blocks.first().frame, FRAME)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx", "out"])
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_an_interrupted_write_leaves_the_previous_output(tmp_path, name, fault):
+    def failing(block):
+        if block.start:
+            raise fault
+        return block._replace(frame=block.frame.with_columns(id=pl.lit("new")))
+
+    write_table(HALVES, tmp_path / name)
+    with pytest.raises((KeyboardInterrupt, wk.WeaklyError)):
+        write_table(HALVES.map(failing), tmp_path / name)
+    assert_frame_equal(open_table(tmp_path / name).blocks.first().frame, FRAME)
+    assert [each.name for each in tmp_path.iterdir()] == [name]
+
+
+def test_a_folder_of_other_files_is_not_replaced(tmp_path):
+    (tmp_path / "thesis.txt").write_text("…")
+    with pytest.raises(wk.WeaklyError, match="holds other files"):
+        write_table(HALVES, tmp_path)
+
+
+def test_a_sheet_holds_no_formula(tmp_path):
+    notes = pl.DataFrame({"guess": ["=a", "+b", "-1.5"]})
+    for name in ("sheet.csv", "sheet.xlsx"):
+        write_sheet(Table.of(FRAME), [0, 1, 2], notes, tmp_path / name)
+    sheet = pl.read_csv(tmp_path / "sheet.csv")
+    assert sheet["guess"].to_list() == ["'=a", "'+b", "-1.5"]
+    assert (sheet["id"][1], sheet["'@note"][2]) == ("'=1+1", "'-1+x")
+    cells = [cell for row in openpyxl.load_workbook(tmp_path / "sheet.xlsx").active for cell in row]
+    assert {"=1+1", "{=2}", "=a"} <= {cell.value for cell in cells if cell.data_type == "s"}
+    assert not [cell for cell in cells if cell.data_type == "f"]
+
+
+def test_answers_land_on_their_rows_or_are_refused(tmp_path):
+    path = tmp_path / "sheet.csv"
+    write_sheet(Table.of(FRAME), [2, 0, 1], pl.DataFrame(), path)
+    sheet = pl.read_csv(path).with_columns(answer=pl.Series(["spam", "ham", None]))
+    sheet.reverse().write_csv(path, separator=";")
+    assert read_answers(path, Table.of(FRAME)) == {2: "spam", 0: "ham"}
+    assert read_answers(path, Table.of(FRAME.with_columns(more=1))) == {2: "spam", 0: "ham"}
+    with pytest.raises(wk.WeaklyError, match="made from another table"):
+        read_answers(path, Table.of(FRAME.reverse()))

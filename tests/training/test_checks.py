@@ -1,0 +1,53 @@
+"""Each warning is given when it should be, and none on a sound set of rules."""
+
+import numpy as np
+import pytest
+
+import weakly as wk
+
+SOUND = {"prize": "spam", "winner": "spam", "cash": "spam", "lunch": "ham", "thanks": "ham"}
+
+
+def warnings_of(messages, words, classes=("ham", "spam"), more=(), **arguments):
+    rules = [{"name": w, "label": label, "keywords": w.split()} for w, label in words.items()]
+    rules = wk.Rules([*rules, *more], classes, column="text")
+    return "\n".join(
+        wk.WeakClassifier(rules, pos_label="spam").fit(messages, **arguments).warnings_
+    )
+
+
+def test_sound_rules_and_random_positives_give_no_warning(messages):
+    known = (messages["truth"] == "spam").to_numpy() & (np.arange(600) < 300)
+    assert warnings_of(messages, SOUND, positives=known) == ""
+
+
+@pytest.mark.parametrize(
+    ("rule", "warning"),
+    [
+        ({"pattern": "przie", "label": "spam"}, "Rule 'r' never voted"),
+        ({"pattern": "word", "label": "ham"}, "Rule 'r' cast the same vote on all rows"),
+        ({"pattern": "prize", "label": "spam"}, "Rule 'r' repeats 'prize'"),
+        ({"pattern": "offer|claim|bonus|urgent|cash", "label": "ham"}, "Rule 'r' contradicts"),
+    ],
+)
+def test_a_faulty_rule_is_named(messages, rule, warning):
+    assert warning in warnings_of(messages, SOUND, more=[{"name": "r", **rule}])
+
+
+def test_classes_without_a_rule(messages):
+    assert "No rule votes for 'a', 'b'" in warnings_of(messages, SOUND, ["ham", "spam", "a", "b"])
+
+
+def test_low_coverage(messages):
+    rare = [{"name": w, "pattern": f"^{w}", "label": SOUND[w]} for w in ("prize", "lunch")]
+    assert "The rules cover only" in warnings_of(messages, {}, more=rare)
+
+
+def test_one_class_everywhere(messages):
+    always = [{"name": "r", "pattern": ".", "label": "ham"}]
+    assert "predicts 'ham' on every row" in warnings_of(messages, {}, more=always)
+
+
+def test_positives_found_through_one_word_look_biased(messages):
+    known = messages["text"].str.contains("prize")
+    assert "look biased: rule 'prize'" in warnings_of(messages, SOUND, positives=known)
