@@ -15,10 +15,11 @@ from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, listed, nearest, warn
 from weakly.labels.em import Rows
 from weakly.labels.scores import Scorer, as_table, chunks, normalize
-from weakly.names import UNKNOWN, as_list, class_finder, classes_in
+from weakly.names import UNKNOWN, class_finder, classes_in
 from weakly.votes import Ballot, Evidence, Votes
 from weakly.votes.ballot import places
-from weakly.votes.votes import as_cells, checked_classes, label_codes
+from weakly.votes.checks import as_cells, as_labels, checked_classes
+from weakly.votes.votes import label_codes
 
 
 class VoteModel(ClassifierMixin, BaseEstimator):
@@ -182,7 +183,9 @@ def class_code(name: Any, classes: list[Any], where: str) -> int:
 def _from_matrix(matrix: Any, y: Any) -> Votes:
     """A bare matrix names no classes: they are the numbers it and `y` hold, or else y's names."""
     votes = Votes.from_matrix(matrix)
-    named = [] if y is None or np.ndim(y) != 1 else classes_in(dict.fromkeys(as_list(y)))
+    named = [] if y is None else classes_in(as_labels(y))
+    if fractions := [name for name in named if isinstance(name, float)]:
+        raise WeaklyError(f"y holds continuous values such as {fractions[0]}, not classes.")
     if named and isinstance(named[0], str):
         return Votes.from_matrix(matrix, named)
     if named and isinstance(named[-1], int) and named[-1] >= len(votes.classes):

@@ -147,7 +147,8 @@ class DataProgramming(VoteModel):
             return self._given_balance(self.class_balance)
         if self.class_balance not in (choices := ("uniform", "learn")):
             raise WeaklyError(
-                f"class_balance can't be {self.class_balance!r}. {nearest(self.class_balance, choices)}"
+                f"class_balance can't be {self.class_balance!r}. "
+                + nearest(self.class_balance, choices)
             )
         return (
             None

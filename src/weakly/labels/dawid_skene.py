@@ -3,6 +3,7 @@
 from numbers import Real
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, warn
@@ -41,7 +42,8 @@ class DawidSkene(VoteModel):
         said = ballot.by_rule(cast > 0)
         if 2 * cast @ (said[ballot.rule] == 1) > cast.sum():
             warn(
-                "Most votes come from rules for one class, which DawidSkene can't judge. Use LabelModel."
+                "Most votes come from rules for one class, which DawidSkene can't judge. "
+                "Use LabelModel."
             )
         prior = self.smoothing + TINY
         unsaid = np.maximum(k - ballot.by_rule(np.ones(len(ballot))), 0)[:, None]
@@ -59,7 +61,7 @@ class DawidSkene(VoteModel):
             blocks, expect(blocks, Parameters(start)), update, cast, self.max_iter, self.tol
         )
         fit.warn_if_unfinished()
-        self.weights_ = centred(fit.parameters.scorer.weights, label)
+        self.weights_: NDArray = centred(fit.parameters.scorer.weights, label)
         self.class_balance_, self.intercept_ = (
             fit.parameters.balance,
             fit.parameters.scorer.intercept,

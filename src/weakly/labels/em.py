@@ -1,6 +1,6 @@
 """The fitting loop: sum expected counts over the blocks, update the parameters, repeat."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial, reduce
 from numbers import Integral, Real
 from typing import Any, NamedTuple

@@ -108,7 +108,7 @@ class LabelModel(VoteModel):
 def _uncovered(
     pairs: Pairs, fit: Fit, trust: float, given: NDArray | None, otherwise: int | None
 ) -> NDArray:
-    """The scores of a row with no vote: what silence says as far as that is trusted, else a guess."""
+    """The scores of a row with no vote: what silence says, as far as trusted, else a guess."""
     ballot, k = pairs.ballot, len(pairs.ballot.classes)
     learnt = softmax(fit.parameters.scorer.intercept)
     favoured = np.bincount(ballot.label, ~ballot.against, k) == 0  # the classes without a rule

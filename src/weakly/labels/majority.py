@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from weakly.blocks import Blocks
 from weakly.labels.base import VoteModel

@@ -26,8 +26,8 @@ def misfit(
 
     `rates` is P(column | class, it is judged), and `turnout` P(it is judged | class): 1 for a
     column judged on all rows, less for one judged only on those where its rule votes.
-    Pairs count by their `share`s, unless of one `group`. Sampling noise is taken off, and one standard error added, so that
-    scant data can't pass.
+    Pairs count by their `share`s, unless of one `group`. Sampling noise is taken off, and one
+    standard error added, so that scant data can't pass.
     """
     rule, given = pairs.ballot.rule[columns], (turnout < 1).any(axis=1)
     seen = pairs.together[columns][:, columns].toarray()

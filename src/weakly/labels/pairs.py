@@ -1,7 +1,7 @@
 """How often each two votes are cast on one row, and what that says of the rules."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from weakly.blocks import Blocks
+from weakly.blocks import Blocks, add
 from weakly.labels.em import Rows
+from weakly.labels.scores import runs
 from weakly.votes import Ballot
 
 RARELY = 0.1  # a rule avoids a class that it names this much as often as all rules do
-_BITS_AT_ONCE = 1 << 22
-_WORDS_PER_PRODUCT = 8  # how many words NumPy compares while SciPy multiplies two sparse entries
+_DENSE_SPEEDUP = 50  # of a product with a dense int16 matrix over a sparse one, step for step
 
 
 class _Sums(NamedTuple):
@@ -93,33 +93,22 @@ class Pairs:
 
 
 def _count(block: Rows) -> _Sums:
-    together, per_row = _together(block.votes), np.diff(block.votes.indptr)
+    together, covered = _together(block.votes), np.diff(block.votes.indptr) > 0
     sampled = together.diagonal()
     if not block.counted.all():
         sampled -= np.bincount(block.votes[~block.counted].indices, minlength=len(sampled))
-    n_covered = np.count_nonzero((per_row > 0) & block.counted)
-    return _Sums(together, sampled, len(per_row), np.count_nonzero(block.counted), n_covered)
+    n_sampled, n_covered = int(block.counted.sum()), int((covered & block.counted).sum())
+    return _Sums(together, sampled, len(covered), n_sampled, n_covered)
 
 
 def _together(votes: sparse.csr_array) -> sparse.csr_array:
-    """VᵀV: by a sparse product, or where rows have many votes by counting shared bits."""
-    n_rows, n_columns = votes.shape
-    per_row = np.diff(votes.indptr)
-    if (
-        n_rows < 4096
-        or n_rows * n_columns**2 / 128 >= _WORDS_PER_PRODUCT * np.square(per_row, dtype=float).sum()
-    ):
-        ones = sparse.csr_array((np.ones(votes.nnz), votes.indices, votes.indptr), votes.shape)
-        return (ones.T @ ones).tocsr()
-    upper = np.zeros((n_columns, n_columns))
-    step = 64 * max(64, _BITS_AT_ONCE // 64 // n_columns)
-    for start in range(0, n_rows, step):
-        lengths = per_row[start : start + step]
-        cells = votes.indices[votes.indptr[start] : votes.indptr[start + len(lengths)]] * step
-        cells += np.repeat(np.arange(len(lengths), dtype=cells.dtype), lengths)
-        flags = np.zeros(n_columns * step, dtype=bool)
-        flags[cells] = True
-        words = np.packbits(flags).view(np.uint64).reshape(n_columns, -1)
-        for column, word in enumerate(words):
-            upper[column, column:] += np.bitwise_count(word & words[column:]).sum(1, np.uint32)
-    return sparse.csr_array(upper + np.triu(upper, 1).T)
+    """VᵀV, by the faster of two ways."""
+    n_columns = votes.shape[1]
+    sparse_steps = np.square(np.diff(votes.indptr), dtype=float).sum()
+    dense_steps = max(votes.nnz, 10 * n_columns) * n_columns
+    if dense_steps >= _DENSE_SPEEDUP * sparse_steps:
+        return reduce(add, (run.T @ run for _, run in runs(votes, 1 << 15))).tocsr()
+    together = np.zeros((n_columns, n_columns))
+    for _, run in runs(votes, 1 << 12, np.int16):  # so few rows can't overflow it
+        together += run.T @ run.toarray()
+    return sparse.csr_array(together)

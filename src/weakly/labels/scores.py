@@ -46,14 +46,20 @@ class Scorer(NamedTuple):
 
 
 def chunks(votes: sparse.csr_array, n_classes: int) -> Iterator[tuple[slice, sparse.csr_array]]:
-    """Runs of rows, as floats: at least one, even of no rows."""
-    step = max(_CELLS_AT_ONCE // n_classes, 256)
-    ones = np.ones(0)
+    """Runs of rows whose scores are small."""
+    return runs(votes, max(_CELLS_AT_ONCE // n_classes, 256))
+
+
+def runs(
+    votes: sparse.csr_array, step: int, dtype: type = float
+) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """Runs of rows: at least one, even of no rows."""
+    ones: NDArray = np.ones(0, dtype)
     for start in range(0, max(votes.shape[0], 1), step):
         indptr = votes.indptr[start : start + step + 1]
         indices = votes.indices[indptr[0] : indptr[-1]]
         if len(ones) < len(indices):
-            ones = np.ones(len(indices))
+            ones = np.ones(len(indices), dtype)
         parts = ones[: len(indices)], indices, indptr - indptr[0]
         yield slice(start, start + step), sparse.csr_array(parts, (len(indptr) - 1, votes.shape[1]))
 

@@ -18,7 +18,7 @@ ANCHOR = 0.75  # trusted voters who cast this share of the votes hold the classe
 _ALIKE = 0.6  # the correlation from which two rules are examined
 _EXCESS = 0.5  # they share a voice if the class leaves this much of it unexplained
 _TESTABLE_VOTES = 30
-_MAX_ITER, _TOL = 100, 2e-3
+_MAX_ITER, _TOL = 100, 5e-4
 
 
 def fit_as_far_as_trusted(

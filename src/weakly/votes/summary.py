@@ -68,7 +68,7 @@ def _contradicted(row: NDArray, label: NDArray, against: NDArray, n_rows: int, k
     split = np.zeros(n_rows, dtype=bool)
     split[row[~against & (label != some_class[row])]] = True
     cell = row * k + label
-    disputed = np.intersect1d(cell[against], cell[~against]) if against.any() else []
+    disputed = np.intersect1d(cell[against], cell[~against]) if against.any() else cell[:0]
     return (split[row] & ~against) | np.isin(cell, disputed)
 
 

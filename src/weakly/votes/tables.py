@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from weakly.errors import WeaklyError, nearest
 from weakly.names import UNKNOWN, class_finder, classes_in, fold
 from weakly.tables import as_frame
-from weakly.votes.votes import Votes, checked_classes
+from weakly.votes.checks import checked_classes
+from weakly.votes.votes import Votes
 
 
 def read_wide(table: Any, classes: Any, abstain: Any) -> Votes:

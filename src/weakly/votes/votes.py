@@ -1,6 +1,5 @@
 """The vote matrix, and the blocks of evidence that label models are fitted to."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,8 +9,9 @@ from scipy import sparse
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, listed
-from weakly.names import UNKNOWN, as_list, class_codes, is_null
+from weakly.names import UNKNOWN, as_list, class_codes
 from weakly.votes.ballot import Ballot
+from weakly.votes.checks import as_cells, as_labels, checked_classes, refuse_repeats
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,7 +52,7 @@ class Votes:
         names = [str(name) for name in as_list(names)]
         if len(names) != cells.shape[1]:
             raise WeaklyError(f"The matrix has {cells.shape[1]} columns, but {len(names)} names.")
-        _refuse_repeats(names, "rule")
+        refuse_repeats(names, "rule")
         if classes is not None:
             classes = checked_classes(classes)
         limit = MAX_CLASSES if classes is None else len(classes)
@@ -244,52 +244,10 @@ class Evidence(NamedTuple):
 
 def label_codes(y: Any, votes: Votes) -> NDArray:
     """True labels as codes into the votes' classes."""
-    if isinstance(y, str) or np.ndim(y) != 1:
-        raise WeaklyError("y must be one column of labels, null where unknown.")
+    y = as_labels(y)
     if len(y) != len(votes):
         raise WeaklyError(f"y has {len(y)} rows, and the votes {len(votes)}.")
     return class_codes(y, votes.classes, "y (null where unknown)")
-
-
-def checked_classes(classes: Any) -> list[Any]:
-    if isinstance(classes, str) or not hasattr(classes, "__iter__"):
-        raise WeaklyError(f"`classes` must be a list of the classes, not {classes!r}.")
-    classes = as_list(classes)
-    if len(classes) < 2 or any(map(is_null, classes)):
-        raise WeaklyError(
-            f"Votes need two classes or more, none of them null, but have [{listed(classes)}]. "
-            "Name them all in `classes`."
-        )
-    if len({isinstance(name, str) for name in classes}) > 1:
-        raise WeaklyError("The classes mix text and numbers. Use one or the other.")
-    _refuse_repeats(classes, "class")
-    return classes
-
-
-def as_cells(matrix: Any) -> NDArray:
-    """A Snorkel-style matrix as an array of numbers, rows × rules."""
-    if sparse.issparse(matrix):
-        raise WeaklyError(
-            "A sparse matrix can't tell an abstention from class 0. Use Votes.from_long, "
-            "or a dense matrix in which −1 abstains."
-        )
-    try:
-        cells = np.asarray(matrix)
-        if cells.dtype.kind in "OUS":
-            cells = cells.astype(float)
-    except ValueError as error:
-        raise WeaklyError(
-            "A vote matrix holds whole numbers, in rows of one length. For cells that hold the "
-            "classes themselves, use Votes.from_table."
-        ) from error
-    if cells.dtype.kind not in "biuf":
-        raise WeaklyError(f"A vote matrix holds whole numbers, not {cells.dtype}.")
-    if cells.ndim != 2 or not cells.shape[1]:
-        raise WeaklyError(
-            f"A vote matrix is rows × rules, with a rule or more, but its shape is {cells.shape}. "
-            "Reshape your data."
-        )
-    return cells
 
 
 def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
@@ -308,8 +266,3 @@ def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         rules.append(rule_at[cast])
         values.append(flat[cast])
     return indptr, np.concatenate(rules), np.concatenate(values)
-
-
-def _refuse_repeats(names: Sequence[Any], kind: str) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise WeaklyError(f"The {kind} {repeated[0]!r} is named twice.")

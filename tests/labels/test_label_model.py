@@ -1,0 +1,175 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import weakly as wk
+from weakly.blocks import Blocks
+from weakly.votes import Evidence
+
+
+def independent_rules(sim, kind):
+    if kind == "voters":
+        return [sim.voter(a, 0.6) for a in (0.95, 0.8, 0.7, 0.65, 0.5, 0.3)], (0.7, 0.3)
+    if kind == "three voters":
+        return [sim.voter(a, 0.9, 4) for a in (0.9, 0.7, 0.5)], (0.4, 0.3, 0.2, 0.1)
+    if kind == "voters who abstain by class":
+        return [sim.voter(0.8, c) for c in [(0.7, 0.2), (0.3, 0.6), (0.5, 0.2)] * 2], (0.5, 0.5)
+    if kind == "a rare class":
+        rules = [sim.detector(1, hit, 0.01) for hit in (0.3, 0.4, 0.5, 0.6)]
+        return [*rules, sim.detector(0, 0.5, 0.1), sim.detector(0, 0.3, 0.2)], (0.95, 0.05)
+    if kind == "rules for one class":
+        return [sim.detector(1, hit, 0.05) for hit in (0.3, 0.4, 0.5, 0.6, 0.7)], (0.7, 0.3)
+    rules = [sim.detector(j % 3, 0.2 + j / 20, 0.1 - j / 100, 3) for j in range(9)]
+    return [*rules, sim.voter(0.7, 0.5, 3)], (0.5, 0.3, 0.2)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "voters",
+        "three voters",
+        "voters who abstain by class",
+        "a rare class",
+        "rules for one class",
+        "both kinds",
+    ],
+)
+def test_independent_rules_get_nearly_the_best_answer(sim, kind):
+    rules, balance = independent_rules(sim, kind)
+    matrix, y, best = sim.draw(rules, 20_000, balance)
+    model = wk.LabelModel().fit(matrix)
+    assert np.abs(model.predict_proba(matrix) - best).mean() < 0.02
+    assert model.score(matrix, y) > (best.argmax(axis=1) == y).mean() - 0.005
+    assert_allclose(model.class_balance_, balance, atol=0.02)
+    right = (matrix == y[:, None]).sum(axis=0) / (matrix >= 0).sum(axis=0)
+    assert_allclose(model.precision_, right, atol=0.04)
+    assert (model.dependencies_, model.undetermined_) == ([], {})
+
+
+def test_rules_that_follow_topics_are_tallied(sim):
+    matrix, y = sim.topical(5000)
+    model = wk.LabelModel().fit(matrix)
+    assert not model.trust_.any()
+    covered = (matrix >= 0).any(axis=1)
+    floor = wk.MajorityVote().fit(matrix).score(matrix[covered], y[covered]) - 0.01
+    assert model.score(matrix[covered], y[covered]) > floor
+
+
+def test_batches_of_voters_are_not_taken_for_classes(sim):
+    matrix, y, _ = sim.draw([sim.voter(0.65, 1)] * 16, 3000)
+    matrix[:1500, :8] = matrix[1500:, 8:] = -1
+    model = wk.LabelModel().fit(matrix)
+    assert model.score(matrix, y) > 0.78
+    assert model.dependencies_ == []
+
+
+@pytest.mark.parametrize("kind", ["voters", "both kinds", "topical"])
+@pytest.mark.parametrize(("noise", "tolerance"), [(0, 1e-9), (0.05, 0.02)])
+def test_copies_count_once(sim, kind, noise, tolerance):
+    rules, balance = independent_rules(sim, kind)
+    matrix = sim.topical(5000)[0] if kind == "topical" else sim.draw(rules, 5000, balance).matrix
+    copied = np.column_stack([matrix, sim.near_copies(matrix[:, 2], 5, noise)])
+    before, model = wk.LabelModel().fit(matrix).predict_proba(matrix), wk.LabelModel().fit(copied)
+    assert np.abs(model.predict_proba(copied) - before).mean() < tolerance
+    group = [2, *range(matrix.shape[1], copied.shape[1])]
+    assert model.dependencies_ == [[f"rule_{rule}" for rule in group]]
+
+
+def test_a_lone_vote_counts_but_tells_no_precision():
+    matrix = np.repeat([[0, -1, -1], [-1, 1, -1], [-1, -1, -1]], [300, 3, 100], axis=0)
+    model = wk.LabelModel().fit(matrix)
+    assert model.predict([[0, -1, -1], [-1, 1, -1], [-1, -1, 1]]).tolist() == [0, 1, 1]
+    assert np.isnan(model.precision_).all()
+    assert model.undetermined_["rule_2"] == "never fires"
+    assert "too few" in model.undetermined_["rule_0"]
+    assert_allclose(model.predict_proba([[-1, -1, -1]])[0], model.class_balance_, atol=0.01)
+
+
+def test_rows_without_a_vote():
+    matrix, silent = [[0, -1], [-1, 1], [-1, -1], [-1, -1]], [[-1, -1]]
+    assert wk.LabelModel().fit(wk.Votes.from_matrix(matrix, list("xyz"))).predict(silent) == "z"
+    votes = wk.Votes._from_codes(np.array(matrix), ["a", "b"], ["x", "y"], otherwise="y")
+    assert wk.LabelModel().fit(votes).predict(silent) == "y"
+    model = wk.LabelModel(otherwise="x").fit(votes)
+    assert model.predict(silent) == "x"
+    assert model.class_balance_[0] > 0.6
+
+
+def test_stated_precision_settles_a_conflict():
+    codes = np.array([[0, 1], [0, -1], [-1, 1]] * 10)
+    votes = wk.Votes._from_codes(codes, ["a", "b"], [0, 1], precision={"a": 0.99, "b": 0.7})
+    assert wk.LabelModel().fit(votes).predict(votes[0]) == 0
+    assert wk.LabelModel(precision={"a": 0.55}).fit(votes).predict(votes[0]) == 1
+
+
+def test_votes_against_a_class(sim):
+    rules = [sim.detector(j % 3, 0.5, 0.05, 3) for j in range(6)] + [sim.detector(0, 0.02, 0.6, 3)]
+    matrix, y, best = sim.draw(rules, 10_000, (0.4, 0.3, 0.3))
+    matrix[matrix[:, 6] == 0, 6] = 3
+    votes = wk.Votes._from_codes(matrix, list("abcdefg"), range(3))
+    model = wk.LabelModel().fit(votes)
+    assert np.abs(model.predict_proba(votes) - best).mean() < 0.02
+    assert model.precision_[6] == pytest.approx((y[matrix[:, 6] == 3] != 0).mean(), abs=0.02)
+    alone = wk.Votes._from_codes(np.array([[3], [-1]]), ["g"], range(3))
+    assert wk.LabelModel().fit(alone).predict_proba(alone)[0, 0] < 0.1
+
+
+def test_a_given_balance_is_the_mean_probability(sim):
+    matrix, _ = sim.topical(3000)
+    model = wk.LabelModel(class_balance={1: 0.2, 0: 0.8}).fit(matrix)
+    assert_allclose(model.class_balance_, [0.8, 0.2])
+    assert_allclose(model.predict_proba(matrix).mean(axis=0), [0.8, 0.2], atol=0.005)
+
+
+@pytest.mark.parametrize("source", ["labels", "positives"])
+def test_known_rows_expose_a_bad_rule(sim, source):
+    rules = [sim.detector(1, 0.7, 0.02), sim.detector(1, 0.1, 0.4)]
+    matrix, y, best = sim.draw(rules, 5000, (0.7, 0.3))
+    some = sim.random.random(5000) < 0.1
+    known = {"y": np.where(some, y, None)} if source == "labels" else {"positives": some & (y == 1)}
+    before, after = wk.LabelModel().fit(matrix), wk.LabelModel().fit(matrix, **known)
+    assert before.predict([[-1, 1]]) == 1
+    assert after.predict([[-1, 1], [1, -1]]).tolist() == [0, 1]
+    assert np.abs(after.predict_proba(matrix) - best).mean() < 0.08
+    assert abs(after.class_balance_[1] - 0.3) < abs(before.class_balance_[1] - 0.3) / 2
+
+
+def test_a_thousand_classes_need_no_square_table():
+    random = np.random.default_rng(0)
+    y, accuracy = random.integers(1000, size=3000), np.array([0.9, 0.7, 0.5, 0.3])
+    guesses = random.integers(1000, size=(3000, 4))
+    votes = wk.Votes.from_matrix(np.where(random.random((3000, 4)) < accuracy, y[:, None], guesses))
+    tracemalloc.start()
+    model = wk.LabelModel().fit(votes)
+    predicted, peak = model.predict(votes), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6  # rows × classes alone would take 24 MB
+    assert (predicted == y).mean() > 0.92
+    assert_allclose(model.precision_, accuracy, atol=0.05)
+
+
+def test_copies_are_found_across_blocks_of_any_size(sim):
+    matrix = sim.draw([sim.voter(a, 0.9) for a in np.linspace(0.6, 0.8, 6)], 5000).matrix
+    matrix[:, 5] = matrix[:, 4]
+    small = Blocks(
+        [Evidence(wk.Votes.from_matrix(part)) for part in np.split(matrix, range(1, 10))]
+    )
+    whole, parts = wk.LabelModel().fit(matrix), wk.LabelModel().fit_blocks(small)
+    assert whole.dependencies_ == parts.dependencies_ == [["rule_4", "rule_5"]]
+    assert_allclose(whole.weights_, parts.weights_, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"precision": {"rule0": 0.9}}, "Did you mean 'rule_0'"),
+        ({"precision": 90}, "at most 1"),
+        ({"otherwise": "spma"}, "Did you mean 'spam'"),
+        ({"class_balance": {"ham": 1.0}}, "a share above 0 for each"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(wk.WeaklyError, match=message):
+        wk.LabelModel(**options).fit(wk.Votes.from_matrix([[0], [1]], ["ham", "spam"]))

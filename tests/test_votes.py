@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.model_selection import train_test_split
+
+from weakly import Votes, WeaklyError
+from weakly.blocks import Blocks
+from weakly.votes import Evidence, summarize
+
+MATRIX = np.array([[0, 0, -1], [1, 0, -1], [-1, 1, -1], [-1, -1, -1]])
+tables = pytest.mark.parametrize("table", [pl.DataFrame, pd.DataFrame, pa.table])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(0, 3), (7, 1), (3000, 300)])
+def test_a_matrix_round_trips(shape, order):
+    matrix = np.asarray(np.random.default_rng(0).integers(-1, 3, shape), order=order)
+    votes = Votes.from_matrix(matrix, ["c", "a", "b"])
+    assert_array_equal(votes.to_matrix(), matrix)
+    assert (votes.shape, votes.classes) == (shape, ["c", "a", "b"])
+    assert_array_equal(votes.covered, (matrix >= 0).any(axis=1))
+
+
+def test_memory_follows_the_votes():
+    votes = Votes.from_matrix([[4999, -1], [0, 17]], range(5000))
+    assert (votes.matrix.shape, votes.matrix.nnz) == ((2, 3), 3)
+    assert "2 rows × 2 rules, 3 votes" in repr(votes)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "options", "message"),
+    [
+        ([[0, 2]], {"classes": ["a", "b"]}, "'rule_1' has 2 on row 1"),
+        ([[0], [-2]], {}, "has -2 on row 2"),
+        ([[0.5]], {}, "has 0.5"),
+        ([[np.nan]], {}, "has nan"),
+        ([["spam"]], {}, "from_table"),
+        ([0, 1], {}, "rows × rules"),
+        ([[0, 1], [0]], {}, "one length"),
+        (sparse.eye(2), {}, "sparse"),
+        ([[0, 1]], {"names": ["a"]}, "1 names"),
+        ([[0, 1]], {"names": ["a", "a"]}, "'a' is named twice"),
+        ([[0]], {"classes": ["a", "a"]}, "'a' is named twice"),
+        ([[0]], {"classes": ["a"]}, "two classes"),
+        ([[0]], {"classes": "ab"}, "must be a list"),
+    ],
+)
+def test_bad_matrices_are_named(matrix, options, message):
+    with pytest.raises(WeaklyError, match=message):
+        Votes.from_matrix(matrix, **options)
+
+
+@tables
+def test_from_table(table):
+    cells = {"ann": ["spam", None, "ham"], "bot": [" Spam", "skip", ""], "idle": [None] * 3}
+    votes = Votes.from_table(table(cells), abstain="skip")
+    assert (votes.names, votes.classes) == (["ann", "bot", "idle"], ["ham", "spam"])
+    assert votes.to_matrix().tolist() == [[1, 1, -1], [-1, -1, -1], [0, -1, -1]]
+    with pytest.raises(WeaklyError, match="'bot': 'skip' on row 2 is not a class"):
+        Votes.from_table(table(cells), ["ham", "spam"])
+
+
+@tables
+def test_minus_one_is_a_class_in_a_table(table):
+    votes = Votes.from_table(table({"a": [-1, 1, None], "b": [1, 1, -1]}))
+    assert votes.classes == [-1, 1]
+    assert votes.to_matrix().tolist() == [[0, 1], [1, 1], [-1, 0]]
+
+
+@tables
+def test_from_long(table):
+    long = {"id": [7, 3, 7, 7, 5], "who": list("babab"), "said": ["x", "y", "x", "y", None]}
+    votes = Votes.from_long(table(long), item="id", voter="who", label="said")
+    assert (votes.items, votes.names) == ([7, 3, 5], ["b", "a"])
+    assert votes.to_matrix().tolist() == [[0, 1], [-1, 1], [-1, -1]]
+    assert votes[[2, 0]].items == [5, 7]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"voter": ["a", "a"]}, "'a' gave item 1 both 'x' and 'y'"),
+        ({"item": [1, None]}, "'item' is empty on row 2"),
+        ({"label": ["x", "x"]}, "two classes"),
+    ],
+)
+def test_bad_long_tables_are_named(change, message):
+    long = pl.DataFrame({"item": [1, 1], "voter": ["a", "b"], "label": ["x", "y"]} | change)
+    with pytest.raises(WeaklyError, match=message):
+        Votes.from_long(long)
+    with pytest.raises(WeaklyError, match="Did you mean 'label'"):
+        Votes.from_long(long, label="labels")
+
+
+@pytest.mark.parametrize("rows", [slice(1, 3), [3, 0, 0], MATRIX[:, 0] >= 0, []])
+def test_rows_are_picked_as_in_numpy(rows):
+    assert_array_equal(Votes.from_matrix(MATRIX)[rows].to_matrix(), MATRIX[rows])
+
+
+def test_scikit_learn_can_split_votes():
+    part, _, expected, _ = train_test_split(Votes.from_matrix(MATRIX), MATRIX, random_state=0)
+    assert_array_equal(part.to_matrix(), expected)
+
+
+def test_summary():
+    votes = Votes.from_matrix(MATRIX, ["ham", "spam"], names=["a", "b", "idle"])
+    assert votes.summary(["ham", "spam", None, "ham"]).rows() == [
+        ("a", ["ham", "spam"], 0.5, 0.5, 0.25, 1.0),
+        ("b", ["ham", "spam"], 0.75, 0.5, 0.25, 0.5),
+        ("idle", [], 0.0, 0.0, 0.0, None),
+    ]
+    assert votes.summary().columns == ["rule", "classes", "coverage", "overlap", "conflict"]
+    with pytest.raises(WeaklyError, match="y has 1 rows"):
+        votes.summary(["ham"])
+
+
+def test_votes_against_a_class():
+    codes = np.array([[0, 3], [1, 3], [-1, 3], [0, -1]])
+    votes = Votes._from_codes(codes, ["for", "against"], ["x", "y", "z"])
+    assert votes.summary(["x", "y", "z", "x"]).row(1) == (
+        "against", ["not x"], 0.75, 0.5, 0.25, pytest.approx(2 / 3),
+    )  # fmt: skip
+    with pytest.raises(WeaklyError, match="'against' votes against"):
+        votes.to_matrix()
+    assert Votes._from_codes(np.array([[2]]), ["a"], ["x", "y"]).to_matrix().tolist() == [[1]]
+
+
+def test_blocks_with_different_columns_add_up():
+    y = np.array([0, 1, -1, 0])
+    parts = [slice(0, 1), slice(1, 1), slice(1, 4)]
+    blocks = Blocks([Evidence(Votes.from_matrix(MATRIX[rows]), y[rows]) for rows in parts])
+    assert summarize(blocks).equals(Votes.from_matrix(MATRIX).summary([0, 1, None, 0]))
+    ballot = blocks.sum(lambda block: block.votes.ballot)
+    assert_array_equal(np.vstack([block.votes.on(ballot).to_matrix() for block in blocks]), MATRIX)
+
+
+def test_ballots_match_by_name():
+    left = Votes.from_matrix([[0, 1]], ["x", "y"], names=["a", "b"])
+    right = Votes.from_matrix([[0, 1]], ["z", "x"], names=["c", "a"])
+    both = left.ballot + right.ballot
+    assert (both.names, both.classes, len(both)) == (["a", "b", "c"], ["x", "y", "z"], 3)
+    assert right.on(both).to_matrix().tolist() == [[0, -1, 2]]
+    with pytest.raises(WeaklyError, match="'c' casts a vote"):
+        right.on(left.ballot)
