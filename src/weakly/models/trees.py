@@ -17,7 +17,6 @@ from threadpoolctl import ThreadpoolController
 from weakly.errors import WeaklyError
 from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
 
-WIDEST = 200  # the most columns given to the trees, which need them dense
 LEVELS = 255  # the most values in a column that scikit-learn takes as they are
 IMPOSSIBLE = -30.0  # the logit of a class that no row has
 THREADED_ROWS = 50_000  # on fewer, threads mostly wait for each other, above all on a busy machine
@@ -26,6 +25,8 @@ CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor'
 
 class BoostedTrees(SoftClassifier):
     """Boosted trees on soft or ordinary labels. Settings are as in scikit-learn's own.
+
+    The trees need dense columns, and pay for each, so they get only the `max_columns` most telling.
 
     Attributes
     ----------
@@ -46,6 +47,7 @@ class BoostedTrees(SoftClassifier):
         min_samples_leaf: int = 20,
         l2_regularization: float = 1.0,
         max_features: float = 1.0,
+        max_columns: int = 200,
         random_state: Any = 0,
     ) -> None:
         self.n_rounds = n_rounds
@@ -55,17 +57,19 @@ class BoostedTrees(SoftClassifier):
         self.min_samples_leaf = min_samples_leaf
         self.l2_regularization = l2_regularization
         self.max_features = max_features
+        self.max_columns = max_columns
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32])
         self.classes_, targets = as_targets(y, sample_weight, X.shape[0])
-        self.columns_ = _telling_columns(X, targets)
+        self.columns_ = _telling_columns(X, targets, self.max_columns)
         rows, codes, weights = repeated(targets)
         if len(np.unique(codes)) < 2:
             raise WeaklyError("Only one class has any weight. Two are needed.")
         settings = self.get_params()
         settings["max_iter"] = settings.pop("n_rounds")
+        del settings["max_columns"]
         # Early stopping would validate on copies of the rows that it trains on.
         grown = HistGradientBoostingClassifier(early_stopping=False, **settings)
         threads = 1 if len(rows) < THREADED_ROWS else None
@@ -158,12 +162,12 @@ def _padded(nodes: NDArray, depth: int) -> tuple[NDArray, NDArray, NDArray]:
     return nodes["feature_idx"][splits], nodes["num_threshold"][splits], nodes["value"][level]
 
 
-def _telling_columns(X: Any, targets: NDArray) -> NDArray:
-    """At most WIDEST columns: those that differ most between classes, the well-filled ones first.
+def _telling_columns(X: Any, targets: NDArray, most: int) -> NDArray:
+    """The columns that differ most between classes, the well-filled ones first.
 
     A well-filled column is a number, not a word, and may matter only together with another.
     """
-    if X.shape[1] <= WIDEST:
+    if X.shape[1] <= most:
         return np.arange(X.shape[1])
     X = sparse.csr_array(X, dtype=np.float64)
     totals = targets.sum(axis=0)
@@ -172,4 +176,4 @@ def _telling_columns(X: Any, targets: NDArray) -> NDArray:
     between = (sums**2 / totals.clip(1e-12)).sum(axis=1) - level
     explained = between / (squares - level).clip(1e-12)
     filled = X.count_nonzero(axis=0) > X.shape[0] / 2
-    return np.sort(np.argsort(-explained - filled, kind="stable")[:WIDEST])
+    return np.sort(np.argsort(-explained - filled, kind="stable")[:most])

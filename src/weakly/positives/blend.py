@@ -14,6 +14,7 @@ from weakly.positives.scores import auc
 
 FOLDS = 5
 AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
+NEGLIGIBLE = 0.01  # a weight that is not worth a member's time at prediction
 
 
 def cross_fit(
@@ -34,13 +35,14 @@ def cross_fit(
             scores[number, test] = log_odds(models[-1], unseen)
     leads = np.array([auc(each, known) for each in scores]) * np.sqrt(known.sum()) / AUC_NOISE
     weights = softmax(leads + np.log([weight for _, weight in members]))
+    weights[weights < NEGLIGIBLE] = 0
     weights /= scores.std(axis=1).clip(1e-6)
     return *_merged(models, np.tile(weights, FOLDS) / FOLDS), weights @ scores
 
 
 def _merged(models: list[Any], weights: NDArray) -> tuple[list[Any], NDArray]:
     """The same sum in fewer models: the linear ones as one."""
-    pairs = list(zip(models, weights, strict=True))
+    pairs = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
     linear = [pair for pair in pairs if isinstance(pair[0], SoftLogisticRegression)]
     kept = [pair for pair in pairs if pair not in linear]
     if linear:

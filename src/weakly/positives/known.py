@@ -21,6 +21,8 @@ def known_flags(y: Any, n_rows: int) -> tuple[NDArray, NDArray]:
     values = column_or_1d(np.asarray(y), warn=True)
     if len(values) != n_rows:
         raise WeaklyError(f"X has {n_rows:,} rows, but y has {len(values):,}.")
+    if values.dtype == bool:
+        return np.array([False, True]), values
     if values.dtype.kind in "fO":
         nulls = np.fromiter(map(is_null, values), bool)
         if not nulls.all() and set(values[~nulls]) <= {0, 1}:

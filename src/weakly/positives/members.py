@@ -27,7 +27,7 @@ def members(estimator: Any) -> list[tuple[Member, float]]:
 
 
 def linear(C: float, X: Any, known: NDArray, random: RandomState) -> SoftLogisticRegression:
-    X, known = _sample(X, known, random, fewest=10_000, most=20_000)
+    X, known = _sample(X, known, random, fewest=10_000, most=15_000)
     scale = 1 / _units(X)
     model = SoftLogisticRegression(C, tol=1e-3)
     model.fit(X @ sparse.diags_array(scale), known, _balanced(known))
@@ -36,13 +36,14 @@ def linear(C: float, X: Any, known: NDArray, random: RandomState) -> SoftLogisti
 
 
 def trees(X: Any, known: NDArray, random: RandomState) -> BoostedTrees:
-    X, known = _sample(X, known, random, fewest=2_000, most=8_000)
+    X, known = _sample(X, known, random, fewest=2_000, most=6_000)
     model = BoostedTrees(
         60,
         max_leaf_nodes=int(np.clip(np.sqrt(known.sum()) / 1.5, 4, 24)),
         min_samples_leaf=int(np.clip(len(known) // 20, 2, 30)),
         l2_regularization=10.0,
         max_features=float(np.clip(2 / X.shape[1], 0.2, 1)),
+        max_columns=64,
         random_state=random.randint(2**31 - 1),
     )
     return model.fit(X, known, _balanced(known))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
+from scipy.stats import rankdata
 
 from weakly.errors import WeaklyError, nearest
 from weakly.positives.known import check_counts, known_flags
@@ -37,7 +37,8 @@ def lee_liu(predicted: Any, known: Any) -> float:
 
 def auc(scores: Any, known: Any) -> float:
     """The chance that a known positive outscores an unlabeled row. It rises with the true AUC."""
-    return float(roc_auc_score(_flags(scores, known)[1], scores))
+    _, known = _flags(scores, known)
+    return float((rankdata(scores)[known].mean() - (known.sum() + 1) / 2) / (~known).sum())
 
 
 def estimate(predicted: Any, known: Any, prior: float) -> dict[str, float]:
