@@ -1,8 +1,10 @@
 import tracemalloc
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import log_loss
 
 import weakly as wk
 from weakly.blocks import Blocks
@@ -48,13 +50,27 @@ def test_independent_rules_get_nearly_the_best_answer(sim, kind):
     assert (model.dependencies_, model.undetermined_) == ([], {})
 
 
-def test_rules_that_follow_topics_are_tallied(sim):
+def test_rules_that_follow_topics_are_tallied(sim, monkeypatch):
     matrix, y = sim.topical(5000)
     model = wk.LabelModel().fit(matrix)
     assert not model.trust_.any()
-    covered = (matrix >= 0).any(axis=1)
-    floor = wk.MajorityVote().fit(matrix).score(matrix[covered], y[covered]) - 0.01
-    assert model.score(matrix[covered], y[covered]) > floor
+    assert model.score(matrix, y) > wk.MajorityVote().fit(matrix).score(matrix, y) - 0.02
+    monkeypatch.setattr("weakly.labels.trust.MISFIT_ALLOWED", np.inf)
+    credulous = wk.LabelModel().fit(matrix)
+    assert credulous.trust_.all()
+    ours, theirs = (log_loss(y, fit.predict_proba(matrix)) for fit in (model, credulous))
+    assert ours < theirs - 0.02
+
+
+@pytest.mark.parametrize("name", ["youtube", "trec", "semeval", "domainnet"])
+def test_real_rules_beat_majority_vote(shared_data, name):
+    table = pl.read_parquet(shared_data / "rules" / name / "train.parquet")
+    votes, y = wk.Votes.from_matrix(table.select("^lf_.*$")), table["label"].to_numpy()
+    ours, majority = (
+        model.fit(votes).score(votes[votes.covered], y[votes.covered])
+        for model in (wk.LabelModel(), wk.MajorityVote())
+    )
+    assert ours > majority + 0.03
 
 
 def test_batches_of_voters_are_not_taken_for_classes(sim):

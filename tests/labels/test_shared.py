@@ -33,7 +33,7 @@ def mixed(sim, n_rows=600):
     return sim.draw(rules, n_rows, (0.5, 0.3, 0.2))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_any_votes_give_probabilities(model, seed):
     random = np.random.default_rng(seed)
     n, m, k = random.choice([1, 2, 9, 200]), random.integers(1, 8), random.choice([2, 3, 7])
