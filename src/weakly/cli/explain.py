@@ -16,7 +16,9 @@ def explain(
     model: Model,
     data: Data,
     reading: Reading,
-    row: Annotated[int, Option(min=1, metavar="N", help="1 is the first row under the header.")] = 1,
+    row: Annotated[
+        int, Option(min=1, metavar="N", help="1 is the first row under the header.")
+    ] = 1,
     rules: PythonRules = None,
     trust: Trust = None,
     as_json: Json = False,

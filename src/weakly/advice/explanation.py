@@ -1,0 +1,68 @@
+"""Why a model says what it does about one row."""
+
+from typing import Any
+
+import numpy as np
+
+from weakly.advice import influence
+from weakly.advice.examples import excerpts
+from weakly.advice.survey import open_for, row_maker, score
+from weakly.classifier import WeakClassifier
+from weakly.errors import WeaklyError
+from weakly.tables import Block
+from weakly.tables.sheet import rows_at
+from weakly.votes import Votes
+
+
+def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None) -> dict[str, Any]:
+    """The votes on the row of `X` at `index`, and the features that moved the classifier there.
+
+    `base` and the features' amounts add up to `score`, which favours `predicted` over `rival`.
+    `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
+    """
+    table = open_for(model, X)
+    if not isinstance(index, int | np.integer) or not 0 <= index < table.height:
+        raise WeaklyError(f"There is no such row: {table.name} has {table.height:,}.")
+    rows = row_maker(model, table, votes=votes)(Block(rows_at(table, [index]), index))
+    _, x, proba, _ = score(model, rows)
+    classes = model.classes_.tolist()
+    predicted, rival = np.argsort(-proba[0] * model.decision_weights_, kind="stable")[:2]
+    contrast = np.zeros(len(classes))
+    contrast[[predicted, rival]] = 1, -1
+    parts = influence.parts(model, x, contrast)
+    names = influence.feature_names(model, rows.features, x.shape[1])
+    features = [
+        {"column": names[j][0], "name": names[j][1], "amount": amount}
+        for j, amount in zip(parts.features, parts.amounts.tolist(), strict=True)
+    ]
+    return {
+        "index": int(index),
+        "text": excerpts(rows.features)[0],
+        "predicted": classes[predicted],
+        "rival": classes[rival],
+        "probabilities": dict(zip(classes, proba[0].tolist(), strict=True)),
+        **_by_votes(model.label_model_, rows.votes),
+        "unit": influence.unit(model),
+        "score": parts.base + float(parts.amounts.sum()),
+        "base": parts.base,
+        "linear": parts.linear,
+        "features": sorted(features, key=lambda each: -abs(each["amount"])),
+    }
+
+
+def _by_votes(label_model: Any, votes: Votes | None) -> dict[str, Any]:
+    """A vote's weight is what it adds to its side, less what it adds to an average other class."""
+    if votes is None:
+        return {"votes": None, "label_model": None}
+    ballot, added, cast = votes.ballot, label_model.explain(votes), []
+    for column in np.sort(votes.matrix.indices):
+        name, label = ballot.names[ballot.rule[column]], ballot.label[column]
+        vote, lead = (
+            ballot.classes[label],
+            added[name][label] - np.delete(added[name], label).mean(),
+        )
+        if ballot.against[column]:
+            vote, lead = f"not {vote}", -lead
+        cast.append({"rule": name, "vote": vote, "weight": float(lead)})
+    proba = label_model.predict_proba(votes)[0].tolist()
+    return {"votes": cast, "label_model": dict(zip(ballot.classes, proba, strict=True))}

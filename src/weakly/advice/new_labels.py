@@ -1,0 +1,100 @@
+"""Rows worth labelling: one typical row from each cluster, with more clusters where doubt is."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from weakly import progress
+from weakly.advice.survey import Scored, Survey, check_count
+from weakly.classifier import WeakClassifier
+from weakly.errors import WeaklyError, warn
+from weakly.names import UNKNOWN
+from weakly.training.checks import voted_for
+from weakly.training.rows import fingerprints
+
+_DIMENSIONS = 64
+_MOST_CLUSTERS = 500  # past this, each gives several rows
+
+
+def suggest_rows(
+    model: WeakClassifier, X: Any, n: int = 50, *, y: Any = None, votes: Any = None
+) -> dict[str, Any]:
+    """The `n` rows of `X` most worth labelling. Give their labels to `fit` as `answers`.
+
+    They are no random sample. None repeats another, was fitted with its label, or has one in `y`.
+    `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
+    """
+    check_count(n)
+    survey = Survey(model, X, y, votes)
+    sample = survey.sample
+    progress.begin("Picking rows")
+    _, firsts, group = np.unique(fingerprints(sample.X), return_index=True, return_inverse=True)
+    is_open = np.bincount(group, sample.fitted | (sample.rows.y != UNKNOWN)) == 0
+    if not is_open.any():
+        raise WeaklyError("Every row has a label already, or is the same as one that has.")
+    if is_open.sum() < n:
+        warn(f"Only {is_open.sum():,} different rows are left to label.")
+    # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
+    doubt = _doubt(sample.proba * model.decision_weights_)
+    weight = np.bincount(group, doubt + doubt.mean() + 1e-9)[is_open]
+    pool = firsts[is_open]
+    picked = pool[_typical(_embedded(sample.X[pool]), weight, n)]
+    predicted = model._decide(sample.proba)
+    return {
+        "rows": [
+            {
+                "index": int(sample.rows.index[row]),
+                "predicted": survey.classes[predicted[row]],
+                "probability": float(sample.proba[row, predicted[row]]),
+                "reason": _reason(sample, row, predicted[row], doubt[row]),
+            }
+            for row in picked
+        ]
+    }
+
+
+def _doubt(standing: NDArray) -> NDArray:
+    """1 where the two leading classes tie, and 0 where one is certain."""
+    second, first = np.partition(standing, -2, axis=1)[:, -2:].T
+    return 1 - (first - second) / standing.sum(axis=1)
+
+
+def _embedded(X: Any) -> NDArray:
+    is_text = sparse.issparse(X)
+    X = X.astype(float) if is_text else np.nan_to_num(X.astype(float))
+    if X.shape[1] > _DIMENSIONS:
+        directions, sizes, _ = randomized_svd(X, min(_DIMENSIONS, X.shape[0]), random_state=0)
+        X = directions * sizes
+    return normalize(X.toarray() if sparse.issparse(X) else X) if is_text else X
+
+
+def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
+    """The points nearest the centres of weighted k-means, those of the heaviest clusters first."""
+    k = min(n, _MOST_CLUSTERS, len(np.unique(points.round(4), axis=0)))
+    means = KMeans(k, n_init=1, max_iter=20, random_state=0).fit(points, sample_weight=weight)
+    cluster = means.labels_
+    distance = np.linalg.norm(points - means.cluster_centers_[cluster], axis=1)
+    by_cluster = np.lexsort((distance, cluster))
+    rank = np.empty(len(points), int)
+    rank[by_cluster] = np.arange(len(points)) - np.searchsorted(
+        cluster[by_cluster], cluster[by_cluster]
+    )
+    return np.lexsort((-np.bincount(cluster, weight)[cluster], rank))[:n]
+
+
+def _reason(sample: Scored, row: int, predicted: int, doubt: float) -> str:
+    if sample.rows.votes is not None:
+        votes = sample.rows.votes[row]
+        supported = set(voted_for(votes.ballot)[votes.matrix.indices]) - {-1}
+        if not votes.covered[0]:
+            return "no rule votes"
+        if len(supported) > 1:
+            return "the rules conflict"
+        if supported - {predicted}:
+            return "the classifier overrules the rules"
+    return "the classifier is unsure" if doubt > 0.5 else "typical of many rows"

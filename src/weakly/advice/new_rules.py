@@ -1,0 +1,120 @@
+"""Rules worth adding: tests that reach rows with no vote, on whose class the model agrees."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly import progress
+from weakly.advice.candidates import Test, candidates
+from weakly.advice.examples import excerpts
+from weakly.advice.survey import Scored, Survey, beliefs, check_count
+from weakly.advice.toml import as_toml
+from weakly.classifier import WeakClassifier
+from weakly.rules import Rules
+from weakly.votes import Votes
+
+_DOUBT = 5  # typical rows added to a test's own, so that a rare one must be purer
+_PURITY = 2  # the power of a test's lift in its worth
+_REPEAT = 0.7  # what a test's worth is multiplied by for each one already picked for its class
+_EXAMPLES = 3
+
+
+def suggest_rules(
+    model: WeakClassifier, X: Any, n: int = 10, *, votes: Any = None
+) -> dict[str, Any]:
+    """Up to `n` rules for rows of `X` that have no vote, best first, as data and as "toml".
+
+    `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
+    """
+    check_count(n)
+    survey = Survey(model, X, votes=votes)
+    sample = survey.sample
+    progress.begin("Trying rules")
+    belief, (tests, hits) = beliefs(model, sample), candidates(sample.rows.features)
+    taken = set(model.label_model_.ballot_.names if model.label_model_ else ())
+    picks = list(_best(hits, belief, ~sample.rows.covered, n))
+    rules = [_rule(tests[j], survey.classes[label], taken) for j, label in picks]
+    suggestions = _tried(rules, [tests[j] for j, _ in picks], survey, sample, belief)
+    header = survey.classes if model.label_model_ is None else None
+    return {
+        "rows": survey.table.height,
+        "uncovered": survey.table.height - survey.census.covered,
+        "rules": suggestions,
+        "toml": as_toml(suggestions, header),
+    }
+
+
+def _precision(hits: sparse.csc_array, belief: NDArray) -> NDArray:
+    """Tests × classes."""
+    return (hits.T @ belief + _DOUBT * belief.mean(axis=0)) / (hits.sum(axis=0)[:, None] + _DOUBT)
+
+
+def _best(
+    hits: sparse.csc_array, belief: NDArray, uncovered: NDArray, n: int
+) -> Iterator[tuple[int, int]]:
+    """Tests and their classes. Each is judged by the rows that those before it leave uncovered."""
+    if not hits.shape[1]:
+        return
+    precision, share = _precision(hits, belief), belief.mean(axis=0).clip(1e-6, 1 - 1e-6)
+    label = (precision / np.sqrt(share)).argmax(axis=1)
+    lift = (precision[np.arange(len(label)), label] - share[label]) / (1 - share[label])
+    still_open, picked = uncovered.astype(np.float32), np.zeros(len(share))
+    for _ in range(n):
+        worth = lift.clip(0) ** _PURITY * np.sqrt(hits.T @ still_open) * _REPEAT ** picked[label]
+        if worth[best := int(worth.argmax())] <= 0:
+            return
+        yield best, int(label[best])
+        picked[label[best]] += 1
+        still_open[hits[:, [best]].indices] = 0
+
+
+def _rule(test: Test, label: Any, taken: set[str]) -> dict[str, Any]:
+    """The keys of a [[rule]] table. Its name joins `taken`."""
+    stem = re.sub(r"\W+", "_", test.title.lower())[:40].strip("_") or "symbol"
+    name = next(each for n in count(1) if (each := stem + f"_{n}" * (n > 1)) not in taken)
+    taken.add(name)
+    column = {} if test.key == "when" else {"column": test.column}
+    return {"name": name, "label": label, **column, test.key: test.value}
+
+
+def _tried(
+    rules: list[dict[str, Any]], tests: list[Test], survey: Survey, sample: Scored, belief: NDArray
+) -> list[dict[str, Any]]:
+    """The figures come from running the rules as they are written, on the whole table."""
+    if not rules:
+        return []
+    progress.begin("Checking rules")
+    hits = _hits(Rules(rules, survey.classes).apply(survey.table))
+    still_open = ~np.concatenate(list(survey.blocks.map(lambda rows: rows.covered)))
+    in_sample = hits[sample.rows.index]
+    precision, found = _precision(in_sample, belief), []
+    for j, (rule, test) in enumerate(zip(rules, tests, strict=True)):
+        rows, here = hits[:, [j]].indices, in_sample[:, [j]].indices
+        if not (newly := int(still_open[rows].sum())):
+            continue
+        # Drawn at random, as the best would flatter the rule.
+        shuffled = np.random.default_rng(0).permutation(here)
+        shown = shuffled[np.argsort(sample.rows.covered[shuffled], kind="stable")[:_EXAMPLES]]
+        words = test.value if test.key == "keywords" else ()
+        texts = excerpts(sample.rows.features[shown], [test.column], words)
+        examples = zip(sample.rows.index[shown].tolist(), texts, strict=True)
+        found.append(
+            {
+                "rule": rule,
+                "coverage": len(rows) / survey.table.height,
+                "newly_covered": newly,
+                "estimated_precision": float(precision[j, survey.classes.index(rule["label"])]),
+                "examples": [{"index": index, "text": text} for index, text in examples],
+            }
+        )
+    return found
+
+
+def _hits(votes: Votes) -> sparse.csc_array:
+    """Rows × rules, as each of these rules can say one thing."""
+    return sparse.csc_array(votes.matrix, dtype=np.float32)

@@ -1,0 +1,118 @@
+"""Each rule's figures and example rows, and how pairs of rules meet."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.advice.examples import excerpts
+from weakly.advice.survey import Survey, beliefs
+from weakly.blocks import Blocks
+from weakly.names import UNKNOWN
+from weakly.tables.sheet import rows_at
+from weakly.tables.view import matching
+from weakly.training.checks import voted_for
+from weakly.votes import Evidence, Votes, summarize
+
+_EXAMPLES, _WITH_EXAMPLES = 3, 500  # rows of each sort for a rule, and rules that get any
+_PAIRED = 24  # rules
+
+
+def rule_table(survey: Survey) -> list[dict[str, Any]]:
+    """Coverage, overlap and conflict are of all rows. The examples come from the sample."""
+    rules = summarize(survey.evidence).to_dicts()
+    fitted = {
+        row["rule"]: row.get("estimated_precision") for row in survey.model.summary()["rules"]
+    }
+    measured = _measured(survey) if survey.census.labelled else {}
+    examples = _examples(survey)
+    return [
+        row
+        | {"estimated_precision": fitted.get(row["rule"])}
+        | measured.get(row["rule"], {"precision": None, "labelled": 0})
+        | examples.get(row["rule"], {"hits": [], "likely_mistakes": []})
+        for row in rules
+    ]
+
+
+def _measured(survey: Survey) -> dict[str, dict[str, Any]]:
+    truth, _, _, votes = survey.labelled
+    assert votes is not None
+    return {
+        row["rule"]: {
+            "precision": row["precision"],
+            "labelled": round(row["coverage"] * len(truth)),
+        }
+        for row in summarize(Blocks.of(Evidence(votes, truth))).to_dicts()
+    }
+
+
+def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
+    rows, belief = survey.sample.rows, beliefs(survey.model, survey.sample)
+    assert rows.votes is not None
+    known = rows.y != UNKNOWN
+    belief[known] = rows.y[known, None] == np.arange(len(survey.classes))
+    ballot, by_column = rows.votes.ballot, rows.votes.matrix.tocsc()
+    random, picked = np.random.default_rng(0), {}
+    cast = np.bincount(ballot.rule, np.diff(by_column.indptr), len(ballot.names))
+    for rule in np.argsort(-cast, kind="stable")[:_WITH_EXAMPLES]:
+        columns = np.flatnonzero(ballot.rule == rule)
+        hit = by_column[:, columns].tocoo()
+        column = columns[hit.col]
+        support = np.abs(ballot.against[column] - belief[hit.row, ballot.label[column]])
+        likeliest = belief[hit.row].argmax(axis=1)
+        is_wrong = (likeliest == ballot.label[column]) == ballot.against[column]
+        worst = np.flatnonzero(is_wrong)[np.argsort(support[is_wrong], kind="stable")][:_EXAMPLES]
+        some = random.permutation(np.setdiff1d(np.arange(hit.nnz), worst))[:_EXAMPLES]
+        picked[ballot.names[rule]] = {"hits": hit.row[some], "likely_mistakes": hit.row[worst]}
+
+    wanted = np.unique(np.concatenate([at for sorts in picked.values() for at in sorts.values()]))
+    cells = rows_at(survey.table, rows.index[wanted].tolist())
+
+    def shown(rule: str, at: NDArray) -> list[dict[str, Any]]:
+        texts = _texts(survey, rule, cells[np.searchsorted(wanted, at)])
+        return [
+            {
+                "index": int(rows.index[row]),
+                "text": text,
+                "class": survey.classes[belief[row].argmax()],
+                "labelled": bool(known[row]),
+            }
+            for row, text in zip(at, texts, strict=True)
+        ]
+
+    return {
+        rule: {key: shown(rule, at) for key, at in each.items()} for rule, each in picked.items()
+    }
+
+
+def _texts(survey: Survey, rule: str, cells: pl.DataFrame) -> list[str]:
+    """The columns that the rule reads, and then the features."""
+    voter = survey.model.rules._voters.get(rule) if survey.model.rules else None
+    read, words = (voter.columns or (), voter.strings) if voter else ((), ())
+    names = [
+        each for name in (*read, *survey.model.kinds_) for each in matching(name, cells.columns)
+    ]
+    return excerpts(pl.DataFrame([cells[name] for name in dict.fromkeys(names)]), around=words)
+
+
+def pairs(votes: Votes) -> dict[str, Any]:
+    """For the rules that meet others most: the shares of rows on which two agree, and conflict."""
+    ballot, matrix = votes.ballot, votes.matrix.astype(np.float32)
+    met = matrix.T @ (np.diff(matrix.indptr) > 1)
+    kept = np.argsort(-np.bincount(ballot.rule, met, len(ballot.names)), kind="stable")[:_PAIRED]
+    kept.sort()
+    columns = np.flatnonzero(np.isin(ballot.rule, kept))
+    both = (matrix[:, columns].T @ matrix[:, columns]).tocoo()
+    first, second, support = columns[both.row], columns[both.col], voted_for(ballot)
+    clash = np.where(
+        (support[first] < 0) | (support[second] < 0),
+        (ballot.label[first] == ballot.label[second]) & (support[first] != support[second]),
+        support[first] != support[second],
+    )
+    shares = np.zeros((2, len(kept), len(kept)))
+    places = (np.searchsorted(kept, ballot.rule[each]) for each in (first, second))
+    np.add.at(shares, (clash.astype(int), *places), both.data.astype(float) / len(votes))
+    agreement, conflict = shares.tolist()
+    return {"rules": [ballot.names[j] for j in kept], "agreement": agreement, "conflict": conflict}

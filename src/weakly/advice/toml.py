@@ -1,0 +1,36 @@
+"""Suggested rules as TOML, with their figures in comments."""
+
+from typing import Any
+
+
+def as_toml(suggestions: list[dict[str, Any]], classes: list[Any] | None) -> str:
+    """Tables to add to the end of a rules file. With `classes`, a whole file."""
+    lines = [] if classes is None or not suggestions else [f"classes = {_value(classes)}"]
+    for each in suggestions:
+        lines += [
+            "",
+            f"# Hits {each['coverage']:.1%} of the rows, {each['newly_covered']:,} with no vote "
+            f"so far. Estimated precision {each['estimated_precision']:.0%}.",
+            *(f"#   {_printable(example['text'])}" for example in each["examples"]),
+            "[[rule]]",
+            *(f"{key} = {_value(value)}" for key, value in each["rule"].items()),
+        ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if not isinstance(value, str):
+        return str(value).lower()
+    if {'"', "\\"} & set(value) and "'" not in value and value.isprintable():
+        return f"'{value}'"
+    return '"{}"'.format(_printable(value.replace("\\", "\\\\").replace('"', '\\"')))
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else _escaped(ord(each)) for each in text)
+
+
+def _escaped(code: int) -> str:
+    return f"\\u{code:04X}" if code < 2**16 else f"\\U{code:08X}"
