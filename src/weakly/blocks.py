@@ -49,7 +49,7 @@ class Blocks(Generic[T]):
 
     def map(self, function: Callable[[T], U]) -> "Blocks[U]":
         """Apply `function` to each block, anew on every pass."""
-        mapped = copy(self)
+        mapped: Blocks[Any] = copy(self)
         mapped.steps = (*self.steps, function)
         return mapped
 

@@ -246,7 +246,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def _keep_positives(self, taught: student.Student, is_whole: bool) -> None:
         for name in ("prior_", "prior_interval_", "sampling_", "estimates_"):
             setattr(self, name, getattr(taught.positives, name, None))
-        self.unlabeled_proba_, self.ranking_ = taught.ranked if is_whole else (None, None)
+        self.unlabeled_proba_: NDArray | None = taught.ranked[0] if is_whole else None
+        self.ranking_: NDArray | None = taught.ranked[1] if is_whole else None
 
     def _open(self, X: Any, client: Any = None) -> Table:
         check_is_fitted(self)

@@ -1,4 +1,4 @@
-"""Sizes far above anything real, beyond which input is refused before it can exhaust the machine."""
+"""Sizes far above anything real. Larger input is refused before it can exhaust the machine."""
 
 from weakly.errors import WeaklyError
 
@@ -14,6 +14,7 @@ LIMITS = {
     "characters in a pattern": 20_000,
     "characters in a condition": 200_000,
     "operators in a condition": 500,
+    "terms in a condition, written out": 1_000_000,
     "levels of nesting": 50,
 }
 

@@ -66,7 +66,9 @@ def giveaways(table: pl.DataFrame, positives: pl.DataFrame) -> list[str]:
             return 0.0
         values = frame[name].drop_nans() if frame[name].dtype.is_float() else frame[name]
         values = values.drop_nulls()
-        return ((values != "").sum() if values.dtype == pl.String else len(values)) / len(frame)
+        return len(values.filter(values != "") if values.dtype == pl.String else values) / len(
+            frame
+        )
 
     shares = {
         name: sorted([filled(table, name), filled(positives, name)]) for name in table.columns

@@ -52,9 +52,10 @@ class Writer:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, Rules):
-            return {"type": "Rules", "value": self.node(value._to_document())}
+            document = value._to_document()
+            return document and {"type": "Rules", "value": self.node(document)}
         if name in _MODULE_OF and type(value) is _type_named(name):
-            state = value._asdict() if isinstance(value, tuple) else vars(value)
+            state = value._asdict() if hasattr(value, "_asdict") else vars(value)
             kept = {key: self.node(item) for key, item in state.items() if key not in _PER_ROW}
             return {"type": name, "value": kept}
         if type(value) is list:
@@ -102,7 +103,7 @@ class Reader:
             )
         content = self.value(content, depth + 1)
         if kind == "Rules":
-            return None if content is None else Rules._from_document(content)
+            return Rules._from_document(content)
         if kind == "objects":
             return np.array(content, dtype=object)
         return {"float": float, "tuple": tuple, "dict": dict}[kind](content)

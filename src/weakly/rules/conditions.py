@@ -5,6 +5,7 @@ Polars' parser would run a subquery, and with it read any file, so the text is s
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from itertools import accumulate
 
 import polars as pl
@@ -22,6 +23,7 @@ _TOKEN = re.compile(
 _ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?'")
 _COMPARISONS = {"<", "<=", ">", ">=", "=", "==", "<>", "!=", "IN", "LIKE", "ILIKE", "BETWEEN"}
 _ARITHMETIC = {"+", "-", "*", "/", "%"}
+_COPYING = {"BETWEEN", "IN", "IS", "LIKE", "ILIKE", "/", "%", *FUNCTIONS}
 
 
 class Condition:
@@ -72,7 +74,41 @@ def _tokens(text: str) -> list[str]:
     limits.check("levels of nesting", max(depths))
     operators = _COMPARISONS | _ARITHMETIC | {"AND", "OR", "NOT", "IS"}
     limits.check("operators in a condition", sum(token in operators for token in tokens))
+    limits.check("terms in a condition, written out", _expanded_size(tokens))
     return tokens
+
+
+def _expanded_size(tokens: list[str]) -> int:
+    """A bound on the parsed size: `x BETWEEN a AND b` holds x twice, so nesting it doubles it."""
+    groups = [_Group()]
+    for token in tokens:
+        group = groups[-1]
+        if token == "(":
+            groups.append(_Group())
+        elif token == ")":
+            groups.pop()
+            groups[-1].term += group.size
+        elif token in ("OR", ",") or (token == "AND" and not group.in_between):
+            groups[-1] = _Group(done=group.size)
+        else:
+            group.term += 1
+            group.copies *= 3 if token in _COPYING else 1
+            group.in_between = token == "BETWEEN" or (group.in_between and token != "AND")
+    return groups[0].size
+
+
+@dataclass
+class _Group:
+    """What stands within one pair of brackets: its finished terms, and the current one."""
+
+    done: int = 0
+    term: int = 0
+    copies: int = 1
+    in_between: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.done + self.term * self.copies
 
 
 def _screened(token: str, following: str) -> str:

@@ -51,9 +51,7 @@ def for_polars(pattern: str) -> str | None:
     translated = _ESCAPE_CLASS_OR_END.sub(lambda m: same.get(m[0], m[0]), pattern)
     try:
         pl.Series([""]).str.contains(narrowed(translated, ""))
-    except pl.exceptions.PolarsError as error:
-        if "limit" in str(error).rpartition("\n")[2] or "nested" in str(error):
-            raise WeaklyError("the pattern is too large or too deeply nested to compile.") from None
+    except pl.exceptions.PolarsError:
         return None
     return translated
 
@@ -77,7 +75,9 @@ def for_python(pattern: str) -> regex.Pattern[str]:
     """Compiled by `regex`, which runs the patterns of `re` and can be given a time limit."""
     try:
         re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
+    except RecursionError:
+        raise WeaklyError("the pattern is too deeply nested.") from None
+    except (re.error, OverflowError) as error:
         raise WeaklyError(f"the pattern is not valid: {error}.") from None
     if math.prod(int(n) or 1 for n in re.findall(r"\{(\d+)", pattern)) > _MAX_REPEATS:
         raise WeaklyError("the pattern repeats too much to compile.")

@@ -31,8 +31,9 @@ def needs_of(pattern: str) -> Needs:
 
 
 def _needs(items: Any) -> Needs:
-    needs, run = [], ""
-    for operator, argument in [*items, (None, None)]:
+    needs: Needs = []
+    run = ""
+    for operator, argument in items:
         if operator is _parser.LITERAL:
             if chr(argument) in "]{":
                 raise re.error("Polars may read this as a nested class or a repeat")
@@ -43,7 +44,7 @@ def _needs(items: Any) -> Needs:
             needs += _needs(argument[-1])
         elif operator is _parser.BRANCH and all(branches := [_needs(each) for each in argument[1]]):
             needs.append(set().union(*(max(branch, key=_shortest) for branch in branches)))
-    return selective(needs)
+    return selective([*needs, {run}])
 
 
 def _shortest(literals: set[str]) -> int:

@@ -17,7 +17,7 @@ from weakly.disk import StrPath, decode
 from weakly.errors import WeaklyError, first_line, listed, nearest
 from weakly.names import UNKNOWN, as_list, classes_in, fold
 from weakly.rules import coded, voters
-from weakly.rules.rule import KINDS, Rule, as_rule
+from weakly.rules.definition import KINDS, Rule, as_rule
 from weakly.rules.searches import Keywords, Pattern, Search, shortlists
 from weakly.rules.voters import COMMON_KEYS, LABEL_KEYS, Voter, check_keys
 from weakly.tables import Block, Table, kind_of, open_table
@@ -125,7 +125,7 @@ class Rules:
         return [v.column for v in self._voters.values() if isinstance(v, voters.VotesIn)]
 
     def _view(self, table: Table) -> View:
-        wanted, checked = self._columns, set()
+        wanted, checked = self._columns, set[str]()
         for name, voter in self._voters.items():
             with _blaming(f"Rule {name!r}"):
                 for column in set(voter.columns or ()) - checked:

@@ -100,9 +100,7 @@ class Pattern(Search):
         return np.array(found, dtype=int)
 
 
-def shortlists(
-    searches: Mapping[int, Search], frame: pl.DataFrame
-) -> dict[int, Shortlist]:
+def shortlists(searches: Mapping[int, Search], frame: pl.DataFrame) -> dict[int, Shortlist]:
     groups: dict[tuple[type, str], list[int]] = {}
     for j, search in searches.items():
         groups.setdefault((type(search), search.column), []).append(j)

@@ -56,7 +56,8 @@ def _rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row with the number of its last line."""
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    reader, line = csv.reader(lines, **{"strict": True} | dialect), lines_before
+    dialect = {"strict": True} | dialect
+    reader, line = csv.reader(lines, **dialect), lines_before
     try:
         for row in reader:
             line = lines_before + reader.line_num

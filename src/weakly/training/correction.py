@@ -139,7 +139,7 @@ def learn_correction(
 
     # The weights lie in the span of the examples, so a few hundred coordinates replace the columns.
     kernels = [_Kernel(view, rows[:n_seen], random) for view in views]
-    similarity = sum(kernel.to(rows) for kernel in kernels)
+    similarity = np.sum([kernel.to(rows) for kernel in kernels], axis=0)
     sizes, directions = np.linalg.eigh(similarity[:n_seen])
     kept = np.flatnonzero(sizes > 1e-6)[-_DIRECTIONS:]
     basis = directions[:, kept] / np.sqrt(sizes[kept])

@@ -18,7 +18,7 @@ from weakly.votes.stacking import stack
 class Rows(NamedTuple):
     features: pl.DataFrame
     votes: Votes | None
-    index: NDArray  # each row's place in the table; further positives come after its end
+    place: NDArray  # each row's place in the table; further positives come after its end
     y: NDArray  # the code of the true class, or UNKNOWN
     listed: NDArray  # True on known positives
     extra: NDArray  # True on positives that are not in the table
@@ -88,7 +88,7 @@ def _chance(chances: NDArray, rows: Rows) -> NDArray:
 
 
 def _lot(rows: Rows, seed: int) -> NDArray:
-    return (scrambled(scrambled(rows.index) + np.uint64(seed)) >> np.uint64(11)) / 2**53
+    return (scrambled(scrambled(rows.place) + np.uint64(seed)) >> np.uint64(11)) / 2**53
 
 
 def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:

@@ -26,7 +26,7 @@ def _marks(encode: Callable[..., Any], common: NDArray, rows: Rows) -> NDArray:
     if not known.any():
         return np.empty(0, np.uint64)
     prints = fingerprints(encode(rows.features.filter(known)))
-    return np.where(np.isin(prints, common), prints ^ scrambled(rows.index[known]), prints)
+    return np.where(np.isin(prints, common), prints ^ scrambled(rows.place[known]), prints)
 
 
 def recognise(marks: NDArray, X: Any, first_row: int) -> NDArray:

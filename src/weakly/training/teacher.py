@@ -139,7 +139,7 @@ class Teacher:
             if _missed(by_trees, targets) < missed / 3:
                 logits, self.drafts, self.uses_trees = by_trees, trees, True
         self.calibration: Correction = calibrate(logits, targets)
-        self.held_out = (rows.index, logits)
+        self.held_out = (rows.place, logits)
         self.draft_shares = targets.sum(axis=0).clip(1e-6) / weight.sum()
 
     def _first_logits(self, X: Any, rows: Rows) -> NDArray:
@@ -147,10 +147,10 @@ class Teacher:
         if not self.drafts:
             return np.zeros((len(rows.y), self.n_classes))
         draft = np.mean([logits_of(model, X) for model in self.drafts], axis=0)
-        index, held_out = self.held_out
-        place = np.searchsorted(index, rows.index).clip(max=len(index) - 1)
-        seen = index[place] == rows.index
-        draft[seen] = held_out[place[seen]]
+        places, held_out = self.held_out
+        at = np.searchsorted(places, rows.place).clip(max=len(places) - 1)
+        seen = places[at] == rows.place
+        draft[seen] = held_out[at[seen]]
         draft = self.calibration(draft)
         opinion = centred_logits(self._opinion(rows).clip(1e-3))
         joint = draft / 2 + VOTES_POWER * opinion

@@ -1,0 +1,79 @@
+"""Input beyond a limit is refused, in a process whose memory and processor time are capped."""
+
+import gzip
+import json
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+pytest.importorskip("resource")
+
+SCRIPT = """
+import json, pathlib, resource, warnings
+import weakly as wk
+from weakly.tables import open_table
+
+warnings.simplefilter("ignore")
+wk.load, wk.Rules
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+opened = {".weakly": wk.load, ".xlsx": open_table, ".gz": open_table}
+opened[".toml"] = lambda path: wk.Rules.from_toml(path).apply({"x": ["a" * 60 + "!"], "n": [1]})
+messages = {}
+for path in pathlib.Path().iterdir():
+    try:
+        opened[path.suffix](path)
+    except wk.WeaklyError as error:
+        messages[path.name] = str(error)
+print(json.dumps(messages))
+"""
+HEAD = 'classes = [0, 1]\ncolumn = "x"\n'
+RULE = HEAD + '[[rule]]\nname = "r"\nlabel = 1\n'
+RULES = {
+    "rules": (HEAD + "[[rule]]\n" * 20_001, "too many rules"),
+    "classes": (RULE.replace("[0, 1]", str(list(range(10_001)))), "too many classes"),
+    "long": (RULE + f"pattern = '{'a' * 20_001}'", "too many characters in a pattern"),
+    "repeats": (RULE + "pattern = '((a{999}){999}){999}'", "repeats too much"),
+    "slow_repeats": (RULE + "pattern = '(?=a)((a{999}){999}){999}'", "repeats too much"),
+    "backtracking": (RULE + "pattern = '(?=a)(a|aa)+$'", "took over 2 seconds"),
+    "groups": (RULE + f"pattern = '{'(' * 5000}a{')' * 5000}'", "deeply nested"),
+    "brackets": (RULE + f"when = '{'(' * 5000}n > 1{')' * 5000}'", "too many levels"),
+    "chain": (RULE + f"when = '{'n + ' * 20_000}n > 1'", "too many operators"),
+    "doubling": (RULE + f"when = '{'(' * 40}n{' BETWEEN 0 AND 1)' * 40}'", "too many terms"),
+    "chained": (RULE + f"when = 'n{' BETWEEN 0 AND 1' * 40}'", "too many terms"),
+    "arrays": (RULE + f"keywords = {'[' * 5000}{']' * 5000}", "nested too deeply"),
+    "file": ("#" * (2**24 + 1), "too many bytes"),
+}
+
+
+def test_input_beyond_the_limits_is_refused(tmp_path):
+    expected = {"nested.weakly": "damaged"}
+    for name, (text, message) in RULES.items():
+        (tmp_path / f"{name}.toml").write_text(text)
+        expected[f"{name}.toml"] = message
+    zeros = bytes(2**24)
+    (tmp_path / "big.gz").write_bytes(gzip.compress(zeros) * 65)
+    with (
+        zipfile.ZipFile(
+            tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as zipped,
+        zipped.open("model.json", "w") as member,
+    ):
+        member.writelines([zeros] * 65)
+    (tmp_path / "big.weakly").hardlink_to(tmp_path / "big.xlsx")
+    expected |= dict.fromkeys(["big.gz", "big.xlsx", "big.weakly"], "too many unpacked bytes")
+    with zipfile.ZipFile(tmp_path / "nested.weakly", "w") as zipped:
+        zipped.writestr("model.json", "[" * 100_000)
+
+    run = subprocess.run(
+        [sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    messages = json.loads(run.stdout)
+    assert {
+        name: messages.get(name)
+        for name in expected
+        if expected[name] not in messages.get(name, "")
+    } == {}
