@@ -48,7 +48,7 @@ def suggest_rows(
     return {
         "rows": [
             {
-                "index": int(sample.rows.index[row]),
+                "index": int(sample.rows.place[row]),
                 "predicted": survey.classes[predicted[row]],
                 "probability": float(sample.proba[row, predicted[row]]),
                 "reason": _reason(sample, row, predicted[row], doubt[row]),

@@ -18,9 +18,9 @@ from weakly.classifier import WeakClassifier
 from weakly.rules import Rules
 from weakly.votes import Votes
 
-_DOUBT = 5  # typical rows added to a test's own, so that a rare one must be purer
-_PURITY = 2  # the power of a test's lift in its worth
-_REPEAT = 0.7  # what a test's worth is multiplied by for each one already picked for its class
+_DOUBT = 10  # typical rows added to a test's own, so that a rare one must be purer
+_REPEAT = 0.4  # multiplies a test's worth for each rule already picked for its class
+_KEYWORDS = 5  # in a rule: one word seldom reaches many rows, and more are hard to review
 _EXAMPLES = 3
 
 
@@ -37,9 +37,9 @@ def suggest_rules(
     progress.begin("Trying rules")
     belief, (tests, hits) = beliefs(model, sample), candidates(sample.rows.features)
     taken = set(model.label_model_.ballot_.names if model.label_model_ else ())
-    picks = list(_best(hits, belief, ~sample.rows.covered, n))
-    rules = [_rule(tests[j], survey.classes[label], taken) for j, label in picks]
-    suggestions = _tried(rules, [tests[j] for j, _ in picks], survey, sample, belief)
+    picks = list(_best(tests, hits, belief, ~sample.rows.covered, n))
+    rules = [_rule(test, survey.classes[label], taken) for test, label in picks]
+    suggestions = _tried(rules, [test for test, _ in picks], survey, sample, belief)
     header = survey.classes if model.label_model_ is None else None
     return {
         "rows": survey.table.height,
@@ -55,22 +55,37 @@ def _precision(hits: sparse.csc_array, belief: NDArray) -> NDArray:
 
 
 def _best(
-    hits: sparse.csc_array, belief: NDArray, uncovered: NDArray, n: int
-) -> Iterator[tuple[int, int]]:
-    """Tests and their classes. Each is judged by the rows that those before it leave uncovered."""
-    if not hits.shape[1]:
+    tests: list[Test], hits: sparse.csc_array, belief: NDArray, uncovered: NDArray, n: int
+) -> Iterator[tuple[Test, int]]:
+    """Tests and their classes, greedily by lift² × √(rows that are still uncovered).
+
+    Lift is the part of the way from the class's share to 1 that the test's precision goes.
+    """
+    if not tests:
         return
     precision, share = _precision(hits, belief), belief.mean(axis=0).clip(1e-6, 1 - 1e-6)
     label = (precision / np.sqrt(share)).argmax(axis=1)
     lift = (precision[np.arange(len(label)), label] - share[label]) / (1 - share[label])
-    still_open, picked = uncovered.astype(np.float32), np.zeros(len(share))
-    for _ in range(n):
-        worth = lift.clip(0) ** _PURITY * np.sqrt(hits.T @ still_open) * _REPEAT ** picked[label]
-        if worth[best := int(worth.argmax())] <= 0:
-            return
-        yield best, int(label[best])
-        picked[label[best]] += 1
+    searched = np.array([f"in {test.column}" * (test.key == "keywords") for test in tests])
+    still_open, favour = uncovered.astype(np.float32), np.ones(len(share))
+
+    def take(weight: NDArray, floor: float) -> tuple[int, float] | None:
+        """Cover the rows of the best test, if its worth is above `floor`."""
+        worth = weight * lift.clip(0) ** 2 * np.sqrt(hits.T @ still_open)
+        if worth[best := int(worth.argmax())] <= floor:
+            return None
         still_open[hits[:, [best]].indices] = 0
+        return best, worth[best] / weight[best]
+
+    for _ in range(n):
+        if (first := take(favour[label], 0)) is None:
+            return
+        best, worth = first
+        test, alike = tests[best], (label == label[best]) & (searched == searched[best])
+        while searched[best] and len(test.value) < _KEYWORDS and (more := take(alike, worth / 2)):
+            test = test._replace(value=test.value + tests[more[0]].value)
+        yield test, int(label[best])
+        favour[label[best]] *= _REPEAT
 
 
 def _rule(test: Test, label: Any, taken: set[str]) -> dict[str, Any]:
@@ -91,7 +106,7 @@ def _tried(
     progress.begin("Checking rules")
     hits = _hits(Rules(rules, survey.classes).apply(survey.table))
     still_open = ~np.concatenate(list(survey.blocks.map(lambda rows: rows.covered)))
-    in_sample = hits[sample.rows.index]
+    in_sample = hits[sample.rows.place]
     precision, found = _precision(in_sample, belief), []
     for j, (rule, test) in enumerate(zip(rules, tests, strict=True)):
         rows, here = hits[:, [j]].indices, in_sample[:, [j]].indices
@@ -102,7 +117,7 @@ def _tried(
         shown = shuffled[np.argsort(sample.rows.covered[shuffled], kind="stable")[:_EXAMPLES]]
         words = test.value if test.key == "keywords" else ()
         texts = excerpts(sample.rows.features[shown], [test.column], words)
-        examples = zip(sample.rows.index[shown].tolist(), texts, strict=True)
+        examples = zip(sample.rows.place[shown].tolist(), texts, strict=True)
         found.append(
             {
                 "rule": rule,

@@ -68,13 +68,13 @@ def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
         picked[ballot.names[rule]] = {"hits": hit.row[some], "likely_mistakes": hit.row[worst]}
 
     wanted = np.unique(np.concatenate([at for sorts in picked.values() for at in sorts.values()]))
-    cells = rows_at(survey.table, rows.index[wanted].tolist())
+    cells = rows_at(survey.table, rows.place[wanted].tolist())
 
     def shown(rule: str, at: NDArray) -> list[dict[str, Any]]:
         texts = _texts(survey, rule, cells[np.searchsorted(wanted, at)])
         return [
             {
-                "index": int(rows.index[row]),
+                "index": int(rows.place[row]),
                 "text": text,
                 "class": survey.classes[belief[row].argmax()],
                 "labelled": bool(known[row]),

@@ -94,7 +94,7 @@ def score(model: WeakClassifier, rows: Rows) -> Scored:
     if not len(rows.y):
         return Scored(rows, None, np.empty((0, len(model.classes_))), np.empty(0, bool))
     X = model._encoder()(rows.features)
-    offsets: Any = rows.index - np.arange(len(rows.y))  # the rows need not be consecutive
+    offsets: Any = rows.place - np.arange(len(rows.y))  # the rows need not be consecutive
     return Scored(rows, X, model._proba_of(X), seen.recognise(model.fitted_marks_, X, offsets))
 
 
@@ -146,7 +146,7 @@ class Survey:
 
 def _unseen(scored: Scored) -> Unseen:
     rows = scored.rows.take(~scored.fitted)
-    return Unseen(rows.y, rows.index, scored.proba[~scored.fitted], rows.votes)
+    return Unseen(rows.y, rows.place, scored.proba[~scored.fitted], rows.votes)
 
 
 def beliefs(model: WeakClassifier, scored: Scored) -> NDArray:

@@ -1,0 +1,126 @@
+import tomllib
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import weakly as wk
+
+
+def pasted(tmp_path, *parts):
+    (tmp_path / "rules.toml").write_text("".join(parts), encoding="utf-8")
+    return wk.Rules.from_toml(tmp_path / "rules.toml")
+
+
+def check_as_advertised(result, rules, table):
+    """The pasted rules come last. Gives their votes."""
+    n = len(result["rules"])
+    matrix = rules.apply(table).to_matrix()
+    before, votes = (matrix[:, :-n] >= 0).any(axis=1), matrix[:, -n:]
+    assert tomllib.loads(result["toml"])["rule"] == [each["rule"] for each in result["rules"]]
+    for each, cast in zip(result["rules"], votes.T, strict=True):
+        assert each["coverage"] == np.mean(cast >= 0)
+        assert each["newly_covered"] == np.sum((cast >= 0) & ~before) > 0
+        assert {rules.classes[cast[row["index"]]] for row in each["examples"]} == {
+            each["rule"]["label"]
+        }
+    return votes
+
+
+def precision(votes, truth, classes):
+    right = np.array(classes)[votes] == np.asarray(truth)[:, None]
+    return right[votes >= 0].mean()
+
+
+def test_keywords_are_right_and_reach_new_rows(ticket_model, tickets, examples, tmp_path):
+    result = wk.suggest_rules(ticket_model, tickets.drop("team"), 6)
+    rules = pasted(tmp_path, (examples / "tickets.toml").read_text(), result["toml"])
+    votes = check_as_advertised(result, rules, tickets)
+    assert len(result["rules"]) == 6
+    assert precision(votes, tickets["team"], rules.classes) > 0.8
+    assert (~rules.apply(tickets).covered).sum() < result["uncovered"] / 2
+
+
+def test_positives_alone_give_a_whole_rules_file(bug_model, tickets, tmp_path):
+    result = wk.suggest_rules(bug_model, tickets, 6)
+    rules = pasted(tmp_path, result["toml"])
+    votes = check_as_advertised(result, rules, tickets)
+    truth = np.where(tickets["team"] == "bug", "bug", "not bug")
+    assert set(votes.ravel()) == {-1, 0, 1}
+    assert precision(votes, truth, rules.classes) > 0.8
+
+
+def awkward_column(kind, y, random):
+    noisy = y ^ (random.random(len(y)) < 0.05)
+    pairs = {
+        "words": ("don't £5 STRASSE", "發票 naïve_1 ²"),
+        "levels": ('it\'s\t"so"\\', "=1+1\u202e<b>"),
+        "flag": (True, False),
+        "holes": (None, 3.5),
+    }
+    if kind in pairs:
+        values = [pairs[kind][0] if each else pairs[kind][1] for each in noisy]
+        return [f"{v} {random.integers(999)}" for v in values] if kind == "words" else values
+    number = noisy * 4 + random.normal(size=len(y))
+    if kind == "date":
+        return [date(2026, 1, 1) + timedelta(int(10 * each)) for each in number]
+    return {"tiny": (number - 9) * 1e-9, "huge": number * 1e20, "close": 2026 + number / 100}[kind]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("words", "the 'text'\\"),
+        ("levels", 'a "b".c'),
+        ("flag", "select"),
+        ("holes", "größe\n[cm]"),
+        ("date", "[bold]"),
+        ("tiny", "x'y\"z"),
+        ("huge", "=1+1"),
+        ("close", "#"),
+    ],
+)
+def test_any_column_and_class_names(kind, name, tmp_path):
+    random, classes = np.random.default_rng(0), ["'a' \"b\"", "c\\d"]
+    y = random.random(200) < 0.5
+    table = pl.DataFrame({name: awkward_column(kind, y, random)})
+    labels = [classes[each] for each in y.tolist()]
+    result = wk.suggest_rules(wk.WeakClassifier().fit(table, labels), table, 2)
+    rules = pasted(tmp_path, result["toml"])
+    votes = check_as_advertised(result, rules, table)
+    assert precision(votes, labels, rules.classes) > 0.85
+
+
+def test_no_rules_where_every_row_has_a_vote(ridge_model, cancer):
+    covered = cancer.filter(ridge_model.rules.apply(cancer).covered)
+    result = wk.suggest_rules(ridge_model, covered)
+    assert (result["uncovered"], result["rules"], result["toml"]) == (0, [], "")
+
+
+def test_rows_are_varied_and_more_doubtful_than_most(ticket_model, tickets):
+    twice = pl.concat([tickets, tickets])
+    picked = [row["index"] for row in wk.suggest_rows(ticket_model, twice, 40)["rows"]]
+    sureness = ticket_model.predict_proba(twice).max(axis=1)
+    assert twice["text"][picked].n_unique() == 40
+    assert twice["team"][picked].value_counts()["count"].min() >= 5
+    assert sureness[picked].mean() < sureness.mean()
+
+
+def test_no_row_is_asked_for_twice(ticket_rules, tickets):
+    answers = {row: tickets["team"][row] for row in range(0, 800, 2)}
+    model = wk.WeakClassifier(ticket_rules, ignore="team").fit(tickets, answers=answers)
+    y = [None] * 20 + tickets["team"][20:].to_list()
+    with pytest.warns(wk.WeaklyWarning, match="different rows are left"):
+        rows = wk.suggest_rows(model, tickets, 15, y=y)["rows"]
+    assert len(rows) >= 8 and {row["index"] for row in rows} <= set(range(1, 20, 2))
+    with pytest.raises(wk.WeaklyError, match="has a label already"):
+        wk.suggest_rows(model, tickets, y="team")
+
+
+@pytest.mark.parametrize("suggest", [wk.suggest_rows, wk.suggest_rules])
+def test_bad_input(suggest, ticket_model, tickets):
+    with pytest.raises(wk.WeaklyError, match="1 or more"):
+        suggest(ticket_model, tickets, 0)
+    with pytest.raises(wk.WeaklyError, match="has no rows"):
+        suggest(ticket_model, tickets.clear())

@@ -1,0 +1,140 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import weakly as wk
+
+pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+
+SCRIPT = "<script>document.title = 'ran'</script>"
+IMAGE = '"><img src=x.png>'
+CLASSES = {"bug": f"<b>{IMAGE}", "billing": "=1+1"}
+
+
+@pytest.fixture(scope="module")
+def tickets(examples):
+    return pl.read_csv(examples / "tickets.csv")
+
+
+@pytest.fixture(scope="module")
+def odd(tickets):
+    """A model and its table, with markup in the cells and in every name."""
+    table = tickets.select(
+        (SCRIPT + pl.col("text")).alias(IMAGE),
+        pl.col("team").replace(CLASSES),
+        long=pl.lit("w" * 300),
+    )
+    words = {"error": "bug", "crashes": "bug", "invoice": "billing", "tracking": "delivery"}
+    rules = [
+        {"name": word + SCRIPT + IMAGE, "label": CLASSES.get(team, team), "keywords": [word]}
+        for word, team in (words | {"never" * 40: "bug"}).items()
+    ]
+    return wk.WeakClassifier(wk.Rules(rules, column=IMAGE), features=IMAGE).fit(table), table
+
+
+def visit(page, path):
+    """Open the report, checking that it asks for nothing and fits a phone and a laptop."""
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(path.as_uri())
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert (requests, errors) == ([path.as_uri()], [])
+    return page.eval_on_selector_all("section", "all => all.map(each => each.id)")
+
+
+def test_text_stays_text_and_rules_sort(page, odd, tmp_path):
+    path = tmp_path / "report.html"
+    data = wk.write_report(*odd, "team", by=["team", "long"], path=path)
+    sections = visit(page, path)
+    assert sections[:3] == ["verdict", "warnings", "rules"]
+    assert {"pairs", "spread", "balance", "calibration", "features", "slices"} < set(sections)
+    assert page.title() == "Model report"
+    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+    names = page.locator("#rules tbody th")
+    widest = [rule["rule"] for rule in sorted(data["rules"], key=lambda rule: -rule["coverage"])]
+    for expected in widest, widest[::-1]:
+        page.get_by_role("button", name="coverage").click()
+        assert names.all_inner_texts() == expected
+    page.get_by_role("button", name="precision on labels").click()
+    assert names.last.inner_text().startswith("never")  # what is unknown sorts last
+
+    page.get_by_role("button", name="error<script>").click()
+    examples = page.locator(".examples:visible").inner_text()
+    assert SCRIPT in examples and "Likely mistakes" in examples and "labelled =1+1" in examples
+
+
+def test_figures_match_the_votes(odd, tmp_path):
+    model, table = odd
+    data = wk.write_report(model, table, "team", path=tmp_path / "report.html")
+    votes = model.rules.apply(table)
+    matrix, summary = votes.to_matrix(), votes.summary(table["team"]).to_dicts()
+    assert [{key: rule[key] for key in summary[0]} for rule in data["rules"]] == summary
+    both = (matrix[:, :, None] >= 0) & (matrix[:, None] >= 0)
+    same = matrix[:, :, None] == matrix[:, None]
+    np.testing.assert_allclose(data["pairs"]["agreement"], (both & same).mean(axis=0))
+    np.testing.assert_allclose(data["pairs"]["conflict"], (both & ~same).mean(axis=0))
+    for j, rule in enumerate(data["rules"]):
+        assert all(matrix[row["index"], j] >= 0 for row in rule["hits"] + rule["likely_mistakes"])
+        assert all(
+            table["team"][r["index"]] not in rule["classes"] for r in rule["likely_mistakes"]
+        )
+    assert sum(data["spread"]["uncovered"]) == (~votes.covered).sum()
+    top = {each["class"]: [f["name"] for f in each["features"]] for each in data["top_features"]}
+    assert "tracking" in top["delivery"] and "invoice" in top["=1+1"]
+    json.dumps(data, allow_nan=False)
+
+
+def test_positives_alone(page, tickets, tmp_path):
+    known = (tickets["team"] == "bug").to_numpy() & (np.arange(800) < 300)
+    model = wk.WeakClassifier(ignore="team").fit(tickets, positives=known)
+    wk.write_report(model, tickets, path=tmp_path / "report.html")
+    assert "rules" not in visit(page, tmp_path / "report.html")
+    low, high = model.prior_interval_
+    assert f"{model.prior_:.1%} ({low:.1%} to {high:.1%})" in page.inner_text("#positives")
+
+    model.set_params(end_model=wk.LeeLiuClassifierCV([0.8, 0.9], [1e-2, 1e-3, 1e-4], cv=2))
+    wk.write_report(model.fit(tickets, positives=known), tickets, path=tmp_path / "report.html")
+    page.reload()
+    assert page.locator("#grid td").count() == 6
+    assert page.inner_text("#grid .chosen") == f"{model.end_model_.scores_.max():.3g}"
+
+
+def test_many_rules_classes_and_rows(page, tmp_path):
+    x, other = np.random.default_rng(0).uniform(0, 200, (2, 30_000))
+    table = pl.DataFrame({"x": x, "other": other, "y": (x // 8).astype(int)})
+    rules = [
+        {"name": f"near_{i}", "when": f"x BETWEEN {i} AND {i + 2}", "label": i // 8}
+        for i in range(200)
+    ]
+    model = wk.WeakClassifier(wk.Rules(rules), ignore="y", linear=True).fit(table[:1500])
+    path = tmp_path / "report.html"
+    data = wk.write_report(model, table, "y", path=path)
+    assert data["sample"] < 21_000 and data["evaluation"]["scores"]["rows"] == 30_000
+    assert data["rules"][7]["coverage"] == np.mean((x >= 7) & (x <= 9))
+    assert path.stat().st_size < 500_000
+    visit(page, path)
+    page.fill("#rules input", "near_19")
+    assert page.locator("#rules tbody:visible").count() == 11
+
+
+def test_one_row_with_no_vote(odd, tmp_path):
+    table = pl.DataFrame({IMAGE: ["hello"], "team": ["delivery"]})
+    data = wk.write_report(odd[0], table, "team", path=tmp_path / "report.html")
+    assert (data["covered"], data["evaluation"]["scores"]["auc"]) == (0, None)
+
+
+def test_notebook_display(page, odd):
+    model, table = odd
+    for thing in model, model.rules, model.rules.apply(table), model.label_model_:
+        page.set_content(thing._repr_html_())
+        assert page.locator("script, img").count() == 0
+        assert page.locator("tbody td:first-child").all_inner_texts() == model.rules.names
+    assert model._repr_mimebundle_()["text/html"] == model._repr_html_()
+    assert "WeakClassifier" in wk.WeakClassifier()._repr_mimebundle_()["text/html"]
