@@ -286,6 +286,12 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_marks_")
 
+    def _html_repr(self) -> str:
+        """What scikit-learn has a notebook show."""
+        from weakly.report.notebook import of_classifier
+
+        return of_classifier(self) if self.__sklearn_is_fitted__() else super()._html_repr()
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True

@@ -165,6 +165,12 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             )
         return shares / shares.sum()
 
+    def _html_repr(self) -> str:
+        """What scikit-learn has a notebook show."""
+        from weakly.report.notebook import of_label_model
+
+        return of_label_model(self) if hasattr(self, "class_balance_") else super()._html_repr()
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = True

@@ -101,6 +101,11 @@ class Rules:
     def __len__(self) -> int:
         return len(self.names)
 
+    def _repr_html_(self) -> str:
+        from weakly.report.notebook import of_rules
+
+        return of_rules(self)
+
     def __repr__(self) -> str:
         return f"Rules([{listed(self.names)}], classes={self.classes})"
 

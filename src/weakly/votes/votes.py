@@ -225,6 +225,11 @@ class Votes:
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray:
         return np.asarray(self.to_matrix(), dtype=dtype)
 
+    def _repr_html_(self) -> str:
+        from weakly.report.notebook import of_votes
+
+        return of_votes(self)
+
     def __repr__(self) -> str:
         return (
             f"<Votes: {len(self):,} rows × {len(self.names):,} rules, {self.matrix.nnz:,} votes, "
