@@ -29,7 +29,7 @@ def odd(tickets):
     words = {"error": "bug", "crashes": "bug", "invoice": "billing", "tracking": "delivery"}
     rules = [
         {"name": word + SCRIPT + IMAGE, "label": CLASSES.get(team, team), "keywords": [word]}
-        for word, team in (words | {"never" * 40: "bug"}).items()
+        for word, team in (words | {"never" * 25: "bug"}).items()
     ]
     return wk.WeakClassifier(wk.Rules(rules, column=IMAGE), features=IMAGE).fit(table), table
 
@@ -76,11 +76,12 @@ def test_figures_match_the_votes(odd, tmp_path):
     votes = model.rules.apply(table)
     matrix, summary = votes.to_matrix(), votes.summary(table["team"]).to_dicts()
     assert [{key: rule[key] for key in summary[0]} for rule in data["rules"]] == summary
+    matrix = matrix[:, :-1]  # the last rule meets no other
     both = (matrix[:, :, None] >= 0) & (matrix[:, None] >= 0)
     same = matrix[:, :, None] == matrix[:, None]
     np.testing.assert_allclose(data["pairs"]["agreement"], (both & same).mean(axis=0))
     np.testing.assert_allclose(data["pairs"]["conflict"], (both & ~same).mean(axis=0))
-    for j, rule in enumerate(data["rules"]):
+    for j, rule in enumerate(data["rules"][:-1]):
         assert all(matrix[row["index"], j] >= 0 for row in rule["hits"] + rule["likely_mistakes"])
         assert all(
             table["team"][r["index"]] not in rule["classes"] for r in rule["likely_mistakes"]
@@ -122,6 +123,15 @@ def test_many_rules_classes_and_rows(page, tmp_path):
     visit(page, path)
     page.fill("#rules input", "near_19")
     assert page.locator("#rules tbody:visible").count() == 11
+
+
+def test_the_verdict_without_labels(odd, tmp_path):
+    model, table = odd
+    votes = model.rules.apply(table)
+    agree = (model.label_model_.predict(votes) == model.predict(table))[votes.covered].mean()
+    first, *rest = wk.write_report(model, table, path=tmp_path / "report.html")["verdict"]
+    assert f"{votes.covered.mean():.1%}" in first and f"{agree:.1%}" in first
+    assert "--labels" in rest[-1]
 
 
 def test_one_row_with_no_vote(odd, tmp_path):

@@ -51,6 +51,14 @@ def test_a_forest_on_a_users_own_features(ticket_rules, tickets):
     assert {"invoice", "refund"} < {each["name"] for each in result["features"]}
 
 
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+def test_a_rule_that_reads_other_rows():
+    table, x = pl.DataFrame({"x": np.linspace(0, 1, 50)}), pl.col("x")
+    sides = [wk.rule(x > x.mean(), name="high", label=1), wk.rule(x < 0.2, name="low", label=0)]
+    result = wk.explain(wk.WeakClassifier(wk.Rules(sides)).fit(table), table, 49)
+    assert [each["rule"] for each in result["votes"]] == ["high"]
+
+
 def test_positives_alone(bug_model):
     table = pl.DataFrame({"text": ["the app crashes with an error after the update", None]})
     result = wk.explain(bug_model, table)

@@ -9,8 +9,7 @@ from weakly.advice.examples import excerpts
 from weakly.advice.survey import open_for, row_maker, score
 from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError
-from weakly.tables import Block
-from weakly.tables.sheet import rows_at
+from weakly.tables import Block, Table
 from weakly.votes import Votes
 
 
@@ -23,7 +22,8 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
     table = open_for(model, X)
     if not isinstance(index, int | np.integer) or not 0 <= index < table.height:
         raise WeaklyError(f"There is no such row: {table.name} has {table.height:,}.")
-    rows = row_maker(model, table, votes=votes)(Block(rows_at(table, [index]), index))
+    rows = row_maker(model, table, votes=votes)(_block_at(model, table, index))
+    rows = rows.take(rows.place == index)
     _, x, proba, _ = score(model, rows)
     classes = model.classes_.tolist()
     predicted, rival = np.argsort(-proba[0] * model.decision_weights_, kind="stable")[:2]
@@ -48,6 +48,14 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
         "linear": parts.linear,
         "features": sorted(features, key=lambda each: -abs(each["amount"])),
     }
+
+
+def _block_at(model: WeakClassifier, table: Table, index: int) -> Block:
+    """The row alone, unless a rule such as `x > x.mean()` needs the others."""
+    block = next(each for each in table.blocks if index < each.start + each.frame.height)
+    if model.rules and not all(voter.row_by_row for voter in model.rules._voters.values()):
+        return block
+    return Block(block.frame.slice(index - block.start, 1), index)
 
 
 def _by_votes(label_model: Any, votes: Votes | None) -> dict[str, Any]:

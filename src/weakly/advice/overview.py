@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from weakly import progress
+from weakly.advice import verdict
 from weakly.advice.evaluation import evaluation
 from weakly.advice.influence import top_features
 from weakly.advice.rule_table import pairs, rule_table
@@ -23,6 +24,7 @@ def overview(
         evaluated, sample = evaluation(survey, by, pos_label), survey.sample
     progress.begin("Summing up")
     return {
+        "verdict": _unscored(survey, evaluated) + evaluated["verdict"],
         "rows": survey.table.height,
         "sample": len(sample.proba),
         "covered": survey.census.covered if survey.has_votes else None,
@@ -36,6 +38,17 @@ def overview(
         "top_features": top_features(model, sample),
         "grid": _grid(model.end_model_),
     }
+
+
+def _unscored(survey: Survey, evaluated: dict[str, Any]) -> list[str]:
+    model: Any = survey.model
+    rows, _, proba, _ = survey.sample
+    if evaluated["scores"] or evaluated["positives"] or not rows.covered.any():
+        return []
+    agrees = model.label_model_.predict(rows.votes) == model.classes_[model._decide(proba)]
+    return verdict.of_votes(
+        survey.census.covered / survey.table.height, agrees[rows.covered].mean()
+    )
 
 
 def _spread(survey: Survey) -> dict[str, Any]:

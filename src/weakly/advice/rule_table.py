@@ -10,6 +10,7 @@ from weakly.advice.examples import excerpts
 from weakly.advice.survey import Survey, beliefs
 from weakly.blocks import Blocks
 from weakly.names import UNKNOWN
+from weakly.rules.voters import VotesIn
 from weakly.tables.sheet import rows_at
 from weakly.tables.view import matching
 from weakly.training.checks import voted_for
@@ -90,7 +91,11 @@ def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
 def _texts(survey: Survey, rule: str, cells: pl.DataFrame) -> list[str]:
     """The columns that the rule reads, and then the features."""
     voter = survey.model.rules._voters.get(rule) if survey.model.rules else None
-    read, words = (voter.columns or (), voter.strings) if voter else ((), ())
+    read, words = (
+        (voter.columns or (), voter.strings)
+        if voter and not isinstance(voter, VotesIn)
+        else ((), ())
+    )
     names = [
         each for name in (*read, *survey.model.kinds_) for each in matching(name, cells.columns)
     ]
@@ -101,8 +106,8 @@ def pairs(votes: Votes) -> dict[str, Any]:
     """For the rules that meet others most: the shares of rows on which two agree, and conflict."""
     ballot, matrix = votes.ballot, votes.matrix.astype(np.float32)
     met = matrix.T @ (np.diff(matrix.indptr) > 1)
-    kept = np.argsort(-np.bincount(ballot.rule, met, len(ballot.names)), kind="stable")[:_PAIRED]
-    kept.sort()
+    met = np.bincount(ballot.rule, met, len(ballot.names))
+    kept = np.sort(np.argsort(-met, kind="stable")[: min(_PAIRED, np.count_nonzero(met))])
     columns = np.flatnonzero(np.isin(ballot.rule, kept))
     both = (matrix[:, columns].T @ matrix[:, columns]).tocoo()
     first, second, support = columns[both.row], columns[both.col], voted_for(ballot)

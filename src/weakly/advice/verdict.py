@@ -32,6 +32,15 @@ def verdict(result: dict[str, Any]) -> list[str]:
     ]
 
 
+def of_votes(coverage: float, agreement: float) -> list[str]:
+    """What can be said with no true label."""
+    return [
+        f"The rules vote on {coverage:.1%} of the rows, and the classifier agrees with their "
+        f"verdict on {agreement:.1%} of those.",
+        "That is no measure of accuracy, as the rules may be wrong.",
+    ]
+
+
 def _of_scores(scores: dict[str, Any]) -> Iterator[str]:
     low, high = scores["accuracy_interval"]
     yield (
@@ -59,7 +68,7 @@ def _of_comparison(comparison: list[dict[str, Any]]) -> Iterator[str]:
     losses = [loss for other in others if (loss := _loss(own, other))]
     yield from losses
     if losses:
-        yield "Check that its features include what the rules read, or use `weakly label` instead."
+        yield "Check that its features include what the rules read, or use the label model alone."
     else:
         figures = " and ".join(f"{_named(each)} ({each['accuracy']:.1%})" for each in others)
         clearly = all(each["p"] < _LEVEL for each in others)
@@ -67,8 +76,8 @@ def _of_comparison(comparison: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _loss(own: dict[str, Any], other: dict[str, Any]) -> str | None:
-    for key, measure in ("accuracy", "accuracy"), ("macro_f1", "macro F1"):
-        if other[key] > own[key]:
+    for key, measure, slack in ("accuracy", "accuracy", 0), ("macro_f1", "macro F1", 0.01):
+        if other[key] > own[key] + slack:
             doubt = ", which could be chance" * (key == "accuracy" and other["p"] >= _LEVEL)
             figures = f"{own[key]:.1%} against {other[key]:.1%}"
             return f"It loses to {_named(other)} on {measure}: {figures}{doubt}."

@@ -110,7 +110,7 @@ def report(
     if as_json:
         output.show_json(result | {"output": path})
     else:
-        _show_verdict(result["evaluation"]["verdict"])
+        _show_verdict(result["verdict"])
         output.say(f"Wrote {path}.")
 
 

@@ -44,20 +44,20 @@ def explain(
 
 def _likeliest(probabilities: dict[Any, float]) -> str:
     ranked = sorted(probabilities.items(), key=lambda each: -each[1])[:_MOST_CLASSES]
-    return ", ".join(f"{name} {output.percent(share)}" for name, share in ranked)
+    return ", ".join(f"{name}: {output.percent(share)}" for name, share in ranked)
 
 
 def _show_features(result: dict[str, Any]) -> None:
     shown, rest = result["features"][:_MOST_FEATURES], result["features"][_MOST_FEATURES:]
-    rows = [(each["column"] or "", each["name"], each["amount"]) for each in shown]
+    rows = [(_title(each["column"], each["name"]), each["amount"]) for each in shown]
     if rest:
-        rows.append(("", f"({len(rest):,} more)", sum(each["amount"] for each in rest)))
-    rows += [("", "(base)", result["base"]), ("", "(total)", result["score"])]
+        rows.append((f"({len(rest):,} more)", sum(each["amount"] for each in rest)))
+    rows += [("(base)", result["base"]), ("(total)", result["score"])]
     toward = f"{result['unit']} of {result['predicted']} against {result['rival']}"
-    output.show_table(
-        ["column", "feature", toward],
-        ([column, name, f"{amount:+.3f}"] for column, name, amount in rows),
-        left=2,
-    )
+    output.show_table(["feature", toward], ([name, f"{amount:+.3f}"] for name, amount in rows))
     if not result["linear"]:
         output.say("The model is not linear, so each part is an estimated Shapley value.")
+
+
+def _title(column: str | None, name: str) -> str:
+    return name if name.startswith(column or "") else f"{column}: {name}"
