@@ -21,7 +21,7 @@ def excerpts(
 
 def _excerpt(row: dict[str, Any], names: list[str], around: Collection[str]) -> str:
     cells = [
-        f"{name}: " * (len(names) > 1) + _cell(row[name], around)
+        f"{name}: " * (len(names) > 1 or not isinstance(row[name], str)) + _cell(row[name], around)
         for name in names[: LENGTH // 5]
         if row[name] is not None
     ]
