@@ -191,8 +191,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             )
             self.flipped_ = positive == 0
         else:
-            teacher, self.rule_summary_ = fit_teacher(self.label_model, gathered, sample)
-            self.label_model_ = teacher.label_model
+            teacher, self.label_model_, self.rule_summary_ = fit_teacher(self.label_model, gathered, sample)
             progress.begin("Labelling rows")
             teacher.fit(X, sample, material.order, may_use_trees=not self.linear)
             taught = student.from_teacher(self.end_model, teacher, material)

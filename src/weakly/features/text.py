@@ -23,7 +23,7 @@ class _Terms(NamedTuple):
     bucket: NDArray
     first: NDArray
     second: NDArray
-    words: list[str]
+    words: pl.Series
 
 
 def _terms(texts: pl.Series) -> _Terms:
@@ -35,16 +35,18 @@ def _terms(texts: pl.Series) -> _Terms:
     row = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
 
     # A number's shape (00000) says more than its digits, which seldom come again.
-    shapes = distinct.str.replace_all(r"\d", "0")
-    words = [*distinct, *shapes, _START]
-    numeric = (shapes != distinct).to_numpy()[word]
+    has_digit = distinct.str.contains(r"\d").to_numpy()
+    shapes = distinct.filter(has_digit).str.replace_all(r"\d", "0")
+    words = pl.concat([distinct, shapes, pl.Series([_START])])
+    numeric = has_digit[word]
+    shape = (len(distinct) - 1 + has_digit.cumsum(dtype=np.int32))[word[numeric]]
     previous = np.roll(word, 1)
     previous[np.diff(row, prepend=-1) > 0] = len(words) - 1
 
-    second = np.concatenate([word, word[numeric] + len(distinct), word])
+    second = np.concatenate([word, shape, word])
     first = np.concatenate([np.full(len(second) - len(word), -1, np.int32), previous])
     # CRC-32 is the same in every process and version, which Polars' own hash is not.
-    hashes = np.array([*(zlib.crc32(each.encode()) for each in words), 0], dtype=np.uint32)
+    hashes = np.array([*map(zlib.crc32, words.cast(pl.Binary).to_list()), 0], dtype=np.uint32)
     mixed = (hashes[first] * np.uint32(0x85EBCA6B) + hashes[second]) * np.uint32(0x9E3779B1)
     bucket = (mixed >> (32 - BITS)).astype(np.int32)
     return _Terms(np.concatenate([row, row[numeric], row]), bucket, first, second, words)
@@ -94,10 +96,10 @@ class Text:
     def names(self, texts: pl.Series) -> list[str]:
         """Each feature's term as it occurs in `texts`, or "" where it doesn't."""
         terms = _terms(texts)
-        names = [""] * self.width
+        names, words = [""] * self.width, terms.words.to_list()
         for feature, at in zip(*np.unique(self._features(terms), return_index=True), strict=True):
             if feature >= 0:
-                pair = [terms.words[i] for i in (terms.first[at], terms.second[at]) if i >= 0]
+                pair = [words[i] for i in (terms.first[at], terms.second[at]) if i >= 0]
                 names[feature] = " ".join(pair).replace(_START, "(start)")
         return names
 

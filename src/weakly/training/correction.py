@@ -14,7 +14,7 @@ from weakly.models.logistic import log_loss
 
 SPREADS = (0, 1, 2, 4, 8, 16)  # the logits that features may add, as standard deviations
 MAX_EXAMPLES = 1000  # of labels and of known positives; the end model still gets them all
-_BACKGROUND, _DIRECTIONS, _FOLDS = 2000, 300, 5
+_BACKGROUND, _DIRECTIONS, _FOLDS = 1000, 300, 5
 ANCHOR = 10.0  # the number of labels that the first beliefs are worth against a list of positives
 SCALE_SD, BIAS_SD = 0.5, 1.0
 

@@ -141,26 +141,31 @@ class Gathered:
 
 def fit_teacher(
     given: Any, gathered: Gathered, sample: Sample
-) -> tuple[Teacher, list[dict[str, Any]] | None]:
-    """A teacher with its label model fitted, and the per-rule table, if there are votes."""
+) -> tuple[Teacher, Any, list[dict[str, Any]] | None]:
+    """A teacher and, if there are votes, the fitted label model and the per-rule table."""
     classes, positive, counts = gathered.classes, gathered.positive, gathered.census
     if sample.rows.votes is None:
         missing = sorted(set(range(len(classes))) - set(sample.rows.y) - {positive})
         if missing:
             warn(f"No row is labelled {listed(classes[c] for c in missing)}. Label a few.")
-        return Teacher(len(classes), positive), None
+        return Teacher(len(classes), positive), None, None
     if not counts.covered:
         raise WeaklyError("No rule voted on any row. See which columns they read: weakly rules.")
 
     progress.begin("Fitting the label model")
-    blocks = gathered.blocks.map(partial(evidence, positive)).keep()
+    informed = gathered.blocks.map(partial(evidence, positive)).keep()
+    blocks = informed.map(lambda block: Evidence(block.votes, counted=block.counted))
     ballot = blocks.sum(lambda block: block.votes.ballot)
-    summary = summarize(blocks.map(lambda block: Evidence(block.votes)))
+    summary = summarize(blocks)
     in_sample = sample.rows.votes.on(ballot)
     checks.check_rules(summary, in_sample[sample.random], counts.covered / counts.in_table)
     if positive is not None:
         checks.check_listed(in_sample, sample.rows.listed, sample.random, positive)
-    label_model = (LabelModel() if given is None else clone(given)).fit_blocks(blocks)
+    # The teacher learns from labels and positives itself, and must not meet them twice.
+    given = LabelModel() if given is None else given
+    blind = label_model = clone(given).fit_blocks(blocks)
+    if counts.labelled or counts.listed:
+        label_model = clone(given).fit_blocks(informed)
 
     otherwise = getattr(label_model, "otherwise", None)
     otherwise = ballot.otherwise if otherwise is None else otherwise
@@ -178,5 +183,5 @@ def fit_teacher(
     elif silent:
         warn(f"No rule votes for {listed(silent)}. Add a rule or a few labels for each such class.")
     default = None if otherwise is None else int(inputs.class_codes([otherwise], classes, "")[0])
-    teacher = Teacher(len(classes), positive, label_model, ballot, default, is_list)
-    return teacher, summary.to_dicts()
+    teacher = Teacher(len(classes), positive, blind, ballot, default, is_list)
+    return teacher, label_model, summary.to_dicts()
