@@ -171,6 +171,12 @@ def test_a_users_own_parts(messages, message_rules, parts):
     assert accuracy(wk.WeakClassifier(message_rules, **parts).fit(messages), messages) > 0.9
 
 
+def test_missing_values_may_pass_through_to_a_users_model(cancer, cancer_rules):
+    forest = RandomForestClassifier(10, random_state=0)
+    model = wk.WeakClassifier(cancer_rules, transformer="passthrough", end_model=forest)
+    assert accuracy(model.fit(cancer), cancer, "Class") > 0.9
+
+
 def test_grid_search_scores_on_the_labels_that_are_known(cancer, cancer_rules):
     y = [each if row % 4 == 0 else None for row, each in enumerate(cancer["Class"])]
     grid = {"label_model": [wk.MajorityVote(), wk.LabelModel()]}

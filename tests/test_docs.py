@@ -1,4 +1,4 @@
-"""Every `sh` and `python` block of the docs runs as written, in order, beside a copy of examples/."""
+"""Every `sh` and `python` block of the docs runs as written, beside a copy of examples/."""
 
 import os
 import re

@@ -126,7 +126,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[self._decide(proba)]
 
     def write_predictions(self, X: Any, path: StrPath, *, client: Any = None) -> None:
-        """Write the columns of `X`, then `predicted` and one `p_<class>` each, a block at a time."""
+        """Write the columns of `X`, then `predicted` and one `p_<class>` each, block by block."""
         table = self._open(X, client)
         scorer = self._scorer(table)
 
@@ -191,7 +191,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             )
             self.flipped_ = positive == 0
         else:
-            teacher, self.label_model_, self.rule_summary_ = fit_teacher(self.label_model, gathered, sample)
+            teacher, self.label_model_, self.rule_summary_ = fit_teacher(
+                self.label_model, gathered, sample
+            )
             progress.begin("Labelling rows")
             teacher.fit(X, sample, material.order, may_use_trees=not self.linear)
             taught = student.from_teacher(self.end_model, teacher, material)
@@ -199,7 +201,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         if not taught.saw_all_rows:
             warn(
                 f"The end model can't learn a block at a time, so it learnt from a sample of "
-                f"{self.n_sampled_:,} of {self.n_rows_:,} rows. Raise the sample size, or ask for a linear one."
+                f"{self.n_sampled_:,} of {self.n_rows_:,} rows. See --sample-size and --linear."
             )
         self._keep_positives(taught, material.is_whole)
 

@@ -18,7 +18,7 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 def fold(name: object) -> str:
     """A name without its letter case, stray spaces or a whole number's `.0`."""
-    text = " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 

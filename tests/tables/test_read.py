@@ -1,4 +1,4 @@
-"""Files as people save them give the same cells as the clean one, or a message that says why not."""
+"""Files as people save them give the cells of the clean one, or a message that says why not."""
 
 import csv
 import gzip
@@ -113,6 +113,7 @@ FORMS = {
     "gzip": gzip.compress(as_csv().encode("utf-16")),
     "Parquet": written(CLEAN, "write_parquet"),
     "JSON Lines": written(CLEAN, "write_ndjson"),
+    "JSON Lines with NaN": written(CLEAN, "write_ndjson").replace(b'"price":null', b'"price":NaN'),
     "xlsx": as_xlsx([["About"]], [["Sales"], [], CLEAN.columns, *CLEAN.rows(), [None] * 4]),
 }
 
@@ -129,6 +130,11 @@ def test_standard_input(monkeypatch):
 
 def test_a_title_is_skipped_even_if_no_column_is_asked_for(saved):
     assert open_table(saved(FORMS["padded title"])).columns == CLEAN.columns
+
+
+def test_a_row_of_totals_is_announced(saved):
+    with pytest.warns(wk.WeaklyWarning, match="ends in a row that starts with 'Total'"):
+        read(saved(as_csv([*ROWS, ["Total", "", "1234.25", ""]])))
 
 
 def test_empty_rows_are_counted(saved):
@@ -207,7 +213,8 @@ def test_decomposed_accents_in_names_and_cells(saved):
         ("xx,y\n1,2\n", "no column 'x'. Did you mean 'xx'"),
         ("x,y\n1,2\n".encode("utf-16-le"), "UTF-16 with no byte-order mark"),
         ('[{"x": 1}]', "one JSON array"),
-        ('{"x": 1}\n{"x": ', "damaged or cut short"),
+        ('{"x": 1}\n{"x": ', "line 2 is not one JSON object"),
+        ('{"x": 1}\n' * 20 + '{"x": "one"}', "'one' on row 21"),
         (FORMS["gzip"][:-20], "damaged or cut short"),
         (FORMS["Parquet"][:-20], "damaged or cut short"),
         (FORMS["xlsx"][:-20], "damaged or cut short"),

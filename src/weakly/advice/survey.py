@@ -94,8 +94,7 @@ def score(model: WeakClassifier, rows: Rows) -> Scored:
     if not len(rows.y):
         return Scored(rows, None, np.empty((0, len(model.classes_))), np.empty(0, bool))
     X = model._encoder()(rows.features)
-    offsets: Any = rows.place - np.arange(len(rows.y))  # the rows need not be consecutive
-    return Scored(rows, X, model._proba_of(X), seen.recognise(model.fitted_marks_, X, offsets))
+    return Scored(rows, X, model._proba_of(X), seen.recognise(model.fitted_marks_, X, rows.place))
 
 
 class Survey:

@@ -120,7 +120,7 @@ def _show_verdict(sentences: list[str]) -> None:
 
 
 def _show(result: dict[str, Any]) -> None:
-    from weakly.report.wording import COMPARED, estimates, figure, interval, overall, title
+    from weakly.wording import COMPARED, estimates, figure, interval, overall, title
 
     _show_verdict(result["verdict"])
     if found := result["positives"]:
@@ -148,7 +148,7 @@ def _show(result: dict[str, Any]) -> None:
 
 
 def _show_classes(classes: list[Any], scores: dict[str, Any]) -> None:
-    from weakly.report.wording import PER_CLASS, figure, title
+    from weakly.wording import PER_CLASS, figure, title
 
     per_class = scores["per_class"]
     if len(classes) <= _MOST_CLASSES:

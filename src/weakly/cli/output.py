@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from weakly import progress
+from weakly.wording import percent as percent
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
@@ -50,12 +51,6 @@ def _jsonable(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return value if value is None or isinstance(value, str | int | float) else str(value)
-
-
-def percent(share: float | None) -> str:
-    if share is None or math.isnan(share):
-        return "–"
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

@@ -57,7 +57,7 @@ def read(path: StrPath, trusted: Collection[str], check: Callable[[Any], None]) 
         raise WeaklyError(f"Can't load {path}: {error.strerror}.") from error
     except Exception as error:  # a damaged file can fail anywhere, in any way
         raise WeaklyError(
-            f"Can't load {path}: it is damaged, cut short, or no weakly model ({first_line(error)})."
+            f"Can't load {path}: it is damaged, cut short or no weakly model ({first_line(error)})."
         ) from error
     return model
 

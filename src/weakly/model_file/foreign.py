@@ -43,7 +43,7 @@ def check(members: Sequence[bytes], trusted: Collection[str]) -> None:
 
 
 def _refuse_file_input(node: dict[str, Any]) -> dict[str, Any]:
-    """skops trusts scikit-learn's vectorizers, which can be set to open the files that cells name."""
+    """skops trusts scikit-learn's vectorizers, which can be set to open the files cells name."""
     setting = node.get("input")
     if isinstance(setting, dict) and "filename" in str(setting.get("content")):
         raise WeaklyError("it holds a vectorizer that would read other files.")

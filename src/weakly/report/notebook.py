@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from weakly.report.rendering import templates
-from weakly.report.wording import percent, title
+from weakly.wording import percent, title
 
 _MOST_ROWS = 50
 

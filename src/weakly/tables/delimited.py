@@ -27,7 +27,7 @@ class Layout:
     @classmethod
     def of(cls, head: str, wanted: Collection[str], separator: str | None) -> "Layout":
         """Judge by the start of the text."""
-        if "\0" in head[:1000]:
+        if head[:1000].count("\0") > len(head[:1000]) / 100:
             raise WeaklyError("it is not text, or is UTF-16 with no byte-order mark (--encoding).")
         sample = "".join(islice(io.StringIO(head[:_SNIFFED], newline=None), 2 * HEAD_ROWS))
         sniffed = Detector().detect(sample, delimiters=[separator] if separator else list(",;\t|"))

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -123,4 +124,10 @@ def _unpack(data: bytes) -> bytes:
 def _json_lines(text: str) -> Cells:
     if text.lstrip().startswith("["):
         raise WeaklyError("it is one JSON array. JSON Lines has one object on each line.")
-    return _without_empty_rows(pl.read_ndjson(text.encode(), infer_schema_length=None))
+    records = []
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise WeaklyError(f"line {number} is not one JSON object: {error.msg}.") from None
+    return _without_empty_rows(pl.DataFrame(records, infer_schema_length=None))

@@ -35,9 +35,7 @@ def free_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
     suffixes = (f"_{n}" if n > 1 else "" for n in count(1))
     suffix = next(s for s in suffixes if not keys & {fold(name + s) for name in names})
     if suffix:
-        warn(
-            f"The table's own columns are kept, so the new ones are {names[0] + suffix!r} and so on."
-        )
+        warn(f"The table's own columns are kept: the new ones are {names[0] + suffix!r} and so on.")
     return [name + suffix for name in names]
 
 

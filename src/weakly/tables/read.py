@@ -17,6 +17,7 @@ import polars as pl
 from weakly import progress
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest, warn
+from weakly.names import fold
 from weakly.tables import files
 from weakly.tables.files import Part, Traits
 from weakly.tables.frames import as_frame
@@ -25,6 +26,7 @@ from weakly.tables.table import Block, Table
 from weakly.tables.view import find_column
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".gz")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _SMALL_ROWS = 200_000  # a table within this and files.LARGE_BYTES is held in memory
 
 
@@ -137,6 +139,9 @@ class _Survey(NamedTuple):
 
 def _survey(hold: bool, part: Part) -> _Survey:
     (frame, empty, short), traits = part.read()
+    last = [cell for cell in frame.row(-1) if cell is not None] if frame.height else []
+    if traits.untyped and last and fold(last[0]).rstrip(":") in _TOTALS:
+        traits.remarks.append(f"ends in a row that starts with {last[0]!r}, which is read as data.")
     return _Survey(frame if hold else frame.clear(), frame.height, empty, short, traits)
 
 

@@ -34,7 +34,7 @@ def _rows_among(rows: list[int], block: Block) -> pl.DataFrame:
 
 
 def _checks(frame: pl.DataFrame) -> list[str]:
-    """Tells a row from others, so that an answer never lands on the wrong row of a changed table."""
+    """Tells a row from others, so that no answer lands on the wrong row of a changed table."""
     cells = (
         sorted("" if cell is None else fold(cell) for cell in row) for row in frame.iter_rows()
     )

@@ -100,13 +100,13 @@ def _check_dissent(ballot: Ballot, matrix: sparse.csr_array) -> None:
     for j in np.argsort(-share, kind="stable")[:_MOST]:
         if judged[j] >= _ENOUGH and share[j] > 0.7:
             warn(
-                f"Rule {ballot.names[j]!r} contradicts the other rules on {share[j]:.0%} of the rows "
-                "that it shares with two or more. Check its label and its hits (weakly report)."
+                f"Rule {ballot.names[j]!r} contradicts the other rules on {share[j]:.0%} of the "
+                "rows that it shares with two or more. Check its label and hits (weakly report)."
             )
 
 
 def check_listed(votes: Votes, listed_rows: NDArray, random: NDArray, positive: int) -> None:
-    """Among rows with a vote for their class, known positives should meet the rules as others do."""
+    """Known positives should meet the rules as do other rows that the rules call positive."""
     ballot = votes.ballot
     support = voted_for(ballot)
     hits = votes.matrix[:, support == positive].astype(np.float32)

@@ -1,7 +1,7 @@
 """Corrections to a model's logits z, learnt from labels:  scale · z + bias + features @ weights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,9 @@ from weakly.models.logistic import log_loss
 SPREADS = (0, 1, 2, 4, 8, 16)  # the logits that features may add, as standard deviations
 MAX_EXAMPLES = 1000  # of labels and of known positives; the end model still gets them all
 _BACKGROUND, _DIRECTIONS, _FOLDS = 1000, 300, 5
-ANCHOR = 10.0  # the number of labels that the first beliefs are worth against a list of positives
+ANCHOR = 10  # the fewest labels that the first beliefs are worth, against rows that are not random
+INERTIA = 2.0  # the log odds, before any label is seen, that no correction is needed
+_HOPELESS = 5.0  # a spread whose held-out log-likelihood trails by this ends the search
 SCALE_SD, BIAS_SD = 0.5, 1.0
 
 
@@ -70,7 +72,7 @@ class _Examples(NamedTuple):
         of p, which `anchor` ties to the first beliefs.
         """
         targets = self.truth.copy()
-        if not self.listed.any():
+        if not self.background.any():
             return log_loss(logits, targets)
         targets[self.listed, self.positive] += 1
         targets[self.background] += (
@@ -89,7 +91,7 @@ def _fit(examples: _Examples, spread: float) -> Correction:
     """The likeliest correction under normal priors that are centred on changing nothing."""
     k = examples.logits.shape[1]
     width = examples.features.shape[1] if spread else 0
-    features = examples.features[:, :width]
+    features, anchor = examples.features[:, :width], max(ANCHOR, examples.listed.sum())
 
     def unpack(x: NDArray) -> Correction:
         weights = np.zeros((examples.features.shape[1], k))
@@ -97,7 +99,7 @@ def _fit(examples: _Examples, spread: float) -> Correction:
         return Correction(1 + SCALE_SD * float(x[0]), BIAS_SD * x[1 : 1 + k], [weights])
 
     def cost(x: NDArray) -> tuple[float, NDArray]:
-        loss, slopes = examples.loss(unpack(x)(examples.logits, examples.features), ANCHOR)
+        loss, slopes = examples.loss(unpack(x)(examples.logits, examples.features), anchor)
         gradient = [
             [SCALE_SD * np.vdot(slopes, examples.logits)],
             BIAS_SD * slopes.sum(axis=0),
@@ -109,13 +111,32 @@ def _fit(examples: _Examples, spread: float) -> Correction:
     return unpack(minimize(cost, start, jac=True, method="L-BFGS-B", options=stop).x)
 
 
-def _held_out_loss(examples: _Examples, spread: float) -> float:
+def _folds(examples: _Examples) -> Iterator[tuple[_Examples, _Examples]]:
+    """Training and test examples. Both have the background."""
     fold = np.where(examples.background, -1, np.arange(len(examples.logits)) % _FOLDS)
-    total = 0.0
     for held in np.unique(fold[fold >= 0]):
-        test = examples.take((fold == held) | examples.background)
-        total += test.loss(_fit(examples.take(fold != held), spread)(test.logits, test.features))[0]
-    return total
+        # The background would push down any direction that only held-out examples span.
+        span = np.linalg.qr(examples.features[(fold != held) & ~examples.background].T).Q
+        narrowed = examples._replace(features=examples.features @ span)
+        yield narrowed.take(fold != held), narrowed.take((fold == held) | examples.background)
+
+
+def _averaged(examples: _Examples) -> Correction:
+    """No change and the fits at each spread, weighted by their held-out likelihood."""
+    folds, k = list(_folds(examples)), examples.logits.shape[1]
+    fits = [Correction(1.0, np.zeros(k), [np.zeros((examples.features.shape[1], k))])]
+    losses = [sum(test.loss(test.logits)[0] for _, test in folds) - INERTIA]
+    for spread in SPREADS:
+        tried = ((_fit(train, spread), test) for train, test in folds)
+        losses.append(sum(test.loss(fit(test.logits, test.features))[0] for fit, test in tried))
+        if losses[-1] > min(losses[1:]) + _HOPELESS:
+            break
+        fits.append(_fit(examples, spread))
+    trust = softmax(-np.array(losses[: len(fits)]))
+    scale, bias, weights = (
+        np.tensordot(trust, parts, 1) for parts in zip(*map(astuple, fits), strict=True)
+    )
+    return Correction(float(scale), bias, list(weights))
 
 
 def learn_correction(
@@ -125,15 +146,17 @@ def learn_correction(
     listed: NDArray,
     random: NDArray,
     positive: int | None,
+    picked: bool = False,
 ) -> Correction:
     """Fit a correction at each of SPREADS, and average them by their held-out likelihood.
 
     `views` are matrices about the same rows, such as features and votes. `y` is negative where
-    unknown, and `random` marks a uniform sample. The rows come in a shuffled order.
+    unknown, and `random` marks a uniform sample. The rows come in a shuffled order. Labels that
+    were `picked` may all be of one odd sort, so like known positives they get a background.
     """
     labelled = np.flatnonzero(y >= 0)[:MAX_EXAMPLES]
     known = np.flatnonzero(listed & (y < 0))[:MAX_EXAMPLES]
-    background = np.flatnonzero(random)[: _BACKGROUND if len(known) else 0]
+    background = np.flatnonzero(random)[: _BACKGROUND if len(known) or picked else 0]
     rows, n_seen = np.concatenate([labelled, known, background]), len(labelled) + len(known)
     role = np.repeat([0, 1, 2], [len(labelled), len(known), len(background)])
 
@@ -148,13 +171,10 @@ def learn_correction(
     examples = _Examples(
         logits[rows], similarity @ basis, truth * 1.0, role == 1, role == 2, positive or 0
     )
-    trust = softmax([-_held_out_loss(examples, spread) for spread in SPREADS])
-    fits = [_fit(examples, spread) for spread in SPREADS]
-    dual = basis @ np.average([fit.weights[0] for fit in fits], axis=0, weights=trust)
-    weights = [kernel.weights(dual) for kernel in kernels]
+    fit = _averaged(examples)
+    weights = [kernel.weights(basis @ fit.weights[0]) for kernel in kernels]
     shift = sum(kernel.mean @ each for kernel, each in zip(kernels, weights, strict=True))
-    bias = trust @ [fit.bias for fit in fits] - shift
-    return Correction(float(trust @ [fit.scale for fit in fits]), bias, weights)
+    return Correction(fit.scale, fit.bias - shift, weights)
 
 
 class _Kernel:

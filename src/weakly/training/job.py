@@ -107,9 +107,7 @@ class Gathered:
             )
         elif further.height:
             strays = listed(further.column(str(id_column)), 3)
-            warn(
-                f"{further.height} positives are left out: their ids ({strays}) are not in the table."
-            )
+            warn(f"{further.height} positives are left out: the table lacks their ids ({strays}).")
         return reader
 
     def _add_further(self, further: Table, table: Table, rules: Any) -> None:

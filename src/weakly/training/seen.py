@@ -29,7 +29,7 @@ def _marks(encode: Callable[..., Any], common: NDArray, rows: Rows) -> NDArray:
     return np.where(np.isin(prints, common), prints ^ scrambled(rows.place[known]), prints)
 
 
-def recognise(marks: NDArray, X: Any, first_row: int) -> NDArray:
+def recognise(marks: NDArray, X: Any, places: NDArray) -> NDArray:
     prints = fingerprints(X)
-    placed = prints ^ scrambled(first_row + np.arange(len(prints)))
+    placed = prints ^ scrambled(places)
     return np.isin(prints, marks) | np.isin(placed, marks)

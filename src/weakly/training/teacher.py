@@ -16,12 +16,9 @@ from weakly.training.rows import Rows, Sample
 from weakly.votes import Ballot
 
 FOLDS = 3
-DRAFT_C, FINAL_C = (
-    1.5,
-    3.0,
-)  # strong penalties spread the weight from a rule's trigger to its company
+DRAFT_C, FINAL_C = 1.5, 3.0  # strong penalties spread weight from a trigger to its company
 DRAFT_POWER, FINAL_POWER = 10, 3  # flat labels teach the label model's doubts, not the classes
-VOTES_POWER = 1.0
+VOTES_POWER = 1.0  # the label model's say in a row's label, where the draft has ½
 LABEL_WEIGHT = 5  # a true label or known positive, in rows labelled by rules
 LIST_PRECISION = 0.9  # of rules that vote for one class only, which the votes can't show
 
@@ -68,7 +65,7 @@ class Teacher:
 
     def fit(self, X: Any, sample: Sample, order: NDArray, may_use_trees: bool) -> "Teacher":
         """`order` shuffles the sample's rows."""
-        rows = sample.rows
+        rows, X = sample.rows, _filled(X)
         self.drafts: list[Any] = []
         self.uses_trees, self.correction = False, None
         self.shares = np.full(self.n_classes, 1 / self.n_classes)
@@ -77,15 +74,23 @@ class Teacher:
         unknown = (rows.y == UNKNOWN) & ~rows.listed
         if unknown.any() and not unknown.all():
             views = [view[order] for view in self._views(X, rows)]
-            facts = (each[order] for each in (rows.y, rows.listed, sample.random))
-            y, listed, random = facts
+            y, listed, random = (each[order] for each in (rows.y, rows.listed, sample.random))
             logits = self._first_logits(X, rows)[order]
-            self.correction = learn_correction(logits, views, y, listed, random, self.positive)
+            self.correction = learn_correction(
+                logits,
+                views,
+                y,
+                listed,
+                random,
+                self.positive,
+                picked=bool(self.drafts) and rows.chosen.any(),
+            )
         self.shares = np.average(self.beliefs(X, rows), axis=0, weights=sample.weight).clip(1e-6)
         return self
 
     def beliefs(self, X: Any, rows: Rows) -> NDArray:
         """The probability of each class, given all that is known."""
+        X = _filled(X)
         logits = self._first_logits(X, rows)
         if self.correction is not None:
             logits = self.correction(logits, *self._views(X, rows))
@@ -95,12 +100,12 @@ class Teacher:
         return beliefs
 
     def targets(self, X: Any, rows: Rows) -> NDArray:
-        """What the default end model learns: firm labels, with the benefit of doubt to rare classes."""
+        """For the default end model: firm labels, which give rare classes the benefit of doubt."""
         firm = sharpened(self.beliefs(X, rows) / np.sqrt(self.shares), FINAL_POWER)
         return firm * np.where(self._known_class(rows) >= 0, LABEL_WEIGHT, 1)[:, None]
 
     def plain_targets(self, X: Any, rows: Rows) -> NDArray:
-        """What a user's end model learns: the label model's own labels, where nothing betters them."""
+        """For a user's end model: the label model's own labels, where nothing betters them."""
         beliefs = self.beliefs(X, rows)
         if self.correction is None and self.label_model is not None:
             voted = rows.covered & (self._known_class(rows) < 0)
@@ -159,6 +164,11 @@ class Teacher:
         voted = rows.covered | (self.default is not None and not self.is_list)
         logits = np.where(voted[:, None], joint, draft)
         return logits - logits.mean(axis=1, keepdims=True)
+
+
+def _filled(X: Any) -> Any:
+    """A user's transformer may leave NaN for their end model, which our own models can't take."""
+    return X if sparse.issparse(X) else np.nan_to_num(X)
 
 
 def _missed(logits: NDArray, targets: NDArray) -> float:
