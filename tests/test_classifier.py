@@ -155,7 +155,8 @@ def test_further_positives_do_not_count_and_give_nothing_away(blobs):
     with pytest.warns(wk.WeaklyWarning, match="Only one of the two tables fills 'c'"):
         model = wk.WeakClassifier().fit(table, positives=further)
     assert list(model.columns_) == ["a", "b"]
-    assert model.prior_ == pytest.approx(blobs["truth"][:700].mean(), abs=0.06)
+    low, high = model.prior_interval_
+    assert low < blobs["truth"][:700].mean() < high < 0.4  # with the further ones it would be 0.46
     assert "not in the table" in model.sampling_
 
 

@@ -133,6 +133,9 @@ class Teacher:
 
     def _fit_drafts(self, X: Any, sample: Sample, order: NDArray, may_use_trees: bool) -> None:
         rows = sample.rows
+        if self.is_list:
+            self.visible = _beside_triggers(X, rows.covered)
+            X = X[:, self.visible]
         weight = np.where(rows.covered | (self.default is not None), sample.weight, 0)
         targets = sharpened(self._opinion(rows), DRAFT_POWER) * weight[:, None]
         logits, self.drafts = cross_fit(
@@ -151,6 +154,7 @@ class Teacher:
         """Before any true label or known positive has a say."""
         if not self.drafts:
             return np.zeros((len(rows.y), self.n_classes))
+        X = X[:, self.visible] if self.is_list else X
         draft = np.mean([logits_of(model, X) for model in self.drafts], axis=0)
         places, held_out = self.held_out
         at = np.searchsorted(places, rows.place).clip(max=len(places) - 1)
@@ -164,6 +168,12 @@ class Teacher:
         voted = rows.covered | (self.default is not None and not self.is_list)
         logits = np.where(voted[:, None], joint, draft)
         return logits - logits.mean(axis=1, keepdims=True)
+
+
+def _beside_triggers(X: Any, covered: NDArray) -> NDArray:
+    """The features that also occur on rows with no vote. The rest would only rebuild the list."""
+    visible = np.flatnonzero(abs(X[~covered]).sum(axis=0))
+    return visible if len(visible) else np.arange(X.shape[1])
 
 
 def _filled(X: Any) -> Any:
