@@ -16,6 +16,7 @@ from weakly.errors import WeaklyError, listed, nearest, warn
 from weakly.labels.em import Rows
 from weakly.labels.scores import Scorer, as_table, chunks, normalize
 from weakly.names import UNKNOWN, class_finder, classes_in
+from weakly.threads import threaded
 from weakly.votes import Ballot, Evidence, Votes
 from weakly.votes.ballot import places
 from weakly.votes.checks import as_cells, as_labels, checked_classes
@@ -110,8 +111,8 @@ class VoteModel(ClassifierMixin, BaseEstimator):
     def _probabilities(self, votes: Votes) -> Iterator[tuple[slice, NDArray]]:
         """Classes × rows, a run of rows at a time."""
         scorer = self._scorer(votes.ballot)
-        for rows, part in chunks(self._columns(votes), len(self.classes_)):
-            yield rows, self._to_probabilities(scorer(part))
+        runs = chunks(self._columns(votes), len(self.classes_))
+        return threaded(lambda run: (run[0], self._to_probabilities(scorer(run[1]))), runs)
 
     def _checked(self, votes: Any) -> Votes:
         """Votes to predict from, with their labels as indices into `classes_`."""

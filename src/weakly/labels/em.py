@@ -13,6 +13,7 @@ from weakly.blocks import Blocks, add
 from weakly.errors import WeaklyError, warn
 from weakly.labels.scores import TINY, Scorer, chunks, column_sums, normalize, own, own_sums
 from weakly.names import UNKNOWN
+from weakly.threads import threaded
 
 
 class Rows(NamedTuple):
@@ -40,7 +41,7 @@ def _total(statistic: Callable[[Rows], Any], n_classes: int, block: Rows) -> Any
         Rows(votes, block.y[rows], block.listed[rows], block.counted[rows])
         for rows, votes in chunks(block.votes, n_classes)
     )
-    return reduce(add, map(statistic, runs))
+    return reduce(add, threaded(statistic, runs))
 
 
 class Parameters(NamedTuple):

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from weakly.blocks import Blocks, add
 from weakly.labels.em import Rows
 from weakly.labels.scores import runs
+from weakly.threads import threaded
 from weakly.votes import Ballot
 
 RARELY = 0.1  # a rule avoids a class that it names this much as often as all rules do
@@ -108,7 +109,6 @@ def _together(votes: sparse.csr_array) -> sparse.csr_array:
     dense_steps = max(votes.nnz, 10 * n_columns) * n_columns
     if dense_steps >= _DENSE_SPEEDUP * sparse_steps:
         return reduce(add, (run.T @ run for _, run in runs(votes, 1 << 15))).tocsr()
-    together = np.zeros((n_columns, n_columns))
-    for _, run in runs(votes, 1 << 12, np.int16):  # so few rows can't overflow it
-        together += run.T @ run.toarray()
-    return sparse.csr_array(together)
+    short = (run for _, run in runs(votes, 1 << 12, np.int16))  # so few rows can't overflow it
+    products = threaded(lambda run: run.T @ run.toarray(), short)
+    return sparse.csr_array(sum(products, np.zeros((n_columns, n_columns))))

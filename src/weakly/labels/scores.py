@@ -17,7 +17,7 @@ from weakly.votes.ballot import places
 
 TINY = 1e-12
 MAX_TABLE = 1 << 20  # the most cells, columns × classes, that are worth keeping apart
-_CELLS_AT_ONCE = 1 << 16  # of scores: they then stay in the processor's cache
+_CELLS_AT_ONCE = 1 << 17  # of scores: they then stay in the processor's cache
 _FEW_CLASSES = 3  # up to here, SciPy multiplies faster by one class at a time
 
 

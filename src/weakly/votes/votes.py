@@ -1,6 +1,7 @@
 """The vote matrix, and the blocks of evidence that label models are fitted to."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, listed
 from weakly.names import UNKNOWN, as_list, class_codes
+from weakly.threads import threaded
 from weakly.votes.ballot import Ballot
 from weakly.votes.checks import as_cells, as_labels, checked_classes, refuse_repeats
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MAX_CLASSES = 100_000
-_CELLS_AT_ONCE = 1 << 18  # of a dense matrix: the temporaries then stay in the processor's cache
+_CELLS_AT_ONCE = 1 << 19  # of a dense matrix: the temporaries then stay in the processor's cache
 
 
 class Votes:
@@ -134,9 +136,11 @@ class Votes:
         said += codes.astype(index, copy=False)
         extra = np.array([rule * width + code for rule, code in declared], dtype=index)
         if possible <= len(said):  # a look-up table is then no larger than the votes, and faster
-            seen = np.zeros(possible, dtype=bool)
-            seen[said] = seen[extra] = True
-            keys, columns = np.flatnonzero(seen), (seen.cumsum(dtype=index) - 1)[said]
+            pieces = np.array_split(said, len(said) // _CELLS_AT_ONCE + 1)
+            seen = sum(threaded(partial(np.bincount, minlength=possible), [extra, *pieces])) > 0
+            column_of = np.cumsum(seen, dtype=index) - 1
+            keys = np.flatnonzero(seen)
+            columns = np.concatenate(list(threaded(column_of.take, pieces)))
         else:
             keys = np.union1d(said, extra)
             columns = np.searchsorted(keys, said).astype(index)
@@ -261,13 +265,14 @@ def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     step = max(1, _CELLS_AT_ONCE // max(n_rules, 1))
     rule_at = np.tile(np.arange(n_rules, dtype=np.min_scalar_type(n_rules)), step)
     row_ends = np.arange(1, step + 1) * n_rules
-    indptr, rules, values = np.zeros(n_rows + 1, dtype=np.int64), [], []
-    for start in range(0, max(n_rows, 1), step):
+
+    def cast_from(start: int) -> tuple[NDArray, NDArray, NDArray]:
         part = cells[start : start + step]
         flat = part.ravel()
         cast = np.flatnonzero(flat != UNKNOWN)
-        ends = np.searchsorted(cast, row_ends[: len(part)])
-        indptr[start + 1 : start + 1 + len(part)] = indptr[start] + ends
-        rules.append(rule_at[cast])
-        values.append(flat[cast])
-    return indptr, np.concatenate(rules), np.concatenate(values)
+        per_row = np.diff(np.searchsorted(cast, row_ends[: len(part)]), prepend=0)
+        return per_row.astype(np.int32), rule_at.take(cast), flat.take(cast)
+
+    pieces = zip(*threaded(cast_from, range(0, max(n_rows, 1), step)), strict=True)
+    per_row, rules, values = map(np.concatenate, pieces)
+    return np.append(0, per_row.cumsum()), rules, values
