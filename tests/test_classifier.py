@@ -160,9 +160,19 @@ def test_further_positives_do_not_count_and_give_nothing_away(blobs):
     assert "not in the table" in model.sampling_
 
 
+class OwnLabelModel:
+    def fit(self, votes):
+        pass
+
+    def predict_proba(self, votes):
+        counts = np.stack([(votes.to_matrix() == c).sum(axis=1) for c in (0, 1)], axis=1) + 0.1
+        return counts / counts.sum(axis=1, keepdims=True)
+
+
 @pytest.mark.parametrize(
     "parts",
     [
+        {"label_model": OwnLabelModel()},
         {"transformer": TfidfVectorizer(), "end_model": LogisticRegression(C=10)},
         {"transformer": make_column_transformer((TfidfVectorizer(), "text")), "end_model": Ridge()},
         {"label_model": wk.MajorityVote(), "end_model": RandomForestClassifier(20, random_state=0)},

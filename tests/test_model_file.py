@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
@@ -68,6 +69,13 @@ def test_built_in_models_are_json_and_plain_arrays_and_round_trip(saved, tmp_pat
         assert {Path(each).suffix for each in members} == {".json", ".npy", ""}, name
         wk.load(folder / f"{name}.weakly").save(tmp_path / "again.weakly")
         assert members_of(tmp_path / "again.weakly") == members, name
+
+
+def test_settings_may_be_any_sort_of_list(tmp_path, cancer):
+    features, y = pd.Index(["Mitoses"]), (cancer["Class"] == "benign").cast(int)
+    wk.WeakClassifier(features=features, classes=range(2)).fit(cancer, y).save(tmp_path / "m")
+    loaded = wk.load(tmp_path / "m")
+    assert (loaded.features, loaded.classes) == (["Mitoses"], [0, 1])
 
 
 def test_rules_in_python_are_given_again(saved):

@@ -4,7 +4,7 @@ import json
 import random
 import re
 import unicodedata
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
@@ -99,6 +99,7 @@ def test_look_around_runs_on_a_slower_path_and_says_so():
         ('"MY  COL" = 2', [0, 1, 0, 0]),
         ("day >= '2026-02-01'", [0, 1, 1, 0]),
         ("day BETWEEN '2026-01-01' AND '2026-02-01'", [1, 1, 0, 0]),
+        ("zoned < '2026-01-02'", [1, 1, 0, 0]),
         ("flag", [1, 0, 0, 1]),
         ("flag = FALSE", [0, 1, 0, 0]),
     ],
@@ -110,6 +111,9 @@ def test_conditions(when, expected):
         "s": pl.Series(["Ab", "ab", "it's", None], dtype=pl.Categorical),
         "my col": [1, 2, 3, 4],
         "day": [date(2026, 1, 1), date(2026, 2, 1), date(2026, 3, 1), None],
+        "zoned": pl.Series([datetime(2026, 1, day) for day in (1, 2, 3, 4)]).dt.replace_time_zone(
+            "Asia/Tokyo"
+        ),
         "flag": [True, False, None, True],
     }
     assert hits(table, when=when) == expected

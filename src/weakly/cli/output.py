@@ -74,6 +74,7 @@ def showing_progress() -> Iterator[None]:
         task = bar.add_task("Starting", total=None)
 
         def watcher(step: str, done: int, total: int) -> None:
+            # A bar that reached its total would stop the clock, though more steps follow.
             bar.update(task, description=step, completed=done, total=total + 1e-9 if total else 1)
 
         with progress.watched_by(watcher):

@@ -58,7 +58,7 @@ class Writer:
             state = value._asdict() if hasattr(value, "_asdict") else vars(value)
             kept = {key: self.node(item) for key, item in state.items() if key not in _PER_ROW}
             return {"type": name, "value": kept}
-        if type(value) is list:
+        if type(value) in (list, range, set) or hasattr(value, "to_list"):  # such as pandas' Index
             return [self.node(item) for item in value]
         if type(value) is tuple:
             return {"type": "tuple", "value": self.node(list(value))}

@@ -204,6 +204,8 @@ class Rules:
         precision = rule.keys.get("precision", 1)
         if not isinstance(precision, int | float) or not 0 < precision <= 1:
             raise WeaklyError(f"`precision` is a fraction above 0 and up to 1, not {precision!r}.")
+        if "description" in rule.keys:
+            voters.text_at(rule.keys, "description")
         if rule.code is not None:
             written = coded.voter_type(rule.code, rule.keys)
             check_keys(rule.keys, COMMON_KEYS + written.keys)
@@ -282,6 +284,8 @@ def _comparable(values: pl.Series) -> pl.Series:
             return normalized(values.cast(pl.String), "NFC")
         case "number" if values.dtype.is_integer() and values.dtype not in (pl.UInt64, pl.Int128):
             return values.cast(pl.Int64)
+        case "date" if getattr(values.dtype, "time_zone", None):
+            return values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     return values
 
 

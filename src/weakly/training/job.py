@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from weakly import progress
 from weakly.errors import WeaklyError, listed, warn
 from weakly.features.screening import giveaways
 from weakly.labels import LabelModel
-from weakly.names import as_list, fold
+from weakly.names import as_list, classes_in, fold
 from weakly.tables import Table, kind_of, open_table
 from weakly.tables.view import matching
 from weakly.training import checks, columns, inputs
@@ -35,10 +36,13 @@ class Gathered:
         answers: Mapping[int, Any],
     ) -> None:
         rules = settings.rules
+        if isinstance(positives, str) and not matching(positives, table.columns):
+            positives = Path(positives) if Path(positives).exists() else positives
         y = y if y is None or isinstance(y, str) else inputs.as_labels(y)
         named = votes.classes if votes is not None else rules.classes if rules else settings.classes
         if named is None:
-            named = inputs.classes_of(list(answers.values()) if y is None else y, table)
+            typed_in = inputs.typed_classes(classes_in(answers.values()))
+            named = typed_in if y is None else inputs.classes_of(y, table)
         self.classes, self.positive = inputs.settle_classes(
             as_list(named), settings.pos_label, positives is not None
         )
@@ -161,9 +165,13 @@ def fit_teacher(
         checks.check_listed(in_sample, sample.rows.listed, sample.random, positive)
     # The teacher learns from labels and positives itself, and must not meet them twice.
     given = LabelModel() if given is None else given
-    blind = label_model = clone(given).fit_blocks(blocks)
-    if counts.labelled or counts.listed:
-        label_model = clone(given).fit_blocks(informed)
+    blind = label_model = clone(given, safe=False)
+    if not hasattr(blind, "fit_blocks"):  # a user's own, which needs only fit and predict_proba
+        blind.fit(in_sample[sample.random])
+    else:
+        blind.fit_blocks(blocks)
+        if counts.labelled or counts.listed:
+            label_model = clone(given).fit_blocks(informed)
 
     otherwise = getattr(label_model, "otherwise", None)
     otherwise = ballot.otherwise if otherwise is None else otherwise

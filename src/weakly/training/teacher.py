@@ -83,7 +83,7 @@ class Teacher:
                 listed,
                 random,
                 self.positive,
-                picked=bool(self.drafts) and rows.chosen.any(),
+                picked=bool(self.drafts and rows.chosen.any()),
             )
         self.shares = np.average(self.beliefs(X, rows), axis=0, weights=sample.weight).clip(1e-6)
         return self
