@@ -21,6 +21,8 @@ def test_the_gradient_agrees_with_finite_differences():
     at = random.normal(size=36)
     numeric = approx_fprime(at, lambda x: examples.loss(x.reshape(12, 3), 5)[0], 1e-7)
     np.testing.assert_allclose(examples.loss(at.reshape(12, 3), 5)[1].ravel(), numeric, atol=1e-5)
+    numeric = approx_fprime(at, lambda x: examples.drift(x.reshape(12, 3))[0], 1e-7)
+    np.testing.assert_allclose(examples.drift(at.reshape(12, 3))[1].ravel(), numeric, atol=1e-5)
 
 
 @pytest.mark.parametrize(("missed", "least", "most"), [(0, 0, 0.3), (3, 2, 4)])

@@ -17,6 +17,8 @@ MAX_EXAMPLES = 1000  # of labels and of known positives; the end model still get
 _BACKGROUND, _DIRECTIONS, _FOLDS = 1000, 300, 5
 ANCHOR = 10  # the fewest labels that the first beliefs are worth, against rows that are not random
 INERTIA = 2.0  # the log odds, before any label is seen, that no correction is needed
+HOLD = 20  # labels for each known positive, where they are kept from moving the class balance
+SHIFT_COST = 0.1  # the log-likelihood that each known positive must gain, to move it
 _HOPELESS = 5.0  # a spread whose held-out log-likelihood trails by this ends the search
 SCALE_SD, BIAS_SD = 0.5, 1.0
 
@@ -87,8 +89,20 @@ class _Examples(NamedTuple):
         return loss + self.listed.sum() * log_mean, slopes
 
 
-def _fit(examples: _Examples, spread: float) -> Correction:
-    """The likeliest correction under normal priors that are centred on changing nothing."""
+    def drift(self, logits: NDArray) -> tuple[float, NDArray]:
+        """The divergence of the class balance from the first beliefs', and its derivative."""
+        proba = softmax(logits, axis=1) * (self.background / self.background.sum())[:, None]
+        first = softmax(self.logits[self.background], axis=1).mean(axis=0)
+        ratio = first / proba.sum(axis=0).clip(1e-12)
+        pull = (softmax(logits, axis=1) @ ratio)[:, None] - ratio
+        return float(first @ np.log(ratio)), proba * pull
+
+
+def _fit(examples: _Examples, spread: float, hold: float) -> Correction:
+    """The likeliest correction under normal priors that are centred on changing nothing.
+
+    The first beliefs' class balance is worth `hold` labels.
+    """
     k = examples.logits.shape[1]
     width = examples.features.shape[1] if spread else 0
     features, anchor = examples.features[:, :width], max(ANCHOR, examples.listed.sum())
@@ -99,7 +113,11 @@ def _fit(examples: _Examples, spread: float) -> Correction:
         return Correction(1 + SCALE_SD * float(x[0]), BIAS_SD * x[1 : 1 + k], [weights])
 
     def cost(x: NDArray) -> tuple[float, NDArray]:
-        loss, slopes = examples.loss(unpack(x)(examples.logits, examples.features), anchor)
+        logits = unpack(x)(examples.logits, examples.features)
+        loss, slopes = examples.loss(logits, anchor)
+        if hold:
+            drift, pull = examples.drift(logits)
+            loss, slopes = loss + hold * drift, slopes + hold * pull
         gradient = [
             [SCALE_SD * np.vdot(slopes, examples.logits)],
             BIAS_SD * slopes.sum(axis=0),
@@ -126,13 +144,19 @@ def _averaged(examples: _Examples) -> Correction:
     folds, k = list(_folds(examples)), examples.logits.shape[1]
     fits = [Correction(1.0, np.zeros(k), [np.zeros((examples.features.shape[1], k))])]
     losses = [sum(test.loss(test.logits)[0] for _, test in folds) - INERTIA]
-    for spread in SPREADS:
-        tried = ((_fit(train, spread), test) for train, test in folds)
-        losses.append(sum(test.loss(fit(test.logits, test.features))[0] for fit, test in tried))
-        if losses[-1] > min(losses[1:]) + _HOPELESS:
-            break
-        fits.append(_fit(examples, spread))
-    trust = softmax(-np.array(losses[: len(fits)]))
+    # Known positives always gain a little from a rarer class, so a shift has to gain more than that.
+    n = int(examples.listed.sum())
+    for hold, cost in {HOLD * n: 0, 0: SHIFT_COST * n}.items():
+        best = np.inf
+        for spread in SPREADS:
+            tried = ((_fit(train, spread, hold), test) for train, test in folds)
+            loss = sum(test.loss(fit(test.logits, test.features))[0] for fit, test in tried)
+            if loss > best + _HOPELESS:
+                break
+            best = min(best, loss)
+            fits.append(_fit(examples, spread, hold))
+            losses.append(loss + cost)
+    trust = softmax(-np.array(losses))
     scale, bias, weights = (
         np.tensordot(trust, parts, 1) for parts in zip(*map(astuple, fits), strict=True)
     )
