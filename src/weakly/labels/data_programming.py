@@ -93,7 +93,7 @@ class DataProgramming(VoteModel):
         start = ballot.sign * np.log(_START / (1 - _START) * (k - 1)) / size[ballot.rule]
         if joints:
             start = as_table(np.pad(start, (0, len(cast) - len(ballot))), label, k)
-        counts = expect(blocks, Parameters(Scorer(label, start, np.zeros(k))))
+        counts = expect(blocks, Parameters(Scorer(label, start, np.zeros(k))), cast)
         fit = iterate(blocks, counts, update, cast, self.max_iter, self.tol)
         if pairs.company(group, pairs.cast_by_rule > 0).max() >= 3 or blocks.sum(Rows.count_known):
             fit.warn_if_unfinished()

@@ -57,9 +57,8 @@ class DawidSkene(VoteModel):
             return Parameters(scorer, counts.listing, counts.balance, log_prior)
 
         start = Scorer(label, as_table(ballot.sign * np.log(3 * (k - 1)), label, k), np.zeros(k))
-        fit = iterate(
-            blocks, expect(blocks, Parameters(start)), update, cast, self.max_iter, self.tol
-        )
+        counts = expect(blocks, Parameters(start), cast)
+        fit = iterate(blocks, counts, update, cast, self.max_iter, self.tol)
         fit.warn_if_unfinished()
         self.weights_: NDArray = centred(fit.parameters.scorer.weights, label)
         self.class_balance_, self.intercept_ = (

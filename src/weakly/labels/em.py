@@ -105,7 +105,7 @@ def iterate(
         leaping = len(path) == 3
         origin = _leap(path, cast, share, reach) if leaping else counts
         proposal = update(origin)
-        reached = expect(blocks, proposal)
+        reached = expect(blocks, proposal, cast)
         if leaping and proposal.offset is not None and reached.objective < counts.objective:
             path, reach = [counts], 2.0
             continue
@@ -130,13 +130,24 @@ def _leap(path: list[Counts], cast: NDArray, share: Any, reach: float) -> Counts
     return leapt._replace(right=np.minimum(leapt.right, cast - (cast - path[-1].right) / 10))
 
 
-def expect(blocks: Blocks[Rows], parameters: Parameters) -> Counts:
-    """The E-step: one pass."""
-    counts = total(blocks, partial(_expect, parameters), len(parameters.scorer.intercept))
-    return counts._replace(objective=counts.objective + (parameters.offset or 0))
+def expect(blocks: Blocks[Rows], parameters: Parameters, cast: NDArray) -> Counts:
+    """The E-step: one pass. `cast` is each column's votes."""
+    scorer, offset = parameters.scorer, parameters.offset or 0
+    if scorer.weights.ndim == 1:
+        counts = total(blocks, partial(_expect, parameters), len(scorer.intercept))
+        return counts._replace(objective=counts.objective + offset)
+    # The first class needs no products, which halves the work for two: only differences between
+    # scores count, and its votes are those that the other classes leave.
+    first = scorer.weights[:, 0]
+    levelled = parameters._replace(scorer=scorer._replace(weights=scorer.weights - first[:, None]))
+    counts = total(blocks, partial(_expect, levelled), len(scorer.intercept))
+    table = np.column_stack([np.maximum(cast - counts.table.sum(axis=1), 0), counts.table])
+    objective = counts.objective + offset + cast @ first
+    return counts._replace(right=own(table, scorer.label), table=table, objective=objective)
 
 
 def _expect(parameters: Parameters, block: Rows) -> Counts:
+    """With weights in a table, the first class's counts are left to `expect`."""
     scorer, k = parameters.scorer, len(parameters.scorer.intercept)
     listing = np.broadcast_to(parameters.listing, k)
     unlisted = np.log1p(-listing)
@@ -155,8 +166,7 @@ def _expect(parameters: Parameters, block: Rows) -> Counts:
     objective += normalize(posterior).sum()
 
     if scorer.weights.ndim == 2:
-        table = column_sums(block.votes, posterior)
-        right = own(table, scorer.label)
+        table, right = column_sums(block.votes, posterior[1:]), np.empty(0)
     else:
         table, right = np.empty((0, k)), own_sums(block.votes, posterior, scorer.label)
     rows = posterior.sum(axis=1)

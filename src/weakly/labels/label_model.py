@@ -68,7 +68,7 @@ class LabelModel(VoteModel):
             if given is not None:
                 scorer = balanced(blocks, scorer, given)
         if blend.overall < 1 or otherwise is not None:
-            counts = expect(blocks, Parameters(scorer, counts.listing))
+            counts = expect(blocks, Parameters(scorer, counts.listing), pairs.cast)
 
         self.weights_ = centred(scorer.weights, ballot.label)
         self.intercept_, self.uncovered_ = scorer.intercept, softmax(scorer.uncovered)

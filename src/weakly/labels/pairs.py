@@ -109,6 +109,6 @@ def _together(votes: sparse.csr_array) -> sparse.csr_array:
     dense_steps = max(votes.nnz, 10 * n_columns) * n_columns
     if dense_steps >= _DENSE_SPEEDUP * sparse_steps:
         return reduce(add, (run.T @ run for _, run in runs(votes, 1 << 15))).tocsr()
-    short = (run for _, run in runs(votes, 1 << 12, np.int16))  # so few rows can't overflow it
+    short = (run for _, run in runs(votes, 1 << 13, np.int16))  # so few rows can't overflow it
     products = threaded(lambda run: run.T @ run.toarray(), short)
     return sparse.csr_array(sum(products, np.zeros((n_columns, n_columns))))

@@ -38,10 +38,13 @@ class Scorer(NamedTuple):
         elif k > _FEW_CLASSES:
             scores = np.ascontiguousarray((votes @ weights).T)
         else:
-            scores = np.array([votes @ column for column in as_table(weights, self.label, k).T])
+            scores = np.zeros((k, votes.shape[0]))
+            for row, column in zip(scores, as_table(weights, self.label, k).T, strict=True):
+                if column.any():
+                    row[:] = votes @ column
         scores += self.intercept[:, None]
         if self.uncovered is not None:
-            scores[:, np.diff(votes.indptr) == 0] = self.uncovered[:, None]
+            scores[:, np.flatnonzero(np.diff(votes.indptr) == 0)] = self.uncovered[:, None]
         return scores
 
 

@@ -71,7 +71,8 @@ class Blend:
         ballot, k = self.pairs.ballot, len(self.pairs.ballot.classes)
         start, guessed = self.tally.scorer(ballot, self.share), self.guessed
         if not self.trust.any():
-            return Fit(Parameters(start), expect(blocks, Parameters(start)), 0, converged=True)
+            counts = expect(blocks, Parameters(start), self.pairs.cast)
+            return Fit(Parameters(start), counts, 0, converged=True)
         if len(ballot) * k <= MAX_TABLE:
             start, guessed = (
                 part._replace(weights=as_table(part.weights, ballot.label, k))
@@ -89,5 +90,5 @@ class Blend:
             )
             return Parameters(Scorer(ballot.label, guessed.weights + weights, intercept), listing)
 
-        counts = expect(blocks, Parameters(start))
+        counts = expect(blocks, Parameters(start), self.pairs.cast)
         return iterate(blocks, counts, update, self.pairs.cast, _MAX_ITER, _TOL, self.share)

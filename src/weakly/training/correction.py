@@ -88,7 +88,6 @@ class _Examples(NamedTuple):
         log_mean = np.logaddexp.reduce(logs[:, self.positive]) - np.log(len(logs))
         return loss + self.listed.sum() * log_mean, slopes
 
-
     def drift(self, logits: NDArray) -> tuple[float, NDArray]:
         """The divergence of the class balance from the first beliefs', and its derivative."""
         proba = softmax(logits, axis=1) * (self.background / self.background.sum())[:, None]
@@ -144,7 +143,7 @@ def _averaged(examples: _Examples) -> Correction:
     folds, k = list(_folds(examples)), examples.logits.shape[1]
     fits = [Correction(1.0, np.zeros(k), [np.zeros((examples.features.shape[1], k))])]
     losses = [sum(test.loss(test.logits)[0] for _, test in folds) - INERTIA]
-    # Known positives always gain a little from a rarer class, so a shift has to gain more than that.
+    # Known positives always gain a little from a rarer class, so a shift must gain more than that.
     n = int(examples.listed.sum())
     for hold, cost in {HOLD * n: 0, 0: SHIFT_COST * n}.items():
         best = np.inf

@@ -132,8 +132,10 @@ class Votes:
         width = 2 * len(classes)
         possible = len(names) * width
         index = sparse.get_index_dtype(maxval=max(possible, len(rules)))
-        said = np.multiply(rules, width, dtype=index)
-        said += codes.astype(index, copy=False)
+        said = np.multiply(
+            rules, width, dtype=np.int16 if possible < 2**15 else index, casting="unsafe"
+        )
+        np.add(said, codes, out=said, casting="unsafe")
         extra = np.array([rule * width + code for rule, code in declared], dtype=index)
         if possible <= len(said):  # a look-up table is then no larger than the votes, and faster
             pieces = np.array_split(said, len(said) // _CELLS_AT_ONCE + 1)
@@ -264,13 +266,12 @@ def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     n_rows, n_rules = cells.shape
     step = max(1, _CELLS_AT_ONCE // max(n_rules, 1))
     rule_at = np.tile(np.arange(n_rules, dtype=np.min_scalar_type(n_rules)), step)
-    row_ends = np.arange(1, step + 1) * n_rules
 
     def cast_from(start: int) -> tuple[NDArray, NDArray, NDArray]:
         part = cells[start : start + step]
         flat = part.ravel()
         cast = np.flatnonzero(flat != UNKNOWN)
-        per_row = np.diff(np.searchsorted(cast, row_ends[: len(part)]), prepend=0)
+        per_row = np.bincount(cast // max(n_rules, 1), minlength=len(part))
         return per_row.astype(np.int32), rule_at.take(cast), flat.take(cast)
 
     pieces = zip(*threaded(cast_from, range(0, max(n_rows, 1), step)), strict=True)
