@@ -92,7 +92,9 @@ def _lot(rows: Rows, seed: int) -> NDArray:
 
 
 def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:
-    return rows.take(_lot(rows, seed) < _chance(chances, rows))
+    drawn = rows.take(_lot(rows, seed) < _chance(chances, rows))
+    # Copy the strings: filtered ones point into their whole block, and keep it in memory.
+    return drawn._replace(features=drawn.features.with_columns(pl.col(pl.String) + ""))
 
 
 def scrambled(numbers: NDArray) -> NDArray:
