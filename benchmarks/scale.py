@@ -3,7 +3,7 @@
     python benchmarks/scale.py [--rows 1000000 10000000] [--format parquet] [--positives]
 
 The rows are simulated and all differ: twelve words from 200,000, of which three lean to the row's
-class. Twenty keyword rules cover about two fifths of them. `--scheduler` runs it on a cluster.
+class. Twenty keyword rules cover about half of them. `--scheduler` runs it on a cluster.
 """
 
 import argparse
