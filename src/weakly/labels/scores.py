@@ -40,7 +40,7 @@ class Scorer(NamedTuple):
         else:
             scores = np.zeros((k, votes.shape[0]))
             for row, column in zip(scores, as_table(weights, self.label, k).T, strict=True):
-                if column.any():
+                if column.any():  # the fitting loop gives the first class no weights
                     row[:] = votes @ column
         scores += self.intercept[:, None]
         if self.uncovered is not None:

@@ -132,9 +132,9 @@ class Votes:
         width = 2 * len(classes)
         possible = len(names) * width
         index = sparse.get_index_dtype(maxval=max(possible, len(rules)))
-        said = np.multiply(
-            rules, width, dtype=np.int16 if possible < 2**15 else index, casting="unsafe"
-        )
+        # Short numbers are faster. All are whole and below `possible`, so casts lose nothing.
+        short = np.int16 if possible < 2**15 else index
+        said = np.multiply(rules, width, dtype=short, casting="unsafe")
         np.add(said, codes, out=said, casting="unsafe")
         extra = np.array([rule * width + code for rule, code in declared], dtype=index)
         if possible <= len(said):  # a look-up table is then no larger than the votes, and faster
