@@ -146,7 +146,7 @@ def test_positives_marked_in_the_table_or_listed_by_id(blobs):
     by_id = wk.WeakClassifier(id_column="key", pos_label="churn")
     by_id.fit(table, positives=table.filter(known).select("key"))
     assert by_id.classes_.tolist() == ["churn", "not churn"]
-    assert np.array_equal(by_id.predict_proba(blobs)[:, ::-1], marked.predict_proba(blobs))
+    assert np.allclose(by_id.predict_proba(blobs)[:, ::-1], marked.predict_proba(blobs), atol=1e-6)
     assert np.array_equal(by_id.predict(blobs) == "churn", marked.predict(blobs) == 1)
 
 

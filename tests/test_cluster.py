@@ -162,7 +162,7 @@ def test_a_killed_worker_loses_and_repeats_no_row(tmp_path, client, table, messa
     rules = wk.Rules([*message_rules._rules, fatal], message_rules.classes, column="text")
     model = partial(wk.WeakClassifier, rules, features="text")
     survivor, expected = model().fit(folder, client=client), model().fit(table)
-    assert survivor.rule_summary_ == expected.rule_summary_
+    assert survivor.summary()["rules"] == expected.summary()["rules"]
     np.testing.assert_allclose(
         survivor.predict_proba(table), expected.predict_proba(table), atol=5e-3
     )

@@ -85,9 +85,9 @@ def test_rules_in_python_are_given_again(saved):
     assert wk.load(folder / "python_rules.weakly", rules=rules).rules is rules
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", sorted(each.name for each in FOLDER.glob("v*")))
 def test_released_files_still_open_whole(version):
-    folder = FOLDER / f"v{version}"
+    folder = FOLDER / version
     rows = pl.read_parquet(folder / "rows.parquet")
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         model = wk.load(folder / f"{name}.weakly")
@@ -120,10 +120,10 @@ def test_a_vectorizer_that_opens_files_is_refused(tmp_path, messages, message_ru
 @pytest.mark.parametrize(
     ("old", "new", "forged", "message"),
     [
-        (b'"format_version": 1', b'"format_version": 99', False, "newer.*Upgrade"),
+        (b'"format_version": 2', b'"format_version": 99', False, "newer.*Upgrade"),
         (b'"prize"', b'"other"', False, "altered"),
         (b'"type": "TableEncoder"', b'"type": "os.system"', True, "damaged"),
-        (b'"n_rows_"', b'"predict"', True, "damaged"),
+        (b'"in_table"', b'"predict"', True, "damaged"),
         (b"size > 2", b"size IN (SELECT x FROM read_csv('x'))", True, "no subquery"),
     ],
 )

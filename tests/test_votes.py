@@ -134,15 +134,15 @@ def test_blocks_with_different_columns_add_up():
     parts = [slice(0, 1), slice(1, 1), slice(1, 4)]
     blocks = Blocks([Evidence(Votes.from_matrix(MATRIX[rows]), y[rows]) for rows in parts])
     assert summarize(blocks).equals(Votes.from_matrix(MATRIX).summary([0, 1, None, 0]))
-    ballot = blocks.sum(lambda block: block.votes.ballot)
-    assert_array_equal(np.vstack([block.votes.on(ballot).to_matrix() for block in blocks]), MATRIX)
+    schema = blocks.sum(lambda block: block.votes.schema)
+    assert_array_equal(np.vstack([block.votes.on(schema).to_matrix() for block in blocks]), MATRIX)
 
 
-def test_ballots_match_by_name():
+def test_schemas_match_by_name():
     left = Votes.from_matrix([[0, 1]], ["x", "y"], names=["a", "b"])
     right = Votes.from_matrix([[0, 1]], ["z", "x"], names=["c", "a"])
-    both = left.ballot + right.ballot
+    both = left.schema + right.schema
     assert (both.names, both.classes, len(both)) == (["a", "b", "c"], ["x", "y", "z"], 3)
     assert right.on(both).to_matrix().tolist() == [[0, -1, 2]]
     with pytest.raises(WeaklyError, match="'c' casts a vote"):
-        right.on(left.ballot)
+        right.on(left.schema)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
-from itertools import islice
+from itertools import compress, islice
 from types import ModuleType
 
 
@@ -18,13 +18,14 @@ class WeaklyWarning(UserWarning):
     """A result that needs care. The message says what to do about it."""
 
 
-_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+_collected: ContextVar[tuple[list[str], ...]] = ContextVar("collected", default=())
 
 
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
     """The messages of the warnings given meanwhile, which are shown all the same."""
-    token = _collected.set(messages := list[str]())
+    messages: list[str] = []
+    token = _collected.set((*_collected.get(), messages))
     try:
         yield messages
     finally:
@@ -32,14 +33,15 @@ def collected_warnings() -> Iterator[list[str]]:
 
 
 def warn(message: str) -> None:
-    if (messages := _collected.get()) is not None:
-        if message in messages:
-            return
+    """Give a warning, once for as long as warnings are being collected."""
+    is_new = [message not in messages for messages in _collected.get()]
+    for messages in compress(_collected.get(), is_new):
         messages.append(message)
-    warnings.warn(message, WeaklyWarning, stacklevel=3)
+    if all(is_new):
+        warnings.warn(message, WeaklyWarning, stacklevel=3)
 
 
-def listed(names: Iterable[object], limit: int = 8) -> str:
+def quoted(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, quoted, for a message."""
     shown = [repr(str(name)) for name in islice(names, limit + 1)]
     return ", ".join(shown[:limit]) + (", …" if len(shown) > limit else "")
@@ -50,7 +52,7 @@ def nearest(name: object, valid: Iterable[object]) -> str:
     choices = {str(choice).casefold(): str(choice) for choice in valid}
     if close := difflib.get_close_matches(str(name).casefold()[:100], choices, n=1):
         return f"Did you mean {choices[close[0]]!r}?"
-    return f"Choose from {listed(choices.values())}."
+    return f"Choose from {quoted(choices.values())}."
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -136,9 +136,9 @@ def test_votes_in_reads_classes_as_people_type_them():
 
 def test_hints_reach_the_label_model():
     rules = [{"name": "r", "not_label": "a", "when": "x > 1", "precision": 0.8}]
-    ballot = wk.Rules(rules, ["a", "b", "c"], otherwise="C").apply({"x": [2]}).ballot
-    assert (ballot.against.tolist(), ballot.label.tolist()) == ([True], [0])
-    assert (ballot.precision, ballot.otherwise) == ({"r": 0.8}, "c")
+    schema = wk.Rules(rules, ["a", "b", "c"], otherwise="C").apply({"x": [2]}).schema
+    assert (schema.against.tolist(), schema.label.tolist()) == ([True], [0])
+    assert (schema.precision, schema.otherwise) == ({"r": 0.8}, "c")
 
 
 def test_pandas_and_arrow_tables_vote_as_polars_does(cancer, cancer_rules):

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.features.encoder import MAX_LEVELS
+from weakly.features.table_encoder import MAX_LEVELS
 from weakly.tables import kind_of
 from weakly.words import LETTER, TOKEN, simplified
 

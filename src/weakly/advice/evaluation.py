@@ -17,9 +17,10 @@ from weakly.labels import MajorityVote
 from weakly.positives import scores as pu_scores
 from weakly.tables.sheet import KEY
 from weakly.tables.view import matching
-from weakly.training import checks, inputs
+from weakly.training import checks
+from weakly.training.classes import settle_classes
 from weakly.training.columns import as_names
-from weakly.votes import Ballot, Votes
+from weakly.votes import Votes, VoteSchema
 
 _COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
 
@@ -71,7 +72,7 @@ def _by_labels(survey: Survey, by: list[str]) -> dict[str, Any]:
     if not len(truth):
         return {"left_out": left_out}
     predicted, score = (
-        survey.model._decide(proba),
+        survey.model.predictor_.decision(proba),
         partial(statistics.scores, classes=survey.classes),
     )
     own = score(truth, predicted, proba)
@@ -99,7 +100,7 @@ def _baselines(survey: Survey, votes: Votes) -> Iterator[tuple[str, NDArray, NDA
     """Each one's name, predictions and probabilities, from the votes alone."""
     model: Any = survey.model
     majority = MajorityVote().fit_blocks(survey.evidence)
-    default = _default_class(model.label_model_.ballot_, survey.classes)
+    default = _default_class(model.label_model_.schema_, survey.classes)
     for name, voter in ("label model", model.label_model_), ("majority vote", majority):
         predicted = np.searchsorted(model.classes_, voter.predict(votes))
         proba = voter.predict_proba(votes)
@@ -109,12 +110,12 @@ def _baselines(survey: Survey, votes: Votes) -> Iterator[tuple[str, NDArray, NDA
         yield name, predicted, proba
 
 
-def _default_class(ballot: Ballot, classes: list[Any]) -> int | None:
+def _default_class(schema: VoteSchema, classes: list[Any]) -> int | None:
     """What a row with no vote is taken for: `otherwise`, or the one class that has no rule."""
-    silent = checks.silent_classes(ballot, np.ones(len(ballot)))
-    if ballot.otherwise is None and len(silent) != 1:
+    silent = checks.silent_classes(schema, np.ones(len(schema)))
+    if schema.otherwise is None and len(silent) != 1:
         return None
-    return classes.index(silent[0] if ballot.otherwise is None else ballot.otherwise)
+    return classes.index(silent[0] if schema.otherwise is None else schema.otherwise)
 
 
 def _by_positives(survey: Survey, pos_label: Any) -> dict[str, Any] | None:
@@ -123,7 +124,7 @@ def _by_positives(survey: Survey, pos_label: Any) -> dict[str, Any] | None:
     n_listed = listed.table.height if survey.further else survey.census.listed
     if n_listed:
         named = model.pos_label_ if pos_label is None else pos_label
-        positive = inputs.settle_classes(survey.classes, named, has_positives=True)[1]
+        positive = settle_classes(survey.classes, named, has_positives=True)[1]
         known = listed.unseen(lambda rows: rows.listed | (listed is not survey)).proba
         if len(known) and positive is not None:
             return _held_out(survey, known, positive) | {"left_out": n_listed - len(known)}
@@ -132,7 +133,7 @@ def _by_positives(survey: Survey, pos_label: Any) -> dict[str, Any] | None:
     return {
         "class": model.pos_label_,
         "source": "out of fold",
-        "known": model.n_positives_,
+        "known": model.fit_summary_.counts.listed,
         "prior": model.prior_,
         "prior_interval": list(model.prior_interval_),
         **model.estimates_,
@@ -146,7 +147,9 @@ def _held_out(survey: Survey, known: NDArray, positive: int) -> dict[str, Any]:
     model, sample = survey.model, survey.sample
     is_own = model.prior_ is not None and survey.classes[positive] == model.pos_label_
     prior = model.prior_ if is_own else float(model.class_balance_[positive])
-    found, called = (model._decide(proba) == positive for proba in (known, sample.proba))
+    found, called = (
+        model.predictor_.decision(proba) == positive for proba in (known, sample.proba)
+    )
     scores = np.append(known[:, positive], sample.proba[~sample.rows.listed, positive])
     return {
         "class": survey.classes[positive],

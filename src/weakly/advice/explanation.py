@@ -62,15 +62,15 @@ def _by_votes(label_model: Any, votes: Votes | None) -> dict[str, Any]:
     """A vote's weight is what it adds to its side, less what it adds to an average other class."""
     if votes is None:
         return {"votes": None, "label_model": None}
-    ballot, added, cast = votes.ballot, label_model.explain(votes), []
+    schema, added, cast = votes.schema, label_model.explain(votes), []
     for column in np.sort(votes.matrix.indices):
-        name, label = ballot.names[ballot.rule[column]], ballot.label[column]
+        name, label = schema.names[schema.rule[column]], schema.label[column]
         vote, lead = (
-            ballot.classes[label],
+            schema.classes[label],
             added[name][label] - np.delete(added[name], label).mean(),
         )
-        if ballot.against[column]:
+        if schema.against[column]:
             vote, lead = f"not {vote}", -lead
         cast.append({"rule": name, "vote": vote, "weight": float(lead)})
     proba = label_model.predict_proba(votes)[0].tolist()
-    return {"votes": cast, "label_model": dict(zip(ballot.classes, proba, strict=True))}
+    return {"votes": cast, "label_model": dict(zip(schema.classes, proba, strict=True))}

@@ -23,7 +23,10 @@ _CLASSES, _SHORTLIST, _SHOWN, _ROWS = 12, 24, 8, 200
 
 
 def unit(model: WeakClassifier) -> str:
-    is_ridge = isinstance(model.end_model_, LinearProbabilityModel) and model.correction_ is None
+    is_ridge = (
+        isinstance(model.end_model_, LinearProbabilityModel)
+        and model.predictor_.calibration is None
+    )
     return "probability" if is_ridge else "log odds"
 
 
@@ -33,7 +36,7 @@ def class_scores(model: WeakClassifier, X: Any, dense: bool) -> NDArray:
     if unit(model) == "probability":  # unclipped, so that it is linear
         scores = linear_scores(model.end_model_, X)
         return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
-    logs = np.log(model._proba_of(X).clip(1e-15))
+    logs = np.log(model.predictor_.probabilities(X).clip(1e-15))
     return logs - logs.mean(axis=1, keepdims=True)
 
 
@@ -41,9 +44,11 @@ def feature_names(model: WeakClassifier, rows: pl.DataFrame, width: int) -> list
     """Each feature's column, if that is known, and its name."""
     transformer = model.transformer_
     if isinstance(transformer, TableEncoder):
-        return transformer.describe(rows.select(pl.Series(rows[name]) for name in model.kinds_))
+        return transformer.describe(
+            rows.select(pl.Series(rows[name]) for name in model.predictor_.encoder.kinds)
+        )
     if isinstance(transformer, str):
-        return [(name, name) for name in model.kinds_]
+        return [(name, name) for name in model.predictor_.encoder.kinds]
     try:
         return [(None, str(name)) for name in transformer.get_feature_names_out()]
     except (AttributeError, ValueError):

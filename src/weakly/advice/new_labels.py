@@ -15,7 +15,7 @@ from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError, warn
 from weakly.names import UNKNOWN
 from weakly.training.checks import voted_for
-from weakly.training.rows import fingerprints
+from weakly.training.rows import row_hashes
 
 _DIMENSIONS = 64
 _MOST_CLUSTERS = 500  # past this, each gives several rows
@@ -33,7 +33,7 @@ def suggest_rows(
     survey = Survey(model, X, y, votes)
     sample = survey.sample
     progress.begin("Picking rows")
-    _, firsts, group = np.unique(fingerprints(sample.X), return_index=True, return_inverse=True)
+    _, firsts, group = np.unique(row_hashes(sample.X), return_index=True, return_inverse=True)
     is_open = np.bincount(group, sample.fitted | (sample.rows.y != UNKNOWN)) == 0
     if not is_open.any():
         raise WeaklyError("Every row has a label already, or is the same as one that has.")
@@ -44,7 +44,7 @@ def suggest_rows(
     weight = np.bincount(group, doubt + doubt.mean() + 1e-9)[is_open]
     pool = firsts[is_open]
     picked = pool[_typical(_embedded(sample.X[pool]), weight, n)]
-    predicted = model._decide(sample.proba)
+    predicted = model.predictor_.decision(sample.proba)
     return {
         "rows": [
             {
@@ -90,7 +90,7 @@ def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
 def _reason(sample: Scored, row: int, predicted: int, doubt: float) -> str:
     if sample.rows.votes is not None:
         votes = sample.rows.votes[row]
-        supported = set(voted_for(votes.ballot)[votes.matrix.indices]) - {-1}
+        supported = set(voted_for(votes.schema)[votes.matrix.indices]) - {-1}
         if not votes.covered[0]:
             return "no rule votes"
         if len(supported) > 1:

@@ -36,7 +36,7 @@ def suggest_rules(
     sample = survey.sample
     progress.begin("Trying rules")
     belief, (tests, hits) = beliefs(model, sample), candidates(sample.rows.features)
-    taken = set(model.label_model_.ballot_.names if model.label_model_ else ())
+    taken = set(model.label_model_.schema_.names if model.label_model_ else ())
     picks = list(_best(tests, hits, belief, ~sample.rows.covered, n))
     rules = [_rule(test, survey.classes[label], taken) for test, label in picks]
     suggestions = _tried(rules, [test for test, _ in picks], survey, sample, belief)

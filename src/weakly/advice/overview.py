@@ -45,7 +45,9 @@ def _unscored(survey: Survey, evaluated: dict[str, Any]) -> list[str]:
     rows, _, proba, _ = survey.sample
     if evaluated["scores"] or evaluated["positives"] or not rows.covered.any():
         return []
-    agrees = model.label_model_.predict(rows.votes) == model.classes_[model._decide(proba)]
+    agrees = (
+        model.label_model_.predict(rows.votes) == model.classes_[model.predictor_.decision(proba)]
+    )
     return verdict.of_votes(
         survey.census.covered / survey.table.height, agrees[rows.covered].mean()
     )
@@ -66,7 +68,9 @@ def _spread(survey: Survey) -> dict[str, Any]:
 
 def _balance(survey: Survey) -> list[dict[str, Any]]:
     proba = survey.sample.proba
-    predicted = np.bincount(survey.model._decide(proba), minlength=proba.shape[1]) / len(proba)
+    predicted = np.bincount(
+        survey.model.predictor_.decision(proba), minlength=proba.shape[1]
+    ) / len(proba)
     shares = zip(survey.classes, proba.mean(axis=0).tolist(), predicted.tolist(), strict=True)
     return [{"class": name, "estimated": mean, "predicted": share} for name, mean, share in shares]
 

@@ -54,19 +54,19 @@ def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
     assert rows.votes is not None
     known = rows.y != UNKNOWN
     belief[known] = rows.y[known, None] == np.arange(len(survey.classes))
-    ballot, by_column = rows.votes.ballot, rows.votes.matrix.tocsc()
+    schema, by_column = rows.votes.schema, rows.votes.matrix.tocsc()
     random, picked = np.random.default_rng(0), {}
-    cast = np.bincount(ballot.rule, np.diff(by_column.indptr), len(ballot.names))
+    cast = np.bincount(schema.rule, np.diff(by_column.indptr), len(schema.names))
     for rule in np.argsort(-cast, kind="stable")[:_WITH_EXAMPLES]:
-        columns = np.flatnonzero(ballot.rule == rule)
+        columns = np.flatnonzero(schema.rule == rule)
         hit = by_column[:, columns].tocoo()
         column = columns[hit.col]
-        support = np.abs(ballot.against[column] - belief[hit.row, ballot.label[column]])
+        support = np.abs(schema.against[column] - belief[hit.row, schema.label[column]])
         likeliest = belief[hit.row].argmax(axis=1)
-        is_wrong = (likeliest == ballot.label[column]) == ballot.against[column]
+        is_wrong = (likeliest == schema.label[column]) == schema.against[column]
         worst = np.flatnonzero(is_wrong)[np.argsort(support[is_wrong], kind="stable")][:_EXAMPLES]
         some = random.permutation(np.setdiff1d(np.arange(hit.nnz), worst))[:_EXAMPLES]
-        picked[ballot.names[rule]] = {"hits": hit.row[some], "likely_mistakes": hit.row[worst]}
+        picked[schema.names[rule]] = {"hits": hit.row[some], "likely_mistakes": hit.row[worst]}
 
     wanted = np.unique(np.concatenate([at for sorts in picked.values() for at in sorts.values()]))
     cells = rows_at(survey.table, rows.place[wanted].tolist())
@@ -97,27 +97,29 @@ def _texts(survey: Survey, rule: str, cells: pl.DataFrame) -> list[str]:
         else ((), ())
     )
     names = [
-        each for name in (*read, *survey.model.kinds_) for each in matching(name, cells.columns)
+        each
+        for name in (*read, *survey.model.predictor_.encoder.kinds)
+        for each in matching(name, cells.columns)
     ]
     return excerpts(pl.DataFrame([cells[name] for name in dict.fromkeys(names)]), around=words)
 
 
 def pairs(votes: Votes) -> dict[str, Any]:
     """For the rules that meet others most: the shares of rows on which two agree, and conflict."""
-    ballot, matrix = votes.ballot, votes.matrix.astype(np.float32)
+    schema, matrix = votes.schema, votes.matrix.astype(np.float32)
     met = matrix.T @ (np.diff(matrix.indptr) > 1)
-    met = np.bincount(ballot.rule, met, len(ballot.names))
+    met = np.bincount(schema.rule, met, len(schema.names))
     kept = np.sort(np.argsort(-met, kind="stable")[: min(_PAIRED, np.count_nonzero(met))])
-    columns = np.flatnonzero(np.isin(ballot.rule, kept))
+    columns = np.flatnonzero(np.isin(schema.rule, kept))
     both = (matrix[:, columns].T @ matrix[:, columns]).tocoo()
-    first, second, support = columns[both.row], columns[both.col], voted_for(ballot)
+    first, second, support = columns[both.row], columns[both.col], voted_for(schema)
     clash = np.where(
         (support[first] < 0) | (support[second] < 0),
-        (ballot.label[first] == ballot.label[second]) & (support[first] != support[second]),
+        (schema.label[first] == schema.label[second]) & (support[first] != support[second]),
         support[first] != support[second],
     )
     shares = np.zeros((2, len(kept), len(kept)))
-    places = (np.searchsorted(kept, ballot.rule[each]) for each in (first, second))
+    places = (np.searchsorted(kept, schema.rule[each]) for each in (first, second))
     np.add.at(shares, (clash.astype(int), *places), both.data.astype(float) / len(votes))
     agreement, conflict = shares.tolist()
-    return {"rules": [ballot.names[j] for j in kept], "agreement": agreement, "conflict": conflict}
+    return {"rules": [schema.names[j] for j in kept], "agreement": agreement, "conflict": conflict}

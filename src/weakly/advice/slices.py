@@ -38,7 +38,7 @@ def slices(names: list[str], table: Table, index: NDArray, votes: Votes | None) 
 
 def _voted(votes: Votes | None, rule: int) -> NDArray:
     assert votes is not None
-    return np.diff(votes.matrix[:, votes.ballot.rule == rule].indptr) > 0
+    return np.diff(votes.matrix[:, votes.schema.rule == rule].indptr) > 0
 
 
 def _values_at(table: Table, column: str, index: NDArray) -> pl.Series:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
 
 from weakly import progress
 from weakly.blocks import Blocks
@@ -15,8 +17,9 @@ from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError, warn
 from weakly.names import UNKNOWN
 from weakly.tables import Table
-from weakly.training import inputs, seen
-from weakly.training.rows import Census, Rows, census, draw
+from weakly.training import inputs
+from weakly.training.classes import as_labels, labels_reader
+from weakly.training.rows import RowCounts, Rows, census, draw
 from weakly.votes import Evidence, Votes
 from weakly.votes.stacking import stack
 
@@ -44,7 +47,8 @@ class Unseen(NamedTuple):
 def open_for(model: Any, X: Any) -> Table:
     if not isinstance(model, WeakClassifier):
         raise WeaklyError(f"Advice needs a fitted WeakClassifier, not {type(model).__name__}.")
-    return model._open(X)
+    check_is_fitted(model)
+    return model.predictor_.encoder.open(X)
 
 
 def check_count(n: Any) -> None:
@@ -60,11 +64,11 @@ def row_maker(
     if (vote := _votes_reader(model, table, votes)) is not None:
         readers["votes"] = vote
     if y is not None:
-        labels = y if isinstance(y, str) else inputs.as_labels(y)
-        readers["y"] = inputs.labels_reader(labels, classes, table)
+        labels = y if isinstance(y, str) else as_labels(y)
+        readers["y"] = labels_reader(labels, classes, table)
     if positives is not None:
         readers["listed"] = inputs.mask_reader(positives, table)
-    return inputs.RowMaker(model._view(table), readers, classes)
+    return inputs.RowMaker(model.predictor_.encoder.view(table), readers, classes)
 
 
 def _votes_reader(model: WeakClassifier, table: Table, votes: Any) -> inputs.Reader | None:
@@ -73,9 +77,9 @@ def _votes_reader(model: WeakClassifier, table: Table, votes: Any) -> inputs.Rea
             raise WeaklyError("The model was fitted with no rules or votes, so it can't use any.")
         return None
     if votes is not None:
-        ballot = model.label_model_.ballot_
+        schema = model.label_model_.schema_
         if not isinstance(votes, Votes):
-            votes = Votes.from_matrix(votes, ballot.classes, names=ballot.names)
+            votes = Votes.from_matrix(votes, schema.classes, names=schema.names)
         return inputs.by_position(votes, table, "`votes`")
     if model.rules is None:
         warn(
@@ -93,8 +97,13 @@ def _votes_reader(model: WeakClassifier, table: Table, votes: Any) -> inputs.Rea
 def score(model: WeakClassifier, rows: Rows) -> Scored:
     if not len(rows.y):
         return Scored(rows, None, np.empty((0, len(model.classes_))), np.empty(0, bool))
-    X = model._encoder()(rows.features)
-    return Scored(rows, X, model._proba_of(X), seen.recognise(model.fitted_marks_, X, rows.place))
+    X = model.predictor_.encoder(rows.features)
+    return Scored(
+        rows,
+        X,
+        model.predictor_.probabilities(X),
+        model.fit_summary_.known.recognise(X, rows.place),
+    )
 
 
 class Survey:
@@ -110,13 +119,13 @@ class Survey:
         self.further = None  # known positives that are no rows of the table
         if inputs.is_table(positives):
             with_no_rules = copy(model)
-            with_no_rules.label_model_ = None
+            with_no_rules.fit_summary_ = replace(model.fit_summary_, label_model=None)
             self.further, positives = Survey(with_no_rules, positives), None
         maker = row_maker(model, self.table, y, votes, positives)
         self.has_votes = "votes" in maker.readers
         progress.begin("Applying rules" if self.has_votes else "Reading")
         self.blocks = self.table.blocks.map(maker).keep()
-        self.census: Census = self.blocks.sum(census)
+        self.census: RowCounts = self.blocks.sum(census)
 
     @property
     def evidence(self) -> Blocks[Evidence]:
@@ -127,7 +136,7 @@ class Survey:
     def sample(self) -> Scored:
         """The whole table, or a uniform sample of a large one. It is the same every time."""
         progress.begin("Scoring rows")
-        alike = Census(*[self.table.height] * 4)  # so that no sort of row is drawn more often
+        alike = RowCounts(*[self.table.height] * 4)  # so that no sort of row is drawn more often
         return score(self.model, draw(self.blocks, alike, SAMPLE_SIZE, seed=0).rows)
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from weakly.errors import listed
+from weakly.errors import quoted
 
 _LEVEL = 0.05  # of the tests
 _WIDE = 0.2  # an interval of accuracy that says too little
@@ -56,7 +56,7 @@ def _of_scores(scores: dict[str, Any]) -> Iterator[str]:
             f"({scores['no_information_rate']:.1%})."
         )
     if missed := [each["class"] for each in scores["per_class"] if each["sensitivity"] == 0]:
-        yield f"It finds no row of {listed(missed)}. Add rules or labels for each such class."
+        yield f"It finds no row of {quoted(missed)}. Add rules or labels for each such class."
     if high - low > _WIDE:
         yield "So few labels tell little. Label more rows, drawn at random."
 

@@ -43,7 +43,7 @@ def opened(
     """The model and the table, with progress shown meanwhile."""
     model = options.load_model(path, trust, rules)
     with options.working():
-        yield model, reading.open(data, model.kinds_)
+        yield model, reading.open(data, model.predictor_.encoder.kinds)
 
 
 def _listed(known: str | None, positives: str | None, table: "Table", reading: Reading) -> Any:

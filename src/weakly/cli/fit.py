@@ -14,7 +14,7 @@ from weakly.cli.label import (
     show_rules,
 )
 from weakly.cli.options import Data, Json, Labels, Reading, Scheduler
-from weakly.errors import WeaklyError, collected_warnings, listed
+from weakly.errors import WeaklyError, collected_warnings, quoted
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -76,7 +76,7 @@ def fit(
     from weakly.rules.rules import read_rules
     from weakly.tables.sheet import read_answers
     from weakly.tables.write import check_output
-    from weakly.training.inputs import typed_classes
+    from weakly.training.classes import typed_classes
 
     if not (rules or positives or known or labels or answers):
         raise WeaklyError(
@@ -115,7 +115,7 @@ def fit(
             for row, label in read_answers(sheet, table).items()
         }
         model.fit(table, labels, positives=further or known, answers=given)
-        model.warnings_ = warnings
+        model.warnings_[:] = warnings
         model.save(path)
         if ranked:
             _write_ranked(model, table, ranked)
@@ -161,10 +161,10 @@ def _show(summary: dict[str, Any]) -> None:
         output.say(f"Scales, draft and calibration used a sample of {summary['sample']:,} rows.")
     for treatment in dict.fromkeys(summary["columns"].values()):
         names = [name for name, each in summary["columns"].items() if each == treatment]
-        output.say(f"Used as {treatment}: {listed(names, 20)}")
+        output.say(f"Used as {treatment}: {quoted(names, 20)}")
     for reason in dict.fromkeys(summary["skipped"].values()):
         names = [name for name, each in summary["skipped"].items() if each == reason]
-        output.say(f"Left out: {listed(names, 20)} ({reason})")
+        output.say(f"Left out: {quoted(names, 20)} ({reason})")
     if found := summary["positives"]:
         low, high = map(output.percent, found["prior_interval"])
         output.say(f"Assumed: {found['sampling']}.")

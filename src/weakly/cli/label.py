@@ -50,7 +50,7 @@ def label_model_named(name: LabelModelName, balance: list[str] | None) -> Any:
 
 def _evidence(rules: "Rules", table: "Table", labels: str | None) -> "Blocks[Evidence]":
     from weakly import progress
-    from weakly.training.inputs import labels_reader
+    from weakly.training.classes import labels_reader
     from weakly.votes import Evidence
 
     vote = rules._reader(table)

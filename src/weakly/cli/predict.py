@@ -20,7 +20,7 @@ def predict(
     check_output(path, [model, data])
     classifier = options.load_model(model, trust)
     with options.working(scheduler) as client:
-        table = reading.open(data, classifier.kinds_, client)
+        table = reading.open(data, classifier.predictor_.encoder.kinds, client)
         classifier.write_predictions(table, path)
     if path == "-":
         return

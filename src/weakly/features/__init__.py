@@ -1,5 +1,6 @@
 """From a raw table to a matrix of features."""
 
-from weakly.features.encoder import TableEncoder
+from weakly.features.encoder import Encoder
+from weakly.features.table_encoder import TableEncoder
 
-__all__ = ["TableEncoder"]
+__all__ = ["Encoder", "TableEncoder"]

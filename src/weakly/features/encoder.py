@@ -1,98 +1,77 @@
-"""The default encoder: it picks a treatment for each column from its type and contents."""
+"""From any table to the matrix that a fitted model reads."""
 
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError
-from weakly.features.plain import Category, Number
-from weakly.features.text import Text, document_counts
-from weakly.tables import as_frame, kind_of, typed_frame
-
-MAX_LEVELS = 64  # a column with more is encoded as text, which is sparse
-_ROWS_AT_ONCE = 50_000  # bounds the memory that tokenising takes
+from weakly.errors import WeaklyError, first_line, quoted
+from weakly.features.table_encoder import TableEncoder
+from weakly.storage import stored
+from weakly.tables import Table, open_table
+from weakly.tables.view import View
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
-    """Encodes every column: as a float32 array, or with free text as a CSR array, text last."""
+@stored("Encoder", "input_columns", "kinds", "meaningful", "transformer", "as_pandas")
+@dataclass(frozen=True)
+class Encoder:
+    """Finds the features in a table, types them as in the fit, and transforms them."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        frame = as_frame(X)
-        return self.fit_blocks(frame, Blocks.of(frame))
+    input_columns: list[str]  # all columns of the fitted table, which name those of a bare array
+    kinds: dict[str, str]  # the feature columns, each with its kind
+    meaningful: list[str]  # text that is never taken for a missing value
+    transformer: Any  # a TableEncoder, "passthrough", or the user's own, fitted
+    as_pandas: bool  # whether the user's transformer was fitted on pandas
 
-    def fit_blocks(self, sample: pl.DataFrame, blocks: Blocks[pl.DataFrame]) -> Self:
-        """Learn the treatments and scales from `sample`, and the terms of text from all rows."""
-        self.kinds_ = {name: kind_of(dtype) for name, dtype in sample.schema.items()}
-        texts = [values.name for values in sample if _is_free_text(values)]
-        self.parts_: list[Number | Category | Text] = [
-            part for values in sample if values.name not in texts for part in _plain_parts(values)
-        ]
-        if texts:
-            n_rows, counts = blocks.sum(partial(_count_terms, texts))
-            self.parts_ += [Text.fit(name, counts[name], n_rows) for name in texts]
-        return self
+    def open(self, X: Any, client: Any = None) -> Table:
+        table = open_table(X, self.kinds, None, client)
+        if isinstance(X, np.ndarray | list) and table.columns[:1] in ([], ["x0"]):
+            if len(table.columns) != len(self.input_columns):
+                raise WeaklyError(
+                    f"X has {len(table.columns)} features, but WeakClassifier is expecting "
+                    f"{len(self.input_columns)} features as input."
+                )
+            names = dict(zip(table.columns, self.input_columns, strict=True))
+            return Table.of(table.blocks.first().frame.rename(names))
+        return table
 
-    def transform(self, X: Any) -> Any:
-        frame = typed_frame(X, self.kinds_)
-        encoded = [self._encode(rows) for rows in _slices(frame)]
-        if len(encoded) == 1:
-            return encoded[0]
-        return sparse.vstack(encoded, "csr") if sparse.issparse(encoded[0]) else np.vstack(encoded)
+    def view(self, table: Table) -> View:
+        """Types the features of a table's blocks."""
+        return table.view(self.kinds, self.meaningful)
 
-    def describe(self, X: Any) -> list[tuple[str, str]]:
-        """Each feature's column and name. Hashed terms have a name only if they occur in `X`."""
-        frame = typed_frame(X, self.kinds_)
-        return [(p.column, name) for p in self.parts_ for name in p.names(frame[p.column])]
+    def __call__(self, typed: pl.DataFrame) -> Any:
+        """A dense or CSR matrix."""
+        frame = pl.DataFrame([typed[name] for name in self.kinds])
+        if isinstance(self.transformer, TableEncoder):
+            return self.transformer.transform(frame)
+        if isinstance(self.transformer, str):
+            try:
+                return frame.cast(pl.Float64).to_numpy()
+            except pl.exceptions.PolarsError as error:
+                raise WeaklyError(f"'passthrough' needs numbers: {first_line(error)}") from error
+        X = self.transformer.transform(as_expected(self.transformer, frame, self.as_pandas))
+        return sparse.csr_array(X) if sparse.issparse(X) else getattr(X, "to_numpy", lambda: X)()
 
     @property
     def treatments(self) -> dict[str, str]:
-        """How each column is used: as a number, flag, date, category or text."""
-        texts = {part.column for part in self.parts_ if isinstance(part, Text)}
-        return {
-            name: "category" if kind == "text" and name not in texts else kind
-            for name, kind in self.kinds_.items()
-        }
-
-    def _encode(self, frame: pl.DataFrame) -> Any:
-        matrices = [part.encode(frame[part.column]) for part in self.parts_]
-        dense = [matrix for matrix in matrices if not sparse.issparse(matrix)]
-        if len(dense) == len(matrices):
-            return np.hstack(dense)
-        leading = [sparse.csr_array(np.hstack(dense))] if dense else []
-        return sparse.hstack([*leading, *matrices[len(dense) :]], "csr")
+        """How each column is used."""
+        own = isinstance(self.transformer, TableEncoder)
+        return self.transformer.treatments if own else dict(self.kinds)
 
 
-def _slices(frame: pl.DataFrame) -> list[pl.DataFrame]:
-    return list(frame.iter_slices(_ROWS_AT_ONCE)) or [frame]
-
-
-def _count_terms(texts: list[str], frame: pl.DataFrame) -> tuple[int, dict[str, Any]]:
-    counts = {name: sum(document_counts(rows[name]) for rows in _slices(frame)) for name in texts}
-    return frame.height, counts
-
-
-def _is_free_text(values: pl.Series) -> bool:
-    if kind_of(values.dtype) != "text":
-        return False
-    texts = values.cast(pl.String).drop_nulls()
-    distinct = texts.n_unique()
-    words = texts.str.count_matches(r"\S+").sum() / max(len(texts), 1)
-    varied = distinct > len(texts) / 2 and texts.str.len_bytes().sum() > 8 * len(texts)
-    return distinct > MAX_LEVELS or words >= 3 or varied
-
-
-def _plain_parts(values: pl.Series) -> list[Number | Category]:
-    match kind_of(values.dtype):
-        case "text":
-            return [Category.fit(values)]
-        case "date":
-            cycles = (Category.fit(values, part) for part in ("month", "weekday", "hour"))
-            return [Number.fit(values), *(cycle for cycle in cycles if cycle.width > 1)]
-        case "other":
-            raise WeaklyError(f"Column {values.name!r} holds {values.dtype}, which is no feature.")
-    return [Number.fit(values)]
+def as_expected(transformer: Any, frame: pl.DataFrame, as_pandas: bool) -> Any:
+    """A user's transformer gets the sort of table that they gave, and a vectorizer gets texts."""
+    while isinstance(transformer, Pipeline):
+        transformer = transformer.steps[0][1]
+    if (
+        hasattr(transformer, "__sklearn_tags__")
+        and not get_tags(transformer).input_tags.two_d_array
+    ):
+        if frame.width > 1:
+            raise WeaklyError(f"A vectorizer takes one column, not {quoted(frame.columns)}.")
+        return frame.to_series().fill_null("").to_list()
+    return frame.to_pandas() if as_pandas else frame

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.names import fold
+from weakly.storage import stored
 
 _LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
 
@@ -22,6 +23,7 @@ def _floats(values: pl.Series) -> NDArray:
     return np.where(np.isfinite(numbers), numbers.clip(-1e150, 1e150), np.nan)
 
 
+@stored("Number", "column", "centre", "spread", "mean", "scale", "marks_missing")
 @dataclass(frozen=True)
 class Number:
     """(asinh((x − centre) / spread) − mean) / scale: linear in the bulk, logarithmic in the tails.
@@ -65,6 +67,7 @@ class Number:
         return [self.column, f"{self.column} is missing"][: self.width]
 
 
+@stored("Category", "column", "part", "levels")
 @dataclass(frozen=True)
 class Category:
     """One feature for each level seen in the fit, missing included. A new level sets none."""

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weakly.storage import stored
 from weakly.words import TOKEN, simplified
 
 BITS = 22
@@ -64,6 +65,7 @@ def document_counts(texts: pl.Series) -> sparse.csr_array:
     return sparse.csr_array((counts, buckets, [0, len(buckets)]), shape=(1, 2**BITS))
 
 
+@stored("Text", "column", "buckets", "idf")
 @dataclass(frozen=True)
 class Text:
     """One column of text. Each row is scaled to length 1."""

@@ -12,21 +12,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, listed, nearest, warn
-from weakly.labels.em import Rows
+from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.labels.em import VoteBlock
 from weakly.labels.scores import Scorer, as_table, chunks, normalize
 from weakly.names import UNKNOWN, class_finder, classes_in
 from weakly.threads import threaded
-from weakly.votes import Ballot, Evidence, Votes
-from weakly.votes.ballot import places
+from weakly.votes import Evidence, Votes, VoteSchema
 from weakly.votes.checks import as_cells, as_labels, checked_classes
+from weakly.votes.schema import places
 from weakly.votes.votes import label_codes
 
 
 class VoteModel(ClassifierMixin, BaseEstimator):
     """A model in which a class's score is `intercept_` plus a weight for each vote cast."""
 
-    ballot_: Ballot
+    schema_: VoteSchema
     class_balance_: NDArray
     intercept_: NDArray
 
@@ -50,13 +50,13 @@ class VoteModel(ClassifierMixin, BaseEstimator):
     def fit_blocks(self, blocks: Blocks[Evidence]) -> Self:
         """Fit to rows that come in blocks. The result does not depend on how they are cut."""
         blocks = blocks.keep()
-        ballot, n_rows = blocks.sum(_survey) if len(blocks) else (None, 0)
-        if ballot is None or not n_rows:
+        schema, n_rows = blocks.sum(_survey) if len(blocks) else (None, 0)
+        if schema is None or not n_rows:
             raise WeaklyError("There are no rows to fit: the votes have 0 sample(s).")
-        self.ballot_ = ballot + ballot  # merges columns that came to say the same
-        self.classes_ = np.array(sorted(checked_classes(ballot.classes)))
-        self.n_features_in_ = len(ballot.names)
-        self._fit(blocks.map(partial(_as_rows, self.ballot_)).keep(), self._sorted(self.ballot_))
+        self.schema_ = schema + schema  # merges columns that came to say the same
+        self.classes_ = np.array(sorted(checked_classes(schema.classes)))
+        self.n_features_in_ = len(schema.names)
+        self._fit(blocks.map(partial(_as_rows, self.schema_)).keep(), self._sorted(self.schema_))
         return self
 
     def predict_proba(self, votes: Any) -> NDArray:
@@ -86,14 +86,14 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             )
         columns = np.sort(votes.matrix.indices)
         parts = self._parts(votes, columns)
-        return {votes.names[rule]: parts[at] for at, rule in enumerate(votes.ballot.rule[columns])}
+        return {votes.names[rule]: parts[at] for at, rule in enumerate(votes.schema.rule[columns])}
 
-    def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        """Set the fitted attributes. The ballot's labels index `classes_`."""
+    def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
+        """Set the fitted attributes. The schema's labels index `classes_`."""
         raise NotImplementedError
 
-    def _scorer(self, ballot: Ballot) -> Scorer:
-        """The fitted scores, for votes on a ballot whose labels index `classes_`."""
+    def _scorer(self, schema: VoteSchema) -> Scorer:
+        """The fitted scores, for votes on a schema whose labels index `classes_`."""
         raise NotImplementedError
 
     def _columns(self, votes: Votes) -> sparse.csr_array:
@@ -105,19 +105,19 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         return scores
 
     def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
-        scorer = self._scorer(votes.ballot)
+        scorer = self._scorer(votes.schema)
         return as_table(scorer.weights[columns], scorer.label[columns], len(self.classes_))
 
     def _probabilities(self, votes: Votes) -> Iterator[tuple[slice, NDArray]]:
         """Classes × rows, a run of rows at a time."""
-        scorer = self._scorer(votes.ballot)
+        scorer = self._scorer(votes.schema)
         runs = chunks(self._columns(votes), len(self.classes_))
         return threaded(lambda run: (run[0], self._to_probabilities(scorer(run[1]))), runs)
 
     def _checked(self, votes: Any) -> Votes:
         """Votes to predict from, with their labels as indices into `classes_`."""
         check_is_fitted(self)
-        fitted = self.ballot_
+        fitted = self.schema_
         if not isinstance(votes, Votes):
             cells = as_cells(votes)
             if cells.shape[1] != self.n_features_in_:
@@ -128,20 +128,20 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             named = set(map(str, getattr(votes, "columns", ()))) == set(fitted.names)
             votes = Votes.from_matrix(votes, fitted.classes, names=None if named else fitted.names)
         if strange := sorted(set(votes.names) - set(fitted.names)):
-            message = f"The fit saw no rule {listed(strange)}. {nearest(strange[0], fitted.names)}"
+            message = f"The fit saw no rule {quoted(strange)}. {nearest(strange[0], fitted.names)}"
             if len(strange) == len(votes.names):
                 raise WeaklyError(message)
             warn(f"{message} Until you fit again, its votes count as a typical rule's.")
-        return Votes(votes.matrix, self._sorted(votes.ballot.simplified()))
+        return Votes(votes.matrix, self._sorted(votes.schema.simplified()))
 
-    def _sorted(self, ballot: Ballot) -> Ballot:
+    def _sorted(self, schema: VoteSchema) -> VoteSchema:
         """The same columns, with labels that index `classes_`."""
         classes = self.classes_.tolist()
-        label = places(ballot.classes, classes)[ballot.label]
+        label = places(schema.classes, classes)[schema.label]
         if (label < 0).any():
-            name = ballot.classes[ballot.label[label.argmin()]]
+            name = schema.classes[schema.label[label.argmin()]]
             raise WeaklyError(f"The fit saw no class {name!r}. {nearest(name, classes)}")
-        return replace(ballot, classes=classes, label=label)
+        return replace(schema, classes=classes, label=label)
 
     def _given_balance(self, balance: Any) -> NDArray:
         """A class balance from the user: shares by class name, or in the order of `classes_`."""
@@ -161,7 +161,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             or abs(shares.sum() - 1) > 0.02
         ):
             raise WeaklyError(
-                f"class_balance needs a share above 0 for each of {listed(classes)}, "
+                f"class_balance needs a share above 0 for each of {quoted(classes)}, "
                 f"summing to 1, not {balance!r}."
             )
         return shares / shares.sum()
@@ -206,27 +206,27 @@ def _listed_codes(positives: Any, pos_label: Any, votes: Votes) -> NDArray:
         raise WeaklyError(f"positives must be a mask: true or false on each of {len(votes)} rows.")
     if pos_label is None and set(votes.classes) != {0, 1}:
         raise WeaklyError(
-            f"Give the positives' class as pos_label: one of {listed(votes.classes)}."
+            f"Give the positives' class as pos_label: one of {quoted(votes.classes)}."
         )
     code = class_code(1 if pos_label is None else pos_label, votes.classes, "pos_label")
     return np.where(mask.astype(bool), code, UNKNOWN)
 
 
-def _survey(block: Evidence) -> tuple[Ballot, int]:
-    return block.votes.ballot.simplified(), len(block.votes)
+def _survey(block: Evidence) -> tuple[VoteSchema, int]:
+    return block.votes.schema.simplified(), len(block.votes)
 
 
-def _as_rows(ballot: Ballot, block: Evidence) -> Rows:
+def _as_rows(schema: VoteSchema, block: Evidence) -> VoteBlock:
     """A block on the fit's columns, with its codes as indices into the sorted classes."""
     n_rows = len(block.votes)
-    recode = np.append(places(block.votes.classes, sorted(ballot.classes)), UNKNOWN)
+    recode = np.append(places(block.votes.classes, sorted(schema.classes)), UNKNOWN)
     unknown = np.broadcast_to(UNKNOWN, n_rows)
     y, known = (unknown if codes is None else recode[codes] for codes in (block.y, block.listed))
     # A true label outranks the list.
     if block.y is not None and block.listed is not None:
         known = np.where((y == UNKNOWN) | (y == known), known, UNKNOWN)
-    return Rows(
-        Votes(block.votes.matrix, block.votes.ballot.simplified()).on(ballot).matrix,
+    return VoteBlock(
+        Votes(block.votes.matrix, block.votes.schema.simplified()).on(schema).matrix,
         y if block.listed is None else np.where(y == UNKNOWN, known, y),
         known != UNKNOWN,
         np.broadcast_to(True, n_rows) if block.counted is None else block.counted,

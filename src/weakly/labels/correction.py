@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from weakly.blocks import Blocks
-from weakly.labels.em import Rows, total
+from weakly.labels.em import VoteBlock, total
 from weakly.labels.scores import TINY, Scorer, as_table, normalize, own_sums
 from weakly.names import UNKNOWN
 
@@ -21,7 +21,7 @@ _MAX_PASSES = 60
 
 
 def corrected(
-    blocks: Blocks[Rows], scorer: Scorer, guessed: Scorer, doubt: NDArray, class_doubt: float
+    blocks: Blocks[VoteBlock], scorer: Scorer, guessed: Scorer, doubt: NDArray, class_doubt: float
 ) -> Scorer:
     """The likeliest scorer given the rows of known class, under a Gaussian prior around `scorer`.
 
@@ -78,7 +78,7 @@ def corrected(
     return moved(_least(loss, len(spread) + k))
 
 
-def balanced(blocks: Blocks[Rows], scorer: Scorer, balance: NDArray) -> Scorer:
+def balanced(blocks: Blocks[VoteBlock], scorer: Scorer, balance: NDArray) -> Scorer:
     """Shift each class's scores until its mean probability is its share in `balance`."""
     root = np.sqrt(balance)  # dividing by it evens out the curvature of rare and common classes
 
@@ -102,17 +102,17 @@ def _least(loss: Callable[[NDArray], tuple[float, NDArray]], size: int) -> NDArr
     return minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x
 
 
-def _count_known(k: int, block: Rows) -> tuple[int, NDArray]:
+def _count_known(k: int, block: VoteBlock) -> tuple[int, NDArray]:
     drawn = (block.y != UNKNOWN) & (block.listed | ~block.counted)
     return block.count_known(), np.bincount(block.y[drawn], minlength=k)
 
 
-def _known_rows(block: Rows) -> Rows:
-    return Rows._make(part[block.y != UNKNOWN] for part in block)
+def _known_rows(block: VoteBlock) -> VoteBlock:
+    return VoteBlock._make(part[block.y != UNKNOWN] for part in block)
 
 
 def _known_loss(
-    scorer: Scorer, cost: NDArray, block: Rows
+    scorer: Scorer, cost: NDArray, block: VoteBlock
 ) -> tuple[float, NDArray, NDArray, NDArray, NDArray]:
     """−Σ log p(y | votes); the slopes of that plus `cost` · totals; the sample's class totals."""
     known = np.flatnonzero(block.y != UNKNOWN)
@@ -127,6 +127,6 @@ def _known_loss(
     return value, by_column, slope @ covered, slope @ ~covered, proba @ block.counted
 
 
-def _class_totals(scorer: Scorer, block: Rows) -> tuple[float, NDArray]:
+def _class_totals(scorer: Scorer, block: VoteBlock) -> tuple[float, NDArray]:
     proba = scorer(block.votes)
     return normalize(proba) @ block.counted, proba @ block.counted

@@ -8,20 +8,35 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, listed, nearest, warn
+from weakly.errors import WeaklyError, nearest, quoted, warn
 from weakly.labels.base import VoteModel
 from weakly.labels.dependence import Likeness, named_groups
-from weakly.labels.em import Counts, Parameters, Rows, expect, iterate
+from weakly.labels.em import Counts, Parameters, VoteBlock, expect, iterate
 from weakly.labels.joint import MAX_PATTERNS, Joint, with_patterns
 from weakly.labels.pairs import Pairs
 from weakly.labels.scores import TINY, Scorer, as_table
-from weakly.votes import Ballot, Votes
-from weakly.votes.ballot import places
+from weakly.storage import stored
+from weakly.votes import Votes, VoteSchema
+from weakly.votes.schema import places
 
 _START = 0.75  # the accuracy that EM starts from, on the side where rules beat chance
 _SMOOTHING = 2.0  # imagined rows per class on which a group's rules are independent
 
 
+@stored(
+    "DataProgramming",
+    "schema_",
+    "classes_",
+    "n_features_in_",
+    "class_balance_",
+    "accuracy_",
+    "coverage_",
+    "dependencies_",
+    "intercept_",
+    "joint_",
+    "log_likelihood_",
+    "n_iter_",
+)
 class DataProgramming(VoteModel):
     """Rule i votes with probability βᵢ whatever the class, and is then right with probability αᵢ.
 
@@ -52,32 +67,32 @@ class DataProgramming(VoteModel):
         self.max_iter = max_iter
         self.tol = tol
 
-    def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        k, given = len(ballot.classes), self._balance()
-        pairs = Pairs.of(blocks, ballot)
+    def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
+        k, given = len(schema.classes), self._balance()
+        pairs = Pairs.of(blocks, schema)
         group = self._group(pairs)
-        self.dependencies_ = named_groups(group, ballot.names)
+        self.dependencies_ = named_groups(group, schema.names)
         self.coverage_ = pairs.cast_by_rule / pairs.n_rows
         joints = self._joints()
         if joints:
             blocks = blocks.map(partial(_with_patterns, joints)).keep()
-        cast = blocks.sum(Rows.count_votes) if joints else pairs.cast
-        label = np.pad(ballot.label, (0, len(cast) - len(ballot)))
+        cast = blocks.sum(VoteBlock.count_votes) if joints else pairs.cast
+        label = np.pad(schema.label, (0, len(cast) - len(schema)))
         size = np.bincount(group)[group]
         free = size == 1
         silent = np.log(np.maximum(1 - self.coverage_, TINY))
 
         def update(counts: Counts) -> Parameters:
             balance = counts.balance if given is None else given
-            hit, miss = _log_rates(ballot, _accuracy(pairs, counts), self.coverage_)
-            weights = (hit - miss) * free[ballot.rule]
-            offset = (pairs.cast * miss) @ free[ballot.rule]
+            hit, miss = _log_rates(schema, _accuracy(pairs, counts), self.coverage_)
+            weights = (hit - miss) * free[schema.rule]
+            offset = (pairs.cast * miss) @ free[schema.rule]
             offset += xlogy(pairs.n_rows - pairs.cast_by_rule, 1 - self.coverage_) @ free
             if joints:
-                parts = [as_table(weights, ballot.label, k)]
+                parts = [as_table(weights, schema.label, k)]
                 for joint in joints:
                     prior = joint.independent(
-                        as_table(hit - miss, ballot.label, k) + miss[:, None], silent
+                        as_table(hit - miss, schema.label, k) + miss[:, None], silent
                     )
                     table = (
                         counts.table[sum(map(len, parts)) :][: joint.size]
@@ -90,12 +105,14 @@ class DataProgramming(VoteModel):
                 Scorer(label, weights, np.log(balance)), counts.listing, balance, offset
             )
 
-        start = ballot.sign * np.log(_START / (1 - _START) * (k - 1)) / size[ballot.rule]
+        start = schema.sign * np.log(_START / (1 - _START) * (k - 1)) / size[schema.rule]
         if joints:
-            start = as_table(np.pad(start, (0, len(cast) - len(ballot))), label, k)
+            start = as_table(np.pad(start, (0, len(cast) - len(schema))), label, k)
         counts = expect(blocks, Parameters(Scorer(label, start, np.zeros(k))), cast)
         fit = iterate(blocks, counts, update, cast, self.max_iter, self.tol)
-        if pairs.company(group, pairs.cast_by_rule > 0).max() >= 3 or blocks.sum(Rows.count_known):
+        if pairs.company(group, pairs.cast_by_rule > 0).max() >= 3 or blocks.sum(
+            VoteBlock.count_known
+        ):
             fit.warn_if_unfinished()
         else:
             warn(
@@ -107,39 +124,39 @@ class DataProgramming(VoteModel):
             fit.parameters.balance,
             fit.parameters.scorer.intercept,
         )
-        ends = np.cumsum([len(ballot), *(joint.size for joint in joints)])
+        ends = np.cumsum([len(schema), *(joint.size for joint in joints)])
         self.joint_ = np.split(fit.parameters.scorer.weights, ends)[1:-1]
         self.log_likelihood_, self.n_iter_ = float(fit.counts.objective), fit.n_iter
 
-    def _scorer(self, ballot: Ballot) -> Scorer:
+    def _scorer(self, schema: VoteSchema) -> Scorer:
         fitted = self.accuracy_[self.coverage_ > 0]
         typical = np.median(fitted) if len(fitted) else _START
         accuracy = np.nan_to_num(np.append(self.accuracy_, np.nan), nan=typical)
-        weights = _weight(ballot, accuracy[places(ballot.names, self.ballot_.names)][ballot.rule])
+        weights = _weight(schema, accuracy[places(schema.names, self.schema_.names)][schema.rule])
         if not self.joint_:
-            return Scorer(ballot.label, weights, self.intercept_)
-        weights *= sum(self._places(ballot)) == 0
-        table = np.vstack([as_table(weights, ballot.label, len(self.classes_)), *self.joint_])
-        return Scorer(np.pad(ballot.label, (0, len(table) - len(ballot))), table, self.intercept_)
+            return Scorer(schema.label, weights, self.intercept_)
+        weights *= sum(self._places(schema)) == 0
+        table = np.vstack([as_table(weights, schema.label, len(self.classes_)), *self.joint_])
+        return Scorer(np.pad(schema.label, (0, len(table) - len(schema))), table, self.intercept_)
 
     def _columns(self, votes: Votes) -> Any:
-        return with_patterns(votes.matrix, self._places(votes.ballot), list(map(len, self.joint_)))
+        return with_patterns(votes.matrix, self._places(votes.schema), list(map(len, self.joint_)))
 
     def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
         parts = super()._parts(votes, columns)
-        for place, table in zip(self._places(votes.ballot), self.joint_, strict=True):
+        for place, table in zip(self._places(votes.schema), self.joint_, strict=True):
             if (members := place[columns] > 0).any():  # they split what the group adds over silence
                 gain = table[int(place[columns].sum())] - table[0]
                 parts[members] = (gain - gain.min()) / members.sum()
         return parts
 
     def _joints(self) -> list[Joint]:
-        ballot = self.ballot_
-        return [Joint(ballot, places(names, ballot.names)) for names in self.dependencies_]
+        schema = self.schema_
+        return [Joint(schema, places(names, schema.names)) for names in self.dependencies_]
 
-    def _places(self, ballot: Ballot) -> list[NDArray]:
-        """Per group, what each column of `ballot` adds to the number of a pattern."""
-        column = self.ballot_.find(ballot)
+    def _places(self, schema: VoteSchema) -> list[NDArray]:
+        """Per group, what each column of `schema` adds to the number of a pattern."""
+        column = self.schema_.find(schema)
         return [np.append(joint.place, 0)[column] for joint in self._joints()]
 
     def _balance(self) -> NDArray | None:
@@ -158,8 +175,8 @@ class DataProgramming(VoteModel):
 
     def _group(self, pairs: Pairs) -> NDArray:
         """A number for each rule, which those of one group share."""
-        names, wanted = pairs.ballot.names, self.dependencies
-        digits = np.bincount(pairs.ballot.rule, minlength=len(names)) + 1.0
+        names, wanted = pairs.schema.names, self.dependencies
+        digits = np.bincount(pairs.schema.rule, minlength=len(names)) + 1.0
 
         def fits(rules: NDArray) -> bool:
             return bool(digits[rules].prod() <= MAX_PATTERNS)
@@ -181,28 +198,28 @@ class DataProgramming(VoteModel):
         for members in named_groups(group, names):
             if not fits(places(members, names)):
                 raise WeaklyError(
-                    f"The rules {listed(members)} can vote in over {MAX_PATTERNS:,} ways, too many "
+                    f"The rules {quoted(members)} can vote in over {MAX_PATTERNS:,} ways, too many "
                     "for one table. Split the group, drop copies, or use LabelModel."
                 )
         return group
 
 
 def _accuracy(pairs: Pairs, counts: Counts) -> NDArray:
-    return np.clip(pairs.precision(counts.right[: len(pairs.ballot)]), 1e-9, 1 - 1e-9)
+    return np.clip(pairs.precision(counts.right[: len(pairs.schema)]), 1e-9, 1 - 1e-9)
 
 
-def _log_rates(ballot: Ballot, accuracy: NDArray, coverage: NDArray) -> tuple[NDArray, NDArray]:
+def _log_rates(schema: VoteSchema, accuracy: NDArray, coverage: NDArray) -> tuple[NDArray, NDArray]:
     """Per column, its log-probability on a row of the class that it names, and on any other."""
-    on_named = np.where(ballot.against, 1 - accuracy[ballot.rule], accuracy[ballot.rule])
-    rate = np.maximum(coverage, TINY)[ballot.rule]
-    return np.log(rate * on_named), np.log(rate * (1 - on_named) / (len(ballot.classes) - 1))
+    on_named = np.where(schema.against, 1 - accuracy[schema.rule], accuracy[schema.rule])
+    rate = np.maximum(coverage, TINY)[schema.rule]
+    return np.log(rate * on_named), np.log(rate * (1 - on_named) / (len(schema.classes) - 1))
 
 
-def _weight(ballot: Ballot, accuracy: NDArray) -> NDArray:
+def _weight(schema: VoteSchema, accuracy: NDArray) -> NDArray:
     """Per column, the log of the ratio of those two, from its rule's accuracy."""
-    return ballot.sign * np.log(accuracy / (1 - accuracy)) + np.log(len(ballot.classes) - 1)
+    return schema.sign * np.log(accuracy / (1 - accuracy)) + np.log(len(schema.classes) - 1)
 
 
-def _with_patterns(joints: list[Joint], block: Rows) -> Rows:
+def _with_patterns(joints: list[Joint], block: VoteBlock) -> VoteBlock:
     numbering = [joint.place for joint in joints], [joint.size for joint in joints]
     return block._replace(votes=with_patterns(block.votes, *numbering))

@@ -8,11 +8,23 @@ from numpy.typing import NDArray
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, warn
 from weakly.labels.base import VoteModel
-from weakly.labels.em import Counts, Parameters, Rows, expect, iterate
+from weakly.labels.em import Counts, Parameters, VoteBlock, expect, iterate
 from weakly.labels.scores import MAX_TABLE, TINY, Scorer, as_table, carried_over, centred
-from weakly.votes import Ballot
+from weakly.storage import stored
+from weakly.votes import VoteSchema
 
 
+@stored(
+    "DawidSkene",
+    "schema_",
+    "classes_",
+    "n_features_in_",
+    "class_balance_",
+    "weights_",
+    "intercept_",
+    "log_likelihood_",
+    "n_iter_",
+)
 class DawidSkene(VoteModel):
     """Each voter has a confusion matrix, P(vote | class, it votes). Abstentions say nothing.
 
@@ -32,31 +44,31 @@ class DawidSkene(VoteModel):
         self.max_iter = max_iter
         self.tol = tol
 
-    def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        k, label = len(ballot.classes), ballot.label
+    def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
+        k, label = len(schema.classes), schema.label
         if not (isinstance(self.smoothing, Real) and 0 <= float(self.smoothing) < np.inf):
             raise WeaklyError(f"smoothing must be a number from 0 up, not {self.smoothing!r}.")
-        if len(ballot) * k > 32 * MAX_TABLE:
+        if len(schema) * k > 32 * MAX_TABLE:
             raise WeaklyError(f"Confusion matrices of {k:,} classes are too large. Use LabelModel.")
-        cast = blocks.sum(Rows.count_votes)
-        said = ballot.by_rule(cast > 0)
-        if 2 * cast @ (said[ballot.rule] == 1) > cast.sum():
+        cast = blocks.sum(VoteBlock.count_votes)
+        said = schema.by_rule(cast > 0)
+        if 2 * cast @ (said[schema.rule] == 1) > cast.sum():
             warn(
                 "Most votes come from rules for one class, which DawidSkene can't judge. "
                 "Use LabelModel."
             )
         prior = self.smoothing + TINY
-        unsaid = np.maximum(k - ballot.by_rule(np.ones(len(ballot))), 0)[:, None]
+        unsaid = np.maximum(k - schema.by_rule(np.ones(len(schema))), 0)[:, None]
 
         def update(counts: Counts) -> Parameters:
-            total = np.column_stack([ballot.by_rule(part) for part in counts.table.T + prior])
+            total = np.column_stack([schema.by_rule(part) for part in counts.table.T + prior])
             total += unsaid * prior
-            weights = np.log((counts.table + prior) / total[ballot.rule])
+            weights = np.log((counts.table + prior) / total[schema.rule])
             log_prior = prior * (weights.sum() + (unsaid * np.log(prior / total)).sum())
             scorer = Scorer(label, weights, np.log(counts.balance))
             return Parameters(scorer, counts.listing, counts.balance, log_prior)
 
-        start = Scorer(label, as_table(ballot.sign * np.log(3 * (k - 1)), label, k), np.zeros(k))
+        start = Scorer(label, as_table(schema.sign * np.log(3 * (k - 1)), label, k), np.zeros(k))
         counts = expect(blocks, Parameters(start), cast)
         fit = iterate(blocks, counts, update, cast, self.max_iter, self.tol)
         fit.warn_if_unfinished()
@@ -68,6 +80,6 @@ class DawidSkene(VoteModel):
         self.log_likelihood_ = float(fit.counts.objective - (fit.parameters.offset or 0))
         self.n_iter_ = fit.n_iter
 
-    def _scorer(self, ballot: Ballot) -> Scorer:
-        weights = carried_over(self.weights_, self._sorted(self.ballot_), ballot)
-        return Scorer(ballot.label, weights, self.intercept_)
+    def _scorer(self, schema: VoteSchema) -> Scorer:
+        weights = carried_over(self.weights_, self._sorted(self.schema_), schema)
+        return Scorer(schema.label, weights, self.intercept_)

@@ -28,13 +28,13 @@ class Likeness:
 
     def __init__(self, pairs: Pairs, floor: float) -> None:
         self.pairs = pairs
-        ballot, both, cast = pairs.ballot, pairs.together.tocoo(), pairs.cast_by_rule
-        code = ballot.label + len(ballot.classes) * ballot.against
+        schema, both, cast = pairs.schema, pairs.together.tocoo(), pairs.cast_by_rule
+        code = schema.label + len(schema.classes) * schema.against
         same = code[both.row] == code[both.col]
-        rules = ballot.rule[both.row[same]], ballot.rule[both.col[same]]
+        rules = schema.rule[both.row[same]], schema.rule[both.col[same]]
         self.agreement = sparse.csr_array((both.data[same], rules), pairs.overlap.shape)
-        shape = len(cast), 2 * len(ballot.classes)
-        self.rates = sparse.csr_array((pairs.cast / pairs.n_rows, (ballot.rule, code)), shape)
+        shape = len(cast), 2 * len(schema.classes)
+        self.rates = sparse.csr_array((pairs.cast / pairs.n_rows, (schema.rule, code)), shape)
 
         found = self.agreement.tocoo()
         close = found.row < found.col
@@ -109,14 +109,14 @@ class Likeness:
     def _witnesses(self) -> NDArray:
         """The busiest distinct rules. Ties go by name, so that the rules' order doesn't matter."""
         cast = self.pairs.cast_by_rule * self.distinct
-        order = np.lexsort((self.pairs.ballot.names, -cast))
+        order = np.lexsort((self.pairs.schema.names, -cast))
         return order[: min(_WITNESSES, np.count_nonzero(cast))]
 
     def _correlation(self, r: NDArray, s: NDArray) -> NDArray:
         """Pair by pair, with a vote as its class's centred one-hot vector, and silence as 0."""
         if not len(r):
             return np.empty(0)
-        pairs, k = self.pairs, len(self.pairs.ballot.classes)
+        pairs, k = self.pairs, len(self.pairs.schema.classes)
         coverage = pairs.cast_by_rule / pairs.n_rows
         variance = coverage * (1 - 1 / k) - self.rates.power(2).sum(axis=1) + coverage**2 / k
         chance = (self.rates[r] * self.rates[s]).sum(axis=1) - coverage[r] * coverage[s] / k

@@ -16,7 +16,7 @@ from weakly.names import UNKNOWN
 from weakly.threads import threaded
 
 
-class Rows(NamedTuple):
+class VoteBlock(NamedTuple):
     """A block as the maths sees it."""
 
     votes: sparse.csr_array  # rows × columns
@@ -31,14 +31,14 @@ class Rows(NamedTuple):
         return np.bincount(self.votes.indices, minlength=self.votes.shape[1])
 
 
-def total(blocks: Blocks[Rows], statistic: Callable[[Rows], Any], n_classes: int) -> Any:
+def total(blocks: Blocks[VoteBlock], statistic: Callable[[VoteBlock], Any], n_classes: int) -> Any:
     """Add up a statistic over short runs of rows, so that rows × classes is never held whole."""
     return blocks.sum(partial(_total, statistic, n_classes))
 
 
-def _total(statistic: Callable[[Rows], Any], n_classes: int, block: Rows) -> Any:
+def _total(statistic: Callable[[VoteBlock], Any], n_classes: int, block: VoteBlock) -> Any:
     runs = (
-        Rows(votes, block.y[rows], block.listed[rows], block.counted[rows])
+        VoteBlock(votes, block.y[rows], block.listed[rows], block.counted[rows])
         for rows, votes in chunks(block.votes, n_classes)
     )
     return reduce(add, threaded(statistic, runs))
@@ -84,7 +84,7 @@ class Fit(NamedTuple):
 
 
 def iterate(
-    blocks: Blocks[Rows],
+    blocks: Blocks[VoteBlock],
     counts: Counts,
     update: Callable[[Counts], Parameters],
     cast: NDArray,
@@ -130,7 +130,7 @@ def _leap(path: list[Counts], cast: NDArray, share: Any, reach: float) -> Counts
     return leapt._replace(right=np.minimum(leapt.right, cast - (cast - path[-1].right) / 10))
 
 
-def expect(blocks: Blocks[Rows], parameters: Parameters, cast: NDArray) -> Counts:
+def expect(blocks: Blocks[VoteBlock], parameters: Parameters, cast: NDArray) -> Counts:
     """The E-step: one pass. `cast` is each column's votes."""
     scorer, offset = parameters.scorer, parameters.offset or 0
     if scorer.weights.ndim == 1:
@@ -146,7 +146,7 @@ def expect(blocks: Blocks[Rows], parameters: Parameters, cast: NDArray) -> Count
     return counts._replace(right=own(table, scorer.label), table=table, objective=objective)
 
 
-def _expect(parameters: Parameters, block: Rows) -> Counts:
+def _expect(parameters: Parameters, block: VoteBlock) -> Counts:
     """With weights in a table, the first class's counts are left to `expect`."""
     scorer, k = parameters.scorer, len(parameters.scorer.intercept)
     listing = np.broadcast_to(parameters.listing, k)

@@ -41,25 +41,25 @@ class Independent:
     stated: NDArray  # per column, the precision that the user expects, or NaN
 
     def rates(self, counts: Counts) -> Rates:
-        ballot, k = self.pairs.ballot, len(counts.rows)
-        voter = self.pairs.is_voter[ballot.rule]
+        schema, k = self.pairs.schema, len(counts.rows)
+        voter = self.pairs.is_voter[schema.rule]
         hit, false = self._detector_rates(counts)
         if not len(counts.table):
             if voter.any():  # lacking a table, suppose that a voter meets the usual mix of classes
                 met = (
-                    counts.rows[ballot.label]
+                    counts.rows[schema.label]
                     / self.pairs.n_rows
-                    * self.pairs.cast_by_rule[ballot.rule]
+                    * self.pairs.cast_by_rule[schema.rule]
                 )
                 hit, false = np.where(voter, self._voter_rates(counts.right, met), (hit, false))
             return Rates(hit, false)
         met = np.where(
-            voter[:, None], (self.pairs.membership @ counts.table)[ballot.rule], counts.rows
+            voter[:, None], (self.pairs.membership @ counts.table)[schema.rule], counts.rows
         )
         hit, false = np.where(
-            voter, self._voter_rates(counts.right, own(met, ballot.label)), (hit, false)
+            voter, self._voter_rates(counts.right, own(met, schema.label)), (hit, false)
         )
-        centre = as_table(hit - false, ballot.label, k) + false[:, None]
+        centre = as_table(hit - false, schema.label, k) + false[:, None]
         prior = np.where(voter[:, None], CONFUSION_VOTES * k, PRIOR_VOTES / centre)
         prior += CONFUSION_SHARE * met
         table = (counts.table + prior * centre) / (met + prior)
@@ -71,16 +71,16 @@ class Independent:
     def evidence(self, counts: Counts, trust: NDArray, heed: float) -> tuple[NDArray, NDArray]:
         """The weight of each vote and each class's score for silence, scaled by each column's
         `trust`. Voters' turnout is scaled by `heed` as well."""
-        ballot, (hit, false, table, turnout) = self.pairs.ballot, self.rates(counts)
-        voter, voice = self.pairs.is_voter[ballot.rule], self.share * trust
+        schema, (hit, false, table, turnout) = self.pairs.schema, self.rates(counts)
+        voter, voice = self.pairs.is_voter[schema.rule], self.share * trust
         if table is None:
             silence = ~voter * (np.log1p(-hit) - np.log1p(-false))
             weights = voice * (np.log(hit / false) - silence)
-            return weights, np.bincount(ballot.label, voice * silence, len(counts.rows))
+            return weights, np.bincount(schema.label, voice * silence, len(counts.rows))
         silence = np.where(voter[:, None], heed * np.log1p(-turnout), np.log1p(-table))
         weights = np.log(table) - silence + heed * voter[:, None] * np.log(turnout)
         once = np.where(
-            voter, 1 / np.bincount(ballot.rule)[ballot.rule], 1
+            voter, 1 / np.bincount(schema.rule)[schema.rule], 1
         )  # a voter has one silence
         return voice[:, None] * weights, (voice * once) @ silence
 
@@ -88,9 +88,9 @@ class Independent:
         """How far the model is from the pairs' counts: 0 if it fits, about 1 if it says nothing."""
         pairs, tested = self.pairs, busiest_columns(self.pairs)
         hit, false, table, turnout = self.rates(counts)
-        voter, balance = pairs.is_voter[pairs.ballot.rule[tested]], counts.rows / counts.rows.sum()
+        voter, balance = pairs.is_voter[pairs.schema.rule[tested]], counts.rows / counts.rows.sum()
         if table is None:
-            rates = as_table((hit - false)[tested], pairs.ballot.label[tested], len(balance))
+            rates = as_table((hit - false)[tested], pairs.schema.label[tested], len(balance))
             rates, turnout = rates + false[tested, None], self._coverage[tested]
         else:
             rates, turnout = table[tested], turnout[tested]
@@ -103,7 +103,7 @@ class Independent:
     @property
     def _coverage(self) -> NDArray:
         """Columns × 1: the share of rows on which the column's rule votes, never quite 0 or 1."""
-        return (self.pairs.cast_by_rule[self.pairs.ballot.rule, None] + 0.5) / (
+        return (self.pairs.cast_by_rule[self.pairs.schema.rule, None] + 0.5) / (
             self.pairs.n_rows + 1
         )
 
@@ -112,10 +112,10 @@ class Independent:
         return 1 - 0.5 / (self.pairs.n_rows + 1)
 
     def _detector_rates(self, counts: Counts) -> tuple[NDArray, NDArray]:
-        ballot, cast, n_rows = self.pairs.ballot, self.pairs.cast, self.pairs.n_rows
-        base = ((counts.rows + 1) / (counts.rows + 1).sum())[ballot.label]
+        schema, cast, n_rows = self.pairs.schema, self.pairs.cast, self.pairs.n_rows
+        base = ((counts.rows + 1) / (counts.rows + 1).sum())[schema.label]
         stated = ~np.isnan(self.stated)
-        expected = np.where(ballot.against, 1 - self.stated, self.stated)
+        expected = np.where(schema.against, 1 - self.stated, self.stated)
         expected = np.where(stated, expected, expit(logit(base) + self.guess))
         prior = np.where(stated, STATED_VOTES, PRIOR_VOTES)
         purity = (counts.right + prior * expected) / (cast + prior)
@@ -128,16 +128,16 @@ class Independent:
 
         Errors are drawn toward the voter's overall rate, and that toward all voters'.
         """
-        ballot, cast, k = self.pairs.ballot, self.pairs.cast, len(self.pairs.ballot.classes)
-        voice = self.share * self.pairs.is_voter[ballot.rule]
-        total, stated = self.pairs.cast_by_rule[ballot.rule], ~np.isnan(self.stated)
+        schema, cast, k = self.pairs.schema, self.pairs.cast, len(self.pairs.schema.classes)
+        voice = self.share * self.pairs.is_voter[schema.rule]
+        total, stated = self.pairs.cast_by_rule[schema.rule], ~np.isnan(self.stated)
         expected = np.where(stated, self.stated, (voice @ right + 1) / (voice @ cast + 2))
         prior = np.where(stated, STATED_VOTES, PRIOR_VOTES)
-        accuracy = (ballot.by_rule(right)[ballot.rule] + prior * expected) / (total + prior)
+        accuracy = (schema.by_rule(right)[schema.rule] + prior * expected) / (total + prior)
         imagined = prior * k * (1 - accuracy) / (k - 1)
         false = (cast - right + imagined) / (np.maximum(total - met, cast - right) + prior * k)
-        unsaid = k - np.bincount(ballot.rule)[ballot.rule]
+        unsaid = k - np.bincount(schema.rule)[schema.rule]
         errors = (
-            ballot.by_rule(false)[ballot.rule] - false + unsaid * imagined / (total + prior * k)
+            schema.by_rule(false)[schema.rule] - false + unsaid * imagined / (total + prior * k)
         )
         return np.clip(1 - errors, 0.1 / k, self._ceiling), np.clip(false, TINY, self._ceiling)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.votes import Ballot
+from weakly.votes import VoteSchema
 
 MAX_PATTERNS = 20_000
 
@@ -14,11 +14,11 @@ MAX_PATTERNS = 20_000
 class Joint:
     """Numbers a group's patterns in mixed radix, a digit for each rule; 0 is silence."""
 
-    def __init__(self, ballot: Ballot, rules: Sequence[int] | NDArray) -> None:
-        self.columns = [np.flatnonzero(ballot.rule == rule) for rule in rules]
+    def __init__(self, schema: VoteSchema, rules: Sequence[int] | NDArray) -> None:
+        self.columns = [np.flatnonzero(schema.rule == rule) for rule in rules]
         self.rules = rules
         self.size = 1
-        self.place = np.zeros(len(ballot))  # per column, what it adds to a pattern's number
+        self.place = np.zeros(len(schema))  # per column, what it adds to a pattern's number
         for columns in self.columns:
             self.place[columns] = float(self.size) * np.arange(1, len(columns) + 1)
             self.size *= len(columns) + 1

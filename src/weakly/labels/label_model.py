@@ -13,17 +13,32 @@ from weakly.errors import WeaklyError, nearest
 from weakly.labels.base import VoteModel, class_code
 from weakly.labels.correction import balanced, corrected
 from weakly.labels.dependence import named_groups
-from weakly.labels.em import Counts, Fit, Parameters, Rows, expect
+from weakly.labels.em import Counts, Fit, Parameters, VoteBlock, expect
 from weakly.labels.pairs import Pairs
 from weakly.labels.scores import TINY, Scorer, carried_over, centred
 from weakly.labels.tally import PRECISION
 from weakly.labels.trust import fit_as_far_as_trusted
 from weakly.names import UNKNOWN
-from weakly.votes import Ballot
+from weakly.storage import stored
+from weakly.votes import VoteSchema
 
 _ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rules
 
 
+@stored(
+    "LabelModel",
+    "schema_",
+    "classes_",
+    "n_features_in_",
+    "class_balance_",
+    "weights_",
+    "intercept_",
+    "uncovered_",
+    "dependencies_",
+    "trust_",
+    "precision_",
+    "undetermined_",
+)
 class LabelModel(VoteModel):
     """Learns each rule's worth where the votes can show it, and tallies them where they can't.
 
@@ -55,11 +70,11 @@ class LabelModel(VoteModel):
         self.precision = precision
         self.otherwise = otherwise
 
-    def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
+    def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
         given = None if self.class_balance is None else self._given_balance(self.class_balance)
-        stated, otherwise = self._stated(ballot), self._otherwise(ballot)
-        pairs = Pairs.of(blocks, ballot)
-        blend, fit = fit_as_far_as_trusted(blocks, pairs, stated[ballot.rule], given)
+        stated, otherwise = self._stated(schema), self._otherwise(schema)
+        pairs = Pairs.of(blocks, schema)
+        blend, fit = fit_as_far_as_trusted(blocks, pairs, stated[schema.rule], given)
 
         uncovered = _uncovered(pairs, fit, blend.overall, given, otherwise)
         scorer, counts = fit.parameters.scorer._replace(uncovered=uncovered), fit.counts
@@ -70,48 +85,48 @@ class LabelModel(VoteModel):
         if blend.overall < 1 or otherwise is not None:
             counts = expect(blocks, Parameters(scorer, counts.listing), pairs.cast)
 
-        self.weights_ = centred(scorer.weights, ballot.label)
+        self.weights_ = centred(scorer.weights, schema.label)
         self.intercept_, self.uncovered_ = scorer.intercept, softmax(scorer.uncovered)
         self.class_balance_ = counts.balance if given is None else given
-        self.dependencies_ = named_groups(blend.group, ballot.names)
+        self.dependencies_ = named_groups(blend.group, schema.names)
         self.trust_ = blend.trust
         self.precision_, self.undetermined_ = _precision(blocks, pairs, counts, blend.group)
 
-    def _scorer(self, ballot: Ballot) -> Scorer:
-        weights = carried_over(self.weights_, self._sorted(self.ballot_), ballot)
-        return Scorer(ballot.label, weights, self.intercept_, np.log(self.uncovered_ + TINY))
+    def _scorer(self, schema: VoteSchema) -> Scorer:
+        weights = carried_over(self.weights_, self._sorted(self.schema_), schema)
+        return Scorer(schema.label, weights, self.intercept_, np.log(self.uncovered_ + TINY))
 
-    def _stated(self, ballot: Ballot) -> NDArray:
+    def _stated(self, schema: VoteSchema) -> NDArray:
         """Per rule, the precision that the user expects, or NaN."""
-        stated = dict(ballot.precision)
+        stated = dict(schema.precision)
         if isinstance(self.precision, Mapping):
             stated |= self.precision
         elif self.precision is not None:
-            stated = dict.fromkeys(ballot.names, self.precision) | stated
-        known = set(ballot.names)
+            stated = dict.fromkeys(schema.names, self.precision) | stated
+        known = set(schema.names)
         for name, value in stated.items():
             if name not in known:
                 raise WeaklyError(
-                    f"precision: there is no rule {name!r}. {nearest(name, ballot.names)}"
+                    f"precision: there is no rule {name!r}. {nearest(name, schema.names)}"
                 )
             if not (isinstance(value, Real) and 0 < float(value) <= 1):
                 raise WeaklyError(
                     f"precision of rule {name!r} must be above 0 and at most 1, not {value!r}."
                 )
-        return np.minimum([stated.get(name, np.nan) for name in ballot.names], 0.999)
+        return np.minimum([stated.get(name, np.nan) for name in schema.names], 0.999)
 
-    def _otherwise(self, ballot: Ballot) -> int | None:
-        name = ballot.otherwise if self.otherwise is None else self.otherwise
-        return None if name is None else class_code(name, ballot.classes, "otherwise")
+    def _otherwise(self, schema: VoteSchema) -> int | None:
+        name = schema.otherwise if self.otherwise is None else self.otherwise
+        return None if name is None else class_code(name, schema.classes, "otherwise")
 
 
 def _uncovered(
     pairs: Pairs, fit: Fit, trust: float, given: NDArray | None, otherwise: int | None
 ) -> NDArray:
     """The scores of a row with no vote: what silence says, as far as trusted, else a guess."""
-    ballot, k = pairs.ballot, len(pairs.ballot.classes)
+    schema, k = pairs.schema, len(pairs.schema.classes)
     learnt = softmax(fit.parameters.scorer.intercept)
-    favoured = np.bincount(ballot.label, ~ballot.against, k) == 0  # the classes without a rule
+    favoured = np.bincount(schema.label, ~schema.against, k) == 0  # the classes without a rule
     if otherwise is not None:
         favoured, trust = np.arange(k) == otherwise, 0
     if favoured.any() and not favoured.all():
@@ -126,19 +141,19 @@ def _uncovered(
 
 
 def _precision(
-    blocks: Blocks[Rows], pairs: Pairs, counts: Counts, group: NDArray
+    blocks: Blocks[VoteBlock], pairs: Pairs, counts: Counts, group: NDArray
 ) -> tuple[NDArray, dict[str, str]]:
-    ballot, cast = pairs.ballot, pairs.cast_by_rule
+    schema, cast = pairs.schema, pairs.cast_by_rule
     alone = pairs.company(group, cast > 0) < 3
     if (alone & (cast > 0)).any():
-        alone &= ballot.by_rule(blocks.sum(_votes_on_labelled_rows)) < _ENOUGH_LABELS
+        alone &= schema.by_rule(blocks.sum(_votes_on_labelled_rows)) < _ENOUGH_LABELS
     reasons = {
-        ballot.names[rule]: "overlaps with too few rules or labels" if cast[rule] else "never fires"
+        schema.names[rule]: "overlaps with too few rules or labels" if cast[rule] else "never fires"
         for rule in np.flatnonzero(alone)
     }
     return np.where(alone, np.nan, pairs.precision(counts.right)), reasons
 
 
-def _votes_on_labelled_rows(block: Rows) -> NDArray:
+def _votes_on_labelled_rows(block: VoteBlock) -> NDArray:
     labelled = block.votes[(block.y != UNKNOWN) & ~block.listed]
     return np.bincount(labelled.indices, minlength=labelled.shape[1])

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from weakly.blocks import Blocks
 from weakly.labels.base import VoteModel
-from weakly.labels.em import Rows, total
+from weakly.labels.em import VoteBlock, total
 from weakly.labels.scores import TINY, Scorer, as_table
 from weakly.names import UNKNOWN
-from weakly.votes import Ballot
+from weakly.storage import stored
+from weakly.votes import VoteSchema
 
 
+@stored("MajorityVote", "schema_", "classes_", "n_features_in_", "class_balance_")
 class MajorityVote(VoteModel):
     """Each class's share of a row's votes. A vote against a class is split among the others.
 
@@ -20,23 +22,23 @@ class MajorityVote(VoteModel):
     their rows' shares.
     """
 
-    def _fit(self, blocks: Blocks[Rows], ballot: Ballot) -> None:
-        sizes = total(blocks, partial(_class_totals, self._scorer(ballot)), len(ballot.classes))
+    def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
+        sizes = total(blocks, partial(_class_totals, self._scorer(schema)), len(schema.classes))
         self.class_balance_ = (sizes + TINY) / (sizes + TINY).sum()
 
-    def _scorer(self, ballot: Ballot) -> Scorer:
-        k, credit = len(ballot.classes), np.ones(len(ballot))
-        if ballot.against.any():
-            credit = as_table(credit, ballot.label, k)
-            credit[ballot.against] = (1 - credit[ballot.against]) / (k - 1)
-        return Scorer(ballot.label, credit, np.zeros(k))
+    def _scorer(self, schema: VoteSchema) -> Scorer:
+        k, credit = len(schema.classes), np.ones(len(schema))
+        if schema.against.any():
+            credit = as_table(credit, schema.label, k)
+            credit[schema.against] = (1 - credit[schema.against]) / (k - 1)
+        return Scorer(schema.label, credit, np.zeros(k))
 
     def _to_probabilities(self, scores: NDArray) -> NDArray:
         scores[:, ~scores.any(axis=0)] = self.class_balance_[:, None]
         return scores / scores.sum(axis=0)
 
 
-def _class_totals(scorer: Scorer, block: Rows) -> NDArray:
+def _class_totals(scorer: Scorer, block: VoteBlock) -> NDArray:
     known = block.y != UNKNOWN
     voted = scorer(block.votes) @ (
         (block.counted & ~known) / np.maximum(np.diff(block.votes.indptr), 1)

@@ -29,7 +29,7 @@ def misfit(
     Pairs count by their `share`s, unless of one `group`. Sampling noise is taken off, and one
     standard error added, so that scant data can't pass.
     """
-    rule, given = pairs.ballot.rule[columns], (turnout < 1).any(axis=1)
+    rule, given = pairs.schema.rule[columns], (turnout < 1).any(axis=1)
     seen = pairs.together[columns][:, columns].toarray()
     # Of the rows that count for j, `beside[j, l]` have vote l; `rows[j, l]` count for both.
     beside = np.tile(pairs.cast[columns], (len(columns), 1))

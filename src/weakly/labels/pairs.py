@@ -10,10 +10,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from weakly.blocks import Blocks, add
-from weakly.labels.em import Rows
+from weakly.labels.em import VoteBlock
 from weakly.labels.scores import runs
 from weakly.threads import threaded
-from weakly.votes import Ballot
+from weakly.votes import VoteSchema
 
 RARELY = 0.1  # a rule avoids a class that it names this much as often as all rules do
 _DENSE_SPEEDUP = 50  # of a product with a dense int16 matrix over a sparse one, step for step
@@ -29,7 +29,7 @@ class _Sums(NamedTuple):
 
 @dataclass(frozen=True)
 class Pairs:
-    ballot: Ballot
+    schema: VoteSchema
     together: sparse.csr_array  # columns × columns: the rows that have both votes
     sampled: NDArray  # per column, its votes on the rows that are a random sample
     n_rows: int
@@ -37,8 +37,8 @@ class Pairs:
     n_covered: int  # sampled rows with a vote
 
     @classmethod
-    def of(cls, blocks: Blocks[Rows], ballot: Ballot) -> "Pairs":
-        return cls(ballot, *blocks.sum(_count))
+    def of(cls, blocks: Blocks[VoteBlock], schema: VoteSchema) -> "Pairs":
+        return cls(schema, *blocks.sum(_count))
 
     @cached_property
     def cast(self) -> NDArray:
@@ -47,15 +47,15 @@ class Pairs:
 
     @cached_property
     def cast_by_rule(self) -> NDArray:
-        return self.ballot.by_rule(self.cast)
+        return self.schema.by_rule(self.cast)
 
     @cached_property
     def membership(self) -> sparse.csr_array:
         """Rules × columns."""
-        rule, n_columns = self.ballot.rule, len(self.ballot)
-        indptr = np.searchsorted(rule, np.arange(len(self.ballot.names) + 1))
+        rule, n_columns = self.schema.rule, len(self.schema)
+        indptr = np.searchsorted(rule, np.arange(len(self.schema.names) + 1))
         parts = np.ones(n_columns), np.arange(n_columns), indptr
-        return sparse.csr_array(parts, (len(self.ballot.names), n_columns))
+        return sparse.csr_array(parts, (len(self.schema.names), n_columns))
 
     @cached_property
     def overlap(self) -> sparse.csr_array:
@@ -68,20 +68,20 @@ class Pairs:
 
         The other kind, a detector, fires on the rows of one class, or of a few among many.
         """
-        ballot, cast, k = self.ballot, self.cast, len(self.ballot.classes)
-        said = (cast > 0) & ~ballot.against
-        label, votes = np.unique([ballot.label, cast * said], axis=1)  # copies count once
-        usual = (np.bincount(label.astype(int), votes, k) / max(votes.sum(), 1))[ballot.label]
+        schema, cast, k = self.schema, self.cast, len(self.schema.classes)
+        said = (cast > 0) & ~schema.against
+        label, votes = np.unique([schema.label, cast * said], axis=1)  # copies count once
+        usual = (np.bincount(label.astype(int), votes, k) / max(votes.sum(), 1))[schema.label]
         picky = (
-            ballot.by_rule(usual * (cast > RARELY * usual * self.cast_by_rule[ballot.rule])) < 0.7
+            schema.by_rule(usual * (cast > RARELY * usual * self.cast_by_rule[schema.rule])) < 0.7
         )
         picky &= (self.cast_by_rule >= 10 * k) & (self.cast_by_rule < self.n_rows / 2)
-        return (ballot.by_rule(said) > 1) & ~picky & (ballot.by_rule(cast * ballot.against) == 0)
+        return (schema.by_rule(said) > 1) & ~picky & (schema.by_rule(cast * schema.against) == 0)
 
     def precision(self, right: NDArray) -> NDArray:
         """Per rule, from each column's votes on rows of the class that it names."""
-        right = np.where(self.ballot.against, self.cast - right, right)
-        return np.clip(self.ballot.by_rule(right) / np.maximum(self.cast_by_rule, 1), 0, 1)
+        right = np.where(self.schema.against, self.cast - right, right)
+        return np.clip(self.schema.by_rule(right) / np.maximum(self.cast_by_rule, 1), 0, 1)
 
     def company(self, group: NDArray, among: NDArray) -> NDArray:
         """Per rule, the groups `among` some rules that overlaps link it to, its own included."""
@@ -93,7 +93,7 @@ class Pairs:
         return result
 
 
-def _count(block: Rows) -> _Sums:
+def _count(block: VoteBlock) -> _Sums:
     together, covered = _together(block.votes), np.diff(block.votes.indptr) > 0
     sampled = together.diagonal()
     if not block.counted.all():

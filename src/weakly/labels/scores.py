@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.votes import Ballot
-from weakly.votes.ballot import places
+from weakly.votes import VoteSchema
+from weakly.votes.schema import places
 
 TINY = 1e-12
 MAX_TABLE = 1 << 20  # the most cells, columns × classes, that are worth keeping apart
@@ -119,21 +119,21 @@ def centred(weights: NDArray, label: NDArray) -> NDArray:
     return weights - rest[:, None]
 
 
-def carried_over(weights: NDArray, fitted: Ballot, ballot: Ballot) -> NDArray:
-    """Centred weights on another ballot's columns.
+def carried_over(weights: NDArray, fitted: VoteSchema, schema: VoteSchema) -> NDArray:
+    """Centred weights on another schema's columns.
 
     A vote that the fit never saw weighs as its rule's other votes do, or else as a typical one.
     """
-    column = fitted.find(ballot)
+    column = fitted.find(schema)
     if (column >= 0).all():
         return weights[column]
     strength = fitted.sign * (weights if weights.ndim == 1 else own(weights, fitted.label))
     typical = np.median(strength) if len(strength) else 1.0
     said = np.bincount(fitted.rule, minlength=len(fitted.names))
     by_rule = np.where(said, fitted.by_rule(strength) / np.maximum(said, 1), typical)
-    result = np.append(by_rule, typical)[places(ballot.names, fitted.names)][ballot.rule]
-    result *= ballot.sign
+    result = np.append(by_rule, typical)[places(schema.names, fitted.names)][schema.rule]
+    result *= schema.sign
     if weights.ndim == 2:
-        result = as_table(result, ballot.label, weights.shape[1])
+        result = as_table(result, schema.label, weights.shape[1])
     result[column >= 0] = weights[column[column >= 0]]
     return result

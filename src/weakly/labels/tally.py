@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from weakly.labels.pairs import Pairs
 from weakly.labels.scores import Scorer
-from weakly.votes import Ballot
+from weakly.votes import VoteSchema
 
 PRECISION = 0.9  # of rules about which nothing is known
 PRECISION_SHARE = 0.3  # how much of that guess stays, however the rules behave
@@ -27,7 +27,7 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, pairs: Pairs, group: NDArray, share: NDArray, stated: NDArray) -> "Tally":
         """From each column's group, share of a voice, and expected precision or NaN."""
-        ballot, k = pairs.ballot, len(pairs.ballot.classes)
+        schema, k = pairs.schema, len(pairs.schema.classes)
         conflicts, chance = _conflicts(pairs, group, share)
         conflict = conflicts / max(chance, 1)
         # Among k even classes, rules of precision p make that 1 − ((kp − 1) / (k − 1))².
@@ -35,22 +35,22 @@ class Tally(NamedTuple):
         belief = (1 - PRECISION_SHARE) * chance / (chance + _PRIOR_CONFLICTS)
         common = belief * measured + (1 - belief) * PRECISION
         precision = np.where(np.isnan(stated), common, stated)
-        weights = np.where(ballot.against, -logit(precision), logit(precision) + np.log(k - 1))
+        weights = np.where(schema.against, -logit(precision), logit(precision) + np.log(k - 1))
         # A class gets many votes because it is common, or because its rules are loose.
         looseness = 1 - ((k * precision - 1) / (k - 1)) ** 2
         return cls(weights, looseness * weights * pairs.sampled / max(pairs.n_sampled, 1), conflict)
 
-    def scorer(self, ballot: Ballot, voice: NDArray) -> Scorer:
-        intercept = -np.bincount(ballot.label, voice * self.handicap, len(ballot.classes))
-        return Scorer(ballot.label, voice * self.weights, intercept.astype(float))
+    def scorer(self, schema: VoteSchema, voice: NDArray) -> Scorer:
+        intercept = -np.bincount(schema.label, voice * self.handicap, len(schema.classes))
+        return Scorer(schema.label, voice * self.weights, intercept.astype(float))
 
 
 def _conflicts(pairs: Pairs, group: NDArray, share: NDArray) -> tuple[float, float]:
     """The pairs of votes, from different groups and for different classes, that share a row; and
     how many would by chance."""
-    ballot, k, both = pairs.ballot, len(pairs.ballot.classes), pairs.together.tocoo()
-    voice = share * ~ballot.against
-    label = ballot.label
+    schema, k, both = pairs.schema, len(pairs.schema.classes), pairs.together.tocoo()
+    voice = share * ~schema.against
+    label = schema.label
     differ = (label[both.row] != label[both.col]) & (group[both.row] != group[both.col])
     conflicts = (voice[both.row] * voice[both.col] * differ) @ both.data
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from weakly.blocks import Blocks
 from weakly.labels.dependence import Likeness
-from weakly.labels.em import Counts, Fit, Parameters, Rows, expect, iterate
+from weakly.labels.em import Counts, Fit, Parameters, VoteBlock, expect, iterate
 from weakly.labels.independent import Independent
 from weakly.labels.pairs import Pairs
 from weakly.labels.scores import MAX_TABLE, Scorer, as_table
@@ -22,7 +22,7 @@ _MAX_ITER, _TOL = 100, 5e-4
 
 
 def fit_as_far_as_trusted(
-    blocks: Blocks[Rows], pairs: Pairs, stated: NDArray, balance: NDArray | None
+    blocks: Blocks[VoteBlock], pairs: Pairs, stated: NDArray, balance: NDArray | None
 ) -> tuple["Blend", Fit]:
     """`stated` is each column's expected precision or NaN, and `balance` the user's or None."""
     likeness = Likeness(pairs, _ALIKE)
@@ -49,7 +49,7 @@ class Blend:
 
     def __init__(self, likeness: Likeness, group: NDArray, stated: NDArray, trust: NDArray) -> None:
         self.pairs, self.group, self.trust = likeness.pairs, group, trust
-        rule = self.pairs.ballot.rule
+        rule = self.pairs.schema.rule
         self.share = likeness.shares(group)[rule]
         self.doubt = self.share * (1 - trust[rule])  # per column, the voice left to the tally
         self.tally = Tally.of(self.pairs, group[rule], self.share, stated)
@@ -64,23 +64,23 @@ class Blend:
     @cached_property
     def guessed(self) -> Scorer:
         """The tally's part of the scores."""
-        return self.tally.scorer(self.pairs.ballot, self.doubt)
+        return self.tally.scorer(self.pairs.schema, self.doubt)
 
-    def fit(self, blocks: Blocks[Rows], balance: NDArray | None, heed: float) -> Fit:
+    def fit(self, blocks: Blocks[VoteBlock], balance: NDArray | None, heed: float) -> Fit:
         """EM from the plain tally. `heed` is how far voters' abstentions count."""
-        ballot, k = self.pairs.ballot, len(self.pairs.ballot.classes)
-        start, guessed = self.tally.scorer(ballot, self.share), self.guessed
+        schema, k = self.pairs.schema, len(self.pairs.schema.classes)
+        start, guessed = self.tally.scorer(schema, self.share), self.guessed
         if not self.trust.any():
             counts = expect(blocks, Parameters(start), self.pairs.cast)
             return Fit(Parameters(start), counts, 0, converged=True)
-        if len(ballot) * k <= MAX_TABLE:
+        if len(schema) * k <= MAX_TABLE:
             start, guessed = (
-                part._replace(weights=as_table(part.weights, ballot.label, k))
+                part._replace(weights=as_table(part.weights, schema.label, k))
                 for part in (start, guessed)
             )
 
         def update(counts: Counts) -> Parameters:
-            weights, silence = self.model.evidence(counts, self.trust[ballot.rule], heed)
+            weights, silence = self.model.evidence(counts, self.trust[schema.rule], heed)
             shares = (
                 (counts.counted + 1) / (counts.counted + 1).sum() if balance is None else balance
             )
@@ -88,7 +88,7 @@ class Blend:
             listing = np.minimum(
                 counts.listed / np.maximum(shares * counts.counted.sum(), 1), 0.999
             )
-            return Parameters(Scorer(ballot.label, guessed.weights + weights, intercept), listing)
+            return Parameters(Scorer(schema.label, guessed.weights + weights, intercept), listing)
 
         counts = expect(blocks, Parameters(start), self.pairs.cast)
         return iterate(blocks, counts, update, self.pairs.cast, _MAX_ITER, _TOL, self.share)

@@ -9,9 +9,10 @@ from typing import Any
 from weakly import __version__, limits
 from weakly.disk import StrPath, replacing
 from weakly.errors import WeaklyError, first_line
+from weakly.model_file.migrations import MIGRATIONS
 from weakly.model_file.objects import Reader, Writer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _CHECKSUM = "model.json", "checksum"
 
 
@@ -49,7 +50,9 @@ def read(path: StrPath, trusted: Collection[str], check: Callable[[Any], None]) 
             )
         if members.pop(_CHECKSUM) != _checksum(members):
             raise WeaklyError("it was altered after it was saved: its checksum does not match.")
-        model = Reader(members, trusted).value(manifest["model"])
+        model = Reader(members, trusted, MIGRATIONS[manifest["format_version"]]).value(
+            manifest["model"]
+        )
         check(model)
     except WeaklyError as error:
         raise WeaklyError(f"Can't load {path}: {error}") from error

@@ -3,8 +3,7 @@
 import inspect
 import io
 import math
-from collections.abc import Collection, Mapping
-from importlib import import_module
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,38 +12,17 @@ from sklearn.base import BaseEstimator
 from weakly import limits
 from weakly.model_file import foreign
 from weakly.rules import Rules
+from weakly.storage import LAYOUTS, Layout
 
-# A type's name in files never changes, wherever its class moves.
-_MODULES = {
-    "classifier": ["WeakClassifier"],
-    "features.encoder": ["TableEncoder"],
-    "features.plain": ["Category", "Number"],
-    "features.text": ["Text"],
-    "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],
-    "models": [
-        "BoostedTrees",
-        "LinearProbabilityModel",
-        "SoftLabelClassifier",
-        "SoftLogisticRegression",
-    ],
-    "positives": ["LeeLiuClassifier", "LeeLiuClassifierCV", "PUClassifier"],
-    "training.correction": ["Correction"],
-    "votes": ["Ballot"],
-}
-_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
-_PER_ROW = ("unlabeled_proba_", "ranking_")  # about the fitted rows, which a model file never holds
-
-
-def _type_named(name: str) -> Any:
-    return getattr(import_module(f"weakly.{_MODULE_OF[name]}"), name)
+Migration = Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]  # a type and its fields
 
 
 class Writer:
     def __init__(self) -> None:
         self.members: dict[str, bytes] = {}
+        self.layouts = {layout.cls: layout for layout in LAYOUTS.values()}
 
     def node(self, value: Any) -> Any:
-        name = type(value).__name__
         if isinstance(value, np.generic):
             return self.node(value.item())
         if isinstance(value, float) and not math.isfinite(value):
@@ -54,10 +32,13 @@ class Writer:
         if isinstance(value, Rules):
             document = value._to_document()
             return document and {"type": "Rules", "value": self.node(document)}
-        if name in _MODULE_OF and type(value) is _type_named(name):
-            state = value._asdict() if hasattr(value, "_asdict") else vars(value)
-            kept = {key: self.node(item) for key, item in state.items() if key not in _PER_ROW}
-            return {"type": name, "value": kept}
+        if layout := self.layouts.get(type(value)):
+            fields = {
+                field: self.node(getattr(value, attribute))
+                for field, attribute in _attributes(layout).items()
+                if hasattr(value, attribute)  # an estimator given as a parameter is not fitted
+            }
+            return {"type": layout.name, "value": fields}
         if type(value) in (list, range, set) or hasattr(value, "to_list"):  # such as pandas' Index
             return [self.node(item) for item in value]
         if type(value) is tuple:
@@ -79,9 +60,11 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, members: Mapping[str, bytes], trusted: Collection[str]) -> None:
+    def __init__(
+        self, members: Mapping[str, bytes], trusted: Collection[str], migrate: Migration
+    ) -> None:
         self.unread = dict(members)  # each is read once, so a small file can't fill the memory
-        self.trusted = trusted
+        self.trusted, self.migrate = trusted, migrate
         foreign.check([data for name, data in members.items() if name.endswith(".skops")], trusted)
 
     def value(self, node: Any, depth: int = 0) -> Any:
@@ -97,10 +80,10 @@ class Reader:
             )
         if kind == "skops" and content.endswith(".skops"):
             return foreign.loads(self.unread.pop(content), self.trusted)
-        if kind in _MODULE_OF:
-            return _build(
-                _type_named(kind), {k: self.value(v, depth + 1) for k, v in content.items()}
-            )
+        if isinstance(content, dict) and kind != "Rules":
+            fields = {field: self.value(item, depth + 1) for field, item in content.items()}
+            kind, fields = self.migrate(kind, fields)
+            return _build(LAYOUTS[kind], fields)
         content = self.value(content, depth + 1)
         if kind == "Rules":
             return Rules._from_document(content)
@@ -109,13 +92,22 @@ class Reader:
         return {"float": float, "tuple": tuple, "dict": dict}[kind](content)
 
 
-def _build(cls: Any, state: dict[str, Any]) -> Any:
-    if not issubclass(cls, BaseEstimator):
-        return cls(**state)
+def _parameters(cls: type) -> list[str]:
+    return list(inspect.signature(cls).parameters) if issubclass(cls, BaseEstimator) else []
+
+
+def _attributes(layout: Layout) -> dict[str, str]:
+    return {name: name for name in _parameters(layout.cls)} | layout.attributes
+
+
+def _build(layout: Layout, fields: dict[str, Any]) -> Any:
+    attributes = _attributes(layout)
+    state = {attributes[field]: value for field, value in fields.items()}
+    if not issubclass(layout.cls, BaseEstimator):
+        return layout.cls(**state)
     # Through the constructor, so that a parameter added since the file was saved gets its default.
-    parameters = inspect.signature(cls).parameters
-    model = cls(**{key: value for key, value in state.items() if key in parameters})
-    if clash := [key for key in state if key not in parameters and hasattr(cls, key)]:
-        raise ValueError(f"{clash[0]} is not a field of {cls.__name__}")
+    model = layout.cls(
+        **{name: state.pop(name) for name in _parameters(layout.cls) if name in state}
+    )
     vars(model).update(state)
     return model

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError
 
-Block = tuple[Any, NDArray]
+Batch = tuple[Any, NDArray]
 Loss = Callable[[NDArray, NDArray], tuple[float, NDArray]]  # the sum, and each score's derivative
 
 
@@ -33,7 +33,7 @@ class Moments:
     fit_intercept: bool
 
     @classmethod
-    def of(cls, blocks: Blocks[Block], fit_intercept: bool, widest: int) -> "Moments":
+    def of(cls, blocks: Blocks[Batch], fit_intercept: bool, widest: int) -> "Moments":
         class_weights, sums = blocks.sum(_sums)
         total = class_weights.sum()
         if not (np.isfinite(total) and np.isfinite(sums).all()):
@@ -73,7 +73,7 @@ class Moments:
 
 
 def cost(
-    blocks: Blocks[Block], loss: Loss, penalty: float, total: float, weights: NDArray
+    blocks: Blocks[Batch], loss: Loss, penalty: float, total: float, weights: NDArray
 ) -> tuple[float, NDArray]:
     """The cost at `weights` and its gradient, in one pass."""
     value, gradient = blocks.sum(partial(_loss_and_gradient, loss, weights))
@@ -98,18 +98,18 @@ def linear_scores(model: Any, X: Any) -> NDArray:
     return X @ model.coef_.T + model.intercept_
 
 
-def _loss_and_gradient(loss: Loss, weights: NDArray, block: Block) -> tuple[float, NDArray]:
+def _loss_and_gradient(loss: Loss, weights: NDArray, block: Batch) -> tuple[float, NDArray]:
     X, targets = _in_doubles(block)
     value, slopes = loss(X @ weights[:, :-1].T + weights[:, -1], targets)
     return value, np.column_stack([(X.T @ slopes).T, slopes.sum(axis=0)])
 
 
-def _sums(block: Block) -> tuple[NDArray, NDArray]:
+def _sums(block: Batch) -> tuple[NDArray, NDArray]:
     X, targets = _in_doubles(block)
     return targets.sum(axis=0), X.T @ targets.sum(axis=1)
 
 
-def _squares(centre: NDArray, in_full: bool, block: Block) -> NDArray:
+def _squares(centre: NDArray, in_full: bool, block: Batch) -> NDArray:
     """Σ weight · (x − centre)(x − centre)ᵀ, or its diagonal."""
     X, targets = _in_doubles(block)
     weight = targets.sum(axis=1)
@@ -125,7 +125,7 @@ def _squares(centre: NDArray, in_full: bool, block: Block) -> NDArray:
     return (X.T @ (X * weight[:, None])).toarray() - cross - cross.T
 
 
-def _in_doubles(block: Block) -> Block:
+def _in_doubles(block: Batch) -> Batch:
     """Sums of singles would round differently for each partitioning, and stall the line search."""
     X, targets = block
     return X.astype(np.float64, copy=False), np.asarray(targets, dtype=np.float64)

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError
 from weakly.models.lbfgs import minimise
-from weakly.models.linear import Block, Moments, checked, cost, linear_scores, store
+from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
 from weakly.models.targets import SoftClassifier, as_targets, softened
+from weakly.storage import stored
 
 WIDEST = 300  # past this many columns, their covariance costs more than the passes that it saves
 
 
+@stored("SoftLogisticRegression", "classes_", "n_features_in_", "coef_", "intercept_", "n_iter_")
 class SoftLogisticRegression(SoftClassifier):
     """Logistic regression on soft labels η, which minimises −C Σ η·log p + ½‖coef‖².
 
@@ -57,7 +59,7 @@ class SoftLogisticRegression(SoftClassifier):
         self.classes_ = classes
         return self
 
-    def fit_blocks(self, blocks: Blocks[Block]) -> Self:
+    def fit_blocks(self, blocks: Blocks[Batch]) -> Self:
         """Fit on `(X, targets)` pairs. They are read many times: `keep` any that are costly."""
         if not self.C > 0:
             raise WeaklyError(f"C must be positive, not {self.C!r}.")
@@ -75,7 +77,7 @@ class SoftLogisticRegression(SoftClassifier):
         return softened(linear_scores(self, X))
 
 
-def fit_logistic(model: Any, blocks: Blocks[Block], moments: Moments, penalty: float) -> None:
+def fit_logistic(model: Any, blocks: Blocks[Batch], moments: Moments, penalty: float) -> None:
     """Set the `coef_`, `intercept_` and `n_iter_` of a model with the solver's usual settings."""
     shares = (moments.class_weights / moments.total).clip(1e-9)
     start = moments.zeros()

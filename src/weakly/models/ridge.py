@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError
 from weakly.models.lbfgs import minimise
-from weakly.models.linear import Block, Moments, checked, cost, linear_scores, store
+from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
 from weakly.models.targets import SoftClassifier, as_targets, clipped
+from weakly.storage import stored
 
 WIDEST = 1000  # the most columns whose covariance is formed and inverted
 
 
+@stored("LinearProbabilityModel", "classes_", "n_features_in_", "coef_", "intercept_")
 class LinearProbabilityModel(SoftClassifier):
     """Ridge regression on soft labels η: coef = (XᵀX + alpha·I)⁻¹ Xᵀη, clipped to [0, 1] in use.
 
@@ -44,7 +46,7 @@ class LinearProbabilityModel(SoftClassifier):
         self.classes_ = classes
         return self
 
-    def fit_blocks(self, blocks: Blocks[Block]) -> Self:
+    def fit_blocks(self, blocks: Blocks[Batch]) -> Self:
         """Fit on `(X, targets)` pairs. They are read many times: `keep` any that are costly."""
         if not 0 <= self.alpha < np.inf:
             raise WeaklyError(f"alpha must be 0 or more, not {self.alpha!r}.")

@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from weakly.errors import WeaklyError
 from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
+from weakly.storage import stored
 
 LEVELS = 255  # the most values in a column that scikit-learn takes as they are
 IMPOSSIBLE = -30.0  # the logit of a class that no row has
@@ -23,6 +24,16 @@ THREADED_ROWS = 50_000  # on fewer, threads mostly wait for each other, above al
 CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
 
 
+@stored(
+    "BoostedTrees",
+    "classes_",
+    "n_features_in_",
+    "columns_",
+    "features_",
+    "thresholds_",
+    "leaves_",
+    "intercept_",
+)
 class BoostedTrees(SoftClassifier):
     """Boosted trees on soft or ordinary labels. Settings are as in scikit-learn's own.
 

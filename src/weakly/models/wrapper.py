@@ -11,8 +11,10 @@ from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexabl
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from weakly.models.targets import SoftClassifier, as_targets, clipped, repeated, softened
+from weakly.storage import stored
 
 
+@stored("SoftLabelClassifier", "classes_", "transformer_", "estimators_")
 class SoftLabelClassifier(SoftClassifier):
     """Train a scikit-learn classifier, regressor or pipeline on soft labels.
 

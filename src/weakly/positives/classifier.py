@@ -17,6 +17,7 @@ from weakly.positives.inputs import encode_table, is_table, matrix, stacked
 from weakly.positives.known import check_counts, known_flags
 from weakly.positives.members import log_odds, members
 from weakly.positives.prior import hidden_share
+from weakly.storage import stored
 
 SAMPLINGS = {  # by whether any known positives are in the table, and whether any are outside it
     (True, False): "the known positives are rows of the table, a random sample of its positives",
@@ -28,6 +29,20 @@ SAMPLINGS = {  # by whether any known positives are in the table, and whether an
 }
 
 
+@stored(
+    "PUClassifier",
+    "classes_",
+    "n_features_in_",
+    "encoder_",
+    "models_",
+    "weights_",
+    "intercept_",
+    "threshold_",
+    "prior_",
+    "prior_interval_",
+    "sampling_",
+    "estimates_",
+)
 class PUClassifier(ClassifierMixin, BaseEstimator):
     """A classifier from known positives and unlabeled rows, with nothing to tune.
 

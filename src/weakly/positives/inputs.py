@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from weakly.errors import WeaklyError, listed, warn
+from weakly.errors import WeaklyError, quoted, warn
 
 
 def is_table(X: Any) -> bool:
@@ -28,10 +28,10 @@ def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
         positives = None
     skipped = {values.name: reason_to_skip(values, (), ()) for values in table}
     if ids := [name for name, reason in skipped.items() if reason and table[name].n_unique() > 1]:
-        warn(f"Left out, as row ids or as types that are no feature: {listed(ids)}.")
+        warn(f"Left out, as row ids or as types that are no feature: {quoted(ids)}.")
     if positives is not None and (telling := giveaways(table, positives)):
         warn(
-            f"Left out {listed(telling)}: only one of the table and the positives fills it, which "
+            f"Left out {quoted(telling)}: only one of the table and the positives fills it, which "
             "gives the answer away. Fill it in both, or drop it."
         )
         skipped |= dict.fromkeys(telling, "gives the answer away")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from weakly.errors import WeaklyError, listed
+from weakly.errors import WeaklyError, quoted
 from weakly.names import is_null
 
 
@@ -34,7 +34,7 @@ def known_flags(y: Any, n_rows: int) -> tuple[NDArray, NDArray]:
     if len(classes) != 2:
         raise WeaklyError(
             "Only binary classification is supported: y is true or 1 on known positives, and "
-            f"false or 0 elsewhere. It holds {len(classes)} class(es): {listed(classes)}."
+            f"false or 0 elsewhere. It holds {len(classes)} class(es): {quoted(classes)}."
         )
     return classes, values == classes[1]
 

@@ -16,11 +16,12 @@ from sklearn.model_selection import StratifiedKFold, check_cv
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, warn
-from weakly.models.linear import Block, Moments, checked, linear_scores
+from weakly.models.linear import Batch, Moments, checked, linear_scores
 from weakly.models.logistic import WIDEST, fit_logistic
 from weakly.models.targets import softened
 from weakly.positives.known import check_counts, known_flags
 from weakly.positives.scores import NAMES, pu_scorer
+from weakly.storage import stored
 
 ODDS_FACTORS = (0.25, 0.5, 0.7, 1, 1.4, 2, 4)  # the default ρs, as multiples of Lee and Liu's odds
 L2S = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
@@ -50,6 +51,7 @@ class _LeeLiu(ClassifierMixin, BaseEstimator):
         return tags
 
 
+@stored("LeeLiuClassifier", "classes_", "n_features_in_", "coef_", "intercept_", "n_iter_", "rho_")
 class LeeLiuClassifier(_LeeLiu):
     """Logistic regression of known positives, weighted ρ, against all other rows, weighted 1 − ρ.
 
@@ -92,7 +94,7 @@ class LeeLiuClassifier(_LeeLiu):
         _warn_of_one_class(self, X)
         return self
 
-    def fit_blocks(self, blocks: Blocks[Block]) -> Self:
+    def fit_blocks(self, blocks: Blocks[Batch]) -> Self:
         """Fit on `(X, known)` pairs. They are read many times: `keep` any that are costly."""
         if self.rho != "auto" and (isinstance(self.rho, str) or not 0 < self.rho < 1):
             raise WeaklyError(f"rho must be 'auto' or between 0 and 1, not {self.rho!r}.")
@@ -108,6 +110,19 @@ class LeeLiuClassifier(_LeeLiu):
         return self
 
 
+@stored(
+    "LeeLiuClassifierCV",
+    "classes_",
+    "n_features_in_",
+    "coef_",
+    "intercept_",
+    "n_iter_",
+    "rho_",
+    "l2_",
+    "rhos_",
+    "l2s_",
+    "scores_",
+)
 class LeeLiuClassifierCV(_LeeLiu):
     """`LeeLiuClassifier`, with ρ and Λ chosen together by stratified cross-validation.
 
@@ -207,11 +222,11 @@ def _axis(name: str, values: Any) -> NDArray:
     return axis
 
 
-def _counts(block: Block) -> tuple[int, int]:
+def _counts(block: Batch) -> tuple[int, int]:
     return int(np.count_nonzero(block[1])), len(block[1])
 
 
-def _weighted(rho: float, block: Block) -> Block:
+def _weighted(rho: float, block: Batch) -> Batch:
     X, known = block
     return X, np.where(np.asarray(known, dtype=bool)[:, None], [0, rho], [1 - rho, 0])
 

@@ -20,7 +20,7 @@ def of_classifier(model: Any) -> str:
 
 
 def of_label_model(model: Any) -> str:
-    names = model.ballot_.names
+    names = model.schema_.names
     rows: list[dict[str, Any]] = [{"rule": name} for name in names]
     for key in ("precision", "accuracy", "coverage"):
         for row, value in zip(rows, getattr(model, f"{key}_", ()), strict=False):

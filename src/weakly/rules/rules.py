@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from weakly import limits
 from weakly.disk import StrPath, decode
-from weakly.errors import WeaklyError, first_line, listed, nearest
+from weakly.errors import WeaklyError, first_line, nearest, quoted
 from weakly.names import UNKNOWN, as_list, classes_in, fold
 from weakly.rules import coded, voters
 from weakly.rules.definition import KINDS, Rule, as_rule
@@ -107,7 +107,7 @@ class Rules:
         return of_rules(self)
 
     def __repr__(self) -> str:
-        return f"Rules([{listed(self.names)}], classes={self.classes})"
+        return f"Rules([{quoted(self.names)}], classes={self.classes})"
 
     def __sklearn_clone__(self) -> Self:
         return self  # nothing in it changes
@@ -212,7 +212,7 @@ class Rules:
             return written(rule.code, rule.keys, self.classes)
         check_keys(rule.keys, [*COMMON_KEYS, *KINDS, *LABEL_KEYS, "column", "abstain"])
         if len(kinds := [kind for kind in KINDS if kind in rule.keys]) != 1:
-            raise WeaklyError(f"it needs exactly one of {listed(KINDS)}.")
+            raise WeaklyError(f"it needs exactly one of {quoted(KINDS)}.")
         declared = _DECLARED[kinds[0]]
         check_keys(rule.keys, COMMON_KEYS + declared.keys)
         return declared({"column": self.column, **rule.keys}, self.classes)
@@ -273,7 +273,7 @@ def _classes(given: Any, rules: Sequence[Rule]) -> list[Any]:
     if {type(name) for name in classes} not in ({str}, {int}, {bool}):
         raise WeaklyError("`classes` must be all names in quotes, or all whole numbers.")
     if len({fold(name) for name in classes} - {""}) < len(classes):
-        raise WeaklyError(f"`classes` has a blank or repeated name: {listed(classes)}.")
+        raise WeaklyError(f"`classes` has a blank or repeated name: {quoted(classes)}.")
     return classes
 
 

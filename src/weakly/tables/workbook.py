@@ -8,7 +8,7 @@ from datetime import datetime, time
 from typing import Any
 
 from weakly import limits
-from weakly.errors import WeaklyError, listed, nearest, require
+from weakly.errors import WeaklyError, nearest, quoted, require
 from weakly.names import fold
 from weakly.tables.grid import HEAD_ROWS, Cells, Header, find_header
 
@@ -40,7 +40,7 @@ def _choose(sheets: list[Any], wanted: Collection[str], worksheet: str | None) -
         merits.append((len(keys & cells), bool(cells), sheet.sheet_state == "visible"))
     best = [sheet for sheet, merit in zip(sheets, merits, strict=True) if merit == max(merits)]
     if len(best) > 1 and max(merits)[1]:
-        titles = listed(sheet.title for sheet in best)
+        titles = quoted(sheet.title for sheet in best)
         raise WeaklyError(f"worksheets {titles} could each be the table. Pass --worksheet NAME.")
     return best[0]
 

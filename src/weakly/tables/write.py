@@ -15,7 +15,7 @@ import polars as pl
 
 from weakly.blocks import Blocks
 from weakly.disk import StrPath, replacing
-from weakly.errors import WeaklyError, first_line, listed, require
+from weakly.errors import WeaklyError, first_line, quoted, require
 from weakly.tables.table import Block
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".csv.gz", ".tsv.gz", ".jsonl.gz")
@@ -47,7 +47,7 @@ def output_format(path: StrPath) -> str:
         return "folder"
     if suffix := next(filter(name.endswith, SUFFIXES), None):
         return suffix
-    raise WeaklyError(f"Can't tell a format from the name {path}. End it in {listed(SUFFIXES)}.")
+    raise WeaklyError(f"Can't tell a format from the name {path}. End it in {quoted(SUFFIXES)}.")
 
 
 def write_table(blocks: Blocks[Block], path: StrPath) -> None:

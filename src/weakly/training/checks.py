@@ -11,104 +11,104 @@ from scipy import sparse
 from scipy.stats import binom
 
 from weakly.blocks import Blocks
-from weakly.errors import listed, warn
-from weakly.votes import Ballot, Votes
+from weakly.errors import quoted, warn
+from weakly.votes import Votes, VoteSchema
 
 LOW_COVERAGE = 0.2
 _ENOUGH = 20  # rows, before a share of them is worth a warning
 _MOST = 5  # warnings of one sort
 
 
-def voted_for(ballot: Ballot) -> NDArray:
+def voted_for(schema: VoteSchema) -> NDArray:
     """The class that each column supports, or -1. Of two classes, "not one" is the other."""
-    if len(ballot.classes) == 2:
-        return ballot.label ^ ballot.against
-    return np.where(ballot.against, -1, ballot.label)
+    if len(schema.classes) == 2:
+        return schema.label ^ schema.against
+    return np.where(schema.against, -1, schema.label)
 
 
-def column_counts(blocks: Blocks[Votes], ballot: Ballot) -> NDArray:
-    return blocks.sum(partial(_column_counts, ballot))
+def column_counts(blocks: Blocks[Votes], schema: VoteSchema) -> NDArray:
+    return blocks.sum(partial(_column_counts, schema))
 
 
-def _column_counts(ballot: Ballot, votes: Votes) -> NDArray:
-    return np.bincount(votes.on(ballot).matrix.indices, minlength=len(ballot))
+def _column_counts(schema: VoteSchema, votes: Votes) -> NDArray:
+    return np.bincount(votes.on(schema).matrix.indices, minlength=len(schema))
 
 
-def silent_classes(ballot: Ballot, counts: NDArray) -> list[Any]:
+def silent_classes(schema: VoteSchema, counts: NDArray) -> list[Any]:
     """The classes that got no vote."""
-    supported = set(voted_for(ballot)[counts > 0])
-    return [name for code, name in enumerate(ballot.classes) if code not in supported]
+    supported = set(voted_for(schema)[counts > 0])
+    return [name for code, name in enumerate(schema.classes) if code not in supported]
 
 
 def check_rules(summary: pl.DataFrame, sample: Votes, coverage: float) -> None:
     names = sample.names
     if never := summary.filter(coverage=0)["rule"].to_list():
         warn(f"{_rules(never)} never voted. Check for a misspelling or too strict a test.")
-    ballot, matrix = sample.ballot, sample.matrix.astype(np.float32)
+    schema, matrix = sample.schema, sample.matrix.astype(np.float32)
     cast = matrix.sum(axis=0)
-    if always := [names[j] for j in ballot.rule[(cast >= 0.99 * len(sample)) & (cast >= _ENOUGH)]]:
+    if always := [names[j] for j in schema.rule[(cast >= 0.99 * len(sample)) & (cast >= _ENOUGH)]]:
         warn(
             f"{_rules(always)} cast the same vote on all rows or nearly, which tells nothing. "
             "Narrow the test, or set `otherwise` for a class that is the default."
         )
-    if coverage < LOW_COVERAGE and ballot.otherwise is None:
+    if coverage < LOW_COVERAGE and schema.otherwise is None:
         warn(
             f"The rules cover only {coverage:.1%} of the rows, so most labels are guessed from the "
             "features. Add broader rules (weakly suggest rules), or set `otherwise`."
         )
-    _check_repeats(ballot, matrix)
-    _check_dissent(ballot, matrix)
+    _check_repeats(schema, matrix)
+    _check_dissent(schema, matrix)
 
 
 def _rules(names: Sequence[str]) -> str:
-    return f"Rule {listed(names)}" if len(names) == 1 else f"{len(names)} rules ({listed(names)})"
+    return f"Rule {quoted(names)}" if len(names) == 1 else f"{len(names)} rules ({quoted(names)})"
 
 
-def _check_repeats(ballot: Ballot, matrix: sparse.csr_array) -> None:
+def _check_repeats(schema: VoteSchema, matrix: sparse.csr_array) -> None:
     both = (matrix.T @ matrix).tocoo()
-    support, rule = voted_for(ballot), ballot.rule
-    said = np.where(support < 0, -1 - ballot.label, support)
+    support, rule = voted_for(schema), schema.rule
+    said = np.where(support < 0, -1 - schema.label, support)
     same = (said[both.row] == said[both.col]) & (rule[both.row] < rule[both.col])
-    shape = (len(ballot.names),) * 2
+    shape = (len(schema.names),) * 2
     shared = sparse.csr_array(
         (both.data[same], (rule[both.row[same]], rule[both.col[same]])), shape
     )
-    pairs, cast = shared.tocoo(), np.bincount(rule, matrix.sum(axis=0), len(ballot.names))
+    pairs, cast = shared.tocoo(), np.bincount(rule, matrix.sum(axis=0), len(schema.names))
     alike = pairs.data / (cast[pairs.row] + cast[pairs.col] - pairs.data)
     found = (alike >= 0.95) & (pairs.data >= 5)
     originals = dict(zip(pairs.col[found][::-1], pairs.row[found][::-1], strict=True))
     for copy, original in sorted(originals.items())[:_MOST]:
         warn(
-            f"Rule {ballot.names[copy]!r} repeats {ballot.names[original]!r}: their votes are the "
+            f"Rule {schema.names[copy]!r} repeats {schema.names[original]!r}: their votes are the "
             "same or nearly. Remove one, or give it something new to say."
         )
 
 
-def _check_dissent(ballot: Ballot, matrix: sparse.csr_array) -> None:
+def _check_dissent(schema: VoteSchema, matrix: sparse.csr_array) -> None:
     """A vote is outvoted where, without it, its class has fewer votes than all others together."""
-    support, cast = voted_for(ballot), matrix.tocoo()
+    support, cast = voted_for(schema), matrix.tocoo()
     rows, columns = (each[support[cast.col] >= 0] for each in (cast.row, cast.col))
     _, place, allies = np.unique(
-        rows.astype(np.int64) * len(ballot.classes) + support[columns],
+        rows.astype(np.int64) * len(schema.classes) + support[columns],
         return_inverse=True,
         return_counts=True,
     )
     allies, others = allies[place] - 1, np.bincount(rows)[rows] - 1
-    judged = np.bincount(ballot.rule[columns], others >= 2, len(ballot.names))
-    alone = np.bincount(ballot.rule[columns], (others >= 2) & (allies < others / 3), len(judged))
+    judged = np.bincount(schema.rule[columns], others >= 2, len(schema.names))
+    alone = np.bincount(schema.rule[columns], (others >= 2) & (allies < others / 3), len(judged))
     share = alone / judged.clip(1)
     for j in np.argsort(-share, kind="stable")[:_MOST]:
         if judged[j] >= _ENOUGH and share[j] > 0.7:
             warn(
-                f"Rule {ballot.names[j]!r} contradicts the other rules on {share[j]:.0%} of the "
+                f"Rule {schema.names[j]!r} contradicts the other rules on {share[j]:.0%} of the "
                 "rows that it shares with two or more. Check its label and hits (weakly report)."
             )
 
 
 def check_listed(votes: Votes, listed_rows: NDArray, random: NDArray, positive: int) -> None:
     """Known positives should meet the rules as do other rows that the rules call positive."""
-    ballot = votes.ballot
-    support = voted_for(ballot)
+    schema = votes.schema
+    support = voted_for(schema)
     hits = votes.matrix[:, support == positive].astype(np.float32)
     opposed = votes.matrix[:, (support != positive) & (support >= 0)].sum(axis=1)
     likely = hits.sum(axis=1) > opposed
@@ -119,7 +119,7 @@ def check_listed(votes: Votes, listed_rows: NDArray, random: NDArray, positive: 
     seen, usual = known.sum(axis=0), rest.mean(axis=0).clip(1e-3, 1 - 1e-3)
     j = int(np.argmax(seen / n - usual))
     if seen[j] / n - usual[j] > 0.35 and binom.sf(seen[j] - 1, n, usual[j]) < 1e-3 / len(seen):
-        name = ballot.names[ballot.rule[support == positive][j]]
+        name = schema.names[schema.rule[support == positive][j]]
         warn(
             f"The known positives look biased: rule {name!r} hits {seen[j] / n:.0%} of them, but "
             f"{usual[j]:.0%} of the other rows that the rules call positive. If they were found in "

@@ -1,17 +1,16 @@
 """Which columns become features, and the transformer that encodes them."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
-from scipy import sparse
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
 from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, first_line, listed
-from weakly.features import TableEncoder
+from weakly.errors import WeaklyError, quoted
+from weakly.features import Encoder, TableEncoder
+from weakly.features.encoder import as_expected
 from weakly.features.screening import CONSTANT, reason_to_skip
 from weakly.names import fold
 from weakly.rules import Rules
@@ -68,13 +67,33 @@ def usable(sample: pl.DataFrame, skipped: Collection[str]) -> dict[str, str]:
     kinds = {name: kind_of(dtype) for name, dtype in sample.schema.items() if name not in skipped}
     if not kinds:
         raise WeaklyError(
-            f"No column is left to learn from (0 feature(s), with {listed(skipped)} left out). "
+            f"No column is left to learn from (0 feature(s), with {quoted(skipped)} left out). "
             "Name the features, or use a label model alone: weakly label."
         )
     return kinds
 
 
-def fit_transformer(
+def fit_encoder(
+    settings: Any,
+    table: Table,
+    sample: pl.DataFrame,
+    blocks: Blocks[pl.DataFrame],
+    skipped: Collection[str],
+    meaningful: Collection[str],
+    as_pandas: bool,
+) -> Encoder:
+    """`sample` and `blocks` hold typed columns, the `skipped` among them."""
+    kinds = usable(sample, skipped)
+    pick = partial(_pick, list(kinds))
+    transformer = _fit_transformer(settings.transformer, pick(sample), blocks.map(pick), as_pandas)
+    return Encoder(table.columns, kinds, sorted(meaningful), transformer, as_pandas)
+
+
+def _pick(names: list[str], frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([frame[name] for name in names])
+
+
+def _fit_transformer(
     given: Any, sample: pl.DataFrame, blocks: Blocks[pl.DataFrame], as_pandas: bool
 ) -> Any:
     if given is None:
@@ -83,30 +102,4 @@ def fit_transformer(
         if given != "passthrough":
             raise WeaklyError(f"`transformer` is a transformer or 'passthrough', not {given!r}.")
         return given
-    return clone(given).fit(_as_expected(given, sample, as_pandas))
-
-
-def transform(transformer: Any, frame: pl.DataFrame, as_pandas: bool) -> Any:
-    if isinstance(transformer, TableEncoder):
-        return transformer.transform(frame)
-    if isinstance(transformer, str):
-        try:
-            return frame.cast(pl.Float64).to_numpy()
-        except pl.exceptions.PolarsError as error:
-            raise WeaklyError(f"'passthrough' needs numbers: {first_line(error)}") from error
-    X = transformer.transform(_as_expected(transformer, frame, as_pandas))
-    return sparse.csr_array(X) if sparse.issparse(X) else getattr(X, "to_numpy", lambda: X)()
-
-
-def _as_expected(transformer: Any, frame: pl.DataFrame, as_pandas: bool) -> Any:
-    """A user's transformer gets the sort of table that they gave, and a vectorizer gets texts."""
-    while isinstance(transformer, Pipeline):
-        transformer = transformer.steps[0][1]
-    if (
-        hasattr(transformer, "__sklearn_tags__")
-        and not get_tags(transformer).input_tags.two_d_array
-    ):
-        if frame.width > 1:
-            raise WeaklyError(f"A vectorizer takes one column, not {listed(frame.columns)}.")
-        return frame.to_series().fill_null("").to_list()
-    return frame.to_pandas() if as_pandas else frame
+    return clone(given).fit(as_expected(given, sample, as_pandas))

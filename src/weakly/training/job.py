@@ -11,14 +11,21 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from weakly import progress
-from weakly.errors import WeaklyError, listed, warn
+from weakly.errors import WeaklyError, quoted, warn
 from weakly.features.screening import giveaways
 from weakly.labels import LabelModel
 from weakly.names import as_list, classes_in, fold
 from weakly.tables import Table, kind_of, open_table
 from weakly.tables.view import matching
 from weakly.training import checks, columns, inputs
-from weakly.training.rows import Census, Sample, census, evidence
+from weakly.training.classes import (
+    as_labels,
+    classes_of,
+    labels_reader,
+    settle_classes,
+    typed_classes,
+)
+from weakly.training.rows import RowCounts, Sample, census, evidence
 from weakly.training.teacher import Teacher
 from weakly.votes import Evidence, Votes, summarize
 
@@ -38,12 +45,12 @@ class Gathered:
         rules = settings.rules
         if isinstance(positives, str) and not matching(positives, table.columns):
             positives = Path(positives) if Path(positives).exists() else positives
-        y = y if y is None or isinstance(y, str) else inputs.as_labels(y)
+        y = y if y is None or isinstance(y, str) else as_labels(y)
         named = votes.classes if votes is not None else rules.classes if rules else settings.classes
         if named is None:
-            typed_in = inputs.typed_classes(classes_in(answers.values()))
-            named = typed_in if y is None else inputs.classes_of(y, table)
-        self.classes, self.positive = inputs.settle_classes(
+            typed_in = typed_classes(classes_in(answers.values()))
+            named = typed_in if y is None else classes_of(y, table)
+        self.classes, self.positive = settle_classes(
             as_list(named), settings.pos_label, positives is not None
         )
         roles = {
@@ -56,7 +63,7 @@ class Gathered:
         )
         readers = {"votes": inputs.votes_reader(rules, votes, table)}
         if y is not None:
-            readers["y"] = inputs.labels_reader(y, self.classes, table)
+            readers["y"] = labels_reader(y, self.classes, table)
         if answers:
             codes = inputs.class_codes(list(answers.values()), self.classes, "`answers`")
             if not all(0 <= row < table.height for row in answers):
@@ -81,7 +88,7 @@ class Gathered:
                     "`votes` has none for the further positives. Give a mask instead."
                 )
             self._add_further(self.further, table, rules)
-        self.census: Census = self.blocks.sum(census)
+        self.census: RowCounts = self.blocks.sum(census)
         if self.positive is not None and not self.census.listed:
             raise WeaklyError("There are no known positives: none is marked, and none is listed.")
 
@@ -104,13 +111,13 @@ class Gathered:
         if any(matching(name, further.columns) for name in wanted):
             self.further = further if further.height else None
         elif reader is None:
-            raise WeaklyError(f"The positives have none of the columns {listed(wanted)}.")
+            raise WeaklyError(f"The positives have none of the columns {quoted(wanted)}.")
         elif further.height == n_listed:
             raise WeaklyError(
                 f"None of the positives' ids is in column {id_column!r} of the table."
             )
         elif further.height:
-            strays = listed(further.column(str(id_column)), 3)
+            strays = quoted(further.column(str(id_column)), 3)
             warn(f"{further.height} positives are left out: the table lacks their ids ({strays}).")
         return reader
 
@@ -135,7 +142,7 @@ class Gathered:
         found = giveaways(features.filter(~extra), features.filter(extra))
         if found:
             warn(
-                f"Only one of the two tables fills {listed(found)}, which would give the answer "
+                f"Only one of the two tables fills {quoted(found)}, which would give the answer "
                 "away. It is left out. Export both tables in the same way."
             )
         return dict.fromkeys(found, "is filled in only one table")
@@ -149,7 +156,7 @@ def fit_teacher(
     if sample.rows.votes is None:
         missing = sorted(set(range(len(classes))) - set(sample.rows.y) - {positive})
         if missing:
-            warn(f"No row is labelled {listed(classes[c] for c in missing)}. Label a few.")
+            warn(f"No row is labelled {quoted(classes[c] for c in missing)}. Label a few.")
         return Teacher(len(classes), positive), None, None
     if not counts.covered:
         raise WeaklyError("No rule voted on any row. See which columns they read: weakly rules.")
@@ -157,9 +164,9 @@ def fit_teacher(
     progress.begin("Fitting the label model")
     informed = gathered.blocks.map(partial(evidence, positive)).keep()
     blocks = informed.map(lambda block: Evidence(block.votes, counted=block.counted))
-    ballot = blocks.sum(lambda block: block.votes.ballot)
+    schema = blocks.sum(lambda block: block.votes.schema)
     summary = summarize(blocks)
-    in_sample = sample.rows.votes.on(ballot)
+    in_sample = sample.rows.votes.on(schema)
     checks.check_rules(summary, in_sample[sample.random], counts.covered / counts.in_table)
     if positive is not None:
         checks.check_listed(in_sample, sample.rows.listed, sample.random, positive)
@@ -174,11 +181,11 @@ def fit_teacher(
             label_model = clone(given).fit_blocks(informed)
 
     otherwise = getattr(label_model, "otherwise", None)
-    otherwise = ballot.otherwise if otherwise is None else otherwise
-    cast = checks.column_counts(blocks.map(lambda block: block.votes), ballot)
-    silent = [name for name in checks.silent_classes(ballot, cast) if fold(name) != fold(otherwise)]
+    otherwise = schema.otherwise if otherwise is None else otherwise
+    cast = checks.column_counts(blocks.map(lambda block: block.votes), schema)
+    silent = [name for name in checks.silent_classes(schema, cast) if fold(name) != fold(otherwise)]
     is_list = (
-        otherwise is None and len(silent) == 1 and not (len(classes) > 2 and ballot.against.any())
+        otherwise is None and len(silent) == 1 and not (len(classes) > 2 and schema.against.any())
     )
     if is_list:
         otherwise = silent[0]
@@ -187,7 +194,7 @@ def fit_teacher(
             f"and the rules as an incomplete list of the rest. A rule for {otherwise!r} would help."
         )
     elif silent:
-        warn(f"No rule votes for {listed(silent)}. Add a rule or a few labels for each such class.")
+        warn(f"No rule votes for {quoted(silent)}. Add a rule or a few labels for each such class.")
     default = None if otherwise is None else int(inputs.class_codes([otherwise], classes, "")[0])
-    teacher = Teacher(len(classes), positive, blind, ballot, default, is_list)
+    teacher = Teacher(len(classes), positive, blind, schema, default, is_list)
     return teacher, label_model, summary.to_dicts()

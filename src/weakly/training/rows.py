@@ -11,6 +11,7 @@ from scipy import sparse
 
 from weakly.blocks import Blocks
 from weakly.names import UNKNOWN
+from weakly.storage import stored
 from weakly.votes import Evidence, Votes
 from weakly.votes.stacking import stack
 
@@ -51,7 +52,8 @@ def joined(blocks: Sequence[Rows]) -> Rows:
     )
 
 
-class Census(NamedTuple):
+@stored("RowCounts", "in_table", "covered", "labelled", "listed")
+class RowCounts(NamedTuple):
     """How many rows are of each sort."""
 
     in_table: int
@@ -64,8 +66,8 @@ def _sorts(rows: Rows) -> NDArray:
     return np.array([~rows.extra, rows.covered, rows.y != UNKNOWN, rows.listed])
 
 
-def census(rows: Rows) -> Census:
-    return Census(*_sorts(rows).sum(axis=1).tolist())
+def census(rows: Rows) -> RowCounts:
+    return RowCounts(*_sorts(rows).sum(axis=1).tolist())
 
 
 class Sample(NamedTuple):
@@ -74,12 +76,12 @@ class Sample(NamedTuple):
     random: NDArray  # True on the rows that by themselves are a uniform sample of the table
 
 
-def draw(blocks: Blocks[Rows], counts: Census, size: int, seed: int) -> Sample:
+def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Sample:
     """About `size` rows, and as many of each rarer sort. It doesn't depend on the blocks' sizes."""
     chances = np.minimum(size / np.maximum(counts, 1), 1)
     rows = joined(list(blocks.map(partial(_drawn, chances, seed))))
     weight = ~rows.extra / _chance(chances, rows)
-    random = ~rows.extra & (_lot(rows, seed) < chances[0])
+    random = ~rows.extra & (_uniform(rows, seed) < chances[0])
     return Sample(rows, weight / weight[~rows.extra].mean(), random)
 
 
@@ -87,17 +89,17 @@ def _chance(chances: NDArray, rows: Rows) -> NDArray:
     return (_sorts(rows) * chances[:, None]).max(axis=0)
 
 
-def _lot(rows: Rows, seed: int) -> NDArray:
-    return (scrambled(scrambled(rows.place) + np.uint64(seed)) >> np.uint64(11)) / 2**53
+def _uniform(rows: Rows, seed: int) -> NDArray:
+    return (splitmix64(splitmix64(rows.place) + np.uint64(seed)) >> np.uint64(11)) / 2**53
 
 
 def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:
-    drawn = rows.take(_lot(rows, seed) < _chance(chances, rows))
+    drawn = rows.take(_uniform(rows, seed) < _chance(chances, rows))
     # Copy the strings: filtered ones point into their whole block, and keep it in memory.
     return drawn._replace(features=drawn.features.with_columns(pl.col(pl.String) + ""))
 
 
-def scrambled(numbers: NDArray) -> NDArray:
+def splitmix64(numbers: NDArray) -> NDArray:
     """SplitMix64: a fixed one-to-one map of whole numbers that looks random."""
     bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
@@ -105,9 +107,9 @@ def scrambled(numbers: NDArray) -> NDArray:
     return bits
 
 
-def fingerprints(X: Any) -> NDArray:
+def row_hashes(X: Any) -> NDArray:
     """A number for each row of features, whatever its place in the table."""
     X = sparse.csr_array(X)
     rounded = np.rint(np.nan_to_num(X.data).clip(-1e12, 1e12) * 1000.0).astype(np.int64)
-    totals = np.append(np.uint64(0), np.cumsum(scrambled(X.indices) * rounded.astype(np.uint64)))
-    return scrambled(np.diff(totals[X.indptr]))
+    totals = np.append(np.uint64(0), np.cumsum(splitmix64(X.indices) * rounded.astype(np.uint64)))
+    return splitmix64(np.diff(totals[X.indptr]))

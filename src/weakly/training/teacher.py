@@ -13,7 +13,7 @@ from weakly.models import BoostedTrees, SoftLogisticRegression
 from weakly.names import UNKNOWN
 from weakly.training.correction import Correction, calibrate, centred_logits, learn_correction
 from weakly.training.rows import Rows, Sample
-from weakly.votes import Ballot
+from weakly.votes import VoteSchema
 
 FOLDS = 3
 DRAFT_C, FINAL_C = 1.5, 3.0  # strong penalties spread weight from a trigger to its company
@@ -59,7 +59,7 @@ class Teacher:
     n_classes: int
     positive: int | None  # the class of known positives
     label_model: Any = None
-    ballot: Ballot | None = None
+    schema: VoteSchema | None = None
     default: int | None = None  # the class of rows with no vote, if there is one
     is_list: bool = False  # whether the rules only list rows of some classes, and miss others
 
@@ -116,9 +116,9 @@ class Teacher:
         return np.where((rows.y == UNKNOWN) & rows.listed, self.positive or 0, rows.y)
 
     def _views(self, X: Any, rows: Rows) -> list[Any]:
-        if rows.votes is None or self.ballot is None:
+        if rows.votes is None or self.schema is None:
             return [X]
-        return [X, rows.votes.on(self.ballot).matrix]
+        return [X, rows.votes.on(self.schema).matrix]
 
     def _opinion(self, rows: Rows) -> NDArray:
         """The label model's probabilities, with the default class on rows that have no vote."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.errors import WeaklyError, listed
+from weakly.errors import WeaklyError, quoted
 from weakly.names import as_list, is_null
 
 
@@ -26,7 +26,7 @@ def checked_classes(classes: Any) -> list[Any]:
     classes = as_list(classes)
     if len(classes) < 2 or any(map(is_null, classes)):
         raise WeaklyError(
-            f"Votes need two classes or more, none of them null, but have [{listed(classes)}]. "
+            f"Votes need two classes or more, none of them null, but have [{quoted(classes)}]. "
             "Name them all in `classes`."
         )
     if len({isinstance(name, str) for name in classes}) > 1:

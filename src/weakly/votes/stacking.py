@@ -12,5 +12,5 @@ from weakly.votes.votes import Votes
 def stack(pieces: Sequence[Votes]) -> Votes:
     if len(pieces) == 1:
         return pieces[0]
-    ballot = reduce(add, (votes.ballot for votes in pieces))
-    return Votes(sparse.vstack([votes.on(ballot).matrix for votes in pieces], "csr"), ballot)
+    schema = reduce(add, (votes.schema for votes in pieces))
+    return Votes(sparse.vstack([votes.on(schema).matrix for votes in pieces], "csr"), schema)

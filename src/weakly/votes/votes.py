@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, listed
+from weakly.errors import WeaklyError, quoted
 from weakly.names import UNKNOWN, as_list, class_codes
 from weakly.threads import threaded
-from weakly.votes.ballot import Ballot
 from weakly.votes.checks import as_cells, as_labels, checked_classes, refuse_repeats
+from weakly.votes.schema import VoteSchema
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,13 +28,13 @@ class Votes:
     Made by `Rules.apply`, `from_matrix`, `from_table` or `from_long`. Index it with a mask,
     row numbers or a slice.
 
-    `matrix` is a CSR matrix of ones (int8), rows by the ballot's columns. A rule says at most one
+    `matrix` is a CSR matrix of ones (int8), rows by the schema's columns. A rule says at most one
     thing a row.
     """
 
-    def __init__(self, matrix: sparse.csr_array, ballot: Ballot, items: Any = None) -> None:
+    def __init__(self, matrix: sparse.csr_array, schema: VoteSchema, items: Any = None) -> None:
         self.matrix = matrix
-        self.ballot = ballot
+        self.schema = schema
         self.items = items
 
     @classmethod
@@ -150,18 +150,18 @@ class Votes:
             (np.ones(len(columns), np.int8), columns, indptr.astype(index, copy=False)),
             shape=(len(indptr) - 1, len(keys)),
         )
-        return cls(matrix, Ballot.from_keys(keys, names, classes, **hints))
+        return cls(matrix, VoteSchema.from_keys(keys, names, classes, **hints))
 
     def to_matrix(self) -> NDArray:
         """Snorkel's form: rows × rules, where a cell indexes `classes` and −1 abstains."""
-        ballot, columns = self.ballot, self.matrix.indices
-        against = ballot.against[columns]
-        if len(ballot.classes) != 2 and against.any():
-            name = ballot.names[ballot.rule[columns[against.argmax()]]]
+        schema, columns = self.schema, self.matrix.indices
+        against = schema.against[columns]
+        if len(schema.classes) != 2 and against.any():
+            name = schema.names[schema.rule[columns[against.argmax()]]]
             raise WeaklyError(f"Rule {name!r} votes against a class, which a matrix can't express.")
         cells = np.full(self.shape, UNKNOWN)
         rows = np.repeat(np.arange(len(self)), np.diff(self.matrix.indptr))
-        cells[rows, ballot.rule[columns]] = (ballot.label ^ ballot.against)[columns]
+        cells[rows, schema.rule[columns]] = (schema.label ^ schema.against)[columns]
         return cells
 
     def summary(self, y: Any = None) -> "pl.DataFrame":
@@ -174,29 +174,29 @@ class Votes:
 
         return summarize(Blocks.of(Evidence(self, None if y is None else label_codes(y, self))))
 
-    def on(self, ballot: Ballot) -> "Votes":
-        """The same votes, on the columns of a ballot that can say them all."""
-        place = ballot.find(self.ballot)
+    def on(self, schema: VoteSchema) -> "Votes":
+        """The same votes, on the columns of a schema that can say them all."""
+        place = schema.find(self.schema)
         matrix, columns = self.matrix, self.matrix.indices
         if not np.array_equal(place, np.arange(len(place))):
             columns = place.astype(columns.dtype)[columns]
             if (columns < 0).any():
-                name = self.names[self.ballot.rule[matrix.indices[columns.argmin()]]]
-                raise WeaklyError(f"Rule {name!r} casts a vote that is not on the ballot.")
+                name = self.names[self.schema.rule[matrix.indices[columns.argmin()]]]
+                raise WeaklyError(f"Rule {name!r} casts a vote that is not on the schema.")
         moved = sparse.csr_array(
-            (matrix.data, columns, matrix.indptr), shape=(len(self), len(ballot))
+            (matrix.data, columns, matrix.indptr), shape=(len(self), len(schema))
         )
-        return Votes(moved, ballot, self.items)
+        return Votes(moved, schema, self.items)
 
     @property
     def names(self) -> list[str]:
         """The rules, in declared order."""
-        return self.ballot.names
+        return self.schema.names
 
     @property
     def classes(self) -> list[Any]:
         """The classes, in the order given."""
-        return self.ballot.classes
+        return self.schema.classes
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -216,7 +216,7 @@ class Votes:
             rows = rows[0]  # as scikit-learn's splitters ask
         if isinstance(rows, slice):
             items = None if self.items is None else self.items[rows]
-            return Votes(self.matrix[rows], self.ballot, items)
+            return Votes(self.matrix[rows], self.schema, items)
         picked = np.atleast_1d(rows)
         if isinstance(rows, tuple) or (picked.size and picked.dtype.kind not in "biu"):
             raise WeaklyError("Index votes by row: with a mask, row numbers or a slice.")
@@ -226,7 +226,7 @@ class Votes:
             picked = np.flatnonzero(picked)
         picked = picked.astype(np.intp, copy=False)
         items = None if self.items is None else [self.items[row] for row in picked]
-        return Votes(self.matrix[picked], self.ballot, items)
+        return Votes(self.matrix[picked], self.schema, items)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray:
         return np.asarray(self.to_matrix(), dtype=dtype)
@@ -240,7 +240,7 @@ class Votes:
         return (
             f"<Votes: {len(self):,} rows × {len(self.names):,} rules, {self.matrix.nnz:,} votes, "
             f"{self.covered.sum() / max(len(self), 1):.0%} of rows covered; "
-            f"classes {listed(self.classes)}>"
+            f"classes {quoted(self.classes)}>"
         )
 
 

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly.storage import stored
 
+
+@stored("VoteSchema", "names", "classes", "rule", "label", "against", "precision", "otherwise")
 @dataclass(frozen=True, eq=False)
-class Ballot:
+class VoteSchema:
     """The things that rules can say: column j is "rule[j] votes for (or against) label[j]"."""
 
     names: list[str]  # the rules, in declared order
@@ -23,7 +26,7 @@ class Ballot:
     @classmethod
     def from_keys(
         cls, keys: NDArray, names: Sequence[str], classes: Sequence[Any], **hints: Any
-    ) -> "Ballot":
+    ) -> "VoteSchema":
         """From ascending keys, one a column: 2k·rule + k·against + label, with k classes."""
         k = len(classes)
         rule, code = np.divmod(keys.astype(np.int64), 2 * k)
@@ -32,14 +35,14 @@ class Ballot:
     def __len__(self) -> int:
         return len(self.rule)
 
-    def __add__(self, other: "Ballot") -> "Ballot":
-        """Everything that either ballot can say. Rules and classes are matched by name."""
+    def __add__(self, other: "VoteSchema") -> "VoteSchema":
+        """Everything that either schema can say. Rules and classes are matched by name."""
         both = replace(
             self,
             names=list(dict.fromkeys([*self.names, *other.names])),
             classes=list(dict.fromkeys([*self.classes, *other.classes])),
         )
-        return Ballot.from_keys(
+        return VoteSchema.from_keys(
             np.union1d(both._keys_of(self), both._keys_of(other)),
             both.names,
             both.classes,
@@ -56,18 +59,18 @@ class Ballot:
         """Per rule, the sum of its columns' values."""
         return np.bincount(self.rule, values, len(self.names)).astype(float)
 
-    def simplified(self) -> "Ballot":
+    def simplified(self) -> "VoteSchema":
         """The same columns; but of two classes, a vote against one becomes a vote for the other."""
         if len(self.classes) != 2:
             return self
         return replace(self, label=self.label ^ self.against, against=np.zeros_like(self.against))
 
-    def find(self, other: "Ballot") -> NDArray:
+    def find(self, other: "VoteSchema") -> NDArray:
         """For each column of `other`, the column here that says the same, or −1."""
         return places(self._keys_of(other).tolist(), self._keys_of(self).tolist())
 
-    def _keys_of(self, other: "Ballot") -> NDArray:
-        """The columns of `other` as keys in this ballot's terms; −1 for a strange name."""
+    def _keys_of(self, other: "VoteSchema") -> NDArray:
+        """The columns of `other` as keys in this schema's terms; −1 for a strange name."""
         rule = places(other.names, self.names)[other.rule]
         label = places(other.classes, self.classes)[other.label]
         keys = (2 * rule + other.against) * len(self.classes) + label

@@ -1,0 +1,29 @@
+"""How a class says what a model file holds of it."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+C = TypeVar("C", bound=type)
+
+
+class Layout(NamedTuple):
+    name: str  # of the type, in files
+    cls: type
+    attributes: dict[str, str]  # by the name of their field in files
+
+
+LAYOUTS: dict[str, Layout] = {}
+
+
+def stored(name: str, /, *fields: str, **renamed: str) -> Callable[[C], C]:
+    """Let a class into model files, under a name and with fields that never change.
+
+    `fields` are named as their attributes are, and `renamed` maps a field to its attribute. An
+    estimator's parameters are always stored. Any other class is built by calling it.
+    """
+
+    def register(cls: C) -> C:
+        LAYOUTS[name] = Layout(name, cls, {field: field for field in fields} | renamed)
+        return cls
+
+    return register

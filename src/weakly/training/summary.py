@@ -1,0 +1,84 @@
+"""What a fit used and found."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from weakly.predictor import Predictor
+from weakly.storage import stored
+from weakly.training.known_rows import KnownRows
+from weakly.training.rows import RowCounts
+
+
+@stored(
+    "FitSummary",
+    *("counts", "n_sampled", "skipped", "label_model", "rules", "class_balance", "warnings"),
+    *("known", "table_proba", "balance_is_given"),
+    *("pos_label", "prior", "prior_interval", "prior_kind", "sampling", "estimates"),
+)
+@dataclass(frozen=True)
+class FitSummary:
+    counts: RowCounts
+    n_sampled: int | None  # the rows of the sample, if the table was larger
+    skipped: dict[str, str]  # the columns that are no features, with the reasons
+    label_model: Any
+    rules: list[dict[str, Any]] | None  # as `Votes.summary` gives them
+    class_balance: NDArray
+    warnings: list[str]
+    known: KnownRows
+    table_proba: NDArray | None = None  # out of fold, of some random rows of the table
+    balance_is_given: bool = False
+
+    # With known positives:
+    pos_label: Any = None
+    prior: float | None = None  # their class's share of the table
+    prior_interval: tuple[float, float] | None = None
+    prior_kind: str | None = None  # "estimate", "given", or "at most", which precision then is too
+    sampling: str | None = None
+    estimates: dict[str, float] | None = None
+
+    # For each row of a table that is its own sample. A model file never holds these.
+    out_of_fold: NDArray | None = None  # rows × classes
+    soft_labels: NDArray | None = None  # rows × classes
+    unlabeled_proba: NDArray | None = None
+    ranking: NDArray | None = None
+
+
+def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
+    classes, counts = predictor.classes.tolist(), summary.counts
+    positives = None
+    if summary.prior_interval is not None:
+        positives = {
+            "class": summary.pos_label,
+            "prior": summary.prior,
+            "prior_interval": list(summary.prior_interval),
+            "sampling": summary.sampling,
+            "estimates": summary.estimates,
+        }
+    return {
+        "classes": classes,
+        "rows": counts.in_table,
+        "sample": summary.n_sampled,
+        "covered": counts.covered,
+        "labels": counts.labelled,
+        "known_positives": counts.listed,
+        "columns": predictor.encoder.treatments,
+        "skipped": summary.skipped,
+        "rules": _rules(summary),
+        "class_balance": dict(zip(classes, summary.class_balance.tolist(), strict=True)),
+        "decision_weights": dict(zip(classes, predictor.decision.weights.tolist(), strict=True)),
+        "positives": positives,
+        "warnings": summary.warnings,
+    }
+
+
+def _rules(summary: FitSummary) -> list[dict[str, Any]]:
+    rules = summary.rules or []
+    if not hasattr(summary.label_model, "precision_"):
+        return rules
+    estimates = (
+        None if math.isnan(each) else each for each in summary.label_model.precision_.tolist()
+    )
+    return [row | {"estimated_precision": each} for row, each in zip(rules, estimates, strict=True)]
