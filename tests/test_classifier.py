@@ -55,7 +55,7 @@ def test_the_default_beats_it_without_the_id_or_the_class(cancer, cancer_model):
 
 def test_any_sort_of_table_and_any_order_gives_the_same_model(cancer, cancer_rules, cancer_model):
     expected = cancer_model.predict_proba(cancer)
-    document = cancer_rules._to_document()
+    document = cancer_rules.to_document()
     backwards = wk.Rules(document["rule"][::-1], document["classes"][::-1])
     for rules, table in [
         (cancer_rules, pd.DataFrame(cancer.to_dicts())),

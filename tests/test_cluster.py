@@ -159,7 +159,7 @@ def test_a_killed_worker_loses_and_repeats_no_row(tmp_path, client, table, messa
         return block
 
     here, folder = os.getpid(), partitioned(table, tmp_path / "in", [100, 200, 300, 400, 500])
-    rules = wk.Rules([*message_rules._rules, fatal], message_rules.classes, column="text")
+    rules = wk.Rules([*message_rules.definitions, fatal], message_rules.classes, column="text")
     model = partial(wk.WeakClassifier, rules, features="text")
     survivor, expected = model().fit(folder, client=client), model().fit(table)
     assert survivor.summary()["rules"] == expected.summary()["rules"]

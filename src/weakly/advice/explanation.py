@@ -53,7 +53,7 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
 def _block_at(model: WeakClassifier, table: Table, index: int) -> Block:
     """The row alone, unless a rule such as `x > x.mean()` needs the others."""
     block = next(each for each in table.blocks if index < each.start + each.frame.height)
-    if model.rules and not all(voter.row_by_row for voter in model.rules._voters.values()):
+    if model.rules and not all(voter.row_by_row for voter in model.rules.voters.values()):
         return block
     return Block(block.frame.slice(index - block.start, 1), index)
 

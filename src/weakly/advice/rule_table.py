@@ -90,7 +90,7 @@ def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
 
 def _texts(survey: Survey, rule: str, cells: pl.DataFrame) -> list[str]:
     """The columns that the rule reads, and then the features."""
-    voter = survey.model.rules._voters.get(rule) if survey.model.rules else None
+    voter = survey.model.rules.voters.get(rule) if survey.model.rules else None
     read, words = (
         (voter.columns or (), voter.strings)
         if voter and not isinstance(voter, VotesIn)

@@ -88,7 +88,7 @@ def _votes_reader(model: WeakClassifier, table: Table, votes: Any) -> inputs.Rea
         )
         return None
     try:
-        return model.rules._reader(table)
+        return model.rules.reader(table)
     except WeaklyError as error:  # new rows often lack a column of votes
         warn(f"The rules can't read this table, so their votes are left out. {error}")
         return None

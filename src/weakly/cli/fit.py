@@ -89,7 +89,7 @@ def fit(
     inputs: list[Any] = [each for each in (data, rules, positives, *(answers or ())) if each]
     with collected_warnings() as warnings, options.working(scheduler) as client:
         ruleset = read_rules(rules) if rules else None
-        wanted = [*(ruleset._columns if ruleset else ()), labels, known, id_column]
+        wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column]
         table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)
         further = reading.open(positives, table.columns) if positives else None
         inputs += [*table.files, *(further.files if further else ())]

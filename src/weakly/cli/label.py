@@ -53,7 +53,7 @@ def _evidence(rules: "Rules", table: "Table", labels: str | None) -> "Blocks[Evi
     from weakly.training.classes import labels_reader
     from weakly.votes import Evidence
 
-    vote = rules._reader(table)
+    vote = rules.reader(table)
     truth = labels_reader(labels, rules.classes, table) if labels else lambda block: None
     progress.begin("Applying rules")
     return table.blocks.map(lambda block: Evidence(vote(block), truth(block))).keep()
@@ -84,11 +84,11 @@ def label(
     check_output(path, [rules_file, data])
     rules, model = read_rules(rules_file), label_model_named(label_model, class_balance)
     with options.working(scheduler) as client:
-        table = reading.open(data, [*rules._columns, labels], client)
+        table = reading.open(data, [*rules.columns, labels], client)
         blocks = _evidence(rules, table, labels)
         progress.begin("Fitting the label model")
         model.fit_blocks(blocks)
-        covered, vote = _count_covered(blocks), rules._reader(table)
+        covered, vote = _count_covered(blocks), rules.reader(table)
 
         def predictions(block: "Block") -> tuple[Any, ...]:
             votes = vote(block)
@@ -118,7 +118,7 @@ def rules(
 
     ruleset = read_rules(rules_file)
     with options.working(scheduler) as client:
-        table = reading.open(data, [*ruleset._columns, labels], client)
+        table = reading.open(data, [*ruleset.columns, labels], client)
         blocks = _evidence(ruleset, table, labels)
         summary, covered = summarize(blocks).to_dicts(), _count_covered(blocks)
     if as_json:

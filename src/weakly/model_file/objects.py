@@ -30,7 +30,7 @@ class Writer:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, Rules):
-            document = value._to_document()
+            document = value.to_document()
             return document and {"type": "Rules", "value": self.node(document)}
         if layout := self.layouts.get(type(value)):
             fields = {
@@ -86,7 +86,7 @@ class Reader:
             return _build(LAYOUTS[kind], fields)
         content = self.value(content, depth + 1)
         if kind == "Rules":
-            return Rules._from_document(content)
+            return Rules.from_document(content)
         if kind == "objects":
             return np.array(content, dtype=object)
         return {"float": float, "tuple": tuple, "dict": dict}[kind](content)

@@ -44,7 +44,7 @@ def of_rules(rules: Any) -> str:
             ]
             + ["written in Python"] * (rule.code is not None),
         }
-        for rule in rules._rules
+        for rule in rules.definitions
     ]
     return _card(rules, [f"{len(rules):,} rules", f"classes {_text(rules.classes)}"], rows)
 

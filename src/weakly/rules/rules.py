@@ -4,6 +4,7 @@ import runpy
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -15,8 +16,9 @@ from numpy.typing import NDArray
 from weakly import limits
 from weakly.disk import StrPath, decode
 from weakly.errors import WeaklyError, first_line, nearest, quoted
-from weakly.names import UNKNOWN, as_list, classes_in, fold
+from weakly.names import UNKNOWN
 from weakly.rules import coded, voters
+from weakly.rules.classes import checked_classes, checked_descriptions, named_classes
 from weakly.rules.definition import KINDS, Rule, as_rule
 from weakly.rules.searches import Keywords, Pattern, Search, shortlists
 from weakly.rules.voters import COMMON_KEYS, LABEL_KEYS, Voter, check_keys
@@ -46,26 +48,38 @@ class Rules:
 
     def __init__(
         self,
-        rules: Iterable[Any],
+        rules: Iterable[Any] = (),
         classes: Sequence[Any] | None = None,
         *,
         column: str | None = None,
         otherwise: Any = None,
+        descriptions: Mapping[Any, str | Sequence[str]] | None = None,
     ) -> None:
-        self._rules = [as_rule(each) for each in rules]
-        if not self._rules:
-            raise WeaklyError("There are no rules. In a TOML file, each starts with [[rule]].")
-        limits.check("rules", len(self._rules))
-        self.names = _names(self._rules)
-        self.classes = _classes(classes, self._rules)
+        self.definitions = [as_rule(each) for each in rules]
+        described = {} if descriptions is None else descriptions
+        if not isinstance(described, Mapping):
+            raise WeaklyError('`descriptions` maps each class to text, as in spam = "Adverts".')
+        if not self.definitions and not described:
+            raise WeaklyError(
+                "There are no rules or descriptions. In a TOML file, each rule starts with "
+                "[[rule]], and descriptions with [descriptions]."
+            )
+        limits.check("rules", len(self.definitions))
+        self.names = _names(self.definitions)
+        if classes is None:
+            classes = named_classes(self.definitions, described, otherwise)
+        self.classes = checked_classes(classes)
+        with _blaming("`descriptions`"):
+            self.descriptions = checked_descriptions(described, self.classes)
+        self.embedder: Any = None
         self.column, self.otherwise = column, otherwise
         if otherwise is not None:
             with _blaming("`otherwise`"):
                 self.otherwise = self.classes[voters.class_code(otherwise, self.classes)]
-        self._voters: dict[str, Voter] = {}
-        for each in self._rules:
+        self.voters: dict[str, Voter] = {}
+        for each in self.definitions:
             with _blaming(f"Rule {each.name!r}"):
-                self._voters[each.name] = self._voter(each)
+                self.voters[each.name] = self._voter(each)
 
     @classmethod
     def from_toml(cls, path: StrPath) -> Self:
@@ -80,23 +94,34 @@ class Rules:
             except ValueError as error:
                 hint = " Put patterns in single quotes." if "'\\'" in str(error) else ""
                 raise WeaklyError(f"it is not valid TOML: {error}.{hint}") from None
-            return cls._from_document(document)
+            return cls.from_document(document)
 
     @classmethod
-    def _from_document(cls, document: Mapping[str, Any]) -> Self:
-        check_keys(document, ("classes", "column", "otherwise", "rule"))
+    def from_document(cls, document: Mapping[str, Any]) -> Self:
+        check_keys(document, ("classes", "column", "otherwise", "descriptions", "rule"))
         tables = document.get("rule", [])
         if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
             raise WeaklyError("each rule starts with [[rule]], in double brackets.")
-        shared = {key: document.get(key) for key in ("column", "otherwise")}
+        shared = {key: document.get(key) for key in ("column", "otherwise", "descriptions")}
         return cls(tables, document.get("classes"), **shared)
 
-    def _to_document(self) -> dict[str, Any] | None:
+    def to_document(self) -> dict[str, Any] | None:
         """As a TOML file would hold them, or None if some are written in Python."""
-        if any(each.code is not None for each in self._rules):
+        if any(each.code is not None for each in self.definitions):
             return None
         shared = {"classes": self.classes, "column": self.column, "otherwise": self.otherwise}
-        return shared | {"rule": [dict(each.keys) for each in self._rules]}
+        described = {"descriptions": self.descriptions} if self.descriptions else {}
+        return shared | described | {"rule": [dict(each.keys) for each in self.definitions]}
+
+    @property
+    def needs_embeddings(self) -> bool:
+        return bool(self.descriptions)
+
+    def using(self, embedder: Any) -> Self:
+        """The same rules, with this embedder in place of the default for `similar_to`."""
+        other = copy(self)
+        other.embedder = embedder
+        return other
 
     def __len__(self) -> int:
         return len(self.names)
@@ -114,33 +139,35 @@ class Rules:
 
     def apply(self, table: Any) -> Votes:
         """The rules' votes on a pandas, Polars or Arrow table, or on a file."""
-        table = open_table(table, self._columns)
-        return stack(list(table.blocks.map(self._reader(table))))
+        if not self.definitions:
+            raise WeaklyError("There are only descriptions, which cast no votes. Fit a classifier.")
+        table = open_table(table, self.columns)
+        return stack(list(table.blocks.map(self.reader(table))))
 
     @property
-    def _columns(self) -> dict[str, str]:
-        return voters.merged([voter.columns or {} for voter in self._voters.values()])
+    def columns(self) -> dict[str, str]:
+        return voters.merged([voter.columns or {} for voter in self.voters.values()])
 
     @property
-    def _strings(self) -> set[str]:
-        return {text for voter in self._voters.values() for text in voter.strings}
+    def strings(self) -> set[str]:
+        return {text for voter in self.voters.values() for text in voter.strings}
 
     @property
-    def _vote_columns(self) -> list[str]:
-        return [v.column for v in self._voters.values() if isinstance(v, voters.VotesIn)]
+    def vote_columns(self) -> list[str]:
+        return [v.column for v in self.voters.values() if isinstance(v, voters.VotesIn)]
 
     def _view(self, table: Table) -> View:
-        wanted, checked = self._columns, set[str]()
-        for name, voter in self._voters.items():
+        wanted, checked = self.columns, set[str]()
+        for name, voter in self.voters.items():
             with _blaming(f"Rule {name!r}"):
                 for column in set(voter.columns or ()) - checked:
                     checked.add(column)
                     table.view({column: wanted[column]})
-        if any(voter.columns is None for voter in self._voters.values()):
+        if any(voter.columns is None for voter in self.voters.values()):
             wanted = {name.strip() or name: "lenient" for name in table.columns} | wanted
-        return table.view(wanted, self._strings)
+        return table.view(wanted, self.strings)
 
-    def _reader(self, table: Table) -> Callable[[Block], Votes]:
+    def reader(self, table: Table) -> Callable[[Block], Votes]:
         """Gives the votes on any block of `table`."""
         return partial(self._vote_on, self._view(table), len(table.blocks) > 1)
 
@@ -148,14 +175,14 @@ class Rules:
         frame = pl.DataFrame(
             [_comparable(each) for each in view(block.frame)] or None, height=block.frame.height
         )
-        whole = [name for name, voter in self._voters.items() if not voter.row_by_row]
+        whole = [name for name, voter in self.voters.items() if not voter.row_by_row]
         if is_part:
             for name in whole:
                 with _blaming(f"Rule {name!r}"):
-                    _check_row_by_row(self._voters[name], frame, block.start)
+                    _check_row_by_row(self.voters[name], frame, block.start)
         step = max(frame.height if whole else _CELLS_AT_ONCE // len(self), 1)
-        said = [(j, code) for j, voter in enumerate(self._voters.values()) for code in voter.says]
-        expected = {r.name: r.keys["precision"] for r in self._rules if "precision" in r.keys}
+        said = [(j, code) for j, voter in enumerate(self.voters.values()) for code in voter.says]
+        expected = {r.name: r.keys["precision"] for r in self.definitions if "precision" in r.keys}
         hints = {"precision": expected, "otherwise": self.otherwise}
         pieces = (
             self._codes(frame.slice(start, step), block.start + start)
@@ -167,7 +194,7 @@ class Rules:
 
     def _codes(self, frame: pl.DataFrame, first_row: int) -> NDArray:
         """Rows × rules. All that can be an expression runs in one parallel pass."""
-        voting = dict(enumerate(self._voters.values()))
+        voting = dict(enumerate(self.voters.values()))
         lists = shortlists({j: v for j, v in voting.items() if isinstance(v, Search)}, frame)
         results: dict[int, Any] = {}
         for j, voter in voting.items():
@@ -232,7 +259,7 @@ def read_rules(path: StrPath) -> Rules:
         sets = [value for value in names.values() if isinstance(value, Rules)]
         loose = [v for v in names.values() if isinstance(v, Rule) or hasattr(v, "_resources")]
         rules = names.get("rules", sets[0] if len(sets) == 1 else loose)
-        if not rules:
+        if not isinstance(rules, Rules) and not rules:
             raise WeaklyError(
                 "it defines no rules. Add: rules = weakly.Rules([...], classes=[...])"
             )
@@ -258,23 +285,6 @@ def _names(rules: Sequence[Rule]) -> list[str]:
             raise WeaklyError(f"Two rules are named {each.name!r}. Give each its own name.")
         seen.add(each.name)
     return [each.name for each in rules]
-
-
-def _classes(given: Any, rules: Sequence[Rule]) -> list[Any]:
-    if given is None:
-        cases = [c for r in rules if isinstance(r.keys.get("cases"), list) for c in r.keys["cases"]]
-        tables = [t for t in [*(each.keys for each in rules), *cases] if isinstance(t, Mapping)]
-        named = [table.get(key) for table in tables for key in LABEL_KEYS]
-        given = classes_in(name for name in named if isinstance(name, str | int))
-    classes = as_list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
-    if len(classes) < 2:
-        raise WeaklyError('`classes` must list two or more, as in classes = ["ham", "spam"].')
-    limits.check("classes", len(classes))
-    if {type(name) for name in classes} not in ({str}, {int}, {bool}):
-        raise WeaklyError("`classes` must be all names in quotes, or all whole numbers.")
-    if len({fold(name) for name in classes} - {""}) < len(classes):
-        raise WeaklyError(f"`classes` has a blank or repeated name: {quoted(classes)}.")
-    return classes
 
 
 def _comparable(values: pl.Series) -> pl.Series:

@@ -31,6 +31,14 @@ def text_at(keys: Mapping[str, Any], key: str) -> str:
     return keys[key]
 
 
+def texts_in(value: Any, what: str) -> list[str]:
+    """One text or several, as a list."""
+    texts = list(value) if isinstance(value, list | tuple) else [value]
+    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
+        raise WeaklyError(f"{what} needs text in quotes or a list of texts, and none blank.")
+    return texts
+
+
 def class_code(name: Any, classes: Sequence[Any]) -> int:
     code = class_finder(classes)(name)
     if code is None or code == UNKNOWN:

@@ -28,7 +28,7 @@ def candidates(
     skipped = {table.find(name): "is ignored" for name in as_names(ignore)}
     skipped |= {table.find(name): why for why, name in roles.items() if isinstance(name, str)}
     if features is None:
-        voting = rules._vote_columns if rules else []
+        voting = rules.vote_columns if rules else []
         skipped |= {table.find(name): "holds votes" for name in voting}
         names = [name for name in table.columns if name not in skipped]
     else:
@@ -38,7 +38,7 @@ def candidates(
     # A column that the rules search or compare with text is text, even if it looks like numbers.
     hints = {
         column: "quoted" if kind in ("prose", "text") else kind
-        for name, kind in (rules._columns if rules else {}).items()
+        for name, kind in (rules.columns if rules else {}).items()
         for column in matching(name, table.columns)
         if kind in ("prose", "text", "quoted") or (kind == "number" and table.untyped)
     }
@@ -53,7 +53,7 @@ def screen(
     sample: pl.DataFrame, classes: Sequence[Any], rules: Rules | None, keep_constant: bool
 ) -> dict[str, str]:
     """The columns that are no features, with their reasons."""
-    read = {fold(name) for name in (rules._columns if rules else ())}
+    read = {fold(name) for name in (rules.columns if rules else ())}
     reasons = {values.name: reason_to_skip(values, classes, read) for values in sample}
     return {
         name: why

@@ -25,7 +25,7 @@ def train(
     with collected_warnings() as warnings:
         rules = settings.rules
         named = [name for name in (y, positives, settings.id_column) if isinstance(name, str)]
-        table = open_table(X, [*(rules._columns if rules else ()), *named], None, client)
+        table = open_table(X, [*(rules.columns if rules else ()), *named], None, client)
         if table.height < 2:
             raise WeaklyError(f"{table.name} has {table.height} sample(s): too few rows to fit.")
         data = Gathered(settings, table, y, votes, positives, answers or {})

@@ -50,7 +50,7 @@ def _in_order(votes: Votes, classes: list[Any]) -> Votes:
 
 def votes_reader(rules: Rules | None, votes: Votes | None, table: Table) -> Reader | None:
     if rules is not None:
-        return rules._reader(table)
+        return rules.reader(table)
     return None if votes is None else by_position(votes, table, "`votes`")
 
 

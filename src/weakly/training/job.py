@@ -75,7 +75,7 @@ class Gathered:
         elif positives is not None:
             readers["listed"] = inputs.mask_reader(positives, table)
 
-        self.meaningful = {*(rules._strings if rules else ()), *map(str, self.classes)}
+        self.meaningful = {*(rules.strings if rules else ()), *map(str, self.classes)}
         view = table.view(wanted, self.meaningful)
         maker = inputs.RowMaker(
             view, {name: read for name, read in readers.items() if read}, self.classes
