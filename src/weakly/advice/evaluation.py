@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly import metrics
 from weakly.advice import statistics
+from weakly.advice.data import EvaluationData
 from weakly.advice.slices import slices
-from weakly.advice.survey import Survey
 from weakly.advice.verdict import verdict
 from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError
@@ -45,43 +46,43 @@ def evaluate(
     """
     if by and y is None:
         raise WeaklyError("Scores by slice need true labels: pass --labels, or `y`.")
-    survey = Survey(model, X, y, votes, positives)
-    result = evaluation(survey, by, pos_label)
+    data = EvaluationData(model, X, y, votes, positives)
+    result = evaluation(data, by, pos_label)
     if result["scores"] is None and result["positives"] is None:
         raise WeaklyError(result["verdict"][0])
     return result
 
 
-def evaluation(survey: Survey, by: Any = None, pos_label: Any = None) -> dict[str, Any]:
-    result: dict[str, Any] = {"classes": survey.classes, "rows": survey.table.height}
+def evaluation(data: EvaluationData, by: Any = None, pos_label: Any = None) -> dict[str, Any]:
+    result: dict[str, Any] = {"classes": data.classes, "rows": data.table.height}
     result |= {"left_out": 0, "scores": None, "comparison": [], "slices": [], "calibration": []}
-    if survey.census.labelled:
-        result |= _by_labels(survey, as_names(by))
-    result["positives"] = _by_positives(survey, pos_label)
+    if data.counts.labelled:
+        result |= _by_labels(data, as_names(by))
+    result["positives"] = _by_positives(data, pos_label)
     return {"verdict": verdict(result)} | result
 
 
-def _by_labels(survey: Survey, by: list[str]) -> dict[str, Any]:
-    if matching(KEY, survey.table.columns):
+def _by_labels(data: EvaluationData, by: list[str]) -> dict[str, Any]:
+    if matching(KEY, data.table.columns):
         raise WeaklyError(
             "This is a sheet from `weakly suggest rows`. Its rows were picked for being hard, so "
             "a score on them would mislead. Label a random sample, and evaluate on that."
         )
-    truth, index, proba, votes = survey.labelled
-    left_out = survey.census.labelled - len(truth)
+    truth, index, proba, votes = data.labelled
+    left_out = data.counts.labelled - len(truth)
     if not len(truth):
         return {"left_out": left_out}
     predicted, score = (
-        survey.model.predictor_.decision(proba),
-        partial(statistics.scores, classes=survey.classes),
+        data.predictor.decision(proba),
+        partial(statistics.scores, classes=data.classes),
     )
     own = score(truth, predicted, proba)
     comparison = []
     if votes is not None:
         comparison.append({"model": "classifier", **{k: own[k] for k in _COMPARED}, "p": None})
-        for name, guessed, chances in _baselines(survey, votes):
+        for name, guessed, chances in _baselines(data, votes):
             theirs = score(truth, guessed, chances)
-            p = statistics.paired_p(predicted == truth, guessed == truth)
+            p = metrics.paired_p(predicted == truth, guessed == truth)
             comparison.append({"model": name, **{k: theirs[k] for k in _COMPARED}, "p": p})
     return {
         "left_out": left_out,
@@ -89,24 +90,24 @@ def _by_labels(survey: Survey, by: list[str]) -> dict[str, Any]:
         "comparison": comparison,
         "slices": [
             {"by": name, "value": value, **score(truth[here], predicted[here], proba[here])}
-            for name, value, here in slices(by, survey.table, index, votes)
+            for name, value, here in slices(by, data.table, index, votes)
             if here.any()
         ],
         "calibration": statistics.calibration(truth, proba),
     }
 
 
-def _baselines(survey: Survey, votes: Votes) -> Iterator[tuple[str, NDArray, NDArray]]:
+def _baselines(data: EvaluationData, votes: Votes) -> Iterator[tuple[str, NDArray, NDArray]]:
     """Each one's name, predictions and probabilities, from the votes alone."""
-    model: Any = survey.model
-    majority = MajorityVote().fit_blocks(survey.evidence)
-    default = _default_class(model.label_model_.schema_, survey.classes)
-    for name, voter in ("label model", model.label_model_), ("majority vote", majority):
-        predicted = np.searchsorted(model.classes_, voter.predict(votes))
+    model: Any = data.model
+    majority = MajorityVote().fit_blocks(data.evidence)
+    default = _default_class(model.summary.label_model.schema_, data.classes)
+    for name, voter in ("label model", model.summary.label_model), ("majority vote", majority):
+        predicted = np.searchsorted(model.predictor.classes, voter.predict(votes))
         proba = voter.predict_proba(votes)
         if default is not None:
             predicted[~votes.covered] = default
-            proba[~votes.covered] = np.arange(len(survey.classes)) == default
+            proba[~votes.covered] = np.arange(len(data.classes)) == default
         yield name, predicted, proba
 
 
@@ -118,46 +119,42 @@ def _default_class(schema: VoteSchema, classes: list[Any]) -> int | None:
     return classes.index(silent[0] if schema.otherwise is None else schema.otherwise)
 
 
-def _by_positives(survey: Survey, pos_label: Any) -> dict[str, Any] | None:
-    model = survey.model
-    listed = survey.further or survey
-    n_listed = listed.table.height if survey.further else survey.census.listed
-    if n_listed:
-        named = model.pos_label_ if pos_label is None else pos_label
-        positive = settle_classes(survey.classes, named, has_positives=True)[1]
-        known = listed.unseen(lambda rows: rows.listed | (listed is not survey)).proba
+def _by_positives(data: EvaluationData, pos_label: Any) -> dict[str, Any] | None:
+    model = data.model
+    known, n_fitted = data.positives
+    if len(known) or n_fitted:
+        named = model.summary.pos_label if pos_label is None else pos_label
+        positive = settle_classes(data.classes, named, has_positives=True)[1]
         if len(known) and positive is not None:
-            return _held_out(survey, known, positive) | {"left_out": n_listed - len(known)}
-    if model.estimates_ is None:
+            return _held_out(data, known, positive) | {"left_out": n_fitted}
+    if model.summary.estimates is None:
         return None
     return {
-        "class": model.pos_label_,
+        "class": model.summary.pos_label,
         "source": "out of fold",
-        "known": model.fit_summary_.counts.listed,
-        "prior": model.prior_,
-        "prior_interval": list(model.prior_interval_),
-        **model.estimates_,
+        "known": model.summary.counts.listed,
+        "prior": model.summary.prior,
+        "prior_interval": list(model.summary.prior_interval),
+        **model.summary.estimates,
         **dict.fromkeys(["recall_interval", "auc"]),
-        "left_out": n_listed,
+        "left_out": n_fitted,
     }
 
 
-def _held_out(survey: Survey, known: NDArray, positive: int) -> dict[str, Any]:
+def _held_out(data: EvaluationData, known: NDArray, positive: int) -> dict[str, Any]:
     """Estimates from the probabilities of known positives that the fit never saw."""
-    model, sample = survey.model, survey.sample
-    is_own = model.prior_ is not None and survey.classes[positive] == model.pos_label_
-    prior = model.prior_ if is_own else float(model.class_balance_[positive])
-    found, called = (
-        model.predictor_.decision(proba) == positive for proba in (known, sample.proba)
-    )
+    model, sample = data.model, data.sample
+    is_own = model.summary.prior is not None and data.classes[positive] == model.summary.pos_label
+    prior = model.summary.prior if is_own else float(model.summary.class_balance[positive])
+    found, called = (model.predictor.decision(proba) == positive for proba in (known, sample.proba))
     scores = np.append(known[:, positive], sample.proba[~sample.rows.listed, positive])
     return {
-        "class": survey.classes[positive],
+        "class": data.classes[positive],
         "source": "held out",
         "known": len(known),
         "prior": prior,
-        "prior_interval": list(model.prior_interval_) if is_own else None,
+        "prior_interval": list(model.summary.prior_interval) if is_own else None,
         **pu_scores.from_rates(found.mean(), called.mean(), prior),
-        "recall_interval": statistics.exact_interval(found.sum(), len(found)),
-        "auc": statistics.auc(scores, np.arange(len(scores)) < len(known)),
+        "recall_interval": metrics.exact_interval(found.sum(), len(found)),
+        "auc": metrics.auc(scores, np.arange(len(scores)) < len(known)),
     }

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from weakly.advice import influence
+from weakly.advice.data import FittedModel, row_maker
 from weakly.advice.examples import excerpts
-from weakly.advice.survey import open_for, row_maker, score
 from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError
 from weakly.tables import Block, Table
@@ -19,14 +19,19 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
     `base` and the features' amounts add up to `score`, which favours `predicted` over `rival`.
     `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
     """
-    table = open_for(model, X)
+    return explanation(FittedModel.of(model), X, index, votes)
+
+
+def explanation(model: FittedModel, X: Any, index: int, votes: Any = None) -> dict[str, Any]:
+    table = model.predictor.encoder.open(X)
     if not isinstance(index, int | np.integer) or not 0 <= index < table.height:
         raise WeaklyError(f"There is no such row: {table.name} has {table.height:,}.")
     rows = row_maker(model, table, votes=votes)(_block_at(model, table, index))
     rows = rows.take(rows.place == index)
-    _, x, proba, _ = score(model, rows)
-    classes = model.classes_.tolist()
-    predicted, rival = np.argsort(-proba[0] * model.decision_weights_, kind="stable")[:2]
+    x = model.predictor.encoder(rows.features)
+    proba = model.predictor.probabilities(x)
+    classes = model.classes
+    predicted, rival = np.argsort(-proba[0] * model.predictor.decision.weights, kind="stable")[:2]
     contrast = np.zeros(len(classes))
     contrast[[predicted, rival]] = 1, -1
     parts = influence.parts(model, x, contrast)
@@ -41,7 +46,7 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
         "predicted": classes[predicted],
         "rival": classes[rival],
         "probabilities": dict(zip(classes, proba[0].tolist(), strict=True)),
-        **_by_votes(model.label_model_, rows.votes),
+        **_by_votes(model.summary.label_model, rows.votes),
         "unit": influence.unit(model),
         "score": parts.base + float(parts.amounts.sum()),
         "base": parts.base,
@@ -50,7 +55,7 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
     }
 
 
-def _block_at(model: WeakClassifier, table: Table, index: int) -> Block:
+def _block_at(model: FittedModel, table: Table, index: int) -> Block:
     """The row alone, unless a rule such as `x > x.mean()` needs the others."""
     block = next(each for each in table.blocks if index < each.start + each.frame.height)
     if model.rules and not all(voter.row_by_row for voter in model.rules.voters.values()):

@@ -11,8 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.advice.survey import Scored
-from weakly.classifier import WeakClassifier
+from weakly.advice.data import FittedModel, ScoredRows
 from weakly.features import TableEncoder
 from weakly.models import LinearProbabilityModel
 from weakly.models.linear import linear_scores
@@ -22,33 +21,33 @@ _CELLS = 4_000_000  # of the rows that are scored at once
 _CLASSES, _SHORTLIST, _SHOWN, _ROWS = 12, 24, 8, 200
 
 
-def unit(model: WeakClassifier) -> str:
+def unit(model: FittedModel) -> str:
     is_ridge = (
-        isinstance(model.end_model_, LinearProbabilityModel)
-        and model.predictor_.calibration is None
+        isinstance(model.predictor.end_model, LinearProbabilityModel)
+        and model.predictor.calibration is None
     )
     return "probability" if is_ridge else "log odds"
 
 
-def class_scores(model: WeakClassifier, X: Any, dense: bool) -> NDArray:
+def class_scores(model: FittedModel, X: Any, dense: bool) -> NDArray:
     """Rows × classes, in the model's `unit`. Only the differences within a row mean anything."""
     X = X.toarray() if dense else X
     if unit(model) == "probability":  # unclipped, so that it is linear
-        scores = linear_scores(model.end_model_, X)
+        scores = linear_scores(model.predictor.end_model, X)
         return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
-    logs = np.log(model.predictor_.probabilities(X).clip(1e-15))
+    logs = np.log(model.predictor.probabilities(X).clip(1e-15))
     return logs - logs.mean(axis=1, keepdims=True)
 
 
-def feature_names(model: WeakClassifier, rows: pl.DataFrame, width: int) -> list[tuple[Any, str]]:
+def feature_names(model: FittedModel, rows: pl.DataFrame, width: int) -> list[tuple[Any, str]]:
     """Each feature's column, if that is known, and its name."""
-    transformer = model.transformer_
+    transformer = model.predictor.encoder.transformer
     if isinstance(transformer, TableEncoder):
         return transformer.describe(
-            rows.select(pl.Series(rows[name]) for name in model.predictor_.encoder.kinds)
+            rows.select(pl.Series(rows[name]) for name in model.predictor.encoder.kinds)
         )
     if isinstance(transformer, str):
-        return [(name, name) for name in model.predictor_.encoder.kinds]
+        return [(name, name) for name in model.predictor.encoder.kinds]
     try:
         return [(None, str(name)) for name in transformer.get_feature_names_out()]
     except (AttributeError, ValueError):
@@ -64,7 +63,7 @@ class Parts(NamedTuple):
     linear: bool
 
 
-def parts(model: WeakClassifier, x: Any, contrast: NDArray) -> Parts:
+def parts(model: FittedModel, x: Any, contrast: NDArray) -> Parts:
     """Shapley values of the one row `x` for `class_scores @ contrast`, from a sample of orders."""
     row, dense = sparse.csr_array(x, dtype=float), not sparse.issparse(x)
     size, random = row.nnz, np.random.default_rng(0)
@@ -89,7 +88,7 @@ def parts(model: WeakClassifier, x: Any, contrast: NDArray) -> Parts:
     return Parts(float(path[0]), row.indices, np.mean(walks, axis=0), linear)
 
 
-def top_features(model: WeakClassifier, sample: Scored) -> list[dict[str, Any]]:
+def top_features(model: FittedModel, sample: ScoredRows) -> list[dict[str, Any]]:
     """For the commonest classes, the features that raise its score most, with how much they do.
 
     A feature's effect is the standard deviation, over all rows, of what it adds to the score.
@@ -98,7 +97,7 @@ def top_features(model: WeakClassifier, sample: Scored) -> list[dict[str, Any]]:
     n_rows, by_column, scores = X.shape[0], X.tocsc(), class_scores(model, X, dense)
     variance = (X.power(2).mean(axis=0) - X.mean(axis=0) ** 2).clip(1e-9)
     random, found = np.random.default_rng(0), []
-    for code in np.sort(np.argsort(-model.class_balance_, kind="stable")[:_CLASSES]):
+    for code in np.sort(np.argsort(-model.summary.class_balance, kind="stable")[:_CLASSES]):
         own = scores[:, code]
         together = np.nan_to_num(X.T @ (own - own.mean()) / np.sqrt(variance))
         effects = {}
@@ -121,7 +120,7 @@ def top_features(model: WeakClassifier, sample: Scored) -> list[dict[str, Any]]:
     names = feature_names(model, sample.rows.features[np.unique([0, *witnesses])], X.shape[1])
     return [
         {
-            "class": model.classes_[code].item(),
+            "class": model.predictor.classes[code].item(),
             "features": [
                 {"column": names[j][0], "name": names[j][1], "effect": e} for j, e in best
             ],

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from weakly import progress
-from weakly.advice.survey import Scored, Survey, check_count
+from weakly.advice.data import EvaluationData, ScoredRows, check_count
 from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError, warn
 from weakly.names import UNKNOWN
@@ -30,8 +30,11 @@ def suggest_rows(
     `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
     """
     check_count(n)
-    survey = Survey(model, X, y, votes)
-    sample = survey.sample
+    return rows_to_label(EvaluationData(model, X, y, votes), n)
+
+
+def rows_to_label(data: EvaluationData, n: int) -> dict[str, Any]:
+    sample = data.sample
     progress.begin("Picking rows")
     _, firsts, group = np.unique(row_hashes(sample.X), return_index=True, return_inverse=True)
     is_open = np.bincount(group, sample.fitted | (sample.rows.y != UNKNOWN)) == 0
@@ -40,16 +43,16 @@ def suggest_rows(
     if is_open.sum() < n:
         warn(f"Only {is_open.sum():,} different rows are left to label.")
     # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
-    doubt = _doubt(sample.proba * model.decision_weights_)
+    doubt = _doubt(sample.proba * data.predictor.decision.weights)
     weight = np.bincount(group, doubt + doubt.mean() + 1e-9)[is_open]
     pool = firsts[is_open]
     picked = pool[_typical(_embedded(sample.X[pool]), weight, n)]
-    predicted = model.predictor_.decision(sample.proba)
+    predicted = data.predictor.decision(sample.proba)
     return {
         "rows": [
             {
                 "index": int(sample.rows.place[row]),
-                "predicted": survey.classes[predicted[row]],
+                "predicted": data.classes[predicted[row]],
                 "probability": float(sample.proba[row, predicted[row]]),
                 "reason": _reason(sample, row, predicted[row], doubt[row]),
             }
@@ -87,7 +90,7 @@ def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
     return np.lexsort((-np.bincount(cluster, weight)[cluster], rank))[:n]
 
 
-def _reason(sample: Scored, row: int, predicted: int, doubt: float) -> str:
+def _reason(sample: ScoredRows, row: int, predicted: int, doubt: float) -> str:
     if sample.rows.votes is not None:
         votes = sample.rows.votes[row]
         supported = set(voted_for(votes.schema)[votes.matrix.indices]) - {-1}

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from weakly import progress
 from weakly.advice.candidates import Test, candidates
+from weakly.advice.data import EvaluationData, ScoredRows, check_count
 from weakly.advice.examples import excerpts
-from weakly.advice.survey import Scored, Survey, beliefs, check_count
 from weakly.advice.toml import as_toml
 from weakly.classifier import WeakClassifier
 from weakly.rules import Rules
@@ -32,18 +32,21 @@ def suggest_rules(
     `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
     """
     check_count(n)
-    survey = Survey(model, X, votes=votes)
-    sample = survey.sample
+    return rules_to_add(EvaluationData(model, X, votes=votes), n)
+
+
+def rules_to_add(data: EvaluationData, n: int) -> dict[str, Any]:
+    sample = data.sample
     progress.begin("Trying rules")
-    belief, (tests, hits) = beliefs(model, sample), candidates(sample.rows.features)
-    taken = set(model.label_model_.schema_.names if model.label_model_ else ())
+    belief, (tests, hits) = data.posterior, candidates(sample.rows.features)
+    taken = set(data.model.rule_names)
     picks = list(_best(tests, hits, belief, ~sample.rows.covered, n))
-    rules = [_rule(test, survey.classes[label], taken) for test, label in picks]
-    suggestions = _tried(rules, [test for test, _ in picks], survey, sample, belief)
-    header = survey.classes if model.label_model_ is None else None
+    rules = [_rule(test, data.classes[label], taken) for test, label in picks]
+    suggestions = _tried(rules, [test for test, _ in picks], data, sample, belief)
+    header = data.classes if data.summary.label_model is None else None
     return {
-        "rows": survey.table.height,
-        "uncovered": survey.table.height - survey.census.covered,
+        "rows": data.table.height,
+        "uncovered": data.table.height - data.counts.covered,
         "rules": suggestions,
         "toml": as_toml(suggestions, header),
     }
@@ -98,14 +101,18 @@ def _rule(test: Test, label: Any, taken: set[str]) -> dict[str, Any]:
 
 
 def _tried(
-    rules: list[dict[str, Any]], tests: list[Test], survey: Survey, sample: Scored, belief: NDArray
+    rules: list[dict[str, Any]],
+    tests: list[Test],
+    data: EvaluationData,
+    sample: ScoredRows,
+    belief: NDArray,
 ) -> list[dict[str, Any]]:
     """The figures come from running the rules as they are written, on the whole table."""
     if not rules:
         return []
     progress.begin("Checking rules")
-    hits = _hits(Rules(rules, survey.classes).apply(survey.table))
-    still_open = ~np.concatenate(list(survey.blocks.map(lambda rows: rows.covered)))
+    hits = _hits(Rules(rules, data.classes).apply(data.table))
+    still_open = ~np.concatenate(list(data.blocks.map(lambda rows: rows.covered)))
     in_sample = hits[sample.rows.place]
     precision, found = _precision(in_sample, belief), []
     for j, (rule, test) in enumerate(zip(rules, tests, strict=True)):
@@ -121,9 +128,9 @@ def _tried(
         found.append(
             {
                 "rule": rule,
-                "coverage": len(rows) / survey.table.height,
+                "coverage": len(rows) / data.table.height,
                 "newly_covered": newly,
-                "estimated_precision": float(precision[j, survey.classes.index(rule["label"])]),
+                "estimated_precision": float(precision[j, data.classes.index(rule["label"])]),
                 "examples": [{"index": index, "text": text} for index, text in examples],
             }
         )

@@ -6,12 +6,13 @@ import numpy as np
 
 from weakly import progress
 from weakly.advice import verdict
+from weakly.advice.data import EvaluationData
 from weakly.advice.evaluation import evaluation
 from weakly.advice.influence import top_features
 from weakly.advice.rule_table import pairs, rule_table
-from weakly.advice.survey import Survey
 from weakly.classifier import WeakClassifier
 from weakly.errors import collected_warnings
+from weakly.training.summary import describe
 
 _BINS = 20
 
@@ -20,58 +21,55 @@ def overview(
     model: WeakClassifier, X: Any, y: Any, by: Any, positives: Any, pos_label: Any, votes: Any
 ) -> dict[str, Any]:
     with collected_warnings() as warnings:
-        survey = Survey(model, X, y, votes, positives)
-        evaluated, sample = evaluation(survey, by, pos_label), survey.sample
+        data = EvaluationData(model, X, y, votes, positives)
+        evaluated, sample = evaluation(data, by, pos_label), data.sample
     progress.begin("Summing up")
     return {
-        "verdict": _unscored(survey, evaluated) + evaluated["verdict"],
-        "rows": survey.table.height,
+        "verdict": _unscored(data, evaluated) + evaluated["verdict"],
+        "rows": data.table.height,
         "sample": len(sample.proba),
-        "covered": survey.census.covered if survey.has_votes else None,
-        "warnings": list(dict.fromkeys([*model.warnings_, *warnings])),
-        "model": model.summary(),
+        "covered": data.counts.covered if data.has_votes else None,
+        "warnings": list(dict.fromkeys([*data.summary.warnings, *warnings])),
+        "model": describe(data.predictor, data.summary),
         "evaluation": evaluated,
-        "rules": rule_table(survey) if survey.has_votes else [],
+        "rules": rule_table(data) if data.has_votes else [],
         "pairs": None if sample.rows.votes is None else pairs(sample.rows.votes),
-        "spread": _spread(survey),
-        "class_balance": _balance(survey),
-        "top_features": top_features(model, sample),
-        "grid": _grid(model.end_model_),
+        "spread": _spread(data),
+        "class_balance": _balance(data),
+        "top_features": top_features(data.model, sample),
+        "grid": _grid(data.predictor.end_model),
     }
 
 
-def _unscored(survey: Survey, evaluated: dict[str, Any]) -> list[str]:
-    model: Any = survey.model
-    rows, _, proba, _ = survey.sample
+def _unscored(data: EvaluationData, evaluated: dict[str, Any]) -> list[str]:
+    model: Any = data.model
+    rows, _, proba, _ = data.sample
     if evaluated["scores"] or evaluated["positives"] or not rows.covered.any():
         return []
     agrees = (
-        model.label_model_.predict(rows.votes) == model.classes_[model.predictor_.decision(proba)]
+        model.summary.label_model.predict(rows.votes)
+        == model.predictor.classes[model.predictor.decision(proba)]
     )
-    return verdict.of_votes(
-        survey.census.covered / survey.table.height, agrees[rows.covered].mean()
-    )
+    return verdict.of_votes(data.counts.covered / data.table.height, agrees[rows.covered].mean())
 
 
-def _spread(survey: Survey) -> dict[str, Any]:
+def _spread(data: EvaluationData) -> dict[str, Any]:
     """Rows by twentieths of probability: one class's of two, or else the likeliest class's."""
-    (rows, _, proba, _), model = survey.sample, survey.model
+    (rows, _, proba, _), model = data.sample, data.model
     found: dict[str, Any] = {"class": None, "threshold": None}
     stated = proba.max(axis=1)
-    if len(survey.classes) == 2:
-        found = {"class": survey.classes[1], "threshold": model.threshold_}
+    if len(data.classes) == 2:
+        found = {"class": data.classes[1], "threshold": model.predictor.decision.threshold}
         stated = proba[:, 1]
     for key, mask in ("covered", rows.covered), ("uncovered", ~rows.covered):
         found[key] = np.histogram(stated[mask].clip(0, 1), _BINS, (0, 1))[0].tolist()
     return found
 
 
-def _balance(survey: Survey) -> list[dict[str, Any]]:
-    proba = survey.sample.proba
-    predicted = np.bincount(
-        survey.model.predictor_.decision(proba), minlength=proba.shape[1]
-    ) / len(proba)
-    shares = zip(survey.classes, proba.mean(axis=0).tolist(), predicted.tolist(), strict=True)
+def _balance(data: EvaluationData) -> list[dict[str, Any]]:
+    proba = data.sample.proba
+    predicted = np.bincount(data.predictor.decision(proba), minlength=proba.shape[1]) / len(proba)
+    shares = zip(data.classes, proba.mean(axis=0).tolist(), predicted.tolist(), strict=True)
     return [{"class": name, "estimated": mean, "predicted": share} for name, mean, share in shares]
 
 

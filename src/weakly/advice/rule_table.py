@@ -6,28 +6,30 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakly.advice.data import EvaluationData
 from weakly.advice.examples import excerpts
-from weakly.advice.survey import Survey, beliefs
 from weakly.blocks import Blocks
 from weakly.names import UNKNOWN
 from weakly.rules.voters import VotesIn
 from weakly.tables.sheet import rows_at
 from weakly.tables.view import matching
 from weakly.training.checks import voted_for
+from weakly.training.summary import describe
 from weakly.votes import Evidence, Votes, summarize
 
 _EXAMPLES, _WITH_EXAMPLES = 3, 500  # rows of each sort for a rule, and rules that get any
 _PAIRED = 24  # rules
 
 
-def rule_table(survey: Survey) -> list[dict[str, Any]]:
+def rule_table(data: EvaluationData) -> list[dict[str, Any]]:
     """Coverage, overlap and conflict are of all rows. The examples come from the sample."""
-    rules = summarize(survey.evidence).to_dicts()
+    rules = summarize(data.evidence).to_dicts()
     fitted = {
-        row["rule"]: row.get("estimated_precision") for row in survey.model.summary()["rules"]
+        row["rule"]: row.get("estimated_precision")
+        for row in describe(data.predictor, data.summary)["rules"]
     }
-    measured = _measured(survey) if survey.census.labelled else {}
-    examples = _examples(survey)
+    measured = _measured(data) if data.counts.labelled else {}
+    examples = _examples(data)
     return [
         row
         | {"estimated_precision": fitted.get(row["rule"])}
@@ -37,8 +39,8 @@ def rule_table(survey: Survey) -> list[dict[str, Any]]:
     ]
 
 
-def _measured(survey: Survey) -> dict[str, dict[str, Any]]:
-    truth, _, _, votes = survey.labelled
+def _measured(data: EvaluationData) -> dict[str, dict[str, Any]]:
+    truth, _, _, votes = data.labelled
     assert votes is not None
     return {
         row["rule"]: {
@@ -49,11 +51,11 @@ def _measured(survey: Survey) -> dict[str, dict[str, Any]]:
     }
 
 
-def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
-    rows, belief = survey.sample.rows, beliefs(survey.model, survey.sample)
+def _examples(data: EvaluationData) -> dict[str, dict[str, Any]]:
+    rows, belief = data.sample.rows, data.posterior.copy()
     assert rows.votes is not None
     known = rows.y != UNKNOWN
-    belief[known] = rows.y[known, None] == np.arange(len(survey.classes))
+    belief[known] = rows.y[known, None] == np.arange(len(data.classes))
     schema, by_column = rows.votes.schema, rows.votes.matrix.tocsc()
     random, picked = np.random.default_rng(0), {}
     cast = np.bincount(schema.rule, np.diff(by_column.indptr), len(schema.names))
@@ -69,15 +71,15 @@ def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
         picked[schema.names[rule]] = {"hits": hit.row[some], "likely_mistakes": hit.row[worst]}
 
     wanted = np.unique(np.concatenate([at for sorts in picked.values() for at in sorts.values()]))
-    cells = rows_at(survey.table, rows.place[wanted].tolist())
+    cells = rows_at(data.table, rows.place[wanted].tolist())
 
     def shown(rule: str, at: NDArray) -> list[dict[str, Any]]:
-        texts = _texts(survey, rule, cells[np.searchsorted(wanted, at)])
+        texts = _texts(data, rule, cells[np.searchsorted(wanted, at)])
         return [
             {
                 "index": int(rows.place[row]),
                 "text": text,
-                "class": survey.classes[belief[row].argmax()],
+                "class": data.classes[belief[row].argmax()],
                 "labelled": bool(known[row]),
             }
             for row, text in zip(at, texts, strict=True)
@@ -88,9 +90,9 @@ def _examples(survey: Survey) -> dict[str, dict[str, Any]]:
     }
 
 
-def _texts(survey: Survey, rule: str, cells: pl.DataFrame) -> list[str]:
+def _texts(data: EvaluationData, rule: str, cells: pl.DataFrame) -> list[str]:
     """The columns that the rule reads, and then the features."""
-    voter = survey.model.rules.voters.get(rule) if survey.model.rules else None
+    voter = data.rules.voters.get(rule) if data.rules else None
     read, words = (
         (voter.columns or (), voter.strings)
         if voter and not isinstance(voter, VotesIn)
@@ -98,7 +100,7 @@ def _texts(survey: Survey, rule: str, cells: pl.DataFrame) -> list[str]:
     )
     names = [
         each
-        for name in (*read, *survey.model.predictor_.encoder.kinds)
+        for name in (*read, *data.predictor.encoder.kinds)
         for each in matching(name, cells.columns)
     ]
     return excerpts(pl.DataFrame([cells[name] for name in dict.fromkeys(names)]), around=words)

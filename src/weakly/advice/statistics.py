@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from weakly.metrics import auc, exact_interval, ratio
+
 _BINS = 10
 
 
@@ -55,27 +57,9 @@ def _one_class(hits: int, actual: int, called: int, n: int) -> dict[str, Any]:
     }
 
 
-def ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
-
-
 def _mean(per_class: list[dict[str, Any]], key: str) -> float | None:
     defined = [each[key] for each in per_class if each[key] is not None]
     return ratio(sum(defined), len(defined))
-
-
-def exact_interval(successes: int, n: int) -> list[float]:
-    """Clopper and Pearson's, at 95%."""
-    low = stats.beta.ppf(0.025, successes, n - successes + 1) if successes else 0
-    high = stats.beta.ppf(0.975, successes + 1, n - successes) if successes < n else 1
-    return [float(low), float(high)]
-
-
-def auc(scores: NDArray, is_positive: NDArray) -> float | None:
-    """The chance that a positive outscores a negative. A tie counts half."""
-    negatives, positives = np.sort(scores[~is_positive]), np.sort(scores[is_positive])
-    below = sum(np.searchsorted(negatives, positives, side).sum() for side in ("left", "right"))
-    return ratio(below / 2, len(negatives) * len(positives))
 
 
 def _symmetry_p(confusion: NDArray) -> float | None:
@@ -87,12 +71,6 @@ def _symmetry_p(confusion: NDArray) -> float | None:
     if len(confusion) == 2:
         gap = (gap - 1).clip(0)
     return float(stats.chi2.sf((gap**2 / total.clip(1)).sum(), np.count_nonzero(total)))
-
-
-def paired_p(first_right: NDArray, second_right: NDArray) -> float:
-    """The exact two-sided test that two classifiers are equally accurate on the same rows."""
-    wins, losses = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
-    return min(1.0, 2 * float(stats.binom.cdf(min(wins, losses), wins + losses, 0.5)))
 
 
 def calibration(truth: NDArray, proba: NDArray) -> list[dict[str, Any]]:

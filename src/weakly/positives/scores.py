@@ -5,12 +5,12 @@ them, `predicted` on the rows called positive, and all rows together are the pop
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
+from weakly import metrics
 from weakly.errors import WeaklyError, nearest
 from weakly.positives.known import check_counts, known_flags
 
@@ -38,7 +38,7 @@ def lee_liu(predicted: Any, known: Any) -> float:
 def auc(scores: Any, known: Any) -> float:
     """The chance that a known positive outscores an unlabeled row. It rises with the true AUC."""
     _, known = _flags(scores, known)
-    return float((rankdata(scores)[known].mean() - (known.sum() + 1) / 2) / (~known).sum())
+    return cast(float, metrics.auc(np.asarray(scores), known))
 
 
 def estimate(predicted: Any, known: Any, prior: float) -> dict[str, float]:

@@ -30,11 +30,11 @@ def write_report(
 
     The other arguments are those of `evaluate`. The page quotes some rows of `X`.
     """
+    from weakly.advice.data import FittedModel
     from weakly.advice.overview import overview
-    from weakly.advice.survey import open_for
     from weakly.tables.write import check_output
 
-    table = open_for(model, X)
+    table = FittedModel.of(model).predictor.encoder.open(X)
     check_output(path, table.files)
     data = overview(model, table, y, by, positives, pos_label, votes)
     page = _render(data, Path(table.name).name if table.files else None)

@@ -1,0 +1,29 @@
+"""Measures that several layers share. What is undefined is None."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def auc(scores: NDArray, is_positive: NDArray) -> float | None:
+    """The chance that a positive outscores a negative. A tie counts half."""
+    negatives, positives = np.sort(scores[~is_positive]), np.sort(scores[is_positive])
+    below = sum(np.searchsorted(negatives, positives, side).sum() for side in ("left", "right"))
+    return ratio(below / 2, len(negatives) * len(positives))
+
+
+def exact_interval(successes: int, n: int) -> list[float]:
+    """Clopper and Pearson's, at 95%."""
+    low = stats.beta.ppf(0.025, successes, n - successes + 1) if successes else 0
+    high = stats.beta.ppf(0.975, successes + 1, n - successes) if successes < n else 1
+    return [float(low), float(high)]
+
+
+def paired_p(first_right: NDArray, second_right: NDArray) -> float:
+    """The exact two-sided test that two classifiers are equally accurate on the same rows."""
+    wins, losses = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
+    return min(1.0, 2 * float(stats.binom.cdf(min(wins, losses), wins + losses, 0.5)))
