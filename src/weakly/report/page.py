@@ -43,9 +43,13 @@ def write_report(
     return data
 
 
+def asset(name: str) -> str:
+    """The text of a style sheet or script. "base.css" is shared with the other pages."""
+    return (files("weakly.report") / "templates" / name).read_text("utf-8")
+
+
 def _render(data: dict[str, Any], name: str | None) -> str:
-    folder = files("weakly.report") / "templates"
-    style, script = ((folder / f"report.{end}").read_text("utf-8") for end in ("css", "js"))
+    style, script = asset("base.css") + asset("report.css"), asset("report.js")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = templates().get_template("report.html")
     return page.render(data, name=name, style=Markup(style), script=Markup(script), digest=digest)
