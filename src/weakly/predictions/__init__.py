@@ -1,0 +1,1 @@
+"""What is made of a fitted model's scores: cuts, top rows, reasons and training labels."""
