@@ -80,6 +80,37 @@ def test_the_buttons(page, address):
     page.get_by_label("Row 1, column 2").click()
     page.click("#cv")
     assert "needs three" in settled(page).inner_text("#status")
+    assert shown_h(page) == pytest.approx(reference_h([1], rho, l2), abs=5e-3)
+    assert page.is_visible("#field")
+
+
+def test_a_click_during_cross_validation_keeps_its_result(page, address):
+    page.goto(address)
+    settled(page)
+    held = []
+    page.route("**/fit", lambda route: held.append(route), times=1)
+    with page.expect_request("**/fit"):
+        page.click("#cv")
+    assert "Cross-validating" in page.inner_text("#status")
+    page.get_by_label("Row 1, column 8").click()
+    with page.expect_response("**/fit") as response:
+        held[0].continue_()
+    chosen = response.value.json()
+    assert (chosen["rho"], chosen["l2"]) != (0.9, 1e-3)
+    expected = reference_h([*START, 7], chosen["rho"], chosen["l2"])
+    assert shown_h(page) == pytest.approx(expected, abs=5e-3)
+
+
+def test_arrow_keys_move_among_the_points(page, address):
+    page.goto(address)
+    settled(page)
+    for key in ("Tab", "ArrowLeft", "ArrowUp", "ArrowDown", "ArrowRight", "ArrowRight", "Space"):
+        page.keyboard.press(key)
+    place, h = settled(page).inner_text("#reading").split(": h = ")
+    assert place == "Row 2, column 3"
+    assert float(h) == pytest.approx(reference_h([*START, 12], 0.9, 1e-3)[12], abs=2e-3)
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.id") == "rho"
 
 
 def test_the_page_fits_a_phone(page, address):

@@ -1,72 +1,117 @@
 // Draws what the server fits. No model is computed here.
 
 const COLUMNS = 10, ROWS = 6;
-const LOW = [140, 180, 222], MIDDLE = [250, 248, 244], HIGH = [243, 156, 84];
+const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const $ = (selector) => document.querySelector(selector);
 const known = new Set([13, 22, 25, 33, 35, 44]);
+let h = []; // of each point, in the picture
+let pointed = null; // the point whose h is spelt out
 
 const points = Array.from({ length: COLUMNS * ROWS }, (_, number) => {
+  const row = Math.floor(number / COLUMNS), column = number % COLUMNS;
   const point = $("#points").appendChild(document.createElement("button"));
   point.append(document.createElement("i"));
-  point.ariaLabel = `Row ${Math.floor(number / COLUMNS) + 1}, column ${(number % COLUMNS) + 1}`;
+  point.ariaLabel = `Row ${row + 1}, column ${column + 1}`;
+  point.tabIndex = number ? -1 : 0; // the grid is one stop for Tab
   point.onclick = () => {
     if (!known.delete(number)) known.add(number);
     refit();
   };
+  point.onkeydown = (event) => {
+    if (!MOVES[event.key]) return;
+    event.preventDefault();
+    const [down, right] = MOVES[event.key];
+    if (column + right >= 0 && column + right < COLUMNS) points[number + down * COLUMNS + right]?.focus();
+  };
+  point.onpointerenter = () => showReading(number);
+  point.onfocus = () => {
+    points.forEach((other) => (other.tabIndex = other === point ? 0 : -1));
+    showReading(number);
+  };
   return point;
 });
 
-// One request at a time: a dragged slider replaces the waiting one instead of queueing up.
-let waiting = null, busy = false;
+// Fits run one at a time, each on the points and sliders as they are when its turn comes.
+// So a dragged slider adds one fit, and a click during a search uses what the search chose.
+const waiting = [];
+let busy = false, slides = 0;
 
-async function refit(rho = $("#rho").valueAsNumber) {
-  waiting = { known: [...known], rho, l2: 10 ** $("#l2").valueAsNumber };
-  showSettings(waiting.l2);
+async function refit(choice = "sliders") {
+  if (waiting.at(-1) !== choice) waiting.push(choice);
+  showPoints();
   if (busy) return;
   $("main").ariaBusy = busy = true;
-  while (waiting) {
-    const request = waiting;
-    waiting = null;
-    const fit = await fetch("fit", { method: "POST", body: JSON.stringify(request) })
-      .then((response) => response.json())
-      .catch(() => ({ error: "The server has stopped. Run “weakly playground” again." }));
-    if (!waiting && !fit.error) {
-      $("#rho").value = fit.rho;
-      $("#l2").value = Math.log10(fit.l2);
-      showSettings(fit.l2);
-    }
-    show(fit);
-  }
+  while (waiting.length) await fit(waiting.shift());
   $("main").ariaBusy = busy = false;
 }
 
-function showSettings(l2) {
-  $("#rho-value").value = $("#rho").ariaValueText = $("#rho").valueAsNumber.toFixed(3);
-  $("#l2-value").value = $("#l2").ariaValueText = Number(l2.toPrecision(2));
+async function fit(choice) {
+  const slidesBefore = slides;
+  const rho = choice === "sliders" ? $("#rho").valueAsNumber : choice;
+  const request = { known: [...known], rho, l2: 10 ** $("#l2").valueAsNumber };
+  if (choice === "cv") showStatus("Cross-validating ρ and Λ…", "working");
+  const answer = await fetch("fit", { method: "POST", body: JSON.stringify(request) })
+    .then((response) => response.json())
+    .catch(() => ({ error: "The server has stopped. Run “weakly playground” again." }));
+  if (answer.error) {
+    showStatus(answer.error, "problem");
+    if (!request.known.length) showPicture({ h: [] });
+    else if (choice === "sliders") $("#plot").className = "stale"; // it is of other points
+    return;
+  }
+  if (slides === slidesBefore) {
+    $("#rho").value = answer.rho;
+    $("#l2").value = Math.log10(answer.l2);
+    showSettings();
+  }
+  showPicture(answer);
+  const kept = request.known.filter((number) => h[number] > 0.5).length;
+  const found = h.filter((value) => value > 0.5).length - kept, listed = request.known.length;
+  showStatus(`h > 0.5 on ${kept} of ${listed} known and ${found} of ${h.length - listed} unlabeled points.`);
 }
 
-function show({ h = [], logits, error }) {
+function showStatus(text, kind = "") {
+  Object.assign($("#status"), { textContent: text, className: kind });
+}
+
+function showSettings() {
+  $("#rho-value").value = $("#rho").ariaValueText = $("#rho").valueAsNumber.toFixed(3);
+  $("#l2-value").value = $("#l2").ariaValueText = Number((10 ** $("#l2").valueAsNumber).toPrecision(2));
+}
+
+function showPoints() {
   points.forEach((point, number) => {
     point.ariaPressed = known.has(number);
     point.firstChild.className = `dot ${known.has(number) ? "known" : h[number] > 0.5 ? "found" : ""}`;
-    point.title = error ? "" : `h = ${h[number].toFixed(3)}`;
+    point.title = h.length ? `h = ${h[number].toFixed(3)}` : "";
   });
-  const kept = [...known].filter((number) => h[number] > 0.5).length;
-  const found = h.filter((value) => value > 0.5).length - kept;
-  $("#status").classList.toggle("problem", Boolean(error));
-  $("#status").textContent = error ??
-    `h > 0.5 on ${kept} of ${known.size} known and ${found} of ${points.length - known.size} unlabeled points.`;
-  $("#field").hidden = Boolean(error);
-  $("#outline").setAttribute("d", error ? "" : outline(logits));
-  if (!error) paint($("#field"), logits);
+  showReading(pointed);
 }
 
+function showReading(number) {
+  const point = points[(pointed = number)];
+  $("#reading").textContent = point?.title
+    ? `${point.ariaLabel}: ${point.title}`
+    : "Point at a point, or move among them with the arrow keys, to see its h.";
+}
+
+function showPicture({ logits, ...answer }) {
+  h = answer.h;
+  $("#plot").className = "";
+  $("#field").hidden = !logits;
+  $("#outline").setAttribute("d", logits ? outline(logits) : "");
+  if (logits) paint($("#field"), logits);
+  showPoints();
+}
+
+// The colours fade into the page at h = 0.5, so one picture suits light and dark.
 function paint(canvas, logits) {
+  const style = getComputedStyle(canvas);
+  const [low, high] = ["--blue", "--orange"].map((name) => style.getPropertyValue(name).trim().split(" "));
   const image = new ImageData(logits[0].length, logits.length);
   logits.flat().forEach((logit, pixel) => {
     const strength = Math.abs(Math.tanh(logit / 2)); // |2h − 1|
-    const colour = (logit > 0 ? HIGH : LOW).map((end, i) => MIDDLE[i] + strength * (end - MIDDLE[i]));
-    image.data.set([...colour, 255], 4 * pixel);
+    image.data.set([...(logit > 0 ? high : low), 0.65 * 255 * strength], 4 * pixel);
   });
   [canvas.width, canvas.height] = [image.width, image.height];
   canvas.getContext("2d").putImageData(image, 0, 0);
@@ -91,11 +136,16 @@ function outline(logits) {
   return path;
 }
 
-$("#rho").oninput = $("#l2").oninput = () => refit();
+$("#rho").oninput = $("#l2").oninput = () => {
+  slides++;
+  showSettings();
+  refit();
+};
 $("#auto").onclick = () => refit("auto");
 $("#cv").onclick = () => refit("cv");
 $("#clear").onclick = () => {
   known.clear();
   refit();
 };
+showSettings();
 refit();
