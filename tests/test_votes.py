@@ -1,15 +1,18 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from weakly import Votes, WeaklyError
 from weakly.blocks import Blocks
 from weakly.votes import Evidence, summarize
+from weakly.votes.stacking import stack
 
 MATRIX = np.array([[0, 0, -1], [1, 0, -1], [-1, 1, -1], [-1, -1, -1]])
 tables = pytest.mark.parametrize("table", [pl.DataFrame, pd.DataFrame, pa.table])
@@ -114,19 +117,20 @@ def test_summary():
         ("idle", [], 0.0, 0.0, 0.0, None),
     ]
     assert votes.summary().columns == ["rule", "classes", "coverage", "overlap", "conflict"]
+    assert votes.conflicted.tolist() == [False, True, False, False]
     with pytest.raises(WeaklyError, match="y has 1 rows"):
         votes.summary(["ham"])
 
 
 def test_votes_against_a_class():
     codes = np.array([[0, 3], [1, 3], [-1, 3], [0, -1]])
-    votes = Votes._from_codes(codes, ["for", "against"], ["x", "y", "z"])
+    votes = Votes.from_codes(codes, ["for", "against"], ["x", "y", "z"])
     assert votes.summary(["x", "y", "z", "x"]).row(1) == (
         "against", ["not x"], 0.75, 0.5, 0.25, pytest.approx(2 / 3),
     )  # fmt: skip
     with pytest.raises(WeaklyError, match="'against' votes against"):
         votes.to_matrix()
-    assert Votes._from_codes(np.array([[2]]), ["a"], ["x", "y"]).to_matrix().tolist() == [[1]]
+    assert Votes.from_codes(np.array([[2]]), ["a"], ["x", "y"]).to_matrix().tolist() == [[1]]
 
 
 def test_blocks_with_different_columns_add_up():
@@ -146,3 +150,82 @@ def test_schemas_match_by_name():
     assert right.on(both).to_matrix().tolist() == [[0, -1, 2]]
     with pytest.raises(WeaklyError, match="'c' casts a vote"):
         right.on(left.schema)
+
+
+SOFT = np.array([[0.7, 0.2, 0.1], [np.nan] * 3, [0.45, 0.1, 0.45], [0, 0, 1]])
+
+
+def strengths_of(votes, name, classes="xyz"):
+    schema, found = votes.schema, np.zeros((len(votes), len(classes)))
+    for column in np.flatnonzero((schema.rule == votes.names.index(name)) & ~schema.against):
+        place = classes.index(votes.classes[schema.label[column]])
+        found[:, place] = votes.strengths.toarray()[:, column]
+    return found
+
+
+def test_probabilities_vote_for_their_likeliest_class():
+    votes = Votes.from_probabilities({"m": SOFT, "unsure": np.full((4, 3), 1 / 3)}, list("xyz"))
+    assert votes.covered.tolist() == [True, False, True, True]
+    assert votes[[0, 3]].to_matrix().tolist() == [[0, -1], [2, -1]]
+    assert votes[2].summary(["y"])["precision"][0] == 0  # a vote against y
+    named = pd.DataFrame(SOFT[:, [1, 2, 0]], columns=list("yzx"))
+    read = Votes.from_probabilities({"m": named}, list("xyz"))
+    assert_allclose(strengths_of(read, "m"), np.nan_to_num(SOFT))
+
+
+def test_strengths_survive_joining_indexing_and_stacking():
+    plain = Votes.from_matrix(MATRIX, ["z", "x"], names=list("abc"))
+    votes = Votes.join([plain, Votes.from_probabilities({"m": SOFT}, list("xyz"))])
+    assert (votes.names, votes.classes) == (list("abcm"), list("zxy"))
+    pieces = [votes[[3, 2]], plain[:1], pickle.loads(pickle.dumps(votes[:2].in_order("mcba")))]
+    whole = stack(pieces)
+    assert_allclose(strengths_of(whole, "m"), np.nan_to_num(SOFT)[[3, 2, 1, 0, 1]])
+    assert strengths_of(whole, "a")[:, 2].tolist() == [0, 0, 1, 1, 0]
+    assert [piece.has_probabilities for piece in pieces] == [True, False, True]
+    assert not pickle.loads(pickle.dumps(plain)).has_probabilities
+
+
+@pytest.mark.parametrize(
+    ("voters", "message"),
+    [
+        (SOFT, "by voter"),
+        ({"m": SOFT[:, 0]}, "rows × 3 classes"),
+        ({"m": [["a"] * 3]}, "must be numbers"),
+        ({"m": [[0.5, 0.5, np.nan]]}, "on row 1"),
+        ({"m": [[1, 0, 0], [2, -1, 0]]}, "on row 2"),
+        ({"m": [[70, 20, 10]]}, "sum to 1"),
+        ({"m": SOFT, "n": SOFT[:2]}, "same rows"),
+    ],
+)
+def test_bad_probabilities_are_named(voters, message):
+    with pytest.raises(WeaklyError, match=message):
+        Votes.from_probabilities(voters, list("xyz"))
+
+
+def test_bad_joins_are_named():
+    votes = Votes.from_matrix(MATRIX)
+    for parts, message in [
+        ([], "one or more"),
+        ([votes, votes], "'rule_0' is named twice"),
+        ([votes, votes[:1]], "same rows"),
+        ([votes, Votes.from_matrix(MATRIX, ["a", "b"], names=list("abc"))], "mix text"),
+    ]:
+        with pytest.raises(WeaklyError, match=message):
+            Votes.join(parts)
+
+
+@pytest.mark.parametrize(
+    ("codes", "classes", "otherwise", "expected"),
+    [
+        ([0, 1], "xy", None, None),
+        ([0, 1], "xy", "x", "x"),
+        ([0, 3], "xy", None, "y"),  # "not y" is x
+        ([0, 1], "xyz", None, "z"),
+        ([0, 0], "xyz", None, None),
+        ([0, 1, 3], "xyz", None, None),
+    ],
+)
+def test_the_class_of_rows_with_no_vote(codes, classes, otherwise, expected):
+    names, idle = list("abc")[: len(codes)], [(0, len(classes) - 1)]
+    votes = Votes.from_codes(np.array([codes]), names, list(classes), idle, otherwise=otherwise)
+    assert votes.schema.default_class(votes.counts()) == expected

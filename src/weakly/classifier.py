@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from weakly import model_file
+from weakly import model_file, notebook
 from weakly.disk import StrPath
 from weakly.errors import WeaklyError
 from weakly.names import UNKNOWN, class_codes
@@ -200,9 +200,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
     def _html_repr(self) -> str:
         """What scikit-learn has a notebook show."""
-        from weakly.report.notebook import of_classifier
-
-        return of_classifier(self) if self.__sklearn_is_fitted__() else super()._html_repr()
+        if not self.__sklearn_is_fitted__():
+            return super()._html_repr()
+        return notebook.of_classifier(type(self).__name__, self.summary())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -106,7 +106,7 @@ def test_a_lone_vote_counts_but_tells_no_precision():
 def test_rows_without_a_vote():
     matrix, silent = [[0, -1], [-1, 1], [-1, -1], [-1, -1]], [[-1, -1]]
     assert wk.LabelModel().fit(wk.Votes.from_matrix(matrix, list("xyz"))).predict(silent) == "z"
-    votes = wk.Votes._from_codes(np.array(matrix), ["a", "b"], ["x", "y"], otherwise="y")
+    votes = wk.Votes.from_codes(np.array(matrix), ["a", "b"], ["x", "y"], otherwise="y")
     assert wk.LabelModel().fit(votes).predict(silent) == "y"
     model = wk.LabelModel(otherwise="x").fit(votes)
     assert model.predict(silent) == "x"
@@ -115,7 +115,7 @@ def test_rows_without_a_vote():
 
 def test_stated_precision_settles_a_conflict():
     codes = np.array([[0, 1], [0, -1], [-1, 1]] * 10)
-    votes = wk.Votes._from_codes(codes, ["a", "b"], [0, 1], precision={"a": 0.99, "b": 0.7})
+    votes = wk.Votes.from_codes(codes, ["a", "b"], [0, 1], precision={"a": 0.99, "b": 0.7})
     assert wk.LabelModel().fit(votes).predict(votes[0]) == 0
     assert wk.LabelModel(precision={"a": 0.55}).fit(votes).predict(votes[0]) == 1
 
@@ -124,11 +124,11 @@ def test_votes_against_a_class(sim):
     rules = [sim.detector(j % 3, 0.5, 0.05, 3) for j in range(6)] + [sim.detector(0, 0.02, 0.6, 3)]
     matrix, y, best = sim.draw(rules, 10_000, (0.4, 0.3, 0.3))
     matrix[matrix[:, 6] == 0, 6] = 3
-    votes = wk.Votes._from_codes(matrix, list("abcdefg"), range(3))
+    votes = wk.Votes.from_codes(matrix, list("abcdefg"), range(3))
     model = wk.LabelModel().fit(votes)
     assert np.abs(model.predict_proba(votes) - best).mean() < 0.02
     assert model.precision_[6] == pytest.approx((y[matrix[:, 6] == 3] != 0).mean(), abs=0.02)
-    alone = wk.Votes._from_codes(np.array([[3], [-1]]), ["g"], range(3))
+    alone = wk.Votes.from_codes(np.array([[3], [-1]]), ["g"], range(3))
     assert wk.LabelModel().fit(alone).predict_proba(alone)[0, 0] < 0.1
 
 

@@ -42,12 +42,12 @@ def test_any_votes_give_probabilities(model, seed):
     codes[random.random((n, m)) >= random.choice([0, 0.1, 0.6, 1], m)] = -1
     codes = codes[:, random.integers(m, size=m)]  # and copies
     names = list("abcdefg")[:m]
-    votes = wk.Votes._from_codes(codes, names, range(k))
+    votes = wk.Votes.from_codes(codes, names, range(k))
     y = np.where(random.random(n) < random.choice([0, 0.3, 1]), random.integers(k, size=n), None)
     positives = random.random(n) < random.choice([0, 0.2, 1])
     with np.errstate(divide="raise", invalid="raise", over="raise"):
         model.fit(votes, y, positives=positives, pos_label=1)
-    unseen = wk.Votes._from_codes(random.integers(-1, 2 * k, (30, m)), names, range(k))
+    unseen = wk.Votes.from_codes(random.integers(-1, 2 * k, (30, m)), names, range(k))
     for new in (votes, unseen, votes[:0]):
         proba = model.predict_proba(new)
         assert proba.shape == (len(new), k)
@@ -151,7 +151,7 @@ def test_a_grid_search_takes_votes(sim):
 
 def test_majority_vote():
     codes = np.array([[0, 0, 1], [0, 1, -1], [3, -1, -1], [-1, -1, -1], [1, 1, 1]])
-    votes = wk.Votes._from_codes(codes, list("abc"), list("xyz"))
+    votes = wk.Votes.from_codes(codes, list("abc"), list("xyz"))
     shares = np.array([[2 / 3, 1 / 3, 0], [0.5, 0.5, 0], [0, 0.5, 0.5], [0, 1, 0]])
     model = wk.MajorityVote().fit(votes)
     expected = np.insert(shares, 3, shares.mean(axis=0), axis=0)

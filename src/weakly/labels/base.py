@@ -1,6 +1,6 @@
 """What the label models share: their inputs, and predictions from scores that add up by vote."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -11,11 +11,13 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from weakly import notebook
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.labels.balance import class_code
 from weakly.labels.em import VoteBlock
 from weakly.labels.scores import Scorer, as_table, chunks, normalize
-from weakly.names import UNKNOWN, class_finder, classes_in
+from weakly.names import UNKNOWN, classes_in
 from weakly.threads import threaded
 from weakly.votes import Evidence, Votes, VoteSchema
 from weakly.votes.checks import as_cells, as_labels, checked_classes
@@ -132,7 +134,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             if len(strange) == len(votes.names):
                 raise WeaklyError(message)
             warn(f"{message} Until you fit again, its votes count as a typical rule's.")
-        return Votes(votes.matrix, self._sorted(votes.schema.simplified()))
+        return votes.with_schema(self._sorted(votes.schema.simplified()))
 
     def _sorted(self, schema: VoteSchema) -> VoteSchema:
         """The same columns, with labels that index `classes_`."""
@@ -143,34 +145,16 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             raise WeaklyError(f"The fit saw no class {name!r}. {nearest(name, classes)}")
         return replace(schema, classes=classes, label=label)
 
-    def _given_balance(self, balance: Any) -> NDArray:
-        """A class balance from the user: shares by class name, or in the order of `classes_`."""
-        classes = self.classes_.tolist()
-        if isinstance(balance, Mapping):
-            by_code = {
-                class_code(name, classes, "class_balance"): balance[name] for name in balance
-            }
-            balance = [by_code.get(code) for code in range(len(classes))]
-        try:
-            shares = np.array(balance, dtype=float)
-        except (TypeError, ValueError):
-            shares = np.empty(0)
-        if (
-            shares.shape != (len(classes),)
-            or not (shares > 0).all()
-            or abs(shares.sum() - 1) > 0.02
-        ):
-            raise WeaklyError(
-                f"class_balance needs a share above 0 for each of {quoted(classes)}, "
-                f"summing to 1, not {balance!r}."
-            )
-        return shares / shares.sum()
-
     def _html_repr(self) -> str:
         """What scikit-learn has a notebook show."""
-        from weakly.report.notebook import of_label_model
-
-        return of_label_model(self) if hasattr(self, "class_balance_") else super()._html_repr()
+        if not hasattr(self, "class_balance_"):
+            return super()._html_repr()
+        rules: list[dict[str, Any]] = [{"rule": name} for name in self.schema_.names]
+        for key in ("precision", "accuracy", "coverage"):
+            for row, value in zip(rules, getattr(self, f"{key}_", ()), strict=False):
+                row[key if key == "coverage" else f"estimated_{key}"] = float(value)
+        balance = dict(zip(self.classes_.tolist(), self.class_balance_.tolist(), strict=True))
+        return notebook.of_label_model(type(self).__name__, rules, balance)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -178,13 +162,6 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         tags.target_tags.required = False
         tags.classifier_tags.poor_score = True  # on the checks' data, which are features, not votes
         return tags
-
-
-def class_code(name: Any, classes: list[Any], where: str) -> int:
-    code = class_finder(classes)(name)
-    if code is None or code == UNKNOWN:
-        raise WeaklyError(f"{where}: {name!r} is not a class. {nearest(name, classes)}")
-    return code
 
 
 def _from_matrix(matrix: Any, y: Any) -> Votes:

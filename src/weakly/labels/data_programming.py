@@ -9,6 +9,7 @@ from scipy.special import xlogy
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.labels.balance import class_shares
 from weakly.labels.base import VoteModel
 from weakly.labels.dependence import Likeness, named_groups
 from weakly.labels.em import Counts, Parameters, VoteBlock, expect, iterate
@@ -161,7 +162,7 @@ class DataProgramming(VoteModel):
 
     def _balance(self) -> NDArray | None:
         if not isinstance(self.class_balance, str):
-            return self._given_balance(self.class_balance)
+            return class_shares(self.class_balance, self.classes_)
         if self.class_balance not in (choices := ("uniform", "learn")):
             raise WeaklyError(
                 f"class_balance can't be {self.class_balance!r}. "

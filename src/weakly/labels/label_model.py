@@ -10,7 +10,8 @@ from scipy.special import softmax
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest
-from weakly.labels.base import VoteModel, class_code
+from weakly.labels.balance import class_code, class_shares
+from weakly.labels.base import VoteModel
 from weakly.labels.correction import balanced, corrected
 from weakly.labels.dependence import named_groups
 from weakly.labels.em import Counts, Fit, Parameters, VoteBlock, expect
@@ -71,7 +72,9 @@ class LabelModel(VoteModel):
         self.otherwise = otherwise
 
     def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
-        given = None if self.class_balance is None else self._given_balance(self.class_balance)
+        given = (
+            None if self.class_balance is None else class_shares(self.class_balance, schema.classes)
+        )
         stated, otherwise = self._stated(schema), self._otherwise(schema)
         pairs = Pairs.of(blocks, schema)
         blend, fit = fit_as_far_as_trusted(blocks, pairs, stated[schema.rule], given)

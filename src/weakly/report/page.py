@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup
 
 from weakly.disk import StrPath, replacing
-from weakly.report.rendering import templates
+from weakly.templating import templates
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -51,5 +51,5 @@ def asset(name: str) -> str:
 def _render(data: dict[str, Any], name: str | None) -> str:
     style, script = asset("base.css") + asset("report.css"), asset("report.js")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = templates().get_template("report.html")
+    page = templates("weakly.report").get_template("report.html")
     return page.render(data, name=name, style=Markup(style), script=Markup(script), digest=digest)

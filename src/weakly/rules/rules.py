@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly import limits
+from weakly import limits, notebook
 from weakly.disk import StrPath, decode
 from weakly.errors import WeaklyError, first_line, nearest, quoted
 from weakly.names import UNKNOWN
@@ -127,9 +127,12 @@ class Rules:
         return len(self.names)
 
     def _repr_html_(self) -> str:
-        from weakly.report.notebook import of_rules
-
-        return of_rules(self)
+        definitions = {
+            rule.name: [f"{key} = {value!r}" for key, value in rule.keys.items() if key != "name"]
+            + ["written in Python"] * (rule.code is not None)
+            for rule in self.definitions
+        }
+        return notebook.of_rules(self.classes, definitions)
 
     def __repr__(self) -> str:
         return f"Rules([{quoted(self.names)}], classes={self.classes})"
@@ -188,9 +191,7 @@ class Rules:
             self._codes(frame.slice(start, step), block.start + start)
             for start in range(0, max(frame.height, 1), step)
         )
-        return stack(
-            [Votes._from_codes(c, self.names, self.classes, said, **hints) for c in pieces]
-        )
+        return stack([Votes.from_codes(c, self.names, self.classes, said, **hints) for c in pieces])
 
     def _codes(self, frame: pl.DataFrame, first_row: int) -> NDArray:
         """Rows × rules. All that can be an expression runs in one parallel pass."""

@@ -45,7 +45,7 @@ class RowMaker:
 
 def _in_order(votes: Votes, classes: list[Any]) -> Votes:
     label = places(votes.classes, classes)[votes.schema.label]
-    return Votes(votes.matrix, replace(votes.schema, classes=classes, label=label))
+    return votes.with_schema(replace(votes.schema, classes=classes, label=label))
 
 
 def votes_reader(rules: Rules | None, votes: Votes | None, table: Table) -> Reader | None:

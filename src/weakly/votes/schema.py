@@ -55,6 +55,25 @@ class VoteSchema:
         """Per column, 1 for a vote for its class and −1 for one against."""
         return np.where(self.against, -1.0, 1.0)
 
+    @property
+    def voted_for(self) -> NDArray:
+        """Per column, the class that it supports, or −1. Of two classes, "not one" is the other."""
+        simple = self.simplified()
+        return np.where(simple.against, -1, simple.label)
+
+    def silent_classes(self, counts: NDArray | None = None) -> list[Any]:
+        """The classes that get no vote. `counts` is each column's votes; else all columns count."""
+        supported = set(self.voted_for if counts is None else self.voted_for[counts > 0])
+        return [name for code, name in enumerate(self.classes) if code not in supported]
+
+    def default_class(self, counts: NDArray | None = None) -> Any:
+        """The class of rows with no vote: `otherwise`, or the only silent class, or else None."""
+        if self.otherwise is not None:
+            return self.otherwise
+        silent = self.silent_classes(counts)
+        # A vote against one class speaks for all the others.
+        return silent[0] if len(silent) == 1 and not self.simplified().against.any() else None
+
     def by_rule(self, values: NDArray) -> NDArray:
         """Per rule, the sum of its columns' values."""
         return np.bincount(self.rule, values, len(self.names)).astype(float)

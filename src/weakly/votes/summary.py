@@ -4,21 +4,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from weakly.blocks import Blocks
 from weakly.names import UNKNOWN
 from weakly.votes.schema import VoteSchema
-from weakly.votes.votes import Evidence
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def summarize(blocks: Blocks[Evidence]) -> "pl.DataFrame":
-    """`Votes.summary` of all the blocks, in one pass."""
+# The schema, the rows, the blocks with labels, and by rule: its votes, those that overlap, those
+# that conflict, those on labelled rows, and the right ones.
+RuleCounts = tuple[VoteSchema, int, int, dict[str, NDArray]]
+
+
+def rule_table(totals: RuleCounts) -> "pl.DataFrame":
     import polars as pl
 
-    schema, n_rows, has_labels, counts = blocks.sum(_count)
+    schema, n_rows, has_labels, counts = totals
     cast, overlaps, conflicts, judged, right = np.reshape(
         [counts[name] for name in schema.names], (-1, 5)
     ).T
@@ -34,18 +37,16 @@ def summarize(blocks: Blocks[Evidence]) -> "pl.DataFrame":
     return pl.DataFrame(table)
 
 
-def _count(block: Evidence) -> tuple[VoteSchema, int, int, dict[str, NDArray]]:
-    schema, matrix = block.votes.schema, block.votes.matrix
+def count_rules(matrix: sparse.csr_array, schema: VoteSchema, y: NDArray | None) -> RuleCounts:
     per_row = np.diff(matrix.indptr)
     row = np.repeat(np.arange(len(per_row)), per_row)
-    label, against = schema.label[matrix.indices], schema.against[matrix.indices]
-    if len(schema.classes) == 2:  # a vote against one class is a vote for the other
-        label, against = label ^ against, np.zeros_like(against)
-    truth = np.full(len(row), UNKNOWN) if block.y is None else block.y[row]
+    simple = schema.simplified()
+    label, against = simple.label[matrix.indices], simple.against[matrix.indices]
+    truth = np.full(len(row), UNKNOWN) if y is None else y[row]
     kinds = [
         np.ones(len(row), dtype=bool),
         per_row[row] > 1,
-        _contradicted(row, label, against, len(per_row), len(schema.classes)),
+        contradicted(matrix, schema),
         truth != UNKNOWN,
         (truth != UNKNOWN) & ((truth == label) != against),
     ]
@@ -56,13 +57,16 @@ def _count(block: Evidence) -> tuple[VoteSchema, int, int, dict[str, NDArray]]:
     return (
         schema,
         len(per_row),
-        int(block.y is not None),
+        int(y is not None),
         dict(zip(schema.names, counts, strict=True)),
     )
 
 
-def _contradicted(row: NDArray, label: NDArray, against: NDArray, n_rows: int, k: int) -> NDArray:
+def contradicted(matrix: sparse.csr_array, schema: VoteSchema) -> NDArray:
     """For each vote, whether its row has another that can't be right with it."""
+    n_rows, k, simple = matrix.shape[0], len(schema.classes), schema.simplified()
+    row = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
+    label, against = simple.label[matrix.indices], simple.against[matrix.indices]
     some_class = np.full(n_rows, UNKNOWN)
     some_class[row[~against]] = label[~against]
     split = np.zeros(n_rows, dtype=bool)

@@ -5,23 +5,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy import sparse
 
 from weakly.errors import WeaklyError, nearest
 from weakly.names import UNKNOWN, class_finder, classes_in, fold
 from weakly.tables import as_frame
 from weakly.votes.checks import checked_classes
-from weakly.votes.votes import Votes
+from weakly.votes.codes import read_cast, read_codes
+from weakly.votes.schema import VoteSchema
 
 
-def read_wide(table: Any, classes: Any, abstain: Any) -> Votes:
+def read_wide(table: Any, classes: Any, abstain: Any) -> tuple[sparse.csr_array, VoteSchema]:
     frame = as_frame(table)
     if not frame.width:
         raise WeaklyError("The table of votes has no columns.")
     classes, codes = _encode(frame.get_columns(), classes, abstain)
-    return Votes._from_codes(np.array(codes).T, frame.columns, classes)
+    return read_codes(np.array(codes).T, frame.columns, classes)
 
 
-def read_long(table: Any, item: str, voter: str, label: str, classes: Any) -> Votes:
+def read_long(
+    table: Any, item: str, voter: str, label: str, classes: Any
+) -> tuple[sparse.csr_array, VoteSchema, list[Any]]:
     frame = as_frame(table)
     for column in (item, voter, label):
         if column not in frame.columns:
@@ -48,9 +52,7 @@ def read_long(table: Any, item: str, voter: str, label: str, classes: Any) -> Vo
             f"{classes[codes[at]]!r} and {classes[codes[at + 1]]!r}. Keep one vote of the two."
         )
     indptr = np.searchsorted(rows, np.arange(len(items) + 1))
-    result = Votes._from_cast(indptr, rules, codes, [str(name) for name in voters], classes)
-    result.items = items
-    return result
+    return *read_cast(indptr, rules, codes, [str(name) for name in voters], classes), items
 
 
 def _distinct(column: pl.Series) -> tuple[list[Any], NDArray]:

@@ -1,41 +1,54 @@
-"""The vote matrix, and the blocks of evidence that label models are fitted to."""
+"""The vote matrix."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.blocks import Blocks
+from weakly import notebook
 from weakly.errors import WeaklyError, quoted
 from weakly.names import UNKNOWN, as_list, class_codes
-from weakly.threads import threaded
 from weakly.votes.checks import as_cells, as_labels, checked_classes, refuse_repeats
+from weakly.votes.codes import read_codes, read_matrix
+from weakly.votes.probabilities import read_probabilities
 from weakly.votes.schema import VoteSchema
+from weakly.votes.summary import contradicted, count_rules, rule_table
 
 if TYPE_CHECKING:
     import polars as pl
-
-MAX_CLASSES = 100_000
-_CELLS_AT_ONCE = 1 << 19  # of a dense matrix: the temporaries then stay in the processor's cache
 
 
 class Votes:
     """What each rule, voter or model said about each row. Memory follows the number of votes.
 
-    Made by `Rules.apply`, `from_matrix`, `from_table` or `from_long`. Index it with a mask,
-    row numbers or a slice.
+    Made by `Rules.apply`, `from_matrix`, `from_table`, `from_long`, `from_probabilities` or `join`.
+    Index it with a mask, row numbers or a slice.
 
-    `matrix` is a CSR matrix of ones (int8), rows by the schema's columns. A rule says at most one
-    thing a row.
+    Attributes
+    ----------
+    matrix : scipy.sparse.csr_array
+        Ones, rows by the schema's columns. A rule casts at most one vote a row; a voter with
+        probabilities casts it for its likeliest class.
+    strengths : scipy.sparse.csr_array
+        The same shape: the probability that a voter gives each class, and 1 for a plain vote.
     """
 
-    def __init__(self, matrix: sparse.csr_array, schema: VoteSchema, items: Any = None) -> None:
+    def __init__(
+        self,
+        matrix: sparse.csr_array,
+        schema: VoteSchema,
+        items: Any = None,
+        strengths: sparse.csr_array | None = None,
+    ) -> None:
         self.matrix = matrix
         self.schema = schema
         self.items = items
+        self.strengths = matrix if strengths is None else strengths
 
     @classmethod
     def from_matrix(
@@ -57,22 +70,7 @@ class Votes:
         refuse_repeats(names, "rule")
         if classes is not None:
             classes = checked_classes(classes)
-        limit = MAX_CLASSES if classes is None else len(classes)
-        indptr, rules, values = _cast_votes(cells)
-        wrong = ~((values >= 0) & (values < limit))
-        if values.dtype.kind == "f":
-            wrong |= values != np.floor(values)
-        if wrong.any():
-            at = wrong.argmax()
-            raise WeaklyError(
-                f"Rule {names[rules[at]]!r} has {values[at]} on row "
-                f"{np.searchsorted(indptr, at, 'right')}. A cell is −1 to abstain, or the index "
-                f"of a class, from 0 to {limit - 1}; never NaN or inf. For cells that hold the "
-                "classes themselves, use Votes.from_table."
-            )
-        if classes is None:
-            classes = list(range(max(2, int(values.max(initial=0)) + 1)))
-        return cls._from_cast(indptr, rules, values, names, classes)
+        return cls(*read_matrix(cells, names, classes))
 
     @classmethod
     def from_table(cls, table: Any, classes: Any = None, *, abstain: Any = None) -> "Votes":
@@ -82,7 +80,7 @@ class Votes:
         """
         from weakly.votes.tables import read_wide
 
-        return read_wide(table, classes, abstain)
+        return cls(*read_wide(table, classes, abstain))
 
     @classmethod
     def from_long(
@@ -100,10 +98,40 @@ class Votes:
         """
         from weakly.votes.tables import read_long
 
-        return read_long(table, item, voter, label, classes)
+        return cls(*read_long(table, item, voter, label, classes))
 
     @classmethod
-    def _from_codes(
+    def from_probabilities(cls, probabilities: Mapping[str, Any], classes: Any) -> "Votes":
+        """From each voter's probabilities, rows × `classes`, by the voter's name.
+
+        A row of NaN abstains, and so does one that gives all classes the same probability. A table
+        whose columns are named after the classes is read by name.
+        """
+        matrix, schema, strengths = read_probabilities(probabilities, checked_classes(classes))
+        return cls(matrix, schema, None, strengths)
+
+    @classmethod
+    def join(cls, parts: Sequence["Votes"]) -> "Votes":
+        """The votes of several sets of voters on the same rows. Classes are matched by name."""
+        parts = [] if isinstance(parts, Votes) else list(parts)
+        if not parts or not all(isinstance(part, Votes) for part in parts):
+            raise WeaklyError("Votes.join takes a list of one or more Votes.")
+        if len(lengths := sorted({len(part) for part in parts})) > 1:
+            raise WeaklyError(f"Votes to join must have the same rows, not {quoted(lengths)} rows.")
+        items = [part.items for part in parts if part.items is not None]
+        if any(each != items[0] for each in items[1:]):
+            raise WeaklyError("Votes to join must have the same items, in the same order.")
+        refuse_repeats([name for part in parts for name in part.names], "rule")
+        schema = reduce(add, (part.schema for part in parts))
+        checked_classes(schema.classes)
+        parts = [part.on(schema) for part in parts]
+        soft = any(part.has_probabilities for part in parts)
+        strengths = reduce(add, (part.strengths for part in parts)) if soft else None
+        matrix = reduce(add, (part.matrix for part in parts))
+        return cls(matrix, schema, next(iter(items), None), strengths)
+
+    @classmethod
+    def from_codes(
         cls,
         codes: NDArray,
         names: Sequence[str],
@@ -115,42 +143,7 @@ class Votes:
 
         `declared` lists (rule, code) pairs that get a column even if no row says them.
         """
-        return cls._from_cast(*_cast_votes(codes), names, classes, declared, **hints)
-
-    @classmethod
-    def _from_cast(
-        cls,
-        indptr: NDArray,
-        rules: NDArray,
-        codes: NDArray,
-        names: Sequence[str],
-        classes: Sequence[Any],
-        declared: Sequence[tuple[int, int]] = (),
-        **hints: Any,
-    ) -> "Votes":
-        """From the rule and the code of each vote, row after row."""
-        width = 2 * len(classes)
-        possible = len(names) * width
-        index = sparse.get_index_dtype(maxval=max(possible, len(rules)))
-        # Short numbers are faster. All are whole and below `possible`, so casts lose nothing.
-        short = np.int16 if possible < 2**15 else index
-        said = np.multiply(rules, width, dtype=short, casting="unsafe")
-        np.add(said, codes, out=said, casting="unsafe")
-        extra = np.array([rule * width + code for rule, code in declared], dtype=index)
-        if possible <= len(said):  # a look-up table is then no larger than the votes, and faster
-            pieces = np.array_split(said, len(said) // _CELLS_AT_ONCE + 1)
-            seen = sum(threaded(partial(np.bincount, minlength=possible), [extra, *pieces])) > 0
-            column_of = np.cumsum(seen, dtype=index) - 1
-            keys = np.flatnonzero(seen)
-            columns = np.concatenate(list(threaded(column_of.take, pieces)))
-        else:
-            keys = np.union1d(said, extra)
-            columns = np.searchsorted(keys, said).astype(index)
-        matrix = sparse.csr_array(
-            (np.ones(len(columns), np.int8), columns, indptr.astype(index, copy=False)),
-            shape=(len(indptr) - 1, len(keys)),
-        )
-        return cls(matrix, VoteSchema.from_keys(keys, names, classes, **hints))
+        return cls(*read_codes(codes, names, classes, declared, **hints))
 
     def to_matrix(self) -> NDArray:
         """Snorkel's form: rows × rules, where a cell indexes `classes` and −1 abstains."""
@@ -170,23 +163,44 @@ class Votes:
         These are the shares of all rows on which it votes, votes beside another rule, and is
         contradicted by one. With true labels `y` (null where unknown), also its `precision`.
         """
-        from weakly.votes.summary import summarize
-
-        return summarize(Blocks.of(Evidence(self, None if y is None else label_codes(y, self))))
+        codes = None if y is None else label_codes(y, self)
+        return rule_table(count_rules(self.matrix, self.schema, codes))
 
     def on(self, schema: VoteSchema) -> "Votes":
         """The same votes, on the columns of a schema that can say them all."""
         place = schema.find(self.schema)
-        matrix, columns = self.matrix, self.matrix.indices
-        if not np.array_equal(place, np.arange(len(place))):
-            columns = place.astype(columns.dtype)[columns]
-            if (columns < 0).any():
-                name = self.names[self.schema.rule[matrix.indices[columns.argmin()]]]
-                raise WeaklyError(f"Rule {name!r} casts a vote that is not on the schema.")
-        moved = sparse.csr_array(
-            (matrix.data, columns, matrix.indptr), shape=(len(self), len(schema))
-        )
-        return Votes(moved, schema, self.items)
+        in_place = np.array_equal(place, np.arange(len(place)))
+
+        def moved(matrix: sparse.csr_array) -> sparse.csr_array:
+            columns = matrix.indices
+            if not in_place:
+                columns = place.astype(columns.dtype)[columns]
+                if (columns < 0).any():
+                    name = self.names[self.schema.rule[matrix.indices[columns.argmin()]]]
+                    raise WeaklyError(f"Rule {name!r} casts a vote that is not on the schema.")
+            return sparse.csr_array((matrix.data, columns, matrix.indptr), (len(self), len(schema)))
+
+        strengths = moved(self.strengths) if self.has_probabilities else None
+        return Votes(moved(self.matrix), schema, self.items, strengths)
+
+    def with_schema(self, schema: VoteSchema) -> "Votes":
+        """The same columns, described anew: with classes renamed or reordered, or other hints."""
+        return Votes(self.matrix, schema, self.items, self.strengths)
+
+    def in_order(self, names: Sequence[str]) -> "Votes":
+        """The same votes, with the rules in the order of `names`."""
+        none = self.schema.rule[:0]
+        empty = replace(self.schema, names=list(names), rule=none, label=none, against=none > 0)
+        return self.on(empty + self.schema)
+
+    def counts(self) -> NDArray:
+        """The number of votes in each of the schema's columns."""
+        return np.bincount(self.matrix.indices, minlength=len(self.schema))
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether some voter gave probabilities."""
+        return self.strengths is not self.matrix
 
     @property
     def names(self) -> list[str]:
@@ -208,6 +222,12 @@ class Votes:
         """Which rows have a vote."""
         return np.diff(self.matrix.indptr) > 0
 
+    @property
+    def conflicted(self) -> NDArray:
+        """Which rows have two votes that can't both be right."""
+        so_far = np.append(0, contradicted(self.matrix, self.schema).cumsum())
+        return np.diff(so_far[self.matrix.indptr]) > 0
+
     def __len__(self) -> int:
         return self.matrix.shape[0]
 
@@ -216,7 +236,7 @@ class Votes:
             rows = rows[0]  # as scikit-learn's splitters ask
         if isinstance(rows, slice):
             items = None if self.items is None else self.items[rows]
-            return Votes(self.matrix[rows], self.schema, items)
+            return self._take(rows, items)
         picked = np.atleast_1d(rows)
         if isinstance(rows, tuple) or (picked.size and picked.dtype.kind not in "biu"):
             raise WeaklyError("Index votes by row: with a mask, row numbers or a slice.")
@@ -226,15 +246,17 @@ class Votes:
             picked = np.flatnonzero(picked)
         picked = picked.astype(np.intp, copy=False)
         items = None if self.items is None else [self.items[row] for row in picked]
-        return Votes(self.matrix[picked], self.schema, items)
+        return self._take(picked, items)
+
+    def _take(self, rows: slice | NDArray, items: Any) -> "Votes":
+        strengths = self.strengths[rows] if self.has_probabilities else None
+        return Votes(self.matrix[rows], self.schema, items, strengths)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray:
         return np.asarray(self.to_matrix(), dtype=dtype)
 
     def _repr_html_(self) -> str:
-        from weakly.report.notebook import of_votes
-
-        return of_votes(self)
+        return notebook.of_votes(len(self), int(self.covered.sum()), self.summary().to_dicts())
 
     def __repr__(self) -> str:
         return (
@@ -244,36 +266,9 @@ class Votes:
         )
 
 
-class Evidence(NamedTuple):
-    """A block of rows, with all that is known of their classes. Codes index the votes' classes."""
-
-    votes: Votes
-    y: NDArray | None = None  # codes of true labels, else UNKNOWN
-    listed: NDArray | None = None  # the positive class's code on known positives, else UNKNOWN
-    counted: NDArray | None = None  # False on rows that are no random sample of the table
-
-
 def label_codes(y: Any, votes: Votes) -> NDArray:
     """True labels as codes into the votes' classes."""
     y = as_labels(y)
     if len(y) != len(votes):
         raise WeaklyError(f"y has {len(y)} rows, and the votes {len(votes)}.")
     return class_codes(y, votes.classes, "y (null where unknown)")
-
-
-def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """The cells that don't abstain: where each row's start, their rules and their values."""
-    n_rows, n_rules = cells.shape
-    step = max(1, _CELLS_AT_ONCE // max(n_rules, 1))
-    rule_at = np.tile(np.arange(n_rules, dtype=np.min_scalar_type(n_rules)), step)
-
-    def cast_from(start: int) -> tuple[NDArray, NDArray, NDArray]:
-        part = cells[start : start + step]
-        flat = part.ravel()
-        cast = np.flatnonzero(flat != UNKNOWN)
-        per_row = np.bincount(cast // max(n_rules, 1), minlength=len(part))
-        return per_row.astype(np.int32), rule_at.take(cast), flat.take(cast)
-
-    pieces = zip(*threaded(cast_from, range(0, max(n_rows, 1), step)), strict=True)
-    per_row, rules, values = map(np.concatenate, pieces)
-    return np.append(0, per_row.cumsum()), rules, values

@@ -1,4 +1,4 @@
-"""The templates. They escape every value."""
+"""HTML templates, which escape every value."""
 
 import re
 from functools import cache
@@ -19,9 +19,10 @@ def _visible(value: Any) -> Any:
 
 
 @cache
-def templates() -> Environment:
+def templates(package: str) -> Environment:
+    """The templates in a package's folder `templates`."""
     environment = Environment(
-        loader=PackageLoader("weakly.report"),
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,

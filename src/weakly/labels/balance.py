@@ -1,0 +1,51 @@
+"""Classes and their shares, as users give them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.errors import WeaklyError, nearest, quoted
+from weakly.names import UNKNOWN, as_list, class_finder
+
+
+def class_shares(balance: Any, classes: Any) -> NDArray:
+    """A user's class balance as shares that sum to 1, in the order of `classes`.
+
+    It is a sequence in that order, or names the classes: a mapping, or the result of pandas' or
+    Polars' `value_counts(normalize=True)`.
+    """
+    classes, ordered = as_list(classes), balance
+    if (named := _by_name(balance, classes)) is not None:
+        by_code = {class_code(name, classes, "class_balance"): named[name] for name in named}
+        ordered, balance = [by_code.get(code) for code in range(len(classes))], named
+    try:
+        shares = np.array(ordered, dtype=float)
+    except (TypeError, ValueError):
+        shares = np.empty(0)
+    if shares.shape != (len(classes),) or not (shares > 0).all() or abs(shares.sum() - 1) > 0.02:
+        raise WeaklyError(
+            f"class_balance needs a share above 0 for each of {quoted(classes)}, "
+            f"summing to 1, not {balance!r}."
+        )
+    return shares / shares.sum()
+
+
+def class_code(name: Any, classes: list[Any], where: str) -> int:
+    code = class_finder(classes)(name)
+    if code is None or code == UNKNOWN:
+        raise WeaklyError(f"{where}: {name!r} is not a class. {nearest(name, classes)}")
+    return code
+
+
+def _by_name(balance: Any, classes: list[Any]) -> dict[Any, Any] | None:
+    if isinstance(balance, Mapping):
+        return dict(balance)
+    if len(columns := list(getattr(balance, "columns", ()))) == 2:
+        return dict(zip(*(as_list(balance[name]) for name in columns), strict=True))
+    if hasattr(balance, "items"):  # a pandas Series, whose index may merely number its entries
+        named = dict(balance.items())
+        if list(named) != list(range(len(named))) or set(named) == set(classes):
+            return named
+    return None

@@ -1,0 +1,30 @@
+"""The blocks that label models are fitted to."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from numpy.typing import NDArray
+
+from weakly.blocks import Blocks
+from weakly.votes.summary import RuleCounts, count_rules, rule_table
+from weakly.votes.votes import Votes
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Evidence(NamedTuple):
+    """A block of rows, with all that is known of their classes. Codes index the votes' classes."""
+
+    votes: Votes
+    y: NDArray | None = None  # codes of true labels, else UNKNOWN
+    listed: NDArray | None = None  # the positive class's code on known positives, else UNKNOWN
+    counted: NDArray | None = None  # False on rows that are no random sample of the table
+
+
+def summarize(blocks: Blocks[Evidence]) -> "pl.DataFrame":
+    """`Votes.summary` of all the blocks, in one pass."""
+    return rule_table(blocks.sum(_count))
+
+
+def _count(block: Evidence) -> RuleCounts:
+    return count_rules(block.votes.matrix, block.votes.schema, block.y)
