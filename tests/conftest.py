@@ -1,3 +1,4 @@
+import os
 import shutil
 import warnings
 from pathlib import Path
@@ -10,6 +11,35 @@ import pytest
 import weakly as wk
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _temporary_cache(tmp_path_factory):
+    """No test reads or fills the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WEAKLY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("WEAKLY_CACHE_MB", raising=False)
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """The folder of a cache that no other test has used."""
+    monkeypatch.setenv("WEAKLY_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def embedder(_temporary_cache):
+    """The real default model. Without it a test skips, except in CI."""
+    from weakly.embeddings import load_embedder
+
+    try:
+        return load_embedder()
+    except wk.WeaklyError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import warnings
 import typer
 
 from weakly import __version__
-from weakly.cli import evaluate, explain, fit, label, output, predict, suggest
+from weakly.cli import cache, evaluate, explain, fit, label, output, predict, suggest
 from weakly.errors import WeaklyError, first_line
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (fit.fit, predict.predict, label.label, label.rules):
 for command in (evaluate.evaluate, evaluate.report, explain.explain):
     app.command()(command)
 app.add_typer(suggest.app, name="suggest")
+app.command()(cache.cache)
 
 
 @app.command()
