@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from weakly.errors import WeaklyError, nearest
 
 UNKNOWN = -1
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
+YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
+ONE_CLASS = "Each row has one class: keep its main one, or fit a yes/no classifier for each."
+_PRINTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -61,10 +64,25 @@ def class_finder(classes: Sequence[Any]) -> Callable[[Any], int | None]:
     return find
 
 
-def class_codes(values: Any, classes: Sequence[Any], where: str, first_row: int = 0) -> NDArray:
-    """Each value's place in `classes`, UNKNOWN for a null. `where` opens the error otherwise."""
+def class_codes(
+    values: Any,
+    classes: Sequence[Any],
+    where: str,
+    first_row: int = 0,
+    aliases: Mapping[str, int] | None = None,
+) -> NDArray:
+    """Each label's place in `classes`: UNKNOWN for a null.
+
+    `aliases` gives the place of further labels, folded. `where` opens the error for any other.
+    """
     values, classes = as_list(values), as_list(classes)
-    find = class_finder(classes)
+    find_class, aliases = class_finder(classes), dict(aliases or {})
+    if classes and classes[0] is False:  # a mask may be written as 1 and −1
+        aliases.setdefault("-1", 0)
+
+    def find(value: Any) -> int | None:
+        return aliases.get(fold(value)) if (code := find_class(value)) is None else code
+
     try:
         code_of = {value: find(value) for value in set(values)}
         codes = [code_of[value] for value in values]
@@ -72,11 +90,32 @@ def class_codes(values: Any, classes: Sequence[Any], where: str, first_row: int 
         codes = [find(value) for value in values]
     if None in codes:
         row = codes.index(None)
-        raise WeaklyError(
-            f"{where}: {values[row]!r} on row {first_row + row + 1} is not a class. "
-            + nearest(values[row], classes)
-        )
+        raise not_a_label(values[row], first_row + row, classes, where)
     return np.array(codes, dtype=np.int32)
+
+
+def not_a_label(value: Any, row: int, classes: Sequence[Any], where: str) -> WeaklyError:
+    if holds_several(value, {fold(name) for name in classes}):
+        return WeaklyError(f"{where}: {value!r} on row {row + 1} is several labels. {ONE_CLASS}")
+    hint = "For an unlabeled row, use null." if fold(value) == "-1" else nearest(value, classes)
+    if fold(value) in YES + NO and all(isinstance(name, str) for name in classes):
+        hint += (
+            " For labels 0, 1 and so on, fit with the classes in that order (`classes`, or "
+            "--classes), or with the class that 1 stands for (`pos_label`, or --pos-label)."
+        )
+    return WeaklyError(f"{where}: {value!r} on row {row + 1} is not a class. {hint}")
+
+
+def holds_several(label: Any, names: Collection[str]) -> bool:
+    """Whether a label is a list, or text such as `bug;billing` that joins the folded `names`."""
+    if not isinstance(label, str):
+        return isinstance(label, Collection) and not isinstance(label, bytes)
+    parts = [fold(part.strip("[]{}()'\" ")) for part in re.split("[;|,]", label)]
+    if len(parts) < 2 or not all(parts):
+        return False
+    # Commas are common within one name, as in "Food, drink and tobacco".
+    enough = any if re.search("[;|]", label) else all
+    return bool(_PRINTED_LIST.fullmatch(label)) or enough(part in names for part in parts)
 
 
 def classes_in(values: Iterable[Any]) -> list[Any]:

@@ -26,16 +26,16 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Tally:
+class Profile:
     """How many cells of a column have each trait, and the first that does. Adds over blocks."""
 
     count: dict[str, int] = field(default_factory=dict)
     first: dict[str, Cell] = field(default_factory=dict)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "Profile") -> "Profile":
         traits = self.count.keys() | other.count.keys()
         firsts = {t: min(x.first[t] for x in (self, other) if t in x.first) for t in traits}
-        return Tally({trait: self[trait] + other[trait] for trait in traits}, firsts)
+        return Profile({trait: self[trait] + other[trait] for trait in traits}, firsts)
 
     def __getitem__(self, trait: str) -> int:
         return self.count.get(trait, 0)
@@ -44,7 +44,7 @@ class Tally:
         return not self[f"not {reading}"]
 
 
-def tally(cells: pl.Series, start: int, missing: Collection[str]) -> Tally:
+def profile(cells: pl.Series, start: int, missing: Collection[str]) -> Profile:
     cells = without_missing(cells, missing).str.strip_chars()
     filled = cells.is_not_null()
     traits = {
@@ -63,24 +63,26 @@ def tally(cells: pl.Series, start: int, missing: Collection[str]) -> Tally:
         traits |= {f"not {r}": filled & v.is_null() for r, v in zip(readings, values, strict=True)}
         traits[f"ambiguous {kind}"] = values[0] != values[-1]
     found = {trait: rows for trait, has in traits.items() if len(rows := has.arg_true())}
-    return Tally(
+    return Profile(
         {trait: len(rows) for trait, rows in found.items()},
         {trait: Cell(start + rows[0], cells[rows[0]]) for trait, rows in found.items()},
     )
 
 
-def file_conventions(tallies: Mapping[str, Tally], options: ReadOptions) -> dict[str, str | None]:
+def file_conventions(
+    profiles: Mapping[str, Profile], options: ReadOptions
+) -> dict[str, str | None]:
     """The decimal mark and date order: as the user says, or as the unambiguous columns show."""
     conventions = {"number": options.decimal, "date": options.dates}
     for kind, given in conventions.items():
-        fitting = [list(filter(each.fits, _CANDIDATES[kind])) for each in tallies.values()]
+        fitting = [list(filter(each.fits, _CANDIDATES[kind])) for each in profiles.values()]
         shown = {readings[0] for readings in fitting if len(readings) == 1}
         conventions[kind] = given or (shown.pop() if len(shown) == 1 else None)
     return conventions
 
 
 def choose_reading(
-    name: str, seen: Tally, wanted: str, conventions: Mapping[str, str | None], points_usual: bool
+    name: str, seen: Profile, wanted: str, conventions: Mapping[str, str | None], points_usual: bool
 ) -> str:
     """The reading for a column: of the `wanted` kind or, for "any" and "quoted", of its own."""
     kind = wanted if wanted in _CANDIDATES else _own_kind(name, seen, wanted)
@@ -115,7 +117,7 @@ def choose_reading(
     )
 
 
-def _own_kind(name: str, seen: Tally, wanted: str) -> str:
+def _own_kind(name: str, seen: Profile, wanted: str) -> str:
     # A rule that compares a column with a quoted string wants text, or else a date.
     kinds = ["date"] if wanted == "quoted" else ["number", "date"]
     if not seen["filled"] or seen["leading zero"] or seen["long"]:

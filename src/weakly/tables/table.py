@@ -1,7 +1,7 @@
 """A table of any size: its blocks as they were read, and a way to type their columns."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from weakly.blocks import Blocks
 from weakly.errors import WeaklyError
 from weakly.names import MISSING, fold
 from weakly.tables.cells import kind_of
-from weakly.tables.inference import Tally, choose_reading, file_conventions, tally
+from weakly.tables.inference import Profile, choose_reading, file_conventions, profile
 from weakly.tables.options import ReadOptions
 from weakly.tables.view import EMPTY, Column, View, find_column
 
@@ -34,11 +34,18 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     files: Collection[Path] = ()
     scratch: object = None  # keeps a temporary copy of the rows alive
-    _tallies: dict[str, Tally] = field(default_factory=dict)
+    not_features: Mapping[str, str] = field(default_factory=dict)  # columns, each with its reason
+    conventions: dict[str, str] = field(default_factory=dict)  # see `view`
+    _profiles: dict[str, Profile] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
         return cls(Blocks.of(Block(frame, 0)), frame.schema, frame.height)
+
+    def with_rows(self, frame: pl.DataFrame) -> "Table":
+        """`frame`, to be typed as the rows of this table are."""
+        blocks = Blocks.of(Block(frame, 0))
+        return replace(self, blocks=blocks, schema=frame.schema, height=frame.height, _profiles={})
 
     @property
     def columns(self) -> list[str]:
@@ -51,7 +58,12 @@ class Table:
         """One whole column, as it was read."""
         return pl.concat(self.blocks.map(partial(_column, self.find(name))))
 
-    def view(self, wanted: Mapping[str, str], meaningful: Collection[str] = ()) -> View:
+    def view(
+        self,
+        wanted: Mapping[str, str],
+        meaningful: Collection[str] = (),
+        conventions: Mapping[str, str] | None = None,
+    ) -> View:
         """Type the `wanted` columns. Text in `meaningful` is never taken for a missing value.
 
         A column is wanted as a number, date, flag or text, or else as:
@@ -66,8 +78,8 @@ class Table:
         }
         missing = frozenset([*MISSING, *(each.strip().lower() for each in self.options.missing)])
         parsed = [name for name, kind in kinds.items() if self._needs_parsing(sources[name], kind)]
-        self._tally({sources[name] for name in parsed}, missing)
-        conventions = file_conventions(self._tallies, self.options)
+        self._profile({sources[name] for name in parsed}, missing)
+        conventions = file_conventions(self._profiles, self.options)
 
         columns = []
         for name, source in sources.items():
@@ -86,16 +98,16 @@ class Table:
             self.untyped and kind in ("any", "lenient", "quoted")
         )
 
-    def _tally(self, sources: set[str], missing: frozenset[str]) -> None:
-        if not (sources := sources - self._tallies.keys()):
+    def _profile(self, sources: set[str], missing: frozenset[str]) -> None:
+        if not (sources := sources - self._profiles.keys()):
             return
         if self.untyped:  # every column is a witness to the file's decimal mark and date order
             sources |= {name for name, dtype in self.schema.items() if dtype == pl.String}
         progress.begin("Typing columns")
-        self._tallies |= self.blocks.sum(partial(_tally_block, sources, missing))
+        self._profiles |= self.blocks.sum(partial(_profile_block, sources, missing))
 
     def _parsed_reading(self, source: str, kind: str, conventions: Mapping[str, str | None]) -> str:
-        choose = partial(choose_reading, source, self._tallies[source])
+        choose = partial(choose_reading, source, self._profiles[source])
         try:
             return choose("any" if kind == "lenient" else kind, conventions, self.points_usual)
         except WeaklyError:
@@ -128,5 +140,7 @@ def _count_filled(name: str, block: Block) -> int:
     return (values.fill_nan(None) if values.dtype.is_float() else values).count()
 
 
-def _tally_block(names: set[str], missing: frozenset[str], block: Block) -> dict[str, Tally]:
-    return {name: tally(block.frame[name].cast(pl.String), block.start, missing) for name in names}
+def _profile_block(names: set[str], missing: frozenset[str], block: Block) -> dict[str, Profile]:
+    return {
+        name: profile(block.frame[name].cast(pl.String), block.start, missing) for name in names
+    }

@@ -102,12 +102,4 @@ def match_ids(table: Table, further: Table, column: str) -> tuple[Reader, Table]
 
     found = pl.concat(table.blocks.map(lambda b: ids_of(b.frame[here].filter(is_listed(b)))))
     rest = frame.filter(~ids.is_in(found.unique().to_list()).fill_null(False))
-    return is_listed, with_rows(further, rest)
-
-
-def with_rows(table: Table, frame: pl.DataFrame) -> Table:
-    """`frame`, to be typed as the rows of `table` are."""
-    plain = Table.of(frame)
-    return replace(
-        table, blocks=plain.blocks, schema=plain.schema, height=plain.height, _tallies={}
-    )
+    return is_listed, further.with_rows(rest)

@@ -124,9 +124,7 @@ class Gathered:
     def _add_further(self, further: Table, table: Table, rules: Any) -> None:
         held = pl.concat(block.frame for block in further.blocks)
         absent = [name for name in table.columns if not matching(name, held.columns)]
-        further = inputs.with_rows(
-            further, held.with_columns(pl.lit(None).alias(n) for n in absent)
-        )
+        further = further.with_rows(held.with_columns(pl.lit(None).alias(n) for n in absent))
         schema = self.blocks.map(lambda rows: rows.features.schema).first()
         kinds = {name: kind_of(dtype) for name, dtype in schema.items()}
         reader = inputs.votes_reader(rules, None, further)
