@@ -63,5 +63,6 @@ def test_answers_land_on_their_rows_or_are_refused(tmp_path):
     sheet.reverse().write_csv(path, separator=";")
     assert read_answers(path, Table.of(FRAME)) == {2: "spam", 0: "ham"}
     assert read_answers(path, Table.of(FRAME.with_columns(more=1))) == {2: "spam", 0: "ham"}
+    assert read_answers(path, Table.of(FRAME.reverse())) == {0: "spam", 2: "ham"}
     with pytest.raises(wk.WeaklyError, match="made from another table"):
-        read_answers(path, Table.of(FRAME.reverse()))
+        read_answers(path, Table.of(FRAME[1]))
