@@ -6,13 +6,15 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from weakly.features import TableEncoder
-from weakly.features.screening import reason_to_skip
+from weakly.features.answers import Known
+from weakly.features.screening import screen
 
 
 def test_text_is_encoded_as_scikit_learn_would(messages):
     def terms(text):
         words = text.split()
-        return words + list(map(" ".join, zip(["(start)", *words], words, strict=False)))
+        stems = [word[:4] + "…" for word in words if len(word) >= 4]
+        return words + stems + list(map(" ".join, zip(["(start)", *words], words, strict=False)))
 
     table = messages.select("text")
     reference = TfidfVectorizer(analyzer=terms, sublinear_tf=True, min_df=2).fit(table["text"])
@@ -65,4 +67,5 @@ SCATTERED = (np.arange(50) * 7919 % 1009).tolist()
     ],
 )
 def test_screening(name, values, reason):
-    assert reason_to_skip(pl.Series(name, values), ["ham", "spam"], ()) == reason
+    nothing = Known(["ham", "spam"], np.full(len(values), -1), np.zeros(len(values), bool))
+    assert screen(pl.DataFrame({name: values}), nothing).get(name) == reason

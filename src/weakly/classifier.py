@@ -1,6 +1,8 @@
 """The whole job: from a raw table, with rules, positives or labels, to a classifier."""
 
 from collections.abc import Collection, Mapping
+from copy import copy
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, Self
 
@@ -12,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly import model_file, notebook
 from weakly.disk import StrPath
+from weakly.embeddings import DEFAULT_NAME, load_embedder
 from weakly.errors import WeaklyError
 from weakly.names import UNKNOWN, class_codes
 from weakly.predictor import Predictor
@@ -40,6 +43,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     rules : The `Rules` to apply to the table.
     features, ignore : The columns to learn from, or those not to. By default all that can help.
     transformer : A scikit-learn transformer, or "passthrough", in place of the built-in encoding.
+    embeddings : Add the meaning of the text to the features: True for all-MiniLM-L6-v2, or a
+        model's name or folder. Descriptions and `similar_to` in the rules turn it on.
     label_model : In place of `LabelModel()`.
     end_model : One of the end models, or any scikit-learn classifier or regressor. It learns the
         soft labels as they are, and its probabilities and decisions are not adjusted.
@@ -79,6 +84,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         features: Any = None,
         ignore: Any = None,
         transformer: Any = None,
+        embeddings: bool | StrPath = False,
         label_model: Any = None,
         end_model: Any = None,
         classes: Any = None,
@@ -93,6 +99,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.features = features
         self.ignore = ignore
         self.transformer = transformer
+        self.embeddings = embeddings
         self.label_model = label_model
         self.end_model = end_model
         self.classes = classes
@@ -167,7 +174,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: StrPath) -> None:
         """Write the model to one file, all or nothing. Rules written in Python are left out."""
         check_is_fitted(self)
-        model_file.write(path, self)
+        model_file.write(path, copy(self).set_params(embeddings=bool(self.embeddings)))
 
     @property
     def n_features_in_(self) -> int:
@@ -212,17 +219,37 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
 
 def load(
-    path: StrPath, *, rules: Rules | None = None, trusted: Collection[str] = ()
+    path: StrPath,
+    *,
+    rules: Rules | None = None,
+    trusted: Collection[str] = (),
+    embeddings: StrPath | None = None,
 ) -> WeakClassifier:
     """Open a model file. No code in it is run.
 
     rules : Rules written in Python, which the file can't hold. Only advice on rules needs them.
     trusted : The types, named in the error, that a user's own estimator is allowed to load.
+    embeddings : The name or folder of the fit's embedding model, unless that is the default.
     """
     model = model_file.read(path, trusted, _try_out)
     if rules is not None:
         model.rules = rules
+    _attach_embedder(model, embeddings)
     return model
+
+
+def _attach_embedder(model: Any, given: StrPath | None) -> None:
+    """Have the features, the rules and any refit use the embedding model of the fit."""
+    encoder = model.predictor_.encoder
+    embedder = encoder.embedder
+    if given and embedder is not None:
+        embedder = embedder.found_at(given)
+        model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
+    elif given and model.rules is not None and model.rules.needs_embeddings:
+        embedder = load_embedder(given)
+    if embedder is not None:
+        model.embeddings = given or embedder.name == DEFAULT_NAME or embedder
+        model.rules = None if model.rules is None else model.rules.using(embedder)
 
 
 def _try_out(model: Any) -> None:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.advice.data import FittedModel, ScoredRows
-from weakly.features import TableEncoder
 from weakly.models import LinearProbabilityModel
 from weakly.models.linear import linear_scores
 
@@ -41,17 +40,8 @@ def class_scores(model: FittedModel, X: Any, dense: bool) -> NDArray:
 
 def feature_names(model: FittedModel, rows: pl.DataFrame, width: int) -> list[tuple[Any, str]]:
     """Each feature's column, if that is known, and its name."""
-    transformer = model.predictor.encoder.transformer
-    if isinstance(transformer, TableEncoder):
-        return transformer.describe(
-            rows.select(pl.Series(rows[name]) for name in model.predictor.encoder.kinds)
-        )
-    if isinstance(transformer, str):
-        return [(name, name) for name in model.predictor.encoder.kinds]
-    try:
-        return [(None, str(name)) for name in transformer.get_feature_names_out()]
-    except (AttributeError, ValueError):
-        return [(None, f"feature {number}") for number in range(width)]
+    named = model.predictor.encoder.describe(rows)
+    return named or [(None, f"feature {number}") for number in range(width)]
 
 
 class Parts(NamedTuple):

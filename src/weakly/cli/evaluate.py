@@ -38,10 +38,15 @@ PosLabel = Annotated[
 
 @contextmanager
 def opened(
-    path: Path, trust: list[str] | None, rules: Path | None, data: str, reading: Reading
+    path: Path,
+    trust: list[str] | None,
+    rules: Path | None,
+    data: str,
+    reading: Reading,
+    embedding_model: str | None,
 ) -> Iterator[tuple["WeakClassifier", "Table"]]:
     """The model and the table, with progress shown meanwhile."""
-    model = options.load_model(path, trust, rules)
+    model = options.load_model(path, trust, rules, embedding_model)
     with options.working():
         yield model, reading.open(data, model.predictor_.encoder.kinds)
 
@@ -64,12 +69,13 @@ def evaluate(
     pos_label: PosLabel = None,
     rules: PythonRules = None,
     trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     as_json: Json = False,
 ) -> None:
     """Score a model by true labels or known positives, leaving out those it was fitted on."""
     from weakly import advice
 
-    with opened(model, trust, rules, data, reading) as (classifier, table):
+    with opened(model, trust, rules, data, reading, embedding_model) as (classifier, table):
         listed = _listed(known, positives, table, reading)
         result = advice.evaluate(
             classifier, table, labels, by=by, positives=listed, pos_label=pos_label
@@ -93,6 +99,7 @@ def report(
     pos_label: PosLabel = None,
     rules: PythonRules = None,
     trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     as_json: Json = False,
 ) -> None:
     """Write one self-contained page about a model, its rules and its predictions on DATA."""
@@ -102,7 +109,7 @@ def report(
     if str(path) == "-":
         raise WeaklyError("The report is a file: name one, such as -o report.html.")
     check_output(path, [each for each in (model, data, rules, positives) if each])
-    with opened(model, trust, rules, data, reading) as (classifier, table):
+    with opened(model, trust, rules, data, reading, embedding_model) as (classifier, table):
         listed = _listed(known, positives, table, reading)
         result = write_report(
             classifier, table, labels, path=path, by=by, positives=listed, pos_label=pos_label

@@ -21,12 +21,13 @@ def explain(
     ] = 1,
     rules: PythonRules = None,
     trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     as_json: Json = False,
 ) -> None:
     """Show the votes on one row of DATA, and the words or columns that moved the classifier."""
     from weakly import advice
 
-    with opened(model, trust, rules, data, reading) as (classifier, table):
+    with opened(model, trust, rules, data, reading, embedding_model) as (classifier, table):
         result = advice.explain(classifier, table, row - 1)
     if as_json:
         output.show_json(result)

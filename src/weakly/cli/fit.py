@@ -58,6 +58,10 @@ def fit(
     classes: Annotated[str | None, _option("The classes, where no rules name them.", "A,B")] = None,
     features: Annotated[list[str] | None, _option("Learn from these columns only.", "A,B")] = None,
     ignore: Annotated[list[str] | None, _option("Don't learn from these columns.", "A,B")] = None,
+    embeddings: Annotated[
+        bool, Option("--embeddings", help="Add the meaning of the text, by a pretrained model.")
+    ] = False,
+    embedding_model: options.EmbeddingModel = None,
     label_model: LabelModelOption = LabelModelName.default,
     class_balance: Balance = None,
     linear: Annotated[
@@ -100,6 +104,7 @@ def fit(
             ruleset,
             features=options.column_names(features, table),
             ignore=options.column_names(ignore, table),
+            embeddings=embedding_model or embeddings,
             label_model=label_model_named(label_model, class_balance),
             classes=typed_classes(classes.split(",")) if classes else None,
             pos_label=typed_classes([pos_label])[0] if pos_label else None,

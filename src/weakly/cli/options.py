@@ -47,6 +47,12 @@ Scheduler = Annotated[
 Trust = Annotated[
     list[str] | None, Option(metavar="TYPE", help="A type that the model's own estimator may load.")
 ]
+EmbeddingModel = Annotated[
+    str | None,
+    Option(
+        metavar="NAME_OR_FOLDER", help="The embedding model, if not all-MiniLM-L6-v2 as fetched."
+    ),
+]
 
 
 class Decimal(StrEnum):
@@ -129,11 +135,21 @@ def working(scheduler: str | None = None) -> Iterator[Any]:
         yield client
 
 
-def load_model(path: Path, trust: list[str] | None, rules: Path | None = None) -> "WeakClassifier":
+def load_model(
+    path: Path,
+    trust: list[str] | None,
+    rules: Path | None = None,
+    embedding_model: str | None = None,
+) -> "WeakClassifier":
     from weakly.classifier import load
     from weakly.rules.rules import read_rules
 
-    return load(path, rules=read_rules(rules) if rules else None, trusted=trust or ())
+    return load(
+        path,
+        rules=read_rules(rules) if rules else None,
+        trusted=trust or (),
+        embeddings=embedding_model,
+    )
 
 
 def column_names(values: list[str] | None, table: "Table") -> list[str] | None:

@@ -11,6 +11,7 @@ def predict(
     path: TableOutput,
     reading: Reading,
     trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
@@ -18,7 +19,7 @@ def predict(
     from weakly.tables.write import check_output
 
     check_output(path, [model, data])
-    classifier = options.load_model(model, trust)
+    classifier = options.load_model(model, trust, None, embedding_model)
     with options.working(scheduler) as client:
         table = reading.open(data, classifier.predictor_.encoder.kinds, client)
         classifier.write_predictions(table, path)

@@ -26,12 +26,13 @@ def rules(
     n: Count = 10,
     rules: PythonRules = None,
     trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     as_json: Json = False,
 ) -> None:
     """Print rules that would cover rows with no vote, as TOML to add to a rules file."""
     from weakly import advice
 
-    with opened(model, trust, rules, data, reading) as (classifier, table):
+    with opened(model, trust, rules, data, reading, embedding_model) as (classifier, table):
         result = advice.suggest_rules(classifier, table, n)
     if as_json:
         output.show_json(result)
@@ -57,6 +58,7 @@ def rows(
     labels: Labels = None,
     rules: PythonRules = None,
     trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     as_json: Json = False,
 ) -> None:
     """Write the rows most worth labelling, as a sheet to fill in for `weakly fit --answers`."""
@@ -65,7 +67,7 @@ def rows(
 
     check_output(path, [each for each in (model, data, rules) if each])
     _check_unanswered(path)
-    with opened(model, trust, rules, data, reading) as (classifier, table):
+    with opened(model, trust, rules, data, reading, embedding_model) as (classifier, table):
         check_output(path, table.files)
         result = advice.suggest_rows(classifier, table, n, y=labels)
         if path != "-" or not as_json:

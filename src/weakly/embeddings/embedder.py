@@ -56,6 +56,23 @@ class Embedder:
 
     def __call__(self, texts: Iterable[str | None]) -> NDArray:
         """Texts × `width`, as float32. Only texts that the cache lacks reach the model."""
+        stripped = [(text or "").strip() for text in texts]
+        # Shortest first, so that texts which can share a batch come together.
+        rows = sorted(
+            (i for i, text in enumerate(stripped) if text), key=lambda i: len(stripped[i])
+        )
+        vectors = np.zeros((len(stripped), self.width), np.float32)
+        if rows:
+            vectors[rows] = copy_context().run(_embed, self._found(), [stripped[i] for i in rows])
+        return vectors
+
+    def found_at(self, model: Any) -> "Embedder":
+        """This embedder, run from a name or folder that must hold the same model."""
+        source = load_embedder(model).source or _DEFAULT
+        self._check(source)
+        return Embedder(self.name, self.probe, source)
+
+    def _found(self) -> Source:
         if self.source is None and self.name != DEFAULT_NAME:
             raise WeaklyError(
                 f"This model needs the embedding model {self.name!r}, which a model file can't "
@@ -64,21 +81,7 @@ class Embedder:
             )
         source = self.source or _DEFAULT
         self._check(source)
-        stripped = [(text or "").strip() for text in texts]
-        # Shortest first, so that texts which can share a batch come together.
-        rows = sorted(
-            (i for i, text in enumerate(stripped) if text), key=lambda i: len(stripped[i])
-        )
-        vectors = np.zeros((len(stripped), self.width), np.float32)
-        if rows:
-            vectors[rows] = copy_context().run(_embed, source, [stripped[i] for i in rows])
-        return vectors
-
-    def found_at(self, model: Any) -> "Embedder":
-        """This embedder, run from a name or folder that must hold the same model."""
-        source = load_embedder(model).source or _DEFAULT
-        self._check(source)
-        return Embedder(self.name, self.probe, source)
+        return source
 
     def _check(self, source: Source) -> None:
         probe = _probe(source)

@@ -1,31 +1,47 @@
 """From any table to the matrix that a fitted model reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
-from weakly.errors import WeaklyError, first_line, quoted
+from weakly.embeddings import Embedder
+from weakly.errors import WeaklyError
+from weakly.features.parts import ColumnEncoder, Span, side_by_side
 from weakly.features.table_encoder import TableEncoder
+from weakly.features.transformers import transformed
+from weakly.features.vectors import Embedding
 from weakly.storage import stored
 from weakly.tables import Table, open_table
 from weakly.tables.view import View
 
 
-@stored("Encoder", "input_columns", "kinds", "meaningful", "transformer", "as_pandas")
+@stored(
+    "Encoder",
+    *("input_columns", "kinds", "meaningful", "transformer", "as_pandas", "conventions"),
+    *("embedding", "transformer_has_text", "transformer_dense_width"),
+)
 @dataclass(frozen=True)
 class Encoder:
-    """Finds the features in a table, types them as in the fit, and transforms them."""
+    """Finds the features in a table, types them as in the fit, and transforms them.
+
+    The embedding comes first, then the other dense features, and last the terms of text.
+    """
 
     input_columns: list[str]  # all columns of the fitted table, which name those of a bare array
     kinds: dict[str, str]  # the feature columns, each with its kind
     meaningful: list[str]  # text that is never taken for a missing value
     transformer: Any  # a TableEncoder, "passthrough", or the user's own, fitted
     as_pandas: bool  # whether the user's transformer was fitted on pandas
+    conventions: dict[str, str] = field(default_factory=dict)  # see `Table.view`
+    embedding: Embedding | None = None
+    # What the fit saw of a user's own transformer, which can't be asked:
+    transformer_has_text: bool = False
+    transformer_dense_width: int = 0
 
     def open(self, X: Any, client: Any = None) -> Table:
         table = open_table(X, self.kinds, None, client)
@@ -41,37 +57,87 @@ class Encoder:
 
     def view(self, table: Table) -> View:
         """Types the features of a table's blocks."""
-        return table.view(self.kinds, self.meaningful)
+        return table.view(self.kinds, self.meaningful, self.conventions)
 
     def __call__(self, typed: pl.DataFrame) -> Any:
         """A dense or CSR matrix."""
-        frame = pl.DataFrame([typed[name] for name in self.kinds])
-        if isinstance(self.transformer, TableEncoder):
-            return self.transformer.transform(frame)
+        if self._is_built_in:
+            X = self.transformer.encode(typed)
+        else:
+            frame = pl.DataFrame([typed[name] for name in self.kinds])
+            X = transformed(self.transformer, frame, self.as_pandas)
+        return self.with_embedding(typed, X)
+
+    def with_embedding(self, typed: pl.DataFrame, X: Any) -> Any:
+        """The whole matrix, given the transformer's part of it."""
+        return X if self.embedding is None else side_by_side([self.embedding.encode(typed), X])
+
+    def without_embedding(self, X: Any) -> Any:
+        """The features that are the same on every processor, to the last digit."""
+        return X if self.embedding is None else X[:, self.embedding.width :]
+
+    def text_vectors(self, X: Any) -> NDArray | None:
+        """The embedding of each encoded row's text: of length 1, or zeros where it is blank."""
+        if self.embedding is None:
+            return None
+        vectors = X[:, : self.embedding.width]
+        return vectors.toarray() if sparse.issparse(vectors) else vectors
+
+    @property
+    def embedder(self) -> Embedder | None:
+        return None if self.embedding is None else self.embedding.embedder
+
+    def using(self, embedder: Embedder) -> "Encoder":
+        """The same encoder, with its embedding model run from another place."""
+        assert self.embedding is not None
+        return replace(self, embedding=replace(self.embedding, embedder=embedder))
+
+    @property
+    def has_text(self) -> bool:
+        """Whether some features are the terms of free text, which are many and seldom set."""
+        return any(part.kind == "text" for part in self._parts) or self.transformer_has_text
+
+    @property
+    def dense_width(self) -> int:
+        """How many of the leading features are dense."""
+        dense = (part.width for part in self._parts if part.kind != "text")
+        return sum(dense) + self.transformer_dense_width
+
+    @property
+    def spans(self) -> list[Span]:
+        """Where each column's features lie. Those of a user's own transformer are in no span."""
+        stops = accumulate(part.width for part in self._parts)
+        return [
+            Span(part.column, part.kind, stop - part.width, stop)
+            for part, stop in zip(self._parts, stops, strict=True)
+        ]
+
+    def describe(self, typed: pl.DataFrame) -> list[tuple[Any, str]] | None:
+        """Each feature's column, if known, and its name. None if a transformer has no names.
+
+        The terms of text have a name only if they occur in `typed`.
+        """
+        names = [(part.column, name) for part in self._parts for name in part.names(typed)]
+        if self._is_built_in:
+            return names
         if isinstance(self.transformer, str):
-            try:
-                return frame.cast(pl.Float64).to_numpy()
-            except pl.exceptions.PolarsError as error:
-                raise WeaklyError(f"'passthrough' needs numbers: {first_line(error)}") from error
-        X = self.transformer.transform(as_expected(self.transformer, frame, self.as_pandas))
-        return sparse.csr_array(X) if sparse.issparse(X) else getattr(X, "to_numpy", lambda: X)()
+            named = [(name, name) for name in self.kinds]
+            return None if "vector" in self.kinds.values() else names + named
+        try:
+            return [*names, *((None, str(n)) for n in self.transformer.get_feature_names_out())]
+        except (AttributeError, ValueError):
+            return None
 
     @property
     def treatments(self) -> dict[str, str]:
         """How each column is used."""
-        own = isinstance(self.transformer, TableEncoder)
-        return self.transformer.treatments if own else dict(self.kinds)
+        return self.transformer.treatments if self._is_built_in else dict(self.kinds)
 
+    @property
+    def _is_built_in(self) -> bool:
+        return isinstance(self.transformer, TableEncoder)
 
-def as_expected(transformer: Any, frame: pl.DataFrame, as_pandas: bool) -> Any:
-    """A user's transformer gets the sort of table that they gave, and a vectorizer gets texts."""
-    while isinstance(transformer, Pipeline):
-        transformer = transformer.steps[0][1]
-    if (
-        hasattr(transformer, "__sklearn_tags__")
-        and not get_tags(transformer).input_tags.two_d_array
-    ):
-        if frame.width > 1:
-            raise WeaklyError(f"A vectorizer takes one column, not {quoted(frame.columns)}.")
-        return frame.to_series().fill_null("").to_list()
-    return frame.to_pandas() if as_pandas else frame
+    @property
+    def _parts(self) -> list[ColumnEncoder]:
+        embedding: list[ColumnEncoder] = [] if self.embedding is None else [self.embedding]
+        return embedding + (self.transformer.parts_ if self._is_built_in else [])

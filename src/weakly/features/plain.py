@@ -1,15 +1,17 @@
 """Numbers and categories as features. A date is one number and a few categories."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.names import fold
+from weakly.names import MISSING, fold
 from weakly.storage import stored
 
 _LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
+_MISSING_LEVELS = set(MISSING) - {"none", "-"}  # which are common answers to a question
 
 
 def _floats(values: pl.Series) -> NDArray:
@@ -31,6 +33,7 @@ class Number:
     A missing value becomes 0, and sets a second feature if the fit saw any.
     """
 
+    kind: ClassVar[str] = "number"
     column: str
     centre: float
     spread: float
@@ -58,43 +61,47 @@ class Number:
     def width(self) -> int:
         return 1 + self.marks_missing
 
-    def encode(self, values: pl.Series) -> NDArray:
-        squashed = np.arcsinh((_floats(values) - self.centre) / self.spread)
+    def encode(self, frame: pl.DataFrame) -> NDArray:
+        squashed = np.arcsinh((_floats(frame[self.column]) - self.centre) / self.spread)
         scaled = np.nan_to_num(((squashed - self.mean) / self.scale).clip(-_LIMIT, _LIMIT))
         return np.column_stack([scaled, np.isnan(squashed)][: self.width]).astype(np.float32)
 
-    def names(self, values: pl.Series) -> list[str]:
+    def names(self, frame: pl.DataFrame) -> list[str]:
         return [self.column, f"{self.column} is missing"][: self.width]
 
 
-@stored("Category", "column", "part", "levels")
+@stored("Category", "column", "part", "levels", "reads_missing")
 @dataclass(frozen=True)
 class Category:
     """One feature for each level seen in the fit, missing included. A new level sets none."""
 
+    kind: ClassVar[str] = "category"
     column: str
     part: str  # of a date: "month", "weekday" or "hour"; otherwise ""
     levels: list[str | None]
+    reads_missing: bool = False  # whether a new level such as N/A is missing, as in a CSV file
 
     @classmethod
     def fit(cls, values: pl.Series, part: str = "") -> "Category":
-        return cls(values.name, part, _levels(values, part).unique().sort().to_list())
+        return cls(values.name, part, _levels(values, part).unique().sort().to_list(), True)
 
     @property
     def width(self) -> int:
         return len(self.levels)
 
-    def encode(self, values: pl.Series) -> NDArray:
-        levels = _levels(values, self.part)
+    def encode(self, frame: pl.DataFrame) -> NDArray:
+        levels = _levels(frame[self.column], self.part)
         exact = {level: index for index, level in enumerate(self.levels)}
         loose = {fold(level): index for level, index in exact.items() if level is not None}
+        if self.reads_missing and None in exact:
+            loose = dict.fromkeys(_MISSING_LEVELS, exact[None]) | loose
         place = {each: exact.get(each, loose.get(fold(each), -1)) for each in levels.unique()}
         if not place:
             return np.zeros((0, self.width), np.float32)
         index = levels.replace_strict(place, return_dtype=pl.Int32).to_numpy()
         return (index[:, None] == np.arange(self.width)).astype(np.float32)
 
-    def names(self, values: pl.Series) -> list[str]:
+    def names(self, frame: pl.DataFrame) -> list[str]:
         what = f"{self.column} {self.part}".rstrip()
         return [
             f"{what} is missing" if each is None else f"{what} = {each}" for each in self.levels

@@ -1,12 +1,14 @@
 """Columns that would teach a classifier nothing, or the wrong thing."""
 
 import re
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection
 
 import polars as pl
 
-from weakly.names import MISSING, fold
+from weakly.errors import quoted, warn
+from weakly.features.answers import Known, lone_answer_like, reason_if_answer
+from weakly.features.vectors import holds_vectors
+from weakly.names import fold
 from weakly.tables import kind_of
 
 CONSTANT = "is the same on every row"
@@ -16,30 +18,29 @@ _ID_NAME = re.compile(
 )
 
 
-def reason_to_skip(
-    values: pl.Series, classes: Sequence[Any], read_by_rules: Collection[str]
-) -> str | None:
-    """Why a column is no feature, or None if it is one."""
-    kind = kind_of(values.dtype)
-    if kind == "other":
-        return f"holds {values.dtype}"
+def screen(
+    table: pl.DataFrame, known: Known, read_by_rules: Collection[str] = ()
+) -> dict[str, str]:
+    """The columns that are no features, each with its reason. Warns of the doubtful ones."""
+    read = {fold(name) for name in read_by_rules}
+    reasons = {v.name: _reason_to_skip(v, known, fold(v.name) in read) for v in table}
+    lone = lone_answer_like(table, known)
+    if lone is not None and not reasons[lone] and fold(lone) not in read:
+        warn(
+            f"Column {lone!r} is spelt like the classes, and is used as a feature. If it is the "
+            "answer, pass it as --labels, or leave it out with --ignore (in Python, y or ignore=)."
+        )
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _reason_to_skip(values: pl.Series, known: Known, is_read_by_rules: bool) -> str | None:
+    if kind_of(values.dtype) == "other":
+        return None if holds_vectors(values) else f"holds {values.dtype}"
     if values.n_unique() < 2:
         return CONSTANT
-    present = values.drop_nulls()
-    if kind == "text" and _holds_classes(present, classes):
-        return "holds the class names"
-    if fold(values.name) not in read_by_rules and _is_row_id(present):
+    if not is_read_by_rules and _is_row_id(values.drop_nulls()):
         return "is a row id"
-    return None
-
-
-def _holds_classes(values: pl.Series, classes: Sequence[Any]) -> bool:
-    distinct = values.unique()
-    if len(distinct) > 10 * len(classes) + len(MISSING):
-        return False
-    names = {fold(name) for name in classes}
-    found = {fold(value) for value in distinct}
-    return bool(found & names) and found <= names | set(MISSING)
+    return reason_if_answer(values, known, is_read_by_rules)
 
 
 def _is_row_id(values: pl.Series) -> bool:
@@ -48,8 +49,10 @@ def _is_row_id(values: pl.Series) -> bool:
         texts = values.cast(pl.String)
         if _ID_NAME.search(values.name):
             return distinct > 0.8 and not texts.str.contains(r"\s.*\s").any()
+        if distinct < 1 or len(values) < 20:
+            return False
         codes = texts.str.contains(r"^[[:alnum:]_#-]+$") & texts.str.contains(r"\d")
-        return distinct == 1 and len(values) >= 20 and codes.sum() > 0.9 * len(values)
+        return codes.sum() > 0.9 * len(values)
     if not values.dtype.is_numeric() or (values.cast(pl.Float64) % 1 != 0).any():
         return False
     if _ID_NAME.search(values.name):
@@ -58,7 +61,7 @@ def _is_row_id(values: pl.Series) -> bool:
     return distinct == 1 and len(values) >= 20 and counts_up
 
 
-def giveaways(table: pl.DataFrame, positives: pl.DataFrame) -> list[str]:
+def giveaways(table: pl.DataFrame, positives: pl.DataFrame) -> dict[str, str]:
     """Columns that only one of the two tables fills, and that so tell which a row came from."""
 
     def filled(frame: pl.DataFrame, name: str) -> float:
@@ -73,4 +76,10 @@ def giveaways(table: pl.DataFrame, positives: pl.DataFrame) -> list[str]:
     shares = {
         name: sorted([filled(table, name), filled(positives, name)]) for name in table.columns
     }
-    return [name for name, (low, high) in shares.items() if low < 0.01 and high > 0.5]
+    found = [name for name, (low, high) in shares.items() if low < 0.01 and high > 0.5]
+    if found:
+        warn(
+            f"Only one of the two tables fills {quoted(found)}, which gives the answer away. "
+            "It is left out. Export both tables in the same way."
+        )
+    return dict.fromkeys(found, "is filled in only one table")

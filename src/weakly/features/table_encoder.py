@@ -1,5 +1,6 @@
 """The default encoder: it picks a treatment for each column from its type and contents."""
 
+import re
 from functools import partial
 from typing import Any, Self
 
@@ -8,90 +9,122 @@ import polars as pl
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from weakly.blocks import Blocks
+from weakly.blocks import Blocks, add
 from weakly.errors import WeaklyError
+from weakly.features.parts import ColumnEncoder, side_by_side
 from weakly.features.plain import Category, Number
-from weakly.features.text import Text, document_counts
+from weakly.features.text import Text, document_counts, tokenised
+from weakly.features.vectors import Vector, holds_vectors
 from weakly.storage import stored
 from weakly.tables import as_frame, kind_of, typed_frame
 
 MAX_LEVELS = 64  # a column with more is encoded as text, which is sparse
-_ROWS_AT_ONCE = 50_000  # bounds the memory that tokenising takes
+_ROWS_AT_ONCE = 50_000  # bounds the memory of what is dense only on its way to being sparse
 
 
 @stored("TableEncoder", "kinds_", "parts_")
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Encodes every column: as a float32 array, or with free text as a CSR array, text last."""
+    """Encodes every column: as a float32 array, or with free text as a CSR array, text last.
+
+    Features are in the order of their columns' names, so a table's own order changes nothing.
+    """
+
+    kinds_: dict[str, str]
+    parts_: list[ColumnEncoder]
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        frame = as_frame(X)
-        return self.fit_blocks(frame, Blocks.of(frame))
-
-    def fit_blocks(self, sample: pl.DataFrame, blocks: Blocks[pl.DataFrame]) -> Self:
-        """Learn the treatments and scales from `sample`, and the terms of text from all rows."""
-        self.kinds_ = {name: kind_of(dtype) for name, dtype in sample.schema.items()}
-        texts = [values.name for values in sample if _is_free_text(values)]
-        self.parts_: list[Number | Category | Text] = [
-            part for values in sample if values.name not in texts for part in _plain_parts(values)
-        ]
-        if texts:
-            n_rows, counts = blocks.sum(partial(_count_terms, texts))
-            self.parts_ += [Text.fit(name, counts[name], n_rows) for name in texts]
+        self.fit_transform(X)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        frame = as_frame(X)
+        self.kinds_ = kinds_of(frame)
+        return self.fit_encode(typed_frame(frame, self.kinds_))
+
     def transform(self, X: Any) -> Any:
-        frame = typed_frame(X, self.kinds_)
-        encoded = [self._encode(rows) for rows in _slices(frame)]
-        if len(encoded) == 1:
-            return encoded[0]
-        return sparse.vstack(encoded, "csr") if sparse.issparse(encoded[0]) else np.vstack(encoded)
+        return self.encode(typed_frame(X, self.kinds_))
+
+    def fit_encode(self, sample: pl.DataFrame, more: Blocks[pl.DataFrame] | None = None) -> Any:
+        """Learn from typed rows and encode them. The terms of text are also counted in `more`."""
+        self.kinds_ = kinds_of(sample)
+        columns = [sample[name] for name in sorted(sample.columns, key=natural_order)]
+        terms = {
+            values.name: tokenised(values)
+            for values in columns
+            if self.kinds_[values.name] == "text" and is_free_text(values)
+        }
+        counted = sample.height, {name: document_counts(found) for name, found in terms.items()}
+        if terms and more is not None:
+            counted = add(counted, more.sum(partial(_count_terms, list(terms))))
+        n_rows, counts = counted
+        texts = [Text.fit(name, counts[name], n_rows) for name in terms]
+        plain = [
+            part
+            for values in columns
+            if values.name not in terms
+            for part in _plain_parts(values, self.kinds_[values.name])
+        ]
+        self.parts_ = [*plain, *texts]
+        words = [text.encode_terms(terms.pop(text.column)) for text in texts]
+        return side_by_side([*(part.encode(sample) for part in plain), *words])
+
+    def encode(self, typed: pl.DataFrame) -> Any:
+        """`transform`, for columns that already have their types."""
+        if typed.height <= _ROWS_AT_ONCE or len(self.parts_) == 1:
+            return side_by_side([part.encode(typed) for part in self.parts_])
+        encoded = [self.encode(rows) for rows in typed.iter_slices(_ROWS_AT_ONCE)]
+        return sparse.vstack(encoded, "csr") if self.text_columns else np.vstack(encoded)
 
     def describe(self, X: Any) -> list[tuple[str, str]]:
         """Each feature's column and name. Hashed terms have a name only if they occur in `X`."""
         frame = typed_frame(X, self.kinds_)
-        return [(p.column, name) for p in self.parts_ for name in p.names(frame[p.column])]
+        return [(part.column, name) for part in self.parts_ for name in part.names(frame)]
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [part.column for part in self.parts_ if part.kind == "text"]
 
     @property
     def treatments(self) -> dict[str, str]:
-        """How each column is used: as a number, flag, date, category or text."""
-        texts = {part.column for part in self.parts_ if isinstance(part, Text)}
+        """How each column is used: as a number, flag, date, category, vector or text."""
+        texts = self.text_columns
         return {
             name: "category" if kind == "text" and name not in texts else kind
             for name, kind in self.kinds_.items()
         }
 
-    def _encode(self, frame: pl.DataFrame) -> Any:
-        matrices = [part.encode(frame[part.column]) for part in self.parts_]
-        dense = [matrix for matrix in matrices if not sparse.issparse(matrix)]
-        if len(dense) == len(matrices):
-            return np.hstack(dense)
-        leading = [sparse.csr_array(np.hstack(dense))] if dense else []
-        return sparse.hstack([*leading, *matrices[len(dense) :]], "csr")
+
+def kinds_of(frame: pl.DataFrame) -> dict[str, str]:
+    return {v.name: "vector" if holds_vectors(v) else kind_of(v.dtype) for v in frame}
 
 
-def _slices(frame: pl.DataFrame) -> list[pl.DataFrame]:
-    return list(frame.iter_slices(_ROWS_AT_ONCE)) or [frame]
+def natural_order(name: str) -> tuple[list[Any], str]:
+    """A key by which x2 comes before x10."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [(len(each), each) if i % 2 else each for i, each in enumerate(pieces)], name
+
+
+def is_free_text(values: pl.Series) -> bool:
+    """Whether a column of text is more than a category."""
+    texts = values.cast(pl.String).drop_nulls()
+    distinct = texts.n_unique()
+    if distinct > MAX_LEVELS:
+        return True
+    words = texts.str.count_matches(r"\S+").sum() / max(len(texts), 1)
+    varied = distinct > len(texts) / 2 and texts.str.len_bytes().sum() > 8 * len(texts)
+    return words >= 3 or varied
 
 
 def _count_terms(texts: list[str], frame: pl.DataFrame) -> tuple[int, dict[str, Any]]:
-    counts = {name: sum(document_counts(rows[name]) for rows in _slices(frame)) for name in texts}
-    return frame.height, counts
+    return frame.height, {name: document_counts(tokenised(frame[name])) for name in texts}
 
 
-def _is_free_text(values: pl.Series) -> bool:
-    if kind_of(values.dtype) != "text":
-        return False
-    texts = values.cast(pl.String).drop_nulls()
-    distinct = texts.n_unique()
-    words = texts.str.count_matches(r"\S+").sum() / max(len(texts), 1)
-    varied = distinct > len(texts) / 2 and texts.str.len_bytes().sum() > 8 * len(texts)
-    return distinct > MAX_LEVELS or words >= 3 or varied
-
-
-def _plain_parts(values: pl.Series) -> list[Number | Category]:
-    match kind_of(values.dtype):
+def _plain_parts(values: pl.Series, kind: str) -> list[ColumnEncoder]:
+    match kind:
         case "text":
             return [Category.fit(values)]
+        case "vector":
+            return [Vector.fit(values)]
         case "date":
             cycles = (Category.fit(values, part) for part in ("month", "weekday", "hour"))
             return [Number.fit(values), *(cycle for cycle in cycles if cycle.width > 1)]

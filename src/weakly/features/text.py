@@ -1,78 +1,55 @@
 """Free text as TF-IDF of hashed terms, so that any block can be encoded without a word list."""
 
-import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weakly.features.terms import BITS, Terms, batches, spellings, terms_of
 from weakly.storage import stored
-from weakly.words import TOKEN, simplified
+from weakly.threads import threaded
 
-BITS = 22
 MAX_TERMS = 2**17
-_START = "^^"  # stands before a text's first word, and is no token itself
 
 
-class _Terms(NamedTuple):
-    """Every occurrence of a term: one word (`first` is -1), or two in a row."""
-
-    row: NDArray
-    bucket: NDArray
-    first: NDArray
-    second: NDArray
-    words: pl.Series
+def tokenised(texts: pl.Series) -> list[Terms]:
+    return list(threaded(partial(terms_of, stems=True), batches(texts)))
 
 
-def _terms(texts: pl.Series) -> _Terms:
-    tokens = simplified(texts.cast(pl.String).fill_null("")).str.extract_all(TOKEN)
-    lengths = tokens.list.len().to_numpy().astype(np.int64)
-    flat = tokens.filter(lengths > 0).explode().drop_nulls()
-    distinct = flat.unique()
-    word = flat.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
-    row = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
-
-    # A number's shape (00000) says more than its digits, which seldom come again.
-    has_digit = distinct.str.contains(r"\d").to_numpy()
-    shapes = distinct.filter(has_digit).str.replace_all(r"\d", "0")
-    words = pl.concat([distinct, shapes, pl.Series([_START])])
-    numeric = has_digit[word]
-    shape = (len(distinct) - 1 + has_digit.cumsum(dtype=np.int32))[word[numeric]]
-    previous = np.roll(word, 1)
-    previous[np.diff(row, prepend=-1) > 0] = len(words) - 1
-
-    second = np.concatenate([word, shape, word])
-    first = np.concatenate([np.full(len(second) - len(word), -1, np.int32), previous])
-    # CRC-32 is the same in every process and version, which Polars' own hash is not.
-    hashes = np.array([*map(zlib.crc32, words.cast(pl.Binary).to_list()), 0], dtype=np.uint32)
-    mixed = (hashes[first] * np.uint32(0x85EBCA6B) + hashes[second]) * np.uint32(0x9E3779B1)
-    bucket = (mixed >> (32 - BITS)).astype(np.int32)
-    return _Terms(np.concatenate([row, row[numeric], row]), bucket, first, second, words)
-
-
-def _counts(row: NDArray, column: NDArray, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(row), np.float32), (row, column)), shape=shape)
-
-
-def document_counts(texts: pl.Series) -> sparse.csr_array:
+def document_counts(found: Iterable[Terms]) -> sparse.csr_array:
     """How many of the texts hold each bucket, as one sparse row. Adds up over blocks."""
-    terms = _terms(texts)
-    held = _counts(terms.row, terms.bucket, (len(texts), 2**BITS)).indices
+    held = np.concatenate([_distinct(each.row, each.bucket, BITS)[1] for each in found])
     buckets, counts = np.unique(held, return_counts=True)
     return sparse.csr_array((counts, buckets, [0, len(buckets)]), shape=(1, 2**BITS))
 
 
-@stored("Text", "column", "buckets", "idf")
+def _distinct(row: NDArray, column: NDArray, bits: int) -> tuple[NDArray, NDArray, NDArray]:
+    """The distinct (row, column) in order, and how often each occurs. Columns are below 2**bits."""
+    fits = int(row.max(initial=0)).bit_length() + bits <= 32  # which sorts twice as fast
+    key = row.astype(np.uint32 if fits else np.uint64) << bits | column
+    key.sort()
+    changes = np.ones(len(key) + 1, bool)
+    np.not_equal(key[1:], key[:-1], out=changes[1:-1])
+    bounds = changes.nonzero()[0]
+    key = key.take(bounds[:-1])
+    return key >> bits, (key & (2**bits - 1)).astype(np.int32), bounds[1:] - bounds[:-1]
+
+
+@stored("Text", "column", "buckets", "idf", "stems")
 @dataclass(frozen=True)
 class Text:
     """One column of text. Each row is scaled to length 1."""
 
+    kind: ClassVar[str] = "text"
     column: str
     buckets: NDArray
     idf: NDArray
+    stems: bool = False  # version 1 files have none
 
     @classmethod
     def fit(cls, column: str, counts: sparse.csr_array, n_rows: int) -> "Text":
@@ -80,32 +57,66 @@ class Text:
         usable = np.flatnonzero(counts.data >= (2 if n_rows > 200 else 1))
         kept = usable[np.lexsort((counts.indices[usable], -counts.data[usable]))][:MAX_TERMS]
         idf = np.log((1 + n_rows) / (1 + counts.data[kept])) + 1
-        return cls(column, counts.indices[kept].astype(np.int32), idf.astype(np.float32))
+        return cls(column, counts.indices[kept].astype(np.int32), idf.astype(np.float32), True)
 
     @property
     def width(self) -> int:
         return len(self.buckets)
 
-    def encode(self, texts: pl.Series) -> sparse.csr_array:
-        terms = _terms(texts)
-        feature = self._features(terms)
-        known = feature >= 0
-        matrix = _counts(terms.row[known], feature[known], (len(texts), self.width))
-        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
-        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
-        return matrix
+    def encode(self, frame: pl.DataFrame) -> sparse.csr_array:
+        texts = batches(frame[self.column])
+        return _stacked(list(threaded(self._encode_batch, texts)))
 
-    def names(self, texts: pl.Series) -> list[str]:
-        """Each feature's term as it occurs in `texts`, or "" where it doesn't."""
-        terms = _terms(texts)
-        names, words = [""] * self.width, terms.words.to_list()
-        for feature, at in zip(*np.unique(self._features(terms), return_index=True), strict=True):
-            if feature >= 0:
-                pair = [words[i] for i in (terms.first[at], terms.second[at]) if i >= 0]
-                names[feature] = " ".join(pair).replace(_START, "(start)")
+    def encode_terms(self, found: Iterable[Terms]) -> sparse.csr_array:
+        """The same, for texts that are already tokenised."""
+        return _stacked(list(threaded(self._tf_idf, found)))
+
+    def names(self, frame: pl.DataFrame) -> list[str]:
+        """Each feature's term as it occurs in `frame`, or "" where it doesn't."""
+        names = [""] * self.width
+        for batch in batches(frame[self.column])[::-1]:
+            places, features = self._look_up(terms_of(batch, self.stems).bucket)
+            features, first = np.unique(features, return_index=True)
+            spelt = spellings(batch, self.stems)
+            for feature, place in zip(features.tolist(), places[first].tolist(), strict=True):
+                names[feature] = spelt[place]
         return names
 
-    def _features(self, terms: _Terms) -> NDArray:
-        place = np.zeros(2**BITS, np.int32)
-        place[self.buckets] = np.arange(1, self.width + 1)
-        return place[terms.bucket] - 1
+    def _encode_batch(self, batch: pl.Series) -> sparse.csr_array:
+        return self._tf_idf(terms_of(batch, self.stems))
+
+    def _tf_idf(self, terms: Terms) -> sparse.csr_array:
+        places, features = self._look_up(terms.bucket)
+        row, feature, counts = _distinct(
+            terms.row.take(places), features, (self.width - 1).bit_length()
+        )
+        indptr = row.searchsorted(np.arange(terms.n_rows + 1, dtype=row.dtype)).astype(np.int32)
+        values = (1 + np.log(counts.astype(np.float32))) * self.idf.take(feature)
+        sizes = indptr[1:] - indptr[:-1]
+        lengths = np.sqrt(np.add.reduceat(values * values, indptr[:-1][sizes > 0]))
+        values /= lengths.repeat(sizes[sizes > 0])
+        return sparse.csr_array((values, feature, indptr), shape=(terms.n_rows, self.width))
+
+    def _look_up(self, buckets: NDArray) -> tuple[NDArray, NDArray]:
+        """The places of the buckets that are features, and those features."""
+        bits, before, feature_at = self._index
+        word = (buckets >> 5).astype(np.intp)
+        from_here = bits.take(word) >> (buckets & 31)
+        places = (from_here & 1).astype(bool).nonzero()[0]
+        rank = before.take(word.take(places) + 1) - np.bitwise_count(from_here.take(places))
+        return places, feature_at.take(rank)
+
+    @cached_property
+    def _index(self) -> tuple[NDArray, NDArray, NDArray]:
+        """A bit for each bucket, the bits set before each word of them, and features by rank.
+
+        At 1.5 MB it stays in the processor's cache, where a plain table of 16 MB would not.
+        """
+        bits = np.zeros(2**BITS // 32, np.uint32)
+        np.bitwise_or.at(bits, self.buckets >> 5, np.uint32(1) << (self.buckets & 31).astype("u4"))
+        before = np.concatenate([[0], np.bitwise_count(bits).cumsum()]).astype(np.int32)
+        return bits, before, self.buckets.argsort().astype(np.uint32)
+
+
+def _stacked(matrices: list[sparse.csr_array]) -> sparse.csr_array:
+    return matrices[0] if len(matrices) == 1 else sparse.vstack(matrices, "csr")

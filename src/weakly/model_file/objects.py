@@ -105,6 +105,8 @@ def _build(layout: Layout, fields: dict[str, Any]) -> Any:
     state = {attributes[field]: value for field, value in fields.items()}
     if not issubclass(layout.cls, BaseEstimator):
         return layout.cls(**state)
+    if "embeddings" in state:  # a name here would let a file have a refit fetch any model
+        state["embeddings"] = bool(state["embeddings"])
     # Through the constructor, so that a parameter added since the file was saved gets its default.
     model = layout.cls(
         **{name: state.pop(name) for name in _parameters(layout.cls) if name in state}

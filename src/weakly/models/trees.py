@@ -74,7 +74,7 @@ class BoostedTrees(SoftClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32])
         self.classes_, targets = as_targets(y, sample_weight, X.shape[0])
-        self.columns_ = _telling_columns(X, targets, self.max_columns)
+        self.columns_ = telling_columns(X, targets, self.max_columns)
         rows, codes, weights = repeated(targets)
         if len(np.unique(codes)) < 2:
             raise WeaklyError("Only one class has any weight. Two are needed.")
@@ -173,7 +173,7 @@ def _padded(nodes: NDArray, depth: int) -> tuple[NDArray, NDArray, NDArray]:
     return nodes["feature_idx"][splits], nodes["num_threshold"][splits], nodes["value"][level]
 
 
-def _telling_columns(X: Any, targets: NDArray, most: int) -> NDArray:
+def telling_columns(X: Any, targets: NDArray, most: int) -> NDArray:
     """The columns that differ most between classes, the well-filled ones first.
 
     A well-filled column is a number, not a word, and may matter only together with another.

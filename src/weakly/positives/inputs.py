@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from weakly.errors import WeaklyError, quoted, warn
+from weakly.names import UNKNOWN
 
 
 def is_table(X: Any) -> bool:
@@ -17,7 +18,8 @@ def is_table(X: Any) -> bool:
 def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
     """An encoder fitted on the usable columns of `X`, and both tables as matrices."""
     from weakly.features import TableEncoder
-    from weakly.features.screening import giveaways, reason_to_skip
+    from weakly.features.answers import Known
+    from weakly.features.screening import CONSTANT, giveaways, screen
     from weakly.tables import as_frame
 
     table = as_frame(X)
@@ -26,20 +28,17 @@ def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
     positives = None if positives is None else as_frame(positives)
     if positives is not None and not positives.height:
         positives = None
-    skipped = {values.name: reason_to_skip(values, (), ()) for values in table}
-    if ids := [name for name, reason in skipped.items() if reason and table[name].n_unique() > 1]:
+    skipped = screen(table, Known((), np.full(table.height, UNKNOWN), np.zeros(table.height, bool)))
+    if ids := [name for name, reason in skipped.items() if reason != CONSTANT]:
         warn(f"Left out, as row ids or as types that are no feature: {quoted(ids)}.")
-    if positives is not None and (telling := giveaways(table, positives)):
-        warn(
-            f"Left out {quoted(telling)}: only one of the table and the positives fills it, which "
-            "gives the answer away. Fill it in both, or drop it."
-        )
-        skipped |= dict.fromkeys(telling, "gives the answer away")
-    if all(skipped.values()):
+    if positives is not None:
+        skipped |= giveaways(table, positives)
+    if len(skipped) == table.width:
         raise WeaklyError("No column is left to learn from.")
-    encoder = TableEncoder().fit(table[[name for name in skipped if not skipped[name]]])
+    encoder = TableEncoder()
+    encoded = encoder.fit_transform(table[[name for name in table.columns if name not in skipped]])
     further = None if positives is None else encoder.transform(positives)
-    return encoder, encoder.transform(table), further
+    return encoder, encoded, further
 
 
 def matrix(model: BaseEstimator, X: Any, reset: bool) -> Any:

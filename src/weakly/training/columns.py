@@ -1,34 +1,55 @@
-"""Which columns become features, and the transformer that encodes them."""
+"""Which columns become features, and the encoder that makes them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import clone
 
 from weakly.blocks import Blocks
+from weakly.embeddings import Embedder, load_embedder
 from weakly.errors import WeaklyError, quoted
 from weakly.features import Encoder, TableEncoder
-from weakly.features.encoder import as_expected
-from weakly.features.screening import CONSTANT, reason_to_skip
-from weakly.names import fold
+from weakly.features.answers import Known
+from weakly.features.plain import Category
+from weakly.features.screening import CONSTANT, giveaways, screen
+from weakly.features.table_encoder import is_free_text, kinds_of, natural_order
+from weakly.features.transformers import as_expected, frozen_columns, transformed
+from weakly.features.vectors import Embedding
+from weakly.names import MISSING, fold
 from weakly.rules import Rules
-from weakly.tables import Table, kind_of
+from weakly.tables import Table
 from weakly.tables.view import matching
+from weakly.training.rows import Rows, splitmix64
+from weakly.words import UNSPACED
+
+TERM_ROWS = 250_000  # of a larger table, about so many are read to choose the terms of text
+
+
+class Features(NamedTuple):
+    encoder: Encoder
+    skipped: dict[str, str]  # the other columns, each with its reason
+    X: Any  # the sample, encoded
 
 
 def candidates(
-    table: Table, features: Any, ignore: Any, rules: Rules | None, roles: dict[str, Any]
+    table: Table, settings: Any, roles: dict[str, Any]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The columns to type, as `Table.view` wants them, and the others with their reasons.
 
     `roles` maps a reason, such as "holds the labels", to the column that it is true of, if any.
     """
-    skipped = {table.find(name): "is ignored" for name in as_names(ignore)}
+    rules, features = settings.rules, _named_features(settings)
+    skipped = {table.find(name): "is ignored" for name in as_names(settings.ignore)}
     skipped |= {table.find(name): why for why, name in roles.items() if isinstance(name, str)}
     if features is None:
-        voting = rules.vote_columns if rules else []
+        voting = [] if rules is None else rules.vote_columns
+        skipped = {**table.not_features, **skipped}
         skipped |= {table.find(name): "holds votes" for name in voting}
         names = [name for name in table.columns if name not in skipped]
     else:
@@ -38,68 +59,147 @@ def candidates(
     # A column that the rules search or compare with text is text, even if it looks like numbers.
     hints = {
         column: "quoted" if kind in ("prose", "text") else kind
-        for name, kind in (rules.columns if rules else {}).items()
+        for name, kind in ({} if rules is None else rules.columns).items()
         for column in matching(name, table.columns)
         if kind in ("prose", "text", "quoted") or (kind == "number" and table.untyped)
     }
-    return {name: hints.get(name, "any") for name in names}, skipped
+    # A user's own transformer gets a frame's columns as they were given.
+    usual = "any" if settings.transformer is None or table.untyped else "lenient"
+    return {name: hints.get(name, usual) for name in names}, skipped
 
 
 def as_names(names: Any) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else list(map(str, names))
 
 
-def screen(
-    sample: pl.DataFrame, classes: Sequence[Any], rules: Rules | None, keep_constant: bool
-) -> dict[str, str]:
-    """The columns that are no features, with their reasons."""
-    read = {fold(name) for name in (rules.columns if rules else ())}
-    reasons = {values.name: reason_to_skip(values, classes, read) for values in sample}
-    return {
-        name: why
-        for name, why in reasons.items()
-        if why and not (keep_constant and why == CONSTANT)
-    }
+def embedder_of(settings: Any) -> Embedder | None:
+    """The embedding model that the settings name or the rules need."""
+    if settings.embeddings not in (None, False):
+        return load_embedder(settings.embeddings)
+    is_needed = settings.rules is not None and settings.rules.needs_embeddings
+    return load_embedder() if is_needed else None
 
 
-def usable(sample: pl.DataFrame, skipped: Collection[str]) -> dict[str, str]:
-    """The kind of each column that is left."""
-    kinds = {name: kind_of(dtype) for name, dtype in sample.schema.items() if name not in skipped}
-    if not kinds:
+def fit_features(
+    settings: Any,
+    table: Table,
+    sample: Rows,
+    blocks: Blocks[Rows],
+    *,
+    classes: Sequence[Any],
+    skipped: Mapping[str, str],
+    meaningful: Collection[str],
+    as_pandas: bool,
+    embedder: Embedder | None,
+) -> Features:
+    """Choose the columns and fit their encoder. `skipped` holds those that `candidates` refused."""
+    skipped = {**skipped, **_screened(settings, sample, classes)}
+    frame = _pick(
+        [name for name in sample.features.columns if name not in skipped], sample.features
+    )
+    if not frame.width:
         raise WeaklyError(
             f"No column is left to learn from (0 feature(s), with {quoted(skipped)} left out). "
             "Name the features, or use a label model alone: weakly label."
         )
-    return kinds
+    kinds, given = kinds_of(frame), settings.transformer
+    embedding = embedder and _embedding(embedder, frame, kinds, settings.rules)
+    encoder = Encoder(
+        table.columns,
+        kinds,
+        sorted(meaningful),
+        TableEncoder() if given is None else _fitted(given, frame, as_pandas),
+        as_pandas,
+        dict(table.conventions),
+        embedding,
+    )
+    if given is None:
+        X = encoder.transformer.fit_encode(frame, _more_rows(blocks, sample, table.height))
+        encoder = replace(encoder, meaningful=sorted({*meaningful, *_odd_levels(encoder)}))
+    else:
+        X = transformed(encoder.transformer, frame, as_pandas)
+        if sparse.issparse(X):
+            encoder = replace(encoder, transformer_has_text=bool(_free_texts(frame, kinds)))
+        else:
+            encoder = replace(encoder, transformer_dense_width=np.shape(X)[1])
+    return Features(encoder, skipped, encoder.with_embedding(frame, X))
 
 
-def fit_encoder(
-    settings: Any,
-    table: Table,
-    sample: pl.DataFrame,
-    blocks: Blocks[pl.DataFrame],
-    skipped: Collection[str],
-    meaningful: Collection[str],
-    as_pandas: bool,
-) -> Encoder:
-    """`sample` and `blocks` hold typed columns, the `skipped` among them."""
-    kinds = usable(sample, skipped)
-    pick = partial(_pick, list(kinds))
-    transformer = _fit_transformer(settings.transformer, pick(sample), blocks.map(pick), as_pandas)
-    return Encoder(table.columns, kinds, sorted(meaningful), transformer, as_pandas)
+def _named_features(settings: Any) -> Any:
+    return frozen_columns(settings.transformer) if settings.features is None else settings.features
+
+
+def _screened(settings: Any, sample: Rows, classes: Sequence[Any]) -> dict[str, str]:
+    frame, in_table, skipped = sample.features, ~sample.extra, {}
+    if not frame.width:
+        return {}
+    table = frame.filter(in_table)
+    if _named_features(settings) is None:
+        known = Known(classes, sample.y[in_table], sample.listed[in_table])
+        skipped = screen(table, known, () if settings.rules is None else settings.rules.columns)
+        if settings.transformer is not None:  # it may ask for a constant column by name
+            skipped = {name: why for name, why in skipped.items() if why != CONSTANT}
+    if sample.extra.any():
+        left = [name for name in frame.columns if name not in skipped]
+        skipped |= giveaways(_pick(left, table), frame.filter(sample.extra))
+    return skipped
 
 
 def _pick(names: list[str], frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([frame[name] for name in names])
 
 
-def _fit_transformer(
-    given: Any, sample: pl.DataFrame, blocks: Blocks[pl.DataFrame], as_pandas: bool
-) -> Any:
-    if given is None:
-        return TableEncoder().fit_blocks(sample, blocks)
+def _fitted(given: Any, sample: pl.DataFrame, as_pandas: bool) -> Any:
     if isinstance(given, str):
         if given != "passthrough":
             raise WeaklyError(f"`transformer` is a transformer or 'passthrough', not {given!r}.")
         return given
     return clone(given).fit(as_expected(given, sample, as_pandas))
+
+
+def _more_rows(blocks: Blocks[Rows], sample: Rows, n_rows: int) -> Blocks[pl.DataFrame] | None:
+    """Random rows that bring the sample up to `TERM_ROWS`, whatever the blocks' sizes."""
+    n_sampled = int((~sample.extra).sum())
+    if n_sampled >= min(n_rows, TERM_ROWS):
+        return None
+    chance = (TERM_ROWS - n_sampled) / (n_rows - n_sampled)
+    return blocks.map(partial(_drawn, chance, np.sort(sample.place)))
+
+
+def _drawn(chance: float, sampled: NDArray, rows: Rows) -> pl.DataFrame:
+    in_sample = sampled.take(sampled.searchsorted(rows.place), mode="clip") == rows.place
+    return rows.features.filter(~in_sample & (splitmix64(rows.place) / 2**64 <= chance))
+
+
+def _odd_levels(encoder: Encoder) -> set[str]:
+    """Levels such as NA, which a CSV file of new rows would otherwise give as missing."""
+    parts = (part for part in encoder.transformer.parts_ if isinstance(part, Category))
+    return {level for part in parts for level in part.levels if level and fold(level) in MISSING}
+
+
+def _free_texts(frame: pl.DataFrame, kinds: dict[str, str]) -> list[str]:
+    return [name for name, kind in kinds.items() if kind == "text" and is_free_text(frame[name])]
+
+
+def _embedding(
+    embedder: Embedder, frame: pl.DataFrame, kinds: dict[str, str], rules: Rules | None
+) -> Embedding | None:
+    """Embed the columns that the descriptions are of, or else the likeliest to hold sentences."""
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    is_described = rules is not None and bool(rules.descriptions)
+    if not texts:
+        if rules is not None and rules.needs_embeddings and not is_described:
+            return None  # only a rule needs them, for a column that is no feature
+        raise WeaklyError(f"Embeddings need text, and no feature holds any: {quoted(kinds)}.")
+    named = as_names(rules.column) if rules is not None and is_described else []
+    described = [column for name in named for column in matching(name, texts)]
+    free = _free_texts(frame, kinds)
+    chosen = described or [name for name in free if _is_prose(frame[name])] or free or texts
+    size = {name: frame[name].cast(pl.String).str.len_chars().mean() or 0 for name in chosen}
+    return Embedding(sorted(chosen, key=lambda name: (size[name], natural_order(name))), embedder)
+
+
+def _is_prose(values: pl.Series) -> bool:
+    """Whether it averages three words a cell, unlike names, places and codes."""
+    cells = values.cast(pl.String).drop_nulls()
+    return cells.str.count_matches(rf"[{UNSPACED}]|[^\s{UNSPACED}]+").sum() >= 3 * len(cells)

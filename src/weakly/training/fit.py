@@ -28,20 +28,23 @@ def train(
         table = open_table(X, [*(rules.columns if rules else ()), *named], None, client)
         if table.height < 2:
             raise WeaklyError(f"{table.name} has {table.height} sample(s): too few rows to fit.")
-        data = Gathered(settings, table, y, votes, positives, answers or {})
+        embedder = columns.embedder_of(settings)
+        data = Gathered(settings, table, y, votes, positives, answers or {}, embedder)
         seed = int(check_random_state(settings.random_state).randint(2**31))
         progress.begin("Choosing features")
         sample = draw(data.blocks, data.census, settings.sample_size, seed)
-        rows, frame, skipped = sample.rows, sample.rows.features, data.skipped
-        if settings.features is None:
-            own = settings.transformer is not None
-            skipped |= columns.screen(frame.filter(~rows.extra), data.classes, rules, own)
-        skipped |= data.giveaways(frame.drop(skipped, strict=False), rows.extra)
-        features = data.blocks.map(lambda rows: rows.features)
-        encoder = columns.fit_encoder(
-            settings, table, frame, features, skipped, data.meaningful, hasattr(X, "iloc")
+        rows, frame = sample.rows, sample.rows.features
+        encoder, skipped, X = columns.fit_features(
+            settings,
+            table,
+            rows,
+            data.blocks,
+            classes=data.classes,
+            skipped=data.skipped,
+            meaningful=data.meaningful,
+            as_pandas=hasattr(X, "iloc"),
+            embedder=embedder,
         )
-        X = encoder(frame)
         hashes = row_hashes(X)
         order = np.argsort(splitmix64(hashes + np.uint64(seed)), kind="stable")
         whole = data.census.in_table <= settings.sample_size

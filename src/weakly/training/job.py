@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from numpy.typing import NDArray
 from sklearn.base import clone
 
 from weakly import progress
 from weakly.errors import WeaklyError, quoted, warn
-from weakly.features.screening import giveaways
 from weakly.labels import LabelModel
 from weakly.names import as_list, classes_in, fold
 from weakly.tables import Table, kind_of, open_table
@@ -41,8 +39,11 @@ class Gathered:
         votes: Votes | None,
         positives: Any,
         answers: Mapping[int, Any],
+        embedder: Any,
     ) -> None:
         rules = settings.rules
+        if rules is not None and embedder is not None:
+            rules = rules.using(embedder)
         if isinstance(positives, str) and not matching(positives, table.columns):
             positives = Path(positives) if Path(positives).exists() else positives
         y = y if y is None or isinstance(y, str) else as_labels(y)
@@ -58,9 +59,7 @@ class Gathered:
             "marks the positives": positives,
             "is the id": settings.id_column,
         }
-        wanted, self.skipped = columns.candidates(
-            table, settings.features, settings.ignore, rules, roles
-        )
+        wanted, self.skipped = columns.candidates(table, settings, roles)
         readers = {"votes": inputs.votes_reader(rules, votes, table)}
         if y is not None:
             readers["y"] = labels_reader(y, self.classes, table)
@@ -133,17 +132,6 @@ class Gathered:
             view, {"votes": reader} if reader else {}, self.classes, table.height
         )
         self.blocks = self.blocks.plus(maker(further.blocks.first()))
-
-    def giveaways(self, features: pl.DataFrame, extra: NDArray) -> dict[str, str]:
-        if not extra.any() or not features.width:
-            return {}
-        found = giveaways(features.filter(~extra), features.filter(extra))
-        if found:
-            warn(
-                f"Only one of the two tables fills {quoted(found)}, which would give the answer "
-                "away. It is left out. Export both tables in the same way."
-            )
-        return dict.fromkeys(found, "is filled in only one table")
 
 
 def fit_teacher(
