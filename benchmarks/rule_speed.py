@@ -15,6 +15,7 @@ import polars as pl
 from common import print_table
 
 import weakly as wk
+from weakly.rules.memory import remembered
 
 
 def messages(data, n_rows):
@@ -34,7 +35,12 @@ def timed(work, repeats):
 
 def ours(patterns, table):
     rules = wk.Rules(patterns, column="text")
-    return timed(lambda: rules.apply(table), 5)
+
+    def afresh():
+        remembered.clear()
+        return rules.apply(table)
+
+    return timed(afresh, 5)
 
 
 def snorkel(patterns, table):

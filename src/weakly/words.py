@@ -8,6 +8,9 @@ import polars as pl
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 LETTER = rf"[\w--[{UNSPACED}\x{{fe0f}}\x{{200d}}]]"
 TOKEN = rf"{LETTER}+|[^\s\p{{Cf}}]"
+# Unicode's default-ignorable characters: soft hyphens, joiners, direction marks and the like.
+_INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
+_ZERO_WIDTH_SPACE = "\u200b"
 
 
 def normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
@@ -21,3 +24,20 @@ def simplified(texts: pl.Series) -> pl.Series:
     """Text without the differences that a reader ignores: case, composition, curly quotes."""
     lower = normalized(texts, "NFKC").str.to_lowercase()
     return lower.str.replace_many({"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"})
+
+
+def visible(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(_INVISIBLE, "")
+
+
+def for_keywords(texts: pl.Series) -> pl.Series:
+    """The text that keywords search.
+
+    A zero-width space may part two words or hide one, so a text that has any is given both ways.
+    """
+    rows = texts.str.contains(_ZERO_WIDTH_SPACE, literal=True).arg_true()
+    if len(rows):
+        some = texts.gather(rows)
+        parted = some.str.replace_all(_ZERO_WIDTH_SPACE, " ", literal=True)
+        texts = texts.clone().scatter(rows, some + "\0" + parted)
+    return simplified(visible(texts))

@@ -10,7 +10,6 @@ from weakly.advice.data import EvaluationData
 from weakly.advice.examples import excerpts
 from weakly.blocks import Blocks
 from weakly.names import UNKNOWN
-from weakly.rules.voters import VotesIn
 from weakly.tables.sheet import rows_at
 from weakly.tables.view import matching
 from weakly.training.checks import voted_for
@@ -94,9 +93,7 @@ def _texts(data: EvaluationData, rule: str, cells: pl.DataFrame) -> list[str]:
     """The columns that the rule reads, and then the features."""
     voter = data.rules.voters.get(rule) if data.rules else None
     read, words = (
-        (voter.columns or (), voter.strings)
-        if voter and not isinstance(voter, VotesIn)
-        else ((), ())
+        (voter.columns or (), voter.strings) if voter and not voter.reads_votes else ((), ())
     )
     names = [
         each

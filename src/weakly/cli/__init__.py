@@ -6,7 +6,7 @@ import warnings
 import typer
 
 from weakly import __version__
-from weakly.cli import cache, evaluate, explain, fit, label, output, predict, suggest
+from weakly.cli import cache, evaluate, explain, fit, label, llm, output, predict, suggest
 from weakly.errors import WeaklyError, first_line
 
 app = typer.Typer(
@@ -15,10 +15,13 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (fit.fit, predict.predict, label.label, label.rules):
-    app.command()(command)
-for command in (evaluate.evaluate, evaluate.report, explain.explain):
-    app.command()(command)
+app.command()(llm.with_flags(fit.fit))
+app.command()(predict.predict)
+for command in (label.label, label.rules, evaluate.evaluate, evaluate.report, explain.explain):
+    app.command()(llm.with_flags(command, saved_model=True))
+for subcommand in suggest.app.registered_commands:
+    assert subcommand.callback
+    subcommand.callback = llm.with_flags(subcommand.callback, saved_model=True)
 app.add_typer(suggest.app, name="suggest")
 app.command()(cache.cache)
 

@@ -53,6 +53,7 @@ def _evidence(rules: "Rules", table: "Table", labels: str | None) -> "Blocks[Evi
     from weakly.training.classes import labels_reader
     from weakly.votes import Evidence
 
+    rules.prepare(table)
     vote = rules.reader(table)
     truth = labels_reader(labels, rules.classes, table) if labels else lambda block: None
     progress.begin("Applying rules")

@@ -31,7 +31,7 @@ class Writer:
             return value
         if isinstance(value, Rules):
             document = value.to_document()
-            return document and {"type": "Rules", "value": self.node(document)}
+            return document and {"type": "Rules", "value": self.node(document | _answers(value))}
         if layout := self.layouts.get(type(value)):
             fields = {
                 field: self.node(getattr(value, attribute))
@@ -86,10 +86,14 @@ class Reader:
             return _build(LAYOUTS[kind], fields)
         content = self.value(content, depth + 1)
         if kind == "Rules":
-            return Rules.from_document(content)
+            return Rules.from_document(content, content.pop("answers", None))
         if kind == "objects":
             return np.array(content, dtype=object)
         return {"float": float, "tuple": tuple, "dict": dict}[kind](content)
+
+
+def _answers(rules: Rules) -> dict[str, Any]:
+    return {"answers": rules.answers} if rules.answers else {}
 
 
 def _parameters(cls: type) -> list[str]:

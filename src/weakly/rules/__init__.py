@@ -1,6 +1,7 @@
 """Rules of thumb, and their votes on a table."""
 
 from weakly.rules.definition import rule
-from weakly.rules.rules import Rules
+from weakly.rules.language_model import LanguageModel
+from weakly.rules.rules import PreparedTable, Rules
 
-__all__ = ["Rules", "rule"]
+__all__ = ["LanguageModel", "PreparedTable", "Rules", "rule"]

@@ -1,13 +1,13 @@
 """The classes of a set of rules, and the texts that describe them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from weakly import limits
 from weakly.errors import WeaklyError, quoted
 from weakly.names import as_list, classes_in, fold
 from weakly.rules.definition import Rule
-from weakly.rules.voters import LABEL_KEYS, class_code, texts_in
+from weakly.rules.voters import LABEL_KEYS, Voter, class_code, texts_in
 
 
 def named_classes(rules: Sequence[Rule], described: Iterable[Any], otherwise: Any) -> list[Any]:
@@ -30,6 +30,17 @@ def checked_classes(given: Any) -> list[Any]:
     if len({fold(name) for name in classes} - {""}) < len(classes):
         raise WeaklyError(f"`classes` has a blank or repeated name: {quoted(classes)}.")
     return classes
+
+
+def default_class(voters: Collection[Voter], classes: Sequence[Any], otherwise: Any) -> int | None:
+    """The class of rows with no vote: `otherwise`, or else the only one that no rule speaks for."""
+    if otherwise is not None:
+        return classes.index(otherwise)
+    k, codes = len(classes), {code for voter in voters for code in voter.says}
+    if not all(voter.says for voter in voters) or (k > 2 and max(codes) >= k):
+        return None
+    silent = set(range(k)) - {code if code < k else 1 - code % k for code in codes}
+    return silent.pop() if len(silent) == 1 else None
 
 
 def checked_descriptions(given: Mapping[Any, Any], classes: Sequence[Any]) -> dict[Any, list[str]]:

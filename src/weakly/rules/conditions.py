@@ -1,59 +1,86 @@
-"""A rule's `when`: a SQL condition on one row.
-
-Polars' parser would run a subquery, and with it read any file, so the text is screened first.
-"""
+"""Rules with SQL conditions on one row: `when` and `cases`."""
 
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import polars as pl
 
 from weakly import limits
-from weakly.errors import WeaklyError, first_line, nearest
+from weakly.errors import WeaklyError, nearest
+from weakly.names import UNKNOWN
+from weakly.rules import sql
+from weakly.rules.cells import Frame
+from weakly.rules.sql import unquoted
+from weakly.rules.sql_values import FUNCTIONS
+from weakly.rules.voters import LABEL_KEYS, Voter, check_keys, merged, text_at, vote_code
 
-FUNCTIONS = {"abs", "ceil", "coalesce", "floor", "length", "lower", "round", "trim", "upper"}
 _KEYWORDS = {"and", "between", "false", "ilike", "in", "is", "like", "not", "null", "or", "true"}
 _SUBQUERY = {"select", "exists"}
 _TOKEN = re.compile(
     r"""\s*('(?:[^']|'')*'|"(?:[^"]|"")+"|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[^\W\d]\w*"""
     r"""|<=|>=|<>|!=|==|[-+*/%=<>(),])"""
 )
-_ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?'")
+_TYPE_NAMES = {"date", "time", "timestamp", "interval"}
 _COMPARISONS = {"<", "<=", ">", ">=", "=", "==", "<>", "!=", "IN", "LIKE", "ILIKE", "BETWEEN"}
 _ARITHMETIC = {"+", "-", "*", "/", "%"}
 _COPYING = {"BETWEEN", "IN", "IS", "LIKE", "ILIKE", "/", "%", *FUNCTIONS}
+
+
+class Cases(Voter):
+    keys: tuple[str, ...] = ("cases",)
+
+    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
+        cases = keys["cases"]
+        if not (cases and isinstance(cases, list) and all(isinstance(c, Mapping) for c in cases)):
+            raise WeaklyError("`cases` must be a list of { when = ..., label = ... }.")
+        limits.check("cases in a rule", len(cases))
+        for case in cases:
+            check_keys(case, ("when", *LABEL_KEYS))
+        self.conditions = [Condition(text_at(case, "when")) for case in cases]
+        self.says = [vote_code(case, classes) for case in cases]
+        self.columns = merged([condition.columns for condition in self.conditions])
+        self.strings = {text for condition in self.conditions for text in condition.strings}
+
+    def vote(self, frame: Frame) -> pl.Expr:
+        columns = {name: frame[name].values for name in self.columns or ()}
+        tests: list[pl.Expr] = []
+        for condition in self.conditions:
+            test = sql.parse(condition.tokens, columns)
+            if tests and not condition.columns:  # a catch-all must not catch a missing value
+                test &= pl.all_horizontal(earlier.is_not_null() for earlier in tests)
+            tests.append(test)
+        votes = (
+            pl.when(test).then(pl.lit(code, pl.Int16))
+            for test, code in zip(tests, self.says, strict=True)
+        )
+        return pl.coalesce(*votes, UNKNOWN)
+
+
+class When(Cases):
+    keys = ("when", *LABEL_KEYS)
+
+    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
+        super().__init__({"cases": [{k: v for k, v in keys.items() if k in self.keys}]}, classes)
 
 
 class Condition:
     def __init__(self, text: str) -> None:
         limits.check("characters in a condition", len(text))
         self.tokens = _tokens(unicodedata.normalize("NFC", text))
-        self.strings = {_unquoted(token) for token in self.tokens if token[0] == "'"}
+        self.strings = {unquoted(token) for token in self.tokens if token[0] == "'"}
         self.columns = {
-            _unquoted(token): _expected_kind(self.tokens, i)
+            unquoted(token): _expected_kind(self.tokens, i)
             for i, token in enumerate(self.tokens)
             if token[0] == '"'
         }
         try:
-            self.expression(pl.Schema())
-        except pl.exceptions.PolarsError as error:
-            raise WeaklyError(
-                f"can't read the condition {text[:80]!r}: {first_line(error)}"
-            ) from None
-
-    def expression(self, schema: pl.Schema) -> pl.Expr:
-        words, after_date = [], False
-        for token in self.tokens:
-            if token[0] == '"':
-                after_date = schema.get(_unquoted(token)) in (pl.Date, pl.Datetime)
-            words.append(f"TIMESTAMP {token}" if after_date and _ISO_DATE.match(token) else token)
-        return pl.sql_expr(f"({' '.join(_with_safe_division(words))})")
-
-
-def _unquoted(token: str) -> str:
-    return token[1:-1].replace(token[0] * 2, token[0])
+            sql.parse(self.tokens, {})
+        except WeaklyError as error:
+            raise WeaklyError(f"can't read the condition {text[:80]!r}: {error}") from None
 
 
 def _tokens(text: str) -> list[str]:
@@ -67,7 +94,12 @@ def _tokens(text: str) -> list[str]:
             )
         raw.append(match[1])
         position = match.end()
-    tokens = list(map(_screened, raw, [*raw[1:], ""]))
+    tokens = [
+        _screened(token, following)
+        for token, following in zip(raw, [*raw[1:], ""], strict=False)
+        # In DATE '2026-01-31' the name adds nothing: quoted text takes the type that it meets.
+        if not (token.lower() in _TYPE_NAMES and following.startswith("'"))
+    ]
     depths = list(accumulate((token == "(") - (token == ")") for token in tokens))
     if not depths or min(depths) < 0 or depths[-1]:
         raise WeaklyError(f"the condition {text[:80]!r} is empty or has an unmatched bracket.")
@@ -118,8 +150,6 @@ def _screened(token: str, following: str) -> str:
     if word in _KEYWORDS:
         return token.upper()
     if token[0] in "'\"" or not (token[0].isalpha() or token[0] == "_"):
-        if token[0] == '"' and (following == "(" or re.fullmatch(r'"(\*|\^.*\$)"', token, re.S)):
-            raise WeaklyError(f"{token} can't be used as a column here.")
         return token
     if following != "(":
         return f'"{token}"'
@@ -147,17 +177,3 @@ def _expected_kind(tokens: list[str], i: int) -> str:
                 return "number"
     alone = set(before[:1] + after[:1]) <= {"AND", "OR", "NOT"}
     return "flag" if alone else "any"
-
-
-def _with_safe_division(tokens: list[str]) -> list[str]:
-    """Divide as fractions, and by zero to null: 0 / 0 is NaN, which Polars ranks above all."""
-    tokens = list(tokens)
-    for i in reversed([i for i, token in enumerate(tokens) if token in ("/", "%")]):
-        end, depth = i, 0
-        for end in range(i + 1, len(tokens)):
-            depth += (tokens[end] == "(") - (tokens[end] == ")")
-            if depth == 0 and tokens[end] not in FUNCTIONS | {"+", "-"}:
-                break
-        divisor = " ".join(tokens[i + 1 : end + 1])
-        tokens[i : end + 1] = ["* 1.0 /" if tokens[i] == "/" else "%", f"nullif({divisor}, 0)"]
-    return tokens

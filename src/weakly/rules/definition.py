@@ -9,7 +9,10 @@ import polars as pl
 
 from weakly.errors import WeaklyError
 
-KINDS = ("keywords", "pattern", "when", "cases", "votes_in")
+KINDS = (
+    *("keywords", "pattern", "similar_to", "prompt"),
+    *("when", "cases", "votes_in", "probabilities_in"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +28,28 @@ class Rule:
 def rule(code: pl.Expr | Callable[..., Any] | None = None, /, **keys: Any) -> Any:
     """Make a rule from the keys of a [[rule]] table, a Polars expression or a function.
 
-        rule(name="prize", label="spam", keywords=["prize"])
-        rule(pl.col("links") > 3, name="links", label="spam")
+    Parameters
+    ----------
+    code : polars.Expr or callable, optional
+        Gives a class, or None to abstain. With `label` or `not_label` it gives true or false. A
+        function may also give probabilities.
+    **keys
+        Those of a [[rule]] table. A function also takes `batch=True`, to get a Polars frame and
+        return a column; `columns`, the only ones that it reads; and `cache=True`, to keep its
+        results on disk.
 
-        @rule
-        def short(row):
-            return "ham" if len(row.text) < 20 else None
+    Returns
+    -------
+    object
+        A rule for `Rules`, or a decorator that makes one from a function.
 
-    An expression or function gives a class, or None to abstain. With `label` or `not_label` it
-    gives true or false. With `batch=True` a function takes a Polars frame and returns a column.
+    Examples
+    --------
+    >>> prize = rule(name="prize", label="spam", keywords=["prize"])
+    >>> links = rule(pl.col("links") > 3, name="links", label="spam")
+    >>> @rule
+    ... def short(row):
+    ...     return "ham" if len(row.text) < 20 else None
     """
     if code is None:
         return Rule(keys) if keys.keys() & set(KINDS) else partial(rule, **keys)

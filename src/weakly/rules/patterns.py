@@ -1,42 +1,94 @@
-"""Keywords and patterns as regular expressions for Polars, or where it can't, for Python."""
+"""Rules that search with a regular expression."""
 
-import math
 import re
 import unicodedata
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any
 
+import numpy as np
 import polars as pl
 import regex
+from numpy.typing import NDArray
 
 from weakly import limits
-from weakly.errors import WeaklyError
-from weakly.words import LETTER, UNSPACED
+from weakly.errors import WeaklyError, warn
+from weakly.rules import prefilter, translation
+from weakly.rules.alphabet import Alphabet
+from weakly.rules.cells import Cells, Searchable
+from weakly.rules.searches import Search, Shortlist
+from weakly.rules.voters import LABEL_KEYS, text_at
 
 SECONDS_A_ROW = 2.0  # for a backtracking pattern, which could otherwise run for ever
-_FEW_LETTERS = 100
 _MAX_REPEATS = 10**5
-_EDGE = rf"[\W{UNSPACED}\x{{fe0f}}\x{{200d}}]"
+_POSIX_CLASS = re.compile(
+    r"\[(?:\\.|[^\]\\])*\[:\^?(al(num|pha)|ascii|blank|cntrl|x?digit|graph|(low|upp)er|print|punct"
+    r"|space|word):\]"
+)
 _ESCAPE_CLASS_OR_END = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\$(?=[)|]|\Z)", re.S)
 
 
-def keywords_pattern(words: pl.Series) -> str:
-    """Matches any of `words` as whole words."""
-    limits.check("keywords in a rule", len(words))
-    if words.is_empty() or (words == "").any():
-        raise WeaklyError("`keywords` needs one or more words, none of them blank.")
-    bodies = words.str.escape_regex().str.replace_all(r"\s+", r"\s+")
-    # Only an end that is a letter or digit can run into a neighbour: `c++` and `$5` have one each.
-    ends = zip(words.str.contains(f"^{LETTER}"), words.str.contains(f"{LETTER}$"), strict=True)
-    groups: dict[tuple[bool, bool], list[str]] = {}
-    for body, guarded in zip(bodies, ends, strict=True):
-        groups.setdefault(guarded, []).append(body)
-    return "|".join(
-        f"(?:^|{_EDGE})" * start + f"(?:{'|'.join(group)})" + f"(?:{_EDGE}|$)" * end
-        for (start, end), group in groups.items()
-    )
+class Pattern(Search):
+    keys = ("pattern", "column", *LABEL_KEYS)
+
+    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
+        super().__init__(keys, classes)
+        self.pattern = _checked(text_at(keys, "pattern"))
+        self.polars_only: str | None = None
+        try:
+            tree = _parsed(self.pattern)
+            self.is_fast = _runs_on_polars(tree)
+            self.needs = prefilter.needs_of(tree, self.pattern)
+            if not self.is_fast:
+                _backtracker(self.pattern, Alphabet())
+        except RecursionError:
+            raise WeaklyError("the pattern is too deeply nested.") from None
+        except (re.error, OverflowError, ValueError) as error:
+            if isinstance(error, WeaklyError):
+                raise
+            self.polars_only, self.is_fast, self.needs = _in_polars_syntax(self.pattern), True, []
+            if not _compiles(self.polars_only):
+                raise WeaklyError(f"the pattern is not valid: {error}.") from None
+        if not self.is_fast:
+            warn(
+                f"Rule {keys['name']!r} runs on a slower path, row by row in Python: its pattern "
+                "uses look-around, a back-reference or something else that Polars lacks."
+            )
+
+    def searchable(self, cells: Cells) -> Searchable:
+        return cells.for_patterns
+
+    def hits(self, shortlist: Shortlist) -> pl.Expr | NDArray:
+        if self.polars_only is not None:
+            return shortlist.matching(self.polars_only)
+        if not self.is_fast or not len(shortlist.rows):
+            return self._backtracked(shortlist)
+        pattern, exceptions = translation.for_polars(_parsed(self.pattern), shortlist.alphabet)
+        if exceptions is None:
+            return shortlist.matching(pattern)
+        odd, plain = shortlist.split(exceptions)
+        found = pl.lit(pl.Series(self._backtracked(odd)))
+        return plain.matching(pattern).append(found).sort()
+
+    def _backtracked(self, shortlist: Shortlist) -> NDArray:
+        if not len(shortlist.rows):
+            return shortlist.rows
+        compiled, found = _backtracker(self.pattern, shortlist.alphabet), []
+        for row, text in zip(shortlist.rows, shortlist.texts.gather(shortlist.rows), strict=True):
+            try:
+                if text is not None and compiled.search(text, timeout=SECONDS_A_ROW):
+                    found.append(row)
+            except TimeoutError:
+                raise WeaklyError(
+                    f"its pattern took over {SECONDS_A_ROW:g} seconds on row "
+                    f"{shortlist.start + row + 1}. Avoid nested repeats such as (a+)+."
+                ) from None
+        return np.array(found, shortlist.rows.dtype)
 
 
-def for_polars(pattern: str) -> str | None:
-    """The pattern with Python's meaning for Polars' engine, or None if that can't run it."""
+def _checked(pattern: str) -> str:
     limits.check("characters in a pattern", len(pattern))
     if control := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]", pattern):
         raise WeaklyError(
@@ -45,44 +97,52 @@ def for_polars(pattern: str) -> str | None:
         )
     if not pattern:
         raise WeaklyError("the pattern is empty, and would match every row.")
+    return unicodedata.normalize("NFC", pattern)
+
+
+@lru_cache(maxsize=4096)
+def _parsed(pattern: str) -> Any:
+    if _POSIX_CLASS.search(pattern):  # `re` warns of these, and reads them as nobody means them
+        raise re.error("a class such as [[:alpha:]] can't stand beside what Polars lacks")
+    with warnings.catch_warnings(action="ignore"):
+        return _parser.parse(pattern)
+
+
+def _runs_on_polars(tree: Any) -> bool:
+    try:
+        return _compiles(translation.for_polars(tree, Alphabet())[0])
+    except translation.NeedsBacktracking:
+        return False
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.PolarsError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _backtracker(pattern: str, alphabet: Alphabet) -> regex.Pattern[str]:
+    if _repeats(_parsed(pattern)) > _MAX_REPEATS:
+        raise WeaklyError("the pattern repeats too much to compile.")
+    with warnings.catch_warnings(action="ignore"):
+        re.compile(pattern)  # it refuses more than its parser does
+    return regex.compile(translation.for_regex(_parsed(pattern), alphabet))
+
+
+def _repeats(part: Any) -> int:
+    """The most copies that `regex` makes of any one part."""
+    if not isinstance(part, tuple | list | _parser.SubPattern):
+        return 1
+    is_repeat = isinstance(part, tuple) and part and str(part[0]).endswith("_REPEAT")
+    return (max(part[1][0], 1) if is_repeat else 1) * max(map(_repeats, part), default=1)
+
+
+def _in_polars_syntax(pattern: str) -> str:
+    """For a pattern with what only Polars has, such as \\p{Greek}. Its anchors are still `re`'s."""
     same = {r"\<": "<", r"\>": ">", r"\Z": r"\z"}
     if not re.search(r"\(\?[a-zA-Z]*m", pattern):
-        same["$"] = r"\n?\z"  # Python's $ also matches before a final line break
-    translated = _ESCAPE_CLASS_OR_END.sub(lambda m: same.get(m[0], m[0]), pattern)
-    try:
-        pl.Series([""]).str.contains(narrowed(translated, ""))
-    except pl.exceptions.PolarsError:
-        return None
-    return translated
-
-
-def letters_in(texts: pl.Series) -> str | None:
-    """The word characters beyond ASCII that `texts` hold, or None if those are many."""
-    beyond = texts.filter(texts.str.len_bytes() != texts.str.len_chars())
-    letters = set("".join(beyond.str.replace_all(r"[\W[:ascii:]]+", "")))
-    return "".join(letters) if len(letters) <= _FEW_LETTERS else None
-
-
-def narrowed(pattern: str, letters: str | None) -> str:
-    """The same pattern for text with only these `letters`. Unicode's \\w is slow to compile."""
-    if letters is None:
-        return pattern
-    classes = {r"\w": f"[0-9A-Za-z_{letters}]", r"\W": f"[^0-9A-Za-z_{letters}]"}
-    return re.sub(r"(?s)\\.", lambda escape: classes.get(escape[0], escape[0]), pattern)
-
-
-def for_python(pattern: str) -> regex.Pattern[str]:
-    """Compiled by `regex`, which runs the patterns of `re` and can be given a time limit."""
-    try:
-        re.compile(pattern)
-    except RecursionError:
-        raise WeaklyError("the pattern is too deeply nested.") from None
-    except (re.error, OverflowError) as error:
-        raise WeaklyError(f"the pattern is not valid: {error}.") from None
-    if math.prod(int(n) or 1 for n in re.findall(r"\{(\d+)", pattern)) > _MAX_REPEATS:
-        raise WeaklyError("the pattern repeats too much to compile.")
-    return regex.compile(pattern)
-
-
-def composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+        same["$"] = r"\n?\z"
+    return _ESCAPE_CLASS_OR_END.sub(lambda match: same.get(match[0], match[0]), pattern)

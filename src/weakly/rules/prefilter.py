@@ -4,7 +4,6 @@ Most patterns need some literal text. Looking for all of it at once leaves each 
 """
 
 import re
-import warnings
 from collections.abc import Sequence
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
@@ -16,15 +15,13 @@ from scipy import sparse
 
 Needs = list[set[str]]  # a match holds a member of each set, in either ASCII case
 _SHORTEST = 2
-_FOLD_INTO_ASCII = {"ſ", "ı", "İ"}
+_SURROGATES = range(0xD800, 0xE000)  # which no text holds
+_FOLD_INTO_ASCII = {"ſ", "ı", "İ"}  # and the kelvin sign, but composed text has none
 
 
-def needs_of(pattern: str) -> Needs:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            needs = _needs(_parser.parse(pattern))
-    except (re.error, OverflowError, RecursionError):  # it uses what only Polars' engine has
-        return []
+def needs_of(tree: Any, pattern: str) -> Needs:
+    """`tree` is `pattern` as `re` parses it."""
+    needs = _needs(tree)
     if re.search(r"\(\?[a-zA-Z]*i", pattern):
         return [each | _FOLD_INTO_ASCII for each in needs if all(map(str.isascii, each))]
     return needs
@@ -34,9 +31,7 @@ def _needs(items: Any) -> Needs:
     needs: Needs = []
     run = ""
     for operator, argument in items:
-        if operator is _parser.LITERAL:
-            if chr(argument) in "]{":
-                raise re.error("Polars may read this as a nested class or a repeat")
+        if operator is _parser.LITERAL and argument not in _SURROGATES:
             run += chr(argument)
             continue
         needs, run = [*needs, {run}], ""

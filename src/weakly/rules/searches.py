@@ -1,4 +1,4 @@
-"""Rules that search a column of text: keywords and patterns."""
+"""What rules that search a column of text have in common, and the simplest of them: keywords."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,44 +7,48 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.errors import WeaklyError, warn
-from weakly.rules import patterns, prefilter
-from weakly.rules.voters import LABEL_KEYS, Voter, text_at, vote_code
-from weakly.tables import kind_of
-from weakly.words import simplified
+from weakly import limits
+from weakly.errors import WeaklyError
+from weakly.rules import prefilter
+from weakly.rules.alphabet import Alphabet
+from weakly.rules.cells import Cells, Frame, Searchable
+from weakly.rules.voters import LABEL_KEYS, Voter, column_at, vote_code
+from weakly.words import LETTER, simplified, visible
 
 
 class Shortlist(NamedTuple):
     """The rows on which a search could match."""
 
     rows: NDArray
-    texts: pl.Series  # of all the rows
-    letters: str | None
+    texts: pl.Series  # of all the block's rows
+    alphabet: Alphabet
+    start: int  # the block's place in the table
 
-    def matching(self, pattern: str) -> pl.Expr | NDArray:
-        if not len(self.rows):
-            return self.rows
+    def matching(self, pattern: str) -> pl.Expr:
         rows = pl.lit(pl.Series(self.rows))
-        texts = pl.lit(self.texts).gather(rows)
-        return rows.filter(texts.str.contains(patterns.narrowed(pattern, self.letters)))
+        if not len(self.rows):  # which saves compiling the pattern
+            return rows
+        return rows.filter(pl.lit(self.texts).gather(rows).str.contains(pattern))
+
+    def split(self, pattern: str) -> tuple["Shortlist", "Shortlist"]:
+        """The rows that match, and the others."""
+        found = self.texts.gather(self.rows).str.contains(pattern).fill_null(False).to_numpy()
+        return self._replace(rows=self.rows[found]), self._replace(rows=self.rows[~found])
 
 
 class Search(Voter):
     needs: prefilter.Needs
 
     def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        if keys.get("column") is None:
-            raise WeaklyError("it has no `column` to search. Name one here, or for all rules.")
-        self.column = text_at(keys, "column")
+        self.column = column_at(keys)
         self.columns = {self.column: "prose"}
         self.says = [vote_code(keys, classes)]
 
-    def prepared(self, texts: pl.Series) -> pl.Series:
-        """The text to search. Rules of one kind on one column share it."""
-        return texts
+    def searchable(self, cells: Cells) -> Searchable:
+        raise NotImplementedError
 
-    def hits(self, shortlist: Shortlist, first_row: int) -> pl.Expr | NDArray:
-        """The rows that match."""
+    def hits(self, shortlist: Shortlist) -> pl.Expr | NDArray:
+        """The rows that match, ascending."""
         raise NotImplementedError
 
 
@@ -56,61 +60,46 @@ class Keywords(Search):
         words = [keys["keywords"]] if isinstance(keys["keywords"], str) else keys["keywords"]
         if not isinstance(words, list | tuple) or not all(isinstance(w, str) for w in words):
             raise WeaklyError("`keywords` must be a list of words, each in quotes.")
+        limits.check("keywords in a rule", len(words))
         self.strings = words
-        phrases = simplified(pl.Series(words, dtype=pl.String)).str.strip_chars()
-        self.pattern = patterns.keywords_pattern(phrases)
+        phrases = simplified(visible(pl.Series(words, dtype=pl.String))).str.strip_chars()
+        if phrases.is_empty() or (phrases == "").any():
+            raise WeaklyError("`keywords` needs one or more words, none of them blank.")
+        bodies = phrases.str.escape_regex().str.replace_all(r"\s+", r"\s+")
+        # Only an end that is a letter or digit can run into a neighbour: `c++` and `$5` have one.
+        ends = zip(
+            phrases.str.contains(f"^{LETTER}"), phrases.str.contains(f"{LETTER}$"), strict=True
+        )
+        self.bodies: dict[tuple[bool, bool], list[str]] = {}
+        for body, guarded in zip(bodies, ends, strict=True):
+            self.bodies.setdefault(guarded, []).append(body)
         longest = {max(phrase.split(), key=len, default="") for phrase in phrases}
         self.needs = prefilter.selective([longest])
 
-    def prepared(self, texts: pl.Series) -> pl.Series:
-        return simplified(texts)
+    def searchable(self, cells: Cells) -> Searchable:
+        return cells.for_keywords
 
-    def hits(self, shortlist: Shortlist, first_row: int) -> pl.Expr | NDArray:
-        return shortlist.matching(self.pattern)
-
-
-class Pattern(Search):
-    keys = ("pattern", "column", *LABEL_KEYS)
-
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        super().__init__(keys, classes)
-        pattern = patterns.composed(text_at(keys, "pattern"))
-        self.fast = patterns.for_polars(pattern)
-        if self.fast is None:
-            self.slow = patterns.for_python(pattern)
-            warn(
-                f"Rule {keys['name']!r} runs on a slower path, row by row in Python: its pattern "
-                "uses look-around, a back-reference or something else that Polars lacks."
+    def hits(self, shortlist: Shortlist) -> pl.Expr:
+        edge = shortlist.alphabet.polars_members(f"[^{LETTER}]")
+        return shortlist.matching(
+            "|".join(
+                f"(?:^|{edge})" * start + f"(?:{'|'.join(bodies)})" + f"(?:{edge}|$)" * end
+                for (start, end), bodies in self.bodies.items()
             )
-        self.needs = prefilter.needs_of(pattern)
-
-    def hits(self, shortlist: Shortlist, first_row: int) -> pl.Expr | NDArray:
-        if self.fast is not None:
-            return shortlist.matching(self.fast)
-        found = []
-        for row, text in zip(shortlist.rows, shortlist.texts.gather(shortlist.rows), strict=True):
-            try:
-                if text is not None and self.slow.search(text, timeout=patterns.SECONDS_A_ROW):
-                    found.append(row)
-            except TimeoutError:
-                raise WeaklyError(
-                    f"its pattern took over {patterns.SECONDS_A_ROW:g} seconds on row "
-                    f"{first_row + row + 1}. Avoid nested repeats such as (a+)+."
-                ) from None
-        return np.array(found, dtype=int)
+        )
 
 
-def shortlists(searches: Mapping[int, Search], frame: pl.DataFrame) -> dict[int, Shortlist]:
-    groups: dict[tuple[type, str], list[int]] = {}
-    for j, search in searches.items():
-        groups.setdefault((type(search), search.column), []).append(j)
-    lists, everywhere = {}, np.arange(frame.height)
-    for (_, column), group in groups.items():
-        if kind_of(frame[column].dtype) == "other":
-            raise WeaklyError(f"Column {column!r} holds {frame[column].dtype}: no text to search.")
-        texts = searches[group[0]].prepared(frame[column].cast(pl.String))
-        letters = patterns.letters_in(texts)
-        found = prefilter.candidates(texts, [searches[j].needs for j in group])
-        for j, rows in zip(group, found, strict=True):
-            lists[j] = Shortlist(everywhere if rows is None else rows, texts, letters)
+def shortlists(searches: Mapping[str, Search], frame: Frame) -> dict[str, Shortlist]:
+    """Searches of one kind on one column share a scan of it."""
+    groups: dict[tuple[type, str], list[str]] = {}
+    for name, search in searches.items():
+        groups.setdefault((type(search), search.column), []).append(name)
+    lists, everywhere = {}, np.arange(frame.height, dtype=np.int32)
+    for (_, column), names in groups.items():
+        texts, alphabet = searches[names[0]].searchable(frame[column])
+        found = prefilter.candidates(texts, [searches[name].needs for name in names])
+        for name, rows in zip(names, found, strict=True):
+            lists[name] = Shortlist(
+                everywhere if rows is None else rows, texts, alphabet, frame.start
+            )
     return lists

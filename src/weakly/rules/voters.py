@@ -1,7 +1,4 @@
-"""Each kind of rule that a TOML file can hold, checked and ready to vote.
-
-A vote is a code: c for class c, k + c against it, and UNKNOWN to abstain.
-"""
+"""What every kind of rule offers, and the checks of its keys."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -10,12 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly import limits
 from weakly.errors import WeaklyError, nearest
 from weakly.names import UNKNOWN, class_finder, fold
-from weakly.rules.conditions import Condition
+from weakly.rules.cells import Frame
 
-COMMON_KEYS = ("name", "description", "precision")
+COMMON_KEYS = ("name", "description", "precision", "enabled")
 LABEL_KEYS = ("label", "not_label")
 
 
@@ -29,6 +25,12 @@ def text_at(keys: Mapping[str, Any], key: str) -> str:
     if not isinstance(keys.get(key), str):
         raise WeaklyError(f"`{key}` must be text in quotes, not {keys.get(key)!r}.")
     return keys[key]
+
+
+def column_at(keys: Mapping[str, Any]) -> str:
+    if keys.get("column") is None:
+        raise WeaklyError("it has no `column` to search. Name one here, or for all rules.")
+    return text_at(keys, "column")
 
 
 def texts_in(value: Any, what: str) -> list[str]:
@@ -54,10 +56,6 @@ def vote_code(keys: Mapping[str, Any], classes: Sequence[Any]) -> int:
     return len(classes) + class_code(keys["not_label"], classes)
 
 
-def vote_if(condition: pl.Expr, code: int) -> pl.Expr:
-    return pl.when(condition).then(pl.lit(code, pl.Int16))
-
-
 def codes_of(
     values: pl.Series, classes: Sequence[Any], first_row: int, abstain: Collection[Any] = ()
 ) -> NDArray:
@@ -79,59 +77,19 @@ def not_a_class(value: Any, row: int, classes: Sequence[Any]) -> WeaklyError:
 
 
 class Voter:
+    """A rule that is checked and ready to vote."""
+
     keys: tuple[str, ...] = ()  # those it takes, besides COMMON_KEYS
     columns: Mapping[str, str] | None = None  # as for `Table.view`; None if it may read any
+    fingerprint: str | None = None  # with the cells, it settles the votes; None if nothing does
     says: Sequence[int] = ()  # the votes that it is known to be able to cast
     strings: Collection[str] = ()  # text that it looks for, which so is no missing value
     row_by_row = True  # whether a row's vote is known to depend on that row alone
+    reads_votes = False  # whether its columns hold votes, and so are no features
 
-    def vote(self, frame: pl.DataFrame, first_row: int) -> pl.Expr | NDArray:
+    def vote(self, frame: Frame) -> pl.Expr | NDArray:
+        """Each row's vote, as `vote_column` describes. Expressions all run in one parallel pass."""
         raise NotImplementedError
-
-
-class Cases(Voter):
-    keys: tuple[str, ...] = ("cases",)
-
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        cases = keys["cases"]
-        if not (cases and isinstance(cases, list) and all(isinstance(c, Mapping) for c in cases)):
-            raise WeaklyError("`cases` must be a list of { when = ..., label = ... }.")
-        limits.check("cases in a rule", len(cases))
-        for case in cases:
-            check_keys(case, ("when", *LABEL_KEYS))
-        self.conditions = [Condition(text_at(case, "when")) for case in cases]
-        self.says = [vote_code(case, classes) for case in cases]
-        self.columns = merged([condition.columns for condition in self.conditions])
-        self.strings = {text for condition in self.conditions for text in condition.strings}
-
-    def vote(self, frame: pl.DataFrame, first_row: int) -> pl.Expr:
-        tests: list[pl.Expr] = []
-        for condition in self.conditions:
-            test = condition.expression(frame.schema)
-            if tests and not condition.columns:  # a catch-all must not catch a missing value
-                test &= pl.all_horizontal(earlier.is_not_null() for earlier in tests)
-            tests.append(test)
-        return pl.coalesce(*map(vote_if, tests, self.says), UNKNOWN)
-
-
-class When(Cases):
-    keys = ("when", *LABEL_KEYS)
-
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        super().__init__({"cases": [{k: v for k, v in keys.items() if k in self.keys}]}, classes)
-
-
-class VotesIn(Voter):
-    keys = ("votes_in", "abstain")
-
-    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        self.column, self.classes = text_at(keys, "votes_in"), classes
-        self.columns = {self.column: "verbatim"}
-        abstain = keys.get("abstain", [])
-        self.abstain = abstain if isinstance(abstain, list) else [abstain]
-
-    def vote(self, frame: pl.DataFrame, first_row: int) -> NDArray:
-        return codes_of(frame[self.column], self.classes, first_row, self.abstain)
 
 
 _PRECEDENCE = ["lenient", "any", "quoted", "text", "prose", "verbatim", "flag", "number", "date"]

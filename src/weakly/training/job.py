@@ -60,6 +60,8 @@ class Gathered:
             "is the id": settings.id_column,
         }
         wanted, self.skipped = columns.candidates(table, settings, roles)
+        if rules is not None:
+            rules.prepare(table)
         readers = {"votes": inputs.votes_reader(rules, votes, table)}
         if y is not None:
             readers["y"] = labels_reader(y, self.classes, table)

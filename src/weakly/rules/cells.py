@@ -1,0 +1,89 @@
+"""The cells that rules read, and all that rules derive from them and can share."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from uuid import uuid4
+
+import polars as pl
+
+from weakly.errors import WeaklyError
+from weakly.rules.alphabet import Alphabet
+from weakly.tables import kind_of
+from weakly.words import for_keywords, normalized
+
+
+class Searchable(NamedTuple):
+    texts: pl.Series
+    alphabet: Alphabet
+
+
+@dataclass
+class Cells:
+    """One column of a block. Each form of it is made when a rule first needs it."""
+
+    typed: pl.Series
+
+    @cached_property
+    def values(self) -> pl.Series:
+        """One type of each kind, so that a rule means the same however the table stores them."""
+        values, dtype = self.typed, self.typed.dtype
+        match kind_of(dtype):
+            case "text":
+                return normalized(values.cast(pl.String), "NFC")
+            case "number" if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+                return values.cast(pl.Int64)
+            case "date" if getattr(dtype, "time_zone", None):
+                return values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return values
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for equal cells, within one process."""
+        if self.values.dtype == pl.Object:
+            return uuid4().bytes
+        hashes = self.values.hash().to_numpy()
+        return hashlib.sha256(str(self.typed.dtype).encode() + hashes.tobytes()).digest()
+
+    @cached_property
+    def texts(self) -> pl.Series:
+        if kind_of(self.typed.dtype) == "other":
+            raise WeaklyError(f"Column {self.typed.name!r} holds {self.typed.dtype}, not text.")
+        return self.values.cast(pl.String)
+
+    @cached_property
+    def for_patterns(self) -> Searchable:
+        return Searchable(self.texts, Alphabet.of(self.texts))
+
+    @cached_property
+    def for_keywords(self) -> Searchable:
+        texts = for_keywords(self.texts)
+        return Searchable(texts, Alphabet.of(texts))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Consecutive rows of a table."""
+
+    columns: dict[str, Cells]
+    start: int  # the place of its first row in the table
+    height: int
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.columns[name]
+
+    def select(self, names: Iterable[str] | None) -> pl.DataFrame:
+        """These columns, or all."""
+        values = {name: self[name].values for name in self._names(names)}
+        return pl.DataFrame(values or None, height=self.height)
+
+    def as_typed(self, names: Iterable[str] | None) -> pl.DataFrame:
+        return pl.DataFrame({name: self[name].typed for name in self._names(names)})
+
+    def digest(self, names: Iterable[str] | None) -> tuple[object, ...]:
+        return self.height, *((name, self[name].digest) for name in sorted(self._names(names)))
+
+    def _names(self, names: Iterable[str] | None) -> Iterable[str]:
+        return self.columns if names is None else names

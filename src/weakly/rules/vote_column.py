@@ -1,0 +1,105 @@
+"""What one rule says about a block of rows.
+
+With k classes, a row's vote is either a code (c for class c, k + c against it, UNKNOWN to abstain)
+or k probabilities (NaN to abstain). So an array of votes is rows long, or rows × k.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly.errors import WeaklyError, quoted
+from weakly.names import UNKNOWN
+from weakly.votes import Votes
+from weakly.votes.codes import read_cast
+
+_SLACK = 0.05  # by which rounded probabilities may miss a sum of 1
+
+
+class VoteColumn(NamedTuple):
+    rows: NDArray  # those on which the rule votes, ascending
+    votes: NDArray
+
+    @classmethod
+    def of(cls, votes: NDArray) -> "VoteColumn":
+        """From a vote for every row."""
+        is_soft = votes.ndim == 2
+        rows = np.flatnonzero(~np.isnan(votes[:, 0]) if is_soft else votes != UNKNOWN)
+        return cls(rows.astype(np.int32), votes[rows].astype(np.float32 if is_soft else np.int16))
+
+    def dense(self, height: int) -> NDArray:
+        blank = np.nan if self.votes.ndim == 2 else UNKNOWN
+        votes = np.full((height, *self.votes.shape[1:]), blank, self.votes.dtype)
+        votes[self.rows] = self.votes
+        return votes
+
+
+def as_probabilities(votes: NDArray, k: int) -> NDArray:
+    if votes.ndim == 2:
+        return votes
+    named = (votes[:, None] % k == np.arange(k)).astype(np.float32)
+    proba = np.where(votes[:, None] < k, named, (1 - named) / np.float32(k - 1))
+    proba[votes == UNKNOWN] = np.nan
+    return proba
+
+
+def alike(parts: Sequence[NDArray], k: int) -> list[NDArray]:
+    """All as codes if they are, else all as probabilities."""
+    is_soft = any(part.ndim == 2 for part in parts)
+    return [as_probabilities(part, k) if is_soft else part for part in parts]
+
+
+def with_strength(code: int, strengths: NDArray, k: int) -> NDArray:
+    """Probabilities that run from even, at strength 0, to the plain vote, at 1. 0 abstains."""
+    strengths = np.where(strengths > 0, strengths, np.nan)[:, None]
+    return strengths * as_probabilities(np.array([code]), k) + (1 - strengths) / k
+
+
+def completed(given: NDArray, named: Sequence[int], k: int, rows: NDArray) -> NDArray:
+    """Rows × k, from the probabilities of the `named` classes. The others share what is left.
+
+    A row with a NaN abstains. `rows` are their places in the table, for the message.
+    """
+    totals, n_others = given.sum(axis=1), k - len(named)
+    wrong = (given < 0).any(axis=1) | (totals > 1 + _SLACK) | (totals < 1 - _SLACK) & (not n_others)
+    if wrong.any():
+        at = wrong.argmax()
+        raise WeaklyError(
+            f"{quoted(given[at].tolist())} on row {rows[at] + 1}: probabilities lie between 0 and "
+            "1, and those of all classes sum to 1."
+        )
+    proba = np.repeat((1 - totals[:, None]).clip(0) / max(n_others, 1), k, axis=1)
+    proba[:, named] = given
+    return proba / proba.sum(axis=1, keepdims=True)
+
+
+def as_votes(
+    columns: dict[str, VoteColumn],
+    height: int,
+    classes: Sequence[Any],
+    says: dict[str, Sequence[int]],
+) -> Votes:
+    """`says` lists, by rule, the codes that get a place in the schema even if no row has them."""
+    soft = {name: each.dense(height) for name, each in columns.items() if each.votes.ndim == 2}
+    plain = {name: each for name, each in columns.items() if name not in soft}
+    parts = [_from_codes(plain, height, classes, says)] if plain else []
+    if not soft:
+        return parts[0]
+    return Votes.join([*parts, Votes.from_probabilities(soft, classes)]).in_order(list(columns))
+
+
+def _from_codes(
+    columns: dict[str, VoteColumn],
+    height: int,
+    classes: Sequence[Any],
+    says: dict[str, Sequence[int]],
+) -> Votes:
+    rows, codes = map(np.concatenate, zip(*columns.values(), strict=True))
+    starts = np.cumsum([0, *(len(each.rows) for each in columns.values())])
+    by_row = sparse.csc_array((codes, rows, starts), (height, len(columns))).tocsr()
+    declared = [(j, code) for j, name in enumerate(columns) for code in says[name]]
+    cast = by_row.indptr, by_row.indices, by_row.data
+    return Votes(*read_cast(*cast, list(columns), classes, declared))
