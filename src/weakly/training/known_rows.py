@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binom
 
 from weakly.storage import stored
+from weakly.training import copies
 from weakly.training.rows import row_hashes, splitmix64
+
+_OFTEN = 0.25  # the share of known rows with an equal, past which a match may be chance
 
 
 class Source(IntEnum):
@@ -33,8 +37,46 @@ class KnownRows:
 
     def recognise(self, X: Any, places: NDArray) -> NDArray:
         """Which of these encoded rows are known: by their features or, if repeated, their place."""
-        marks = self.hashes
+        return self.find(row_hashes(X), places) >= 0
+
+    def find(self, hashes: NDArray, places: NDArray) -> NDArray:
+        """Each row's entry, or -1: as `recognise` judges it, one row at a time."""
+        keys = self.hashes
         if len(self.places):
-            marks = np.where(self.is_repeated, marks ^ splitmix64(self.places), marks)
-        hashes = row_hashes(X)
-        return np.isin(hashes, marks) | np.isin(hashes ^ splitmix64(places), marks)
+            keys = np.where(self.is_repeated, keys ^ splitmix64(self.places), keys)
+        return np.maximum(_index(hashes, keys), _index(hashes ^ splitmix64(places), keys))
+
+    def were_fitted(self, hashes: NDArray, places: NDArray, labels: NDArray) -> NDArray:
+        """Which of all a table's labelled rows are known, though it be filtered or reordered.
+
+        Where rows often have equals, a match alone proves nothing. Then no row is taken for known
+        unless the two sets are more alike than two samples of one source would be.
+        """
+        found = self.find(hashes, places) >= 0
+        if not len(self.places) or not len(hashes):
+            return found
+        keys = (self.hashes ^ splitmix64(self.labels), hashes ^ splitmix64(labels))
+        _, codes = np.unique(np.concatenate(keys), return_inverse=True)
+        fitted, given = np.split(codes, [len(self.hashes)])
+        if self.is_repeated.mean() > _OFTEN and not (
+            self._keep_their_places(hashes, places)
+            or copies.are_likely(fitted[np.argsort(self.places)], given)
+        ):
+            return np.zeros(len(hashes), bool)
+        return copies.matched(fitted, given, found)
+
+    def _keep_their_places(self, hashes: NDArray, places: NDArray) -> bool:
+        """Whether more rows have the features that were fitted at their place than chance gives."""
+        entry = _index(places, self.places)
+        same = self.hashes[entry[entry >= 0]] == hashes[entry >= 0]
+        shares = np.unique(self.hashes, return_counts=True)[1] / len(self.hashes)
+        return bool(binom.sf(same.sum() - 1, len(same), shares @ shares) < copies.LEVEL)
+
+
+def _index(values: NDArray, among: NDArray) -> NDArray:
+    """Each value's index in `among`, or -1."""
+    if not len(among):
+        return np.full(len(values), -1)
+    order = np.argsort(among)
+    at = order[np.searchsorted(among, values, sorter=order).clip(max=len(among) - 1)]
+    return np.where(among[at] == values, at, -1)
