@@ -57,12 +57,12 @@ def test_text_stays_text_and_rules_sort(page, odd, tmp_path):
     assert page.title() == "Model report"
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
 
-    names = page.locator("#rules tbody th")
+    names = page.locator("#rules tbody th > :first-child")
     widest = [rule["rule"] for rule in sorted(data["rules"], key=lambda rule: -rule["coverage"])]
     for expected in widest, widest[::-1]:
         page.get_by_role("button", name="coverage").click()
         assert names.all_inner_texts() == expected
-    page.get_by_role("button", name="precision on labels").click()
+    page.get_by_role("button", name="right on labels").click()
     assert names.last.inner_text().startswith("never")  # what is unknown sorts last
 
     page.get_by_role("button", name="error<script>").click()

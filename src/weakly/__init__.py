@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from weakly.advice import evaluate as evaluate
     from weakly.advice import explain as explain
+    from weakly.advice import suggest_fixes as suggest_fixes
     from weakly.advice import suggest_rows as suggest_rows
     from weakly.advice import suggest_rules as suggest_rules
     from weakly.classifier import WeakClassifier as WeakClassifier
@@ -32,7 +33,7 @@ __version__ = "0.1.0"
 
 # Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
 _EXPORTS = {
-    "advice": ["evaluate", "explain", "suggest_rows", "suggest_rules"],
+    "advice": ["evaluate", "explain", "suggest_fixes", "suggest_rows", "suggest_rules"],
     "classifier": ["WeakClassifier", "load"],
     "errors": ["WeaklyError", "WeaklyWarning"],
     "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],

@@ -1,3 +1,4 @@
+import html
 import json
 import shutil
 from pathlib import Path
@@ -85,3 +86,70 @@ def test_text_stays_text(run, tickets):
     run("suggest rows m.weakly odd.csv -o sheet.csv")
     sheet = pl.read_csv("sheet.csv", infer_schema=False)
     assert "'=2+2" in sheet["predicted"] and sheet["[red]"].str.starts_with("'=1+1").all()
+
+
+def test_a_rejection_lasts(run):
+    def first(line):
+        return json.loads(run(f"suggest rules m.weakly tickets.csv --json {line}"))["rules"][0]
+
+    name = first("")["rule"]["name"]
+    assert first(f"--reject {name}") == first("") and first("")["rule"]["name"] != name
+    assert Path("m.rejected.txt").read_text() == f"{name}\n"
+    assert "overwrite an input" in run(
+        "suggest rules m.weakly tickets.csv --reject a --rejected tickets.csv", 1
+    )
+    assert "no file" in run("suggest rules m.weakly tickets.csv --rejected typo.txt", 1)
+
+
+def test_fixes(run, tickets):
+    teams = tickets["team"].to_list()
+    row = tickets["text"].str.contains("invoice").arg_max()
+    teams[row] = "bug"
+    tickets.with_columns(team=pl.Series(teams)).write_csv("tickets.csv")
+    shown = run("suggest fixes m.weakly tickets.csv --labels team -n 800")
+    assert "of 800 given classes" in shown
+    assert f"{row + 1} bug" in " ".join(shown[:4000].split())
+
+
+@pytest.mark.filterwarnings("always:.*lacks their ids")
+def test_positives_may_be_ids(run, bug_model, unseen_tickets):
+    bug_model.save("bugs.weakly")
+    table = unseen_tickets.with_row_index("ticket")
+    table.with_columns(bug=pl.col("team") == "bug").write_csv("new.csv")
+    ids = pl.DataFrame({"ticket": [*table.filter(team="bug")["ticket"], 9999]})
+    ids.write_csv("ids.csv")
+    ids.with_columns(note=pl.lit("called")).write_csv("noted.csv")
+    marked, *listed = (
+        json.loads(run(f"evaluate bugs.weakly new.csv --json {options}"))
+        for options in ("--known bug", "--positives ids.csv", "--positives noted.csv --id ticket")
+    )
+    for each in listed:
+        assert each["positives"] == marked["positives"] and "9999" in each["warnings"][-1]
+    Path("ids.csv").write_text("ticket\n9999\n")
+    assert "None of the" in run("evaluate bugs.weakly new.csv --positives ids.csv", 1)
+
+
+@pytest.mark.filterwarnings("always::weakly.WeaklyWarning")
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("evaluate --labels team", "report -o report.html", "explain"),
+        *("suggest rules", "suggest rows -n 3", "suggest fixes --labels team"),
+    ],
+)
+def test_warnings_on_reading_reach_the_json(run, command):
+    with Path("tickets.csv").open("a") as file:
+        file.write("a row that lacks a cell\n")
+    warnings = json.loads(run(f"{command} m.weakly tickets.csv --json"))["warnings"]
+    (warning,) = (each for each in warnings if "tickets.csv" in each)
+    if command.startswith("report"):
+        assert warning in html.unescape(Path("report.html").read_text())
+
+
+def test_a_random_sheet_stands_for_labels(run, tickets):
+    run("suggest rows m.weakly tickets.csv -n 20 -o sheet.csv")
+    sheet = pl.read_csv("sheet.csv").with_columns(label="team")
+    sheet.write_csv("picked.csv")
+    sheet.select("label", "text", "team", "weakly_row").write_csv("random.csv")
+    assert "20 labelled rows" in run("evaluate m.weakly tickets.csv --sample random.csv")
+    assert "picked" in run("evaluate m.weakly tickets.csv --sample picked.csv", 1)

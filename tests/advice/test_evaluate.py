@@ -1,4 +1,6 @@
 import json
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -148,3 +150,35 @@ def test_blocks_change_nothing(ticket_model, unseen_tickets, tmp_path, monkeypat
 def test_bad_input(ticket_model, tickets, arguments, message):
     with pytest.raises(wk.WeaklyError, match=message):
         wk.evaluate(ticket_model, tickets, **arguments)
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+def test_copies_are_left_out_and_equal_fresh_rows_are_scored():
+    def table(seed):
+        random = np.random.default_rng(seed)
+        X = pl.DataFrame(random.integers(4, size=(400, 3)), list("abc"))
+        return X.with_columns(y=X["a"] + random.normal(size=400) > 1.5)
+
+    fitted = table(0).with_columns(y=pl.when(pl.int_range(400) % 3 == 0).then("y"))
+    model = wk.WeakClassifier(linear=True).fit(fitted, "y")
+    for same in fitted.drop_nulls(), fitted.reverse(), fitted.filter(pl.col("b") > 1):
+        with pytest.raises(wk.WeaklyError, match="fitted on all"):
+            wk.evaluate(model, same, "y")
+    assert wk.evaluate(model, table(1), "y")["scores"]["rows"] == 400
+
+
+def test_cuts_and_undecided_rows(ticket_model, unseen_tickets):
+    model, truth = copy(ticket_model), unseen_tickets["team"].to_numpy()
+    proba, is_right = model.predict_proba(unseen_tickets), model.predict(unseen_tickets) == truth
+    confidence = proba[
+        np.arange(300), np.searchsorted(model.classes_, model.predict(unseen_tickets))
+    ]
+    decision = replace(model.predictor_.decision, min_confidence=float(np.median(confidence)))
+    model.predictor_ = replace(model.predictor_, decision=decision)
+    result = wk.evaluate(model, unseen_tickets, "team", pos_label="bug")
+    decided = confidence >= decision.min_confidence
+    assert result["decided"]["accuracy"] == approx(is_right[decided].mean())
+    assert result["confidence"][-1]["accuracy"] == result["scores"]["accuracy"]
+    point = result["cuts"]["points"][10]
+    assert point["precision"] == approx(np.mean(truth[proba[:, 1] >= point["threshold"]] == "bug"))
+    assert not wk.explain(model, unseen_tickets, int(confidence.argmin()))["decided"]

@@ -124,3 +124,57 @@ def test_bad_input(suggest, ticket_model, tickets):
         suggest(ticket_model, tickets, 0)
     with pytest.raises(wk.WeaklyError, match="has no rows"):
         suggest(ticket_model, tickets.clear())
+
+
+def names(result):
+    return [part["name"] for each in result["rules"] for part in each["parts"]]
+
+
+def test_each_keyword_has_its_own_figures(ticket_model, ticket_rules, tickets):
+    y = tickets["team"][:200].to_list() + [None] * 600
+    result = wk.suggest_rules(ticket_model, tickets.drop("team"), 4, y=y)
+    covered = ticket_rules.apply(tickets).covered
+    suggestions = [each for each in result["rules"] if "keywords" in each["rule"]]
+    assert any(len(each["parts"]) > 1 for each in suggestions)
+    for each in suggestions:
+        assert [part["name"] for part in each["parts"]] == each["rule"]["keywords"]
+        for part in each["parts"]:
+            hit = tickets["text"].str.contains(rf"(?i)\b{part['name']}\b").to_numpy()
+            labels = tickets["team"][:200].filter(hit[:200])
+            assert (part["coverage"], part["newly_covered"]) == (hit.mean(), sum(hit & ~covered))
+            assert part["labelled"] == len(labels)
+            assert part["correct"] == (labels == each["rule"]["label"]).sum()
+    assert not {"the", "is", "my", "i", "when i", "starts the"} & set(names(result))
+    assert "right on" in result["toml"] and "precision" not in result["toml"]
+
+
+def test_labels_overrule_the_models_opinion(ticket_model, tickets):
+    first = wk.suggest_rules(ticket_model, tickets, 1)["rules"][0]
+    word, label = first["parts"][0]["name"], first["rule"]["label"]
+    hit = np.flatnonzero(tickets["text"].str.contains(rf"(?i)\b{word}\b"))[:8]
+    other = "bug" if label != "bug" else "billing"
+    y = [other if row in hit else None for row in range(800)]
+    again = wk.suggest_rules(ticket_model, tickets, 3, y=y)["rules"]
+    assert (word, label) not in [(p["name"], e["rule"]["label"]) for e in again for p in e["parts"]]
+
+
+def test_a_rejected_word_condition_or_column_never_returns(ticket_model, tickets, cancer):
+    refused = names(wk.suggest_rules(ticket_model, tickets, 2))
+    again = names(wk.suggest_rules(ticket_model, tickets, 20, rejected=map(str.upper, refused)))
+    assert again and not set(refused) & {*again, *" ".join(again).split()}
+
+    model = wk.WeakClassifier(linear=True).fit(cancer, "Class")
+    rule = wk.suggest_rules(model, cancer, 1)["rules"][0]["rule"]
+    column, side = rule["when"].split('"')[1], rule["when"].rpartition(" ")[0]
+    assert side.replace('"', "") not in wk.suggest_rules(model, cancer, rejected=rule["name"])[
+        "toml"
+    ].replace('"', "")
+    assert f'"{column}"' not in wk.suggest_rules(model, cancer, rejected=[column])["toml"]
+
+
+def test_no_cut_through_dates_where_there_are_other_columns(messages):
+    is_spam = (messages["truth"] == "spam").to_list()
+    days = [date(2026, 1, 1) + timedelta(100 * spam + row % 50) for row, spam in enumerate(is_spam)]
+    table = messages.with_columns(day=pl.Series(days))
+    result = wk.suggest_rules(wk.WeakClassifier().fit(table, "truth"), table)
+    assert result["rules"] and not any("when" in each["rule"] for each in result["rules"])

@@ -2,7 +2,8 @@
 
 from weakly.advice.evaluation import evaluate
 from weakly.advice.explanation import explain
+from weakly.advice.fixes import suggest_fixes
 from weakly.advice.new_labels import suggest_rows
 from weakly.advice.new_rules import suggest_rules
 
-__all__ = ["evaluate", "explain", "suggest_rows", "suggest_rules"]
+__all__ = ["evaluate", "explain", "suggest_fixes", "suggest_rows", "suggest_rules"]

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weakly.advice.stop_words import QUESTION_WORDS, STOP_WORDS
 from weakly.features.table_encoder import MAX_LEVELS
 from weakly.tables import kind_of
 from weakly.words import LETTER, TOKEN, simplified
@@ -36,7 +37,9 @@ class Candidates(NamedTuple):
 def candidates(features: pl.DataFrame) -> Candidates:
     tests: list[Test] = []
     hits = [sparse.csc_array((features.height, 0), dtype=np.float32)]
-    for values in features:
+    # A cut through dates tells of when the rows were gathered, and is no use on later ones.
+    timeless = [values for values in features if kind_of(values.dtype) != "date"]
+    for values in timeless or features:
         for found in _terms(values) if is_prose(values) else [_conditions(values)]:
             tests += found.tests
             hits.append(found.hits)
@@ -65,11 +68,15 @@ def _terms(texts: pl.Series) -> Iterator[Candidates]:
     )
     terms = pl.concat(tokens.select("row", "opens", term=each) for each in ("word", "pair"))
     term = pl.col("term")
+    words = term.str.split(" ").list
+    has_content = words.set_difference(STOP_WORDS).list.len() > 0
+    asks = words.first().is_in(QUESTION_WORDS)
 
-    found, hits = _frequent(terms.filter(term.str.contains(_KEYWORD)), len(texts))
-    yield Candidates([Test(name, "keywords", [each], each) for each in found], hits)
+    found, hits = _frequent(terms.filter(term.str.contains(_KEYWORD), has_content), len(texts))
+    yield Candidates([Test(name, "keywords", each, each) for each in found], hits)
 
-    found, hits = _frequent(terms.filter("opens", term.str.contains(_PLAIN_WORDS)), len(texts))
+    openings = terms.filter("opens", term.str.contains(_PLAIN_WORDS), has_content | asks)
+    found, hits = _frequent(openings, len(texts))
     patterns = (r"(?i)^\s*" + each.replace(" ", r"\s+") + r"\b" for each in found)
     titles = (f"starts {each}" for each in found)
     yield Candidates([Test(name, "pattern", *p) for p in zip(patterns, titles, strict=True)], hits)

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.advice.statistics import exact_interval, ratio
+from weakly.metrics import exact_interval, ratio
 
 
 class Cut(TypedDict):

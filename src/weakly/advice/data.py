@@ -1,57 +1,32 @@
 """A table as a fitted model sees it: the one way that advice reaches its rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.utils.validation import check_is_fitted
 
 from weakly import progress
+from weakly.advice.model import FittedModel
 from weakly.blocks import Blocks
-from weakly.classifier import WeakClassifier
-from weakly.errors import WeaklyError, warn
+from weakly.errors import WeaklyError, quoted, warn
 from weakly.names import UNKNOWN
-from weakly.predictor import Predictor
-from weakly.rules import Rules
-from weakly.tables import Table
-from weakly.tables.readers import Reader, by_position
+from weakly.tables import Table, open_table
+from weakly.tables.readers import Reader
+from weakly.tables.view import matching
 from weakly.training import inputs
-from weakly.training.classes import as_labels, labels_reader
-from weakly.training.rows import RowCounts, Rows, census, draw
-from weakly.training.summary import FitSummary
+from weakly.training.classes import as_labels, labels_reader, settle_classes
+from weakly.training.known_rows import Source
+from weakly.training.rows import RowCounts, Rows, census, draw, row_hashes
 from weakly.votes import Evidence, Votes
 from weakly.votes.stacking import stack
 
 SAMPLE_SIZE = 20_000  # rows, for whatever needs their features in memory
-
-
-class FittedModel(NamedTuple):
-    """All that advice uses of a `WeakClassifier`."""
-
-    predictor: Predictor
-    summary: FitSummary
-    rules: Rules | None
-
-    @classmethod
-    def of(cls, model: Any) -> "FittedModel":
-        if isinstance(model, cls):
-            return model
-        if not isinstance(model, WeakClassifier):
-            raise WeaklyError(f"Advice needs a fitted WeakClassifier, not {type(model).__name__}.")
-        check_is_fitted(model)
-        return cls(model.predictor_, model.fit_summary_, model.rules)
-
-    @property
-    def classes(self) -> list[Any]:
-        return self.predictor.classes.tolist()
-
-    @property
-    def rule_names(self) -> list[str]:
-        """Of the rules or voters in the fit."""
-        return [each["rule"] for each in self.summary.rules or ()]
 
 
 class ScoredRows(NamedTuple):
@@ -60,7 +35,13 @@ class ScoredRows(NamedTuple):
     rows: Rows
     X: Any
     proba: NDArray
-    fitted: NDArray  # True where the fit was given the row's class
+    hashes: NDArray
+    entry: NDArray  # among the fit's known rows, or -1
+
+    @property
+    def fitted(self) -> NDArray:
+        """True where the fit was given the row's class."""
+        return self.entry >= 0
 
 
 class HeldOut(NamedTuple):
@@ -72,30 +53,66 @@ class HeldOut(NamedTuple):
     votes: Votes | None
 
 
+class Given(NamedTuple):
+    """What is known of each sample row's class, from the labels or from the fit."""
+
+    labels: NDArray  # or UNKNOWN
+    is_fair: NDArray  # True on labelled rows that were not picked for their class
+
+
 class EvaluationData:
     """All of a table's rows in blocks, with the rules applied once, and a scored sample of them."""
 
     def __init__(
-        self, model: Any, X: Any, y: Any = None, votes: Any = None, positives: Any = None
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        votes: Any = None,
+        positives: Any = None,
+        id_column: str | None = None,
+        pos_label: Any = None,
     ) -> None:
         self.model = FittedModel.of(model)
-        self.predictor, self.summary, self.rules = self.model
+        self.predictor, self.summary, self.rules = self.model[:3]
+        self.pos_label = self.summary.pos_label if pos_label is None else pos_label
         self.classes, self.table = self.model.classes, self.predictor.encoder.open(X)
         if not self.table.height:
             raise WeaklyError(f"{self.table.name} has no rows.")
-        self.further: Table | None = None  # known positives that are no rows of the table
-        if inputs.is_table(positives):
-            self.further, positives = self.predictor.encoder.open(positives), None
-        maker = row_maker(self.model, self.table, y, votes, positives)
+        # `further` holds the known positives that are no rows of the table.
+        listed, self.further = _split_positives(self.model, self.table, positives, id_column)
+        labels = None
+        if y is not None:
+            meanings = SimpleNamespace(classes=self.model.class_order, pos_label=self.pos_label)
+            y = y if isinstance(y, str) else as_labels(y, X)
+            labels = labels_reader(y, self.classes, self.table, meanings)
+        maker = self.model.row_maker(self.table, votes, labels, listed)
         self.has_votes = "votes" in maker.readers
         progress.begin("Applying rules" if self.has_votes else "Reading")
         self.blocks = self.table.blocks.map(maker).keep()
         self.counts: RowCounts = self.blocks.sum(census)
 
     @property
+    def n_positives(self) -> int:
+        return self.counts.listed + (self.further.height if self.further else 0)
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The code of the known positives' class, if any were given."""
+        return settle_classes(self.classes, self.pos_label, self.n_positives > 0)[1]
+
+    @property
     def evidence(self) -> Blocks[Evidence]:
         """The votes on all rows, if `has_votes`."""
         return self.blocks.map(lambda rows: Evidence(cast(Votes, rows.votes)))
+
+    @property
+    def further_blocks(self) -> Blocks[Rows]:
+        """Their places follow the table's, as in a fit."""
+        if self.further is None:
+            return Blocks.of()
+        view = self.predictor.encoder.view(self.further)
+        return self.further.blocks.map(inputs.RowMaker(view, {}, self.classes, self.table.height))
 
     @cached_property
     def sample(self) -> ScoredRows:
@@ -105,13 +122,24 @@ class EvaluationData:
         return self.score(draw(self.blocks, alike, SAMPLE_SIZE, seed=0).rows)
 
     @cached_property
+    def given(self) -> Given:
+        rows, entry, known = self.sample.rows, self.sample.entry, self.summary.known
+        labels, is_fair = rows.y.copy(), rows.y != UNKNOWN
+        if len(known.labels):
+            fitted = (entry >= 0) & (labels == UNKNOWN)
+            labels[fitted] = known.labels[entry[fitted]]
+            is_fair[fitted] = known.sources[entry[fitted]] != Source.LIST
+        return Given(labels, is_fair)
+
+    @cached_property
     def posterior(self) -> NDArray:
-        """Sample rows × classes: by the classifier and, where a rule votes, the label model."""
+        """Sample rows × classes: by the classifier, the votes where any, and a label above all."""
         rows, proba = self.sample.rows, self.sample.proba.copy()
         if rows.votes is not None and rows.covered.any():
             by_votes = self.summary.label_model.predict_proba(rows.votes[rows.covered])
-            logs = np.log(np.clip(by_votes, 1e-4, 1)) + np.log(proba[rows.covered].clip(1e-4))
-            proba[rows.covered] = softmax(logs / 2, axis=1)
+            proba[rows.covered] = pooled(proba[rows.covered], by_votes)
+        labels = self.given.labels
+        proba[labels != UNKNOWN] = np.eye(len(self.classes))[labels[labels != UNKNOWN]]
         return proba
 
     @cached_property
@@ -121,33 +149,39 @@ class EvaluationData:
     def held_out(self, wanted: Callable[[Rows], NDArray]) -> HeldOut:
         """All the rows on which `wanted` is true, except those that were fitted."""
         progress.begin("Scoring rows")
-        scored = self.blocks.map(lambda rows: self.score(rows.take(wanted(rows))))
-        *arrays, votes = zip(*scored.map(_held_out), strict=True)
-        truth, place, proba = map(np.concatenate, arrays)
-        return HeldOut(truth, place, proba, stack(votes) if self.has_votes else None)
 
-    @cached_property
-    def positives(self) -> tuple[NDArray, int]:
-        """The probabilities of the known positives that were not fitted, and how many were."""
-        if self.further is None:
-            proba = self.held_out(lambda rows: rows.listed).proba
-            return proba, self.counts.listed - len(proba)
-        maker = inputs.RowMaker(self.predictor.encoder.view(self.further), {}, self.classes)
-        scored = self.further.blocks.map(maker).map(self.score)
-        proba = np.concatenate([each.proba[~each.fitted] for each in scored])
-        return proba, self.further.height - len(proba)
+        def without_features(rows: Rows) -> tuple[Any, ...]:
+            rows, _, proba, hashes, _ = self.score(rows.take(wanted(rows)))
+            return rows.y, rows.place, proba, hashes, rows.votes
+
+        *arrays, votes = zip(*self.blocks.map(without_features), strict=True)
+        truth, place, proba, hashes = map(np.concatenate, arrays)
+        new = ~self.summary.known.were_fitted(hashes, place, truth)
+        kept = stack(votes)[new] if self.has_votes else None
+        return HeldOut(truth[new], place[new], proba[new], kept)
+
+    def held_out_positives(self, positive: int) -> NDArray:
+        """The probabilities of the known positives that were not fitted."""
+
+        def without_features(rows: Rows) -> tuple[NDArray, ...]:
+            rows, _, proba, hashes, _ = self.score(rows.take(rows.listed))
+            return rows.place, proba, hashes
+
+        parts = [*self.blocks.map(without_features), *self.further_blocks.map(without_features)]
+        place, proba, hashes = map(np.concatenate, zip(*parts, strict=True))
+        return proba[~self.summary.known.were_fitted(hashes, place, np.full(len(place), positive))]
 
     def score(self, rows: Rows) -> ScoredRows:
-        if not len(rows.y):
-            return ScoredRows(rows, None, np.empty((0, len(self.classes))), np.empty(0, bool))
-        X = self.predictor.encoder(rows.features)
-        fitted = self.summary.known.recognise(X, rows.place)
-        return ScoredRows(rows, X, self.predictor.probabilities(X), fitted)
+        X, proba, hashes = None, np.empty((0, len(self.classes))), np.empty(0, np.uint64)
+        if len(rows.y):
+            X = self.predictor.encoder(rows.features)
+            proba, hashes = self.predictor.probabilities(X), row_hashes(X)
+        return ScoredRows(rows, X, proba, hashes, self.summary.known.find(hashes, rows.place))
 
 
-def _held_out(scored: ScoredRows) -> HeldOut:
-    rows = scored.rows.take(~scored.fitted)
-    return HeldOut(rows.y, rows.place, scored.proba[~scored.fitted], rows.votes)
+def pooled(first: NDArray, second: NDArray) -> NDArray:
+    """Two opinions of the same rows as one: their geometric mean, as they are not independent."""
+    return softmax(np.log(np.clip([first, second], 1e-4, 1)).mean(axis=0), axis=1)
 
 
 def check_count(n: Any) -> None:
@@ -155,39 +189,34 @@ def check_count(n: Any) -> None:
         raise WeaklyError(f"The number of suggestions must be 1 or more, not {n!r}.")
 
 
-def row_maker(
-    model: FittedModel, table: Table, y: Any = None, votes: Any = None, positives: Any = None
-) -> inputs.RowMaker:
-    """Reads a block's features, and its votes, labels and known positives where there are any."""
-    readers = {}
-    if (vote := _votes_reader(model, table, votes)) is not None:
-        readers["votes"] = vote
-    if y is not None:
-        labels = y if isinstance(y, str) else as_labels(y)
-        readers["y"] = labels_reader(labels, model.classes, table)
-    if positives is not None:
-        readers["listed"] = inputs.mask_reader(positives, table)
-    return inputs.RowMaker(model.predictor.encoder.view(table), readers, model.classes)
-
-
-def _votes_reader(model: FittedModel, table: Table, votes: Any) -> Reader | None:
-    if model.summary.label_model is None or not model.rule_names:
-        if votes is not None:
-            raise WeaklyError("The model was fitted with no rules or votes, so it can't use any.")
-        return None
-    if votes is not None:
-        if not isinstance(votes, Votes):
-            classes = getattr(model.summary.label_model, "schema_", model).classes
-            votes = Votes.from_matrix(votes, classes, names=model.rule_names)
-        return by_position(votes, table, "`votes`")
-    if model.rules is None:
-        warn(
-            "The model holds no rules, so their votes are left out. Give the Python rules again "
-            "(--rules, or `rules` in weakly.load), or pass `votes`."
+def _split_positives(
+    model: FittedModel, table: Table, positives: Any, id_column: str | None
+) -> tuple[Reader | None, Table | None]:
+    """A reader of the known positives in `table`, and a table of the others."""
+    if isinstance(positives, str) and not matching(positives, table.columns):
+        positives = Path(positives) if Path(positives).exists() else positives
+    if not inputs.is_table(positives):
+        if id_column is not None:
+            raise WeaklyError("An id column is for matching a table of positives: pass one too.")
+        return None if positives is None else inputs.mask_reader(positives, table), None
+    features, options = model.predictor.encoder.kinds, replace(table.options, types={})
+    listed = open_table(positives, [id_column] if id_column else table.columns, options)
+    if not listed.height:
+        raise WeaklyError("There are no known positives: their table has no rows.")
+    has_features = all(matching(name, listed.columns) for name in features)
+    if id_column is None and len(listed.columns) == 1 and not has_features:
+        id_column = listed.columns[0]
+    if id_column is None and (fitted := model.id_column) is not None:
+        id_column = fitted if all(matching(fitted, t.columns) for t in (table, listed)) else None
+    if id_column is None:
+        return None, model.predictor.encoder.open(
+            positives if isinstance(positives, np.ndarray) else listed
         )
-        return None
-    try:
-        return model.rules.reader(table)
-    except WeaklyError as error:  # new rows often lack a column of votes
-        warn(f"The rules can't read this table, so their votes are left out. {error}")
-        return None
+    reader, rest = inputs.match_ids(table, listed, id_column)
+    if has_features or not rest.height:
+        return reader, rest if rest.height else None
+    if rest.height == listed.height:
+        raise WeaklyError(f"None of the positives' ids is in column {id_column!r} of the table.")
+    strays = quoted(rest.column(id_column), 3)
+    warn(f"{rest.height:,} positives are left out: the table lacks their ids ({strays}).")
+    return reader, None

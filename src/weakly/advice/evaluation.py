@@ -1,29 +1,30 @@
 """How good a model is, by true labels or by known positives. Fitted rows are never scored."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weakly import metrics
-from weakly.advice import statistics
+from weakly.advice import curves, statistics
 from weakly.advice.data import EvaluationData
+from weakly.advice.estimates import estimates
+from weakly.advice.results import Comparison, Evaluation, Slice
 from weakly.advice.slices import slices
 from weakly.advice.verdict import verdict
 from weakly.classifier import WeakClassifier
-from weakly.errors import WeaklyError
+from weakly.errors import WeaklyError, collected_warnings
 from weakly.labels import MajorityVote
-from weakly.positives import scores as pu_scores
+from weakly.predictions.target import target_class
+from weakly.tables import Table
 from weakly.tables.sheet import KEY
 from weakly.tables.view import matching
-from weakly.training import checks
-from weakly.training.classes import settle_classes
 from weakly.training.columns import as_names
-from weakly.votes import Votes, VoteSchema
+from weakly.training.known_rows import Source
+from weakly.votes import Votes
 
-_COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
+_POINTS = 50  # on a curve
 
 
 def evaluate(
@@ -34,127 +35,152 @@ def evaluate(
     by: Any = None,
     positives: Any = None,
     pos_label: Any = None,
+    id_column: str | None = None,
     votes: Any = None,
-) -> dict[str, Any]:
-    """Score `model` on the table `X`. docs/advice.md lists the keys of the result.
+) -> Evaluation:
+    """Score a model by true labels or known positives, leaving out those it was fitted on.
 
-    y : True labels, null where unknown, or the name of their column.
-    by : Columns or rules, by name, whose groups of rows are also scored apart.
-    positives : Known positives: a mask, its column's name, or a table of further rows.
-    pos_label : Their class, if the fit named none.
-    votes : `Votes` on the rows of `X`, for a model that was fitted with `votes`.
+    Parameters
+    ----------
+    model : WeakClassifier
+        Fitted.
+    X : table
+        A data frame or a path.
+    y : array-like or str, optional
+        True labels, null where unknown, or the name of their column.
+    by : str or list of str, optional
+        Columns or rules whose groups of rows are also scored apart.
+    positives : array-like, str or table, optional
+        Known positives: a mask, its column's name, or a table of their ids or of further rows.
+    pos_label : class, optional
+        Their class, if the fit named none, and the class that the cuts are for.
+    id_column : str, optional
+        Matches a table of positives to `X`. By default its only column, or the fit's id.
+    votes : Votes, optional
+        On the rows of `X`, for a model that was fitted with `votes`.
+
+    Returns
+    -------
+    dict
+        Plain data, with the keys that docs/advice.md lists.
     """
     if by and y is None:
         raise WeaklyError("Scores by slice need true labels: pass --labels, or `y`.")
-    data = EvaluationData(model, X, y, votes, positives)
-    result = evaluation(data, by, pos_label)
+    with collected_warnings() as warnings:
+        data = EvaluationData(model, X, y, votes, positives, id_column, pos_label)
+        result = evaluation(data, by)
     if result["scores"] is None and result["positives"] is None:
         raise WeaklyError(result["verdict"][0])
+    result["warnings"] = list(dict.fromkeys([*data.summary.warnings, *warnings]))
     return result
 
 
-def evaluation(data: EvaluationData, by: Any = None, pos_label: Any = None) -> dict[str, Any]:
-    result: dict[str, Any] = {"classes": data.classes, "rows": data.table.height}
-    result |= {"left_out": 0, "scores": None, "comparison": [], "slices": [], "calibration": []}
+def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
+    result = Evaluation(
+        verdict=[],
+        warnings=[],
+        classes=data.classes,
+        rows=data.table.height,
+        left_out=0,
+        scores=None,
+        comparison=[],
+        slices=[],
+        calibration=[],
+        confused=[],
+        cuts=None,
+        confidence=[],
+        decided=None,
+        positives=estimates(data),
+    )
     if data.counts.labelled:
-        result |= _by_labels(data, as_names(by))
-    result["positives"] = _by_positives(data, pos_label)
-    return {"verdict": verdict(result)} | result
+        check_not_picked(data.table)
+        result["left_out"] = data.counts.labelled - len(data.labelled.truth)
+        if len(data.labelled.truth):
+            _add_scores(result, data, as_names(by))
+            _add_decisions(result, data)
+    sources = data.summary.known.sources
+    result["verdict"] = verdict(result, len(sources) > 0 and (sources == Source.LABEL).all())
+    return result
 
 
-def _by_labels(data: EvaluationData, by: list[str]) -> dict[str, Any]:
-    if matching(KEY, data.table.columns):
+def check_not_picked(table: Table) -> None:
+    """Of sheets, only the workbench's holds random rows, and that starts with `label`."""
+    if matching(KEY, table.columns) and table.columns[0] != "label":
         raise WeaklyError(
             "This is a sheet from `weakly suggest rows`. Its rows were picked for being hard, so "
             "a score on them would mislead. Label a random sample, and evaluate on that."
         )
-    truth, index, proba, votes = data.labelled
-    left_out = data.counts.labelled - len(truth)
-    if not len(truth):
-        return {"left_out": left_out}
-    predicted, score = (
-        data.predictor.decision(proba),
-        partial(statistics.scores, classes=data.classes),
-    )
-    own = score(truth, predicted, proba)
-    comparison = []
+
+
+def _add_scores(result: Evaluation, data: EvaluationData, by: list[str]) -> None:
+    (truth, place, proba, votes), classes = data.labelled, data.classes
+    predicted = data.predictor.decision(proba)
+    result["scores"] = scores = statistics.scores(truth, predicted, proba, classes)
+    result["calibration"] = statistics.calibration(truth, proba)
+    result["confused"] = statistics.confused_pairs(np.array(scores["confusion"]), classes)
+    result["slices"] = [
+        Slice(
+            by=name, value=value, **statistics.scores(truth[at], predicted[at], proba[at], classes)
+        )
+        for name, value, at in slices(by, data.table, place, votes)
+        if at.any()
+    ]
     if votes is not None:
-        comparison.append({"model": "classifier", **{k: own[k] for k in _COMPARED}, "p": None})
-        for name, guessed, chances in _baselines(data, votes):
-            theirs = score(truth, guessed, chances)
-            p = metrics.paired_p(predicted == truth, guessed == truth)
-            comparison.append({"model": name, **{k: theirs[k] for k in _COMPARED}, "p": p})
-    return {
-        "left_out": left_out,
-        "scores": own,
-        "comparison": comparison,
-        "slices": [
-            {"by": name, "value": value, **score(truth[here], predicted[here], proba[here])}
-            for name, value, here in slices(by, data.table, index, votes)
-            if here.any()
-        ],
-        "calibration": statistics.calibration(truth, proba),
-    }
+        models = [("classifier", predicted, proba), *_baselines(data, votes)]
+        result["comparison"] = [_compared(truth, predicted, classes, *each) for each in models]
+
+
+def _add_decisions(result: Evaluation, data: EvaluationData) -> None:
+    (truth, _, proba, _), decision = data.labelled, data.predictor.decision
+    is_right, confidence = decision(proba) == truth, decision.confidence(proba)
+    result["confidence"] = curves.by_confidence(confidence, is_right, _POINTS)
+    if decision.min_confidence:
+        decided = decision.decided(proba)
+        result["decided"] = {
+            "min_confidence": decision.min_confidence,
+            "share": float(decided.mean()),
+            "accuracy": metrics.ratio(is_right[decided].sum(), decided.sum()),
+        }
+    target = target_class(data.predictor, data.summary, data.pos_label)
+    if target is not None and (truth == target).any():
+        result["cuts"] = {
+            "class": data.classes[target],
+            "threshold": decision.threshold_for(target),
+            "points": curves.by_cut(proba[:, target], truth == target, _POINTS),
+        }
+
+
+def _compared(
+    truth: NDArray, own: NDArray, classes: list[Any], name: str, predicted: NDArray, proba: NDArray
+) -> Comparison:
+    scores, is_own = statistics.scores(truth, predicted, proba, classes), predicted is own
+    return Comparison(
+        model=name,
+        accuracy=scores["accuracy"],
+        balanced_accuracy=scores["balanced_accuracy"],
+        macro_f1=scores["macro_f1"],
+        auc=scores["auc"],
+        brier=scores["brier"],
+        p=None if is_own else metrics.paired_p(own == truth, predicted == truth),
+        macro_f1_p=None if is_own else statistics.macro_f1_p(truth, own, predicted),
+    )
 
 
 def _baselines(data: EvaluationData, votes: Votes) -> Iterator[tuple[str, NDArray, NDArray]]:
     """Each one's name, predictions and probabilities, from the votes alone."""
-    model: Any = data.model
-    majority = MajorityVote().fit_blocks(data.evidence)
-    default = _default_class(model.summary.label_model.schema_, data.classes)
-    for name, voter in ("label model", model.summary.label_model), ("majority vote", majority):
-        predicted = np.searchsorted(model.predictor.classes, voter.predict(votes))
-        proba = voter.predict_proba(votes)
+    label_model, majority = data.summary.label_model, MajorityVote().fit_blocks(data.evidence)
+    default = getattr(label_model, "schema_", majority.schema_).default_class()
+    for name, model in ("label model", label_model), ("majority vote", majority):
+        proba = np.array(model.predict_proba(votes), float)
+        predicted = predicted_by_votes(model, votes, data.predictor.classes)
         if default is not None:
-            predicted[~votes.covered] = default
-            proba[~votes.covered] = np.arange(len(data.classes)) == default
+            predicted[~votes.covered] = data.classes.index(default)
+            proba[~votes.covered] = np.arange(len(data.classes)) == data.classes.index(default)
         yield name, predicted, proba
 
 
-def _default_class(schema: VoteSchema, classes: list[Any]) -> int | None:
-    """What a row with no vote is taken for: `otherwise`, or the one class that has no rule."""
-    silent = checks.silent_classes(schema, np.ones(len(schema)))
-    if schema.otherwise is None and len(silent) != 1:
-        return None
-    return classes.index(silent[0] if schema.otherwise is None else schema.otherwise)
-
-
-def _by_positives(data: EvaluationData, pos_label: Any) -> dict[str, Any] | None:
-    model = data.model
-    known, n_fitted = data.positives
-    if len(known) or n_fitted:
-        named = model.summary.pos_label if pos_label is None else pos_label
-        positive = settle_classes(data.classes, named, has_positives=True)[1]
-        if len(known) and positive is not None:
-            return _held_out(data, known, positive) | {"left_out": n_fitted}
-    if model.summary.estimates is None:
-        return None
-    return {
-        "class": model.summary.pos_label,
-        "source": "out of fold",
-        "known": model.summary.counts.listed,
-        "prior": model.summary.prior,
-        "prior_interval": list(model.summary.prior_interval),
-        **model.summary.estimates,
-        **dict.fromkeys(["recall_interval", "auc"]),
-        "left_out": n_fitted,
-    }
-
-
-def _held_out(data: EvaluationData, known: NDArray, positive: int) -> dict[str, Any]:
-    """Estimates from the probabilities of known positives that the fit never saw."""
-    model, sample = data.model, data.sample
-    is_own = model.summary.prior is not None and data.classes[positive] == model.summary.pos_label
-    prior = model.summary.prior if is_own else float(model.summary.class_balance[positive])
-    found, called = (model.predictor.decision(proba) == positive for proba in (known, sample.proba))
-    scores = np.append(known[:, positive], sample.proba[~sample.rows.listed, positive])
-    return {
-        "class": data.classes[positive],
-        "source": "held out",
-        "known": len(known),
-        "prior": prior,
-        "prior_interval": list(model.summary.prior_interval) if is_own else None,
-        **pu_scores.from_rates(found.mean(), called.mean(), prior),
-        "recall_interval": metrics.exact_interval(found.sum(), len(found)),
-        "auc": metrics.auc(scores, np.arange(len(scores)) < len(known)),
-    }
+def predicted_by_votes(label_model: Any, votes: Votes, classes: NDArray) -> NDArray:
+    """As codes. A user's own label model may have only `predict_proba`."""
+    if hasattr(label_model, "schema_"):
+        return np.searchsorted(classes, label_model.predict(votes))
+    return np.argmax(label_model.predict_proba(votes), axis=1)

@@ -1,36 +1,103 @@
-"""Rows as one short line each, for a person to read."""
+"""Rows as one short line each, for a person to read, with what a rule matched marked."""
 
-from collections.abc import Collection
-from typing import Any
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from itertools import groupby
+from typing import Any, TypedDict
 
+import numpy as np
 import polars as pl
+import regex
 
 from weakly.names import fold
+from weakly.rules import patterns
+from weakly.words import LETTER, simplified
 
 LENGTH = 160
+_SECONDS = 0.05  # to find a pattern again in one text
+_LETTER = re.sub(r"\\x\{(\w{4})\}", r"\\u\1", LETTER)  # as the `regex` module spells it
+
+Span = tuple[int, int]
+Matcher = Callable[[str], list[Span]]
+_Marked = list[tuple[str, bool]]  # each character, and whether it is part of a match
+
+
+class Excerpt(TypedDict):
+    text: str
+    matches: list[list[int]]  # the start and end of each, in the characters of `text`
 
 
 def excerpts(
-    rows: pl.DataFrame, first: Collection[str] = (), around: Collection[str] = ()
-) -> list[str]:
-    """The columns named in `first` lead. A long text is cut so as to keep one of `around`."""
-    leading = {fold(name) for name in first}
-    names = sorted(rows.columns, key=lambda name: fold(name) not in leading)
-    return [_excerpt(row, names, around) for row in rows.iter_rows(named=True)]
+    rows: pl.DataFrame, read: Collection[str] = (), find: Matcher | None = None
+) -> list[Excerpt]:
+    """The columns named in `read` lead, and what `find` finds in them is marked."""
+    leading = {fold(name) for name in read}
+    names = sorted(rows.columns, key=lambda name: fold(name) not in leading)[: LENGTH // 5]
+    finders = {name: find if fold(name) in leading else None for name in names}
+    return [_excerpt(row, finders) for row in rows.iter_rows(named=True)]
 
 
-def _excerpt(row: dict[str, Any], names: list[str], around: Collection[str]) -> str:
-    cells = [
-        f"{name}: " * (len(names) > 1 or not isinstance(row[name], str)) + _cell(row[name], around)
-        for name in names[: LENGTH // 5]
-        if row[name] is not None
-    ]
-    line = " · ".join(cells)
-    return line if len(line) <= LENGTH else line[: LENGTH - 1] + "…"
+def matcher(keys: Mapping[str, Any]) -> Matcher | None:
+    """Finds what the rule with these keys looks for. A condition's match is the whole cell."""
+    if "keywords" in keys:
+        words = [keys["keywords"]] if isinstance(keys["keywords"], str) else keys["keywords"]
+        return partial(_keyword_spans, simplified(pl.Series(words)).str.strip_chars().to_list())
+    if "pattern" in keys:
+        return partial(_pattern_spans, keys["pattern"])
+    return (lambda text: [(0, len(text))]) if keys.keys() & {"when", "cases"} else None
 
 
-def _cell(value: Any, around: Collection[str]) -> str:
-    text = f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
-    lower = text.lower()
-    at = min((lower.find(word.lower()) for word in around if word.lower() in lower), default=0)
-    return "…" + text[at - LENGTH // 4 :] if len(text) > LENGTH and at > LENGTH * 2 // 3 else text
+def _keyword_spans(keywords: list[str], text: str) -> list[Span]:
+    pieces = simplified(pl.Series(list(text), dtype=pl.String)).to_list()
+    plain, origin = "".join(pieces), np.repeat(np.arange(len(text)), [len(p) for p in pieces])
+    present = [word for word in keywords if word.split()[0] in plain]
+    found = (match for word in present for match in _whole(word).finditer(plain))
+    return [(int(origin[match.start()]), int(origin[match.end() - 1]) + 1) for match in found]
+
+
+def _whole(keyword: str) -> regex.Pattern[str]:
+    within_a_word = rf"(?<={_LETTER})(?={_LETTER})"
+    body = r"\s+".join(map(regex.escape, keyword.split()))
+    return regex.compile(rf"(?!{within_a_word}){body}(?!{within_a_word})", regex.V1)
+
+
+def _pattern_spans(pattern: str, text: str) -> list[Span]:
+    try:
+        found = regex.finditer(patterns.composed(pattern), text, timeout=_SECONDS)
+        return [match.span() for match in found]
+    except (TimeoutError, regex.error):  # the rule ran on another engine, which did better
+        return []
+
+
+def _excerpt(row: dict[str, Any], finders: dict[str, Matcher | None]) -> Excerpt:
+    line: _Marked = []
+    for name, find in finders.items():
+        if (value := row[name]) is not None and len(line) <= LENGTH:
+            title = f"{name}: " * (len(finders) > 1 or not isinstance(value, str))
+            line += [(each, False) for each in " · " * bool(line) + title] + _cell(value, find)
+    if len(line) > LENGTH:
+        line[LENGTH - 1 :] = [("…", False)]
+    runs = [(marked, len(list(run))) for marked, run in groupby(line, lambda each: each[1])]
+    ends = np.cumsum([length for _, length in runs]).tolist()
+    return Excerpt(
+        text="".join(each for each, _ in line),
+        matches=[[end - n, end] for (marked, n), end in zip(runs, ends, strict=True) if marked],
+    )
+
+
+def _cell(value: Any, find: Matcher | None) -> _Marked:
+    """On one line. A long text is cut so as to keep its first match."""
+    text = f"{value:.6g}" if isinstance(value, float) else patterns.composed(str(value))
+    spans = find(text) if find else []
+    first, end = min(spans, default=(0, 0))
+    is_late = len(text) > LENGTH and end > LENGTH * 2 // 3
+    start = max(first - LENGTH // 4, 0) if is_late else 0
+    cell: _Marked = [("…", False)] * (start > 0)
+    for word in re.compile(r"\s*(\S)").finditer(text, start):
+        for at in sorted({word.start(), word.start(1)} if cell else {word.start(1)}):
+            character = " " if text[at].isspace() else text[at]
+            cell.append((character, any(low <= at < high for low, high in spans)))
+        if len(cell) > LENGTH:
+            break
+    return cell

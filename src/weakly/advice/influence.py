@@ -4,20 +4,30 @@ Zero is an absent word or category, and a number at its mean. It works on any mo
 linear one it gives exactly weight × value.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.advice.data import FittedModel, ScoredRows
+from weakly.advice.data import ScoredRows
+from weakly.advice.model import FittedModel
 from weakly.models import LinearProbabilityModel
 from weakly.models.linear import linear_scores
 
 _PAIRS = 16  # of opposite orders in which a row's features are put in
 _CELLS = 4_000_000  # of the rows that are scored at once
 _CLASSES, _SHORTLIST, _SHOWN, _ROWS = 12, 24, 8, 200
+
+
+class Effect(TypedDict):
+    column: str | None
+    name: str
+    effect: float
+
+
+TopFeatures = TypedDict("TopFeatures", {"class": Any, "features": list[Effect]})
 
 
 def unit(model: FittedModel) -> str:
@@ -78,7 +88,7 @@ def parts(model: FittedModel, x: Any, contrast: NDArray) -> Parts:
     return Parts(float(path[0]), row.indices, np.mean(walks, axis=0), linear)
 
 
-def top_features(model: FittedModel, sample: ScoredRows) -> list[dict[str, Any]]:
+def top_features(model: FittedModel, sample: ScoredRows) -> list[TopFeatures]:
     """For the commonest classes, the features that raise its score most, with how much they do.
 
     A feature's effect is the standard deviation, over all rows, of what it adds to the score.

@@ -1,6 +1,6 @@
 """Rows worth labelling: one typical row from each cluster, with more clusters where doubt is."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,39 +12,69 @@ from sklearn.utils.extmath import randomized_svd
 from weakly import progress
 from weakly.advice.data import EvaluationData, ScoredRows, check_count
 from weakly.classifier import WeakClassifier
-from weakly.errors import WeaklyError, warn
+from weakly.errors import WeaklyError, collected_warnings, warn
 from weakly.names import UNKNOWN
-from weakly.training.checks import voted_for
-from weakly.training.rows import row_hashes
 
 _DIMENSIONS = 64
 _MOST_CLUSTERS = 500  # past this, each gives several rows
 
 
+class RowToLabel(TypedDict):
+    index: int
+    predicted: Any
+    probability: float
+    reason: str
+
+
+class RowSuggestions(TypedDict):
+    rows: list[RowToLabel]
+    warnings: list[str]
+
+
 def suggest_rows(
     model: WeakClassifier, X: Any, n: int = 50, *, y: Any = None, votes: Any = None
-) -> dict[str, Any]:
-    """The `n` rows of `X` most worth labelling. Give their labels to `fit` as `answers`.
+) -> RowSuggestions:
+    """Pick the rows most worth labelling. Give their labels to `fit` as `answers`.
 
     They are no random sample. None repeats another, was fitted with its label, or has one in `y`.
-    `votes` is for a model that was fitted with them. docs/advice.md lists the keys of the result.
+
+    Parameters
+    ----------
+    model : WeakClassifier
+        Fitted.
+    X : table
+        A data frame or a path.
+    n : int
+        How many rows to pick.
+    y : array-like or str, optional
+        True labels, null where unknown, or the name of their column.
+    votes : Votes, optional
+        On the rows of `X`, for a model that was fitted with `votes`.
+
+    Returns
+    -------
+    dict
+        Plain data, with the keys that docs/advice.md lists.
     """
     check_count(n)
-    return rows_to_label(EvaluationData(model, X, y, votes), n)
+    with collected_warnings() as warnings:
+        result = rows_to_label(EvaluationData(model, X, y, votes), n)
+    result["warnings"] = warnings
+    return result
 
 
-def rows_to_label(data: EvaluationData, n: int) -> dict[str, Any]:
+def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
     sample = data.sample
     progress.begin("Picking rows")
-    _, firsts, group = np.unique(row_hashes(sample.X), return_index=True, return_inverse=True)
+    _, firsts, group = np.unique(sample.hashes, return_index=True, return_inverse=True)
     is_open = np.bincount(group, sample.fitted | (sample.rows.y != UNKNOWN)) == 0
     if not is_open.any():
         raise WeaklyError("Every row has a label already, or is the same as one that has.")
     if is_open.sum() < n:
         warn(f"Only {is_open.sum():,} different rows are left to label.")
     # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
-    doubt = _doubt(sample.proba * data.predictor.decision.weights)
-    weight = np.bincount(group, doubt + doubt.mean() + 1e-9)[is_open]
+    doubts = doubt(sample.proba * data.predictor.decision.weights)
+    weight = np.bincount(group, doubts + doubts.mean() + 1e-9)[is_open]
     pool = firsts[is_open]
     picked = pool[_typical(_embedded(sample.X[pool]), weight, n)]
     predicted = data.predictor.decision(sample.proba)
@@ -54,14 +84,15 @@ def rows_to_label(data: EvaluationData, n: int) -> dict[str, Any]:
                 "index": int(sample.rows.place[row]),
                 "predicted": data.classes[predicted[row]],
                 "probability": float(sample.proba[row, predicted[row]]),
-                "reason": _reason(sample, row, predicted[row], doubt[row]),
+                "reason": _reason(sample, row, predicted[row], doubts[row]),
             }
             for row in picked
-        ]
+        ],
+        "warnings": [],
     }
 
 
-def _doubt(standing: NDArray) -> NDArray:
+def doubt(standing: NDArray) -> NDArray:
     """1 where the two leading classes tie, and 0 where one is certain."""
     second, first = np.partition(standing, -2, axis=1)[:, -2:].T
     return 1 - (first - second) / standing.sum(axis=1)
@@ -90,14 +121,14 @@ def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
     return np.lexsort((-np.bincount(cluster, weight)[cluster], rank))[:n]
 
 
-def _reason(sample: ScoredRows, row: int, predicted: int, doubt: float) -> str:
+def _reason(sample: ScoredRows, row: int, predicted: int, closeness: float) -> str:
     if sample.rows.votes is not None:
         votes = sample.rows.votes[row]
-        supported = set(voted_for(votes.schema)[votes.matrix.indices]) - {-1}
+        supported = set(votes.schema.voted_for[votes.matrix.indices]) - {-1}
         if not votes.covered[0]:
             return "no rule votes"
         if len(supported) > 1:
             return "the rules conflict"
         if supported - {predicted}:
             return "the classifier overrules the rules"
-    return "the classifier is unsure" if doubt > 0.5 else "typical of many rows"
+    return "the classifier is unsure" if closeness > 0.5 else "typical of many rows"

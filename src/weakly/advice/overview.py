@@ -1,85 +1,155 @@
 """All that the report shows, as plain data."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from weakly import progress
 from weakly.advice import verdict
 from weakly.advice.data import EvaluationData
-from weakly.advice.evaluation import evaluation
-from weakly.advice.influence import top_features
-from weakly.advice.rule_table import pairs, rule_table
-from weakly.classifier import WeakClassifier
-from weakly.errors import collected_warnings
+from weakly.advice.estimates import fitted_share, share_kind
+from weakly.advice.evaluation import evaluation, predicted_by_votes
+from weakly.advice.influence import TopFeatures, top_features
+from weakly.advice.results import Evaluation
+from weakly.advice.rule_table import Pairs, RuleRow, pairs, rule_table
+from weakly.advice.slices import slices
+from weakly.training.columns import as_names
 from weakly.training.summary import describe
 
 _BINS = 20
 
+Spread = TypedDict(
+    "Spread",
+    {"class": Any, "threshold": float | None, "covered": list[int], "uncovered": list[int]},
+)
+Balance = TypedDict(
+    "Balance",
+    {"class": Any, "estimated": float, "predicted": float, "fitted": float, "fitted_kind": str},
+)
 
-def overview(
-    model: WeakClassifier, X: Any, y: Any, by: Any, positives: Any, pos_label: Any, votes: Any
-) -> dict[str, Any]:
-    with collected_warnings() as warnings:
-        data = EvaluationData(model, X, y, votes, positives)
-        evaluated, sample = evaluation(data, by, pos_label), data.sample
+
+class Group(TypedDict):
+    by: str
+    value: str
+    rows: int  # of the sample
+    predicted: list[float]  # each class's share of them
+    confidence: float  # the mean probability of the class predicted
+
+
+class Grid(TypedDict):
+    rhos: list[float]
+    l2s: list[float]
+    scores: list[list[float | None]]
+    rho: float
+    l2: float
+
+
+class Overview(TypedDict):
+    verdict: list[str]
+    rows: int
+    sample: int
+    covered: int | None
+    warnings: list[str]
+    model: dict[str, Any]
+    evaluation: Evaluation
+    rules: list[RuleRow]
+    pairs: Pairs | None
+    spread: Spread
+    class_balance: list[Balance]
+    groups: list[Group]
+    top_features: list[TopFeatures]
+    grid: Grid | None
+
+
+def overview(data: EvaluationData, by: Any = None) -> Overview:
+    """With the fit's warnings alone: the caller collects those of this table."""
+    evaluated, sample = evaluation(data, by), data.sample
     progress.begin("Summing up")
+    return Overview(
+        verdict=_unscored(data, evaluated) + evaluated["verdict"],
+        rows=data.table.height,
+        sample=len(sample.proba),
+        covered=data.counts.covered if data.has_votes else None,
+        warnings=list(data.summary.warnings),
+        model=describe(data.predictor, data.summary),
+        evaluation=evaluated,
+        rules=rule_table(data) if data.has_votes else [],
+        pairs=None if sample.rows.votes is None else pairs(sample.rows.votes),
+        spread=_spread(data),
+        class_balance=_balance(data),
+        groups=_groups(data, as_names(by)) if by else [],
+        top_features=top_features(data.model, sample),
+        grid=_grid(data.predictor.end_model),
+    )
+
+
+def _unscored(data: EvaluationData, evaluated: Evaluation) -> list[str]:
+    rows, predictor = data.sample.rows, data.predictor
+    if (
+        evaluated["scores"]
+        or evaluated["positives"]
+        or rows.votes is None
+        or not rows.covered.any()
+    ):
+        return []
+    by_votes = predicted_by_votes(data.summary.label_model, rows.votes, predictor.classes)
+    agrees = (by_votes == predictor.decision(data.sample.proba))[rows.covered]
+    return verdict.of_votes(data.counts.covered / data.table.height, agrees.mean())
+
+
+def _spread(data: EvaluationData) -> Spread:
+    """Rows by twentieths of probability: one class's of two, or else the likeliest class's."""
+    proba, covered, is_binary = data.sample.proba, data.sample.rows.covered, len(data.classes) == 2
+    stated = (proba[:, 1] if is_binary else proba.max(axis=1)).clip(0, 1)
     return {
-        "verdict": _unscored(data, evaluated) + evaluated["verdict"],
-        "rows": data.table.height,
-        "sample": len(sample.proba),
-        "covered": data.counts.covered if data.has_votes else None,
-        "warnings": list(dict.fromkeys([*data.summary.warnings, *warnings])),
-        "model": describe(data.predictor, data.summary),
-        "evaluation": evaluated,
-        "rules": rule_table(data) if data.has_votes else [],
-        "pairs": None if sample.rows.votes is None else pairs(sample.rows.votes),
-        "spread": _spread(data),
-        "class_balance": _balance(data),
-        "top_features": top_features(data.model, sample),
-        "grid": _grid(data.predictor.end_model),
+        "class": data.classes[1] if is_binary else None,
+        "threshold": data.predictor.decision.threshold if is_binary else None,
+        "covered": np.histogram(stated[covered], _BINS, (0, 1))[0].tolist(),
+        "uncovered": np.histogram(stated[~covered], _BINS, (0, 1))[0].tolist(),
     }
 
 
-def _unscored(data: EvaluationData, evaluated: dict[str, Any]) -> list[str]:
-    model: Any = data.model
-    rows, _, proba, _ = data.sample
-    if evaluated["scores"] or evaluated["positives"] or not rows.covered.any():
-        return []
-    agrees = (
-        model.summary.label_model.predict(rows.votes)
-        == model.predictor.classes[model.predictor.decision(proba)]
-    )
-    return verdict.of_votes(data.counts.covered / data.table.height, agrees[rows.covered].mean())
-
-
-def _spread(data: EvaluationData) -> dict[str, Any]:
-    """Rows by twentieths of probability: one class's of two, or else the likeliest class's."""
-    (rows, _, proba, _), model = data.sample, data.model
-    found: dict[str, Any] = {"class": None, "threshold": None}
-    stated = proba.max(axis=1)
-    if len(data.classes) == 2:
-        found = {"class": data.classes[1], "threshold": model.predictor.decision.threshold}
-        stated = proba[:, 1]
-    for key, mask in ("covered", rows.covered), ("uncovered", ~rows.covered):
-        found[key] = np.histogram(stated[mask].clip(0, 1), _BINS, (0, 1))[0].tolist()
-    return found
-
-
-def _balance(data: EvaluationData) -> list[dict[str, Any]]:
+def _balance(data: EvaluationData) -> list[Balance]:
     proba = data.sample.proba
     predicted = np.bincount(data.predictor.decision(proba), minlength=proba.shape[1]) / len(proba)
-    shares = zip(data.classes, proba.mean(axis=0).tolist(), predicted.tolist(), strict=True)
-    return [{"class": name, "estimated": mean, "predicted": share} for name, mean, share in shares]
+    return [
+        {
+            "class": name,
+            "estimated": float(proba[:, code].mean()),
+            "predicted": float(predicted[code]),
+            "fitted": fitted_share(data, code),
+            "fitted_kind": share_kind(data, code),
+        }
+        for code, name in enumerate(data.classes)
+    ]
 
 
-def _grid(end_model: Any) -> dict[str, Any] | None:
+def _groups(data: EvaluationData, by: list[str]) -> list[Group]:
+    """What is predicted on each slice, which takes no labels."""
+    rows, proba, decision = data.sample.rows, data.sample.proba, data.predictor.decision
+    predicted, confidence = decision(proba), decision.confidence(proba)
+    return [
+        Group(
+            by=name,
+            value=value,
+            rows=int(here.sum()),
+            predicted=(
+                np.bincount(predicted[here], minlength=len(data.classes)) / here.sum()
+            ).tolist(),
+            confidence=float(confidence[here].mean()),
+        )
+        for name, value, here in slices(by, data.table, rows.place, rows.votes)
+        if here.any()
+    ]
+
+
+def _grid(end_model: Any) -> Grid | None:
     if not hasattr(end_model, "rhos_"):
         return None
-    return {
-        "rhos": end_model.rhos_.tolist(),
-        "l2s": end_model.l2s_.tolist(),
-        "scores": [[None if np.isnan(x) else x for x in row] for row in end_model.scores_.tolist()],
-        "rho": end_model.rho_,
-        "l2": end_model.l2_,
-    }
+    return Grid(
+        rhos=end_model.rhos_.tolist(),
+        l2s=end_model.l2s_.tolist(),
+        scores=[[None if np.isnan(x) else x for x in row] for row in end_model.scores_.tolist()],
+        rho=end_model.rho_,
+        l2=end_model.l2_,
+    )

@@ -1,21 +1,33 @@
 """Suggested rules as TOML, with their figures in comments."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
-def as_toml(suggestions: list[dict[str, Any]], classes: list[Any] | None) -> str:
+def as_toml(suggestions: Sequence[Mapping[str, Any]], classes: list[Any] | None) -> str:
     """Tables to add to the end of a rules file. With `classes`, a whole file."""
     lines = [] if classes is None or not suggestions else [f"classes = {_value(classes)}"]
     for each in suggestions:
+        parts = each["parts"] if len(each["parts"]) > 1 else []
         lines += [
             "",
-            f"# Hits {each['coverage']:.1%} of the rows, {each['newly_covered']:,} with no vote "
-            f"so far. Estimated precision {each['estimated_precision']:.0%}.",
-            *(f"#   {_printable(example['text'])}" for example in each["examples"]),
+            f"# Hits {_figures(each)}.",
+            *(f"#   {_printable(part['name'])}: {_figures(part)}" for part in parts),
+            *(f"#   > {_printable(example['text'])}" for example in each["examples"]),
             "[[rule]]",
             *(f"{key} = {_value(value)}" for key, value in each["rule"].items()),
         ]
     return "".join(f"{line}\n" for line in lines)
+
+
+def _figures(figures: Mapping[str, Any]) -> str:
+    """Only what was counted: the model's opinion of its own suggestions runs too high."""
+    text = (
+        f"{figures['coverage']:.1%} of the rows, {figures['newly_covered']:,} with no vote so far"
+    )
+    if figures["labelled"]:
+        text += f", right on {figures['correct']:,} of {figures['labelled']:,} labelled"
+    return text
 
 
 def _value(value: Any) -> str:

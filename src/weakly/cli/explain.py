@@ -1,11 +1,12 @@
 """`weakly explain`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from typer import Option
 
 from weakly.cli import options, output
-from weakly.cli.evaluate import PythonRules, opened
+from weakly.cli.evaluate import PythonRules, opened, show_json
 from weakly.cli.options import Data, Json, Model, Reading, Trust
 
 _MOST_FEATURES, _MOST_CLASSES = 12, 5
@@ -27,20 +28,47 @@ def explain(
     """Show the votes on one row of DATA, and the words or columns that moved the classifier."""
     from weakly import advice
 
-    with opened(model, trust, rules, data, reading, embedding_model) as (classifier, table):
+    session = opened(model, trust, rules, data, reading, embedding_model)
+    with session as (classifier, table, warnings):
         result = advice.explain(classifier, table, row - 1)
     if as_json:
-        output.show_json(result)
+        show_json(result, warnings)
         return
     output.say(f"Row {row:,}: {result['text']}")
-    output.say(f"Predicted: {result['predicted']} ({_likeliest(result['probabilities'])})", "bold")
+    predicted = result["predicted"] if result["decided"] else "no class"
+    output.say(f"Predicted: {predicted} ({_likeliest(result['probabilities'])})", "bold")
+    output.say(_how_decided(result))
     if result["votes"]:
-        rows = ([each["rule"], each["vote"], f"{each['weight']:.2f}"] for each in result["votes"])
-        output.show_table(["rule", "vote", "weight"], rows, left=2)
+        output.show_table(["rule", "vote", "weight"], map(_vote, result["votes"]), left=2)
         output.say(f"By the votes alone: {_likeliest(result['label_model'])}")
     elif result["votes"] is not None:
         output.say("No rule voted.")
+    if result["nearest"]:
+        rows = (
+            [each["class"], each["description"] or "(its fitted rows)", f"{each['similarity']:.2f}"]
+            for each in result["nearest"]
+        )
+        output.show_table(["class", "nearest in meaning", "cosine"], rows, left=2)
     _show_features(result)
+
+
+def _how_decided(result: Mapping[str, Any]) -> str:
+    name, weights, least = result["predicted"], result["decision_weights"], result["min_confidence"]
+    if not result["decided"]:
+        return f"It would be {name}, but that takes a probability of {output.percent(least)}."
+    if result["threshold"] is not None:
+        threshold = output.percent(max(result["threshold"], least))
+        return f"A row is {name} if that has a probability above {threshold}."
+    ratio = weights[result["rival"]] / weights[name]
+    return (
+        f"{name} is picked over {result['rival']} if it is more than {ratio:.2f} times as likely."
+    )
+
+
+def _vote(vote: Mapping[str, Any]) -> list[str]:
+    stated = "" if vote["probability"] is None else f" ({output.percent(vote['probability'])})"
+    weight = "–" if vote["weight"] is None else f"{vote['weight']:.2f}"
+    return [vote["rule"], f"{vote['vote']}{stated}", weight]
 
 
 def _likeliest(probabilities: dict[Any, float]) -> str:
@@ -48,7 +76,7 @@ def _likeliest(probabilities: dict[Any, float]) -> str:
     return ", ".join(f"{name}: {output.percent(share)}" for name, share in ranked)
 
 
-def _show_features(result: dict[str, Any]) -> None:
+def _show_features(result: Mapping[str, Any]) -> None:
     shown, rest = result["features"][:_MOST_FEATURES], result["features"][_MOST_FEATURES:]
     rows = [(_title(each["column"], each["name"]), each["amount"]) for each in shown]
     if rest:

@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup
 
 from weakly.disk import StrPath, replacing
+from weakly.errors import collected_warnings
 from weakly.templating import templates
 
 if TYPE_CHECKING:
+    from weakly.advice.data import EvaluationData
+    from weakly.advice.overview import Overview
     from weakly.classifier import WeakClassifier
 
 
@@ -24,23 +28,46 @@ def write_report(
     by: Any = None,
     positives: Any = None,
     pos_label: Any = None,
+    id_column: str | None = None,
     votes: Any = None,
-) -> dict[str, Any]:
-    """Write a page about `model` on the table `X` to `path`, and return its contents as plain data.
+) -> "Overview":
+    """Write one self-contained page about a model, its rules and its predictions on a table.
 
-    The other arguments are those of `evaluate`. The page quotes some rows of `X`.
+    Parameters
+    ----------
+    model, X, y
+        As for `evaluate`. The page quotes some rows of `X`.
+    path : str or path
+        The HTML file to write.
+    by, positives, pos_label, id_column, votes
+        As for `evaluate`, but `by` needs no labels.
+
+    Returns
+    -------
+    dict
+        The page's contents as plain data, with the keys that docs/advice.md lists.
     """
-    from weakly.advice.data import FittedModel
+    from weakly.advice.data import EvaluationData
+
+    with collected_warnings() as warnings:
+        data = EvaluationData(model, X, y, votes, positives, id_column, pos_label)
+        return write(data, path, by, warnings)
+
+
+def write(data: "EvaluationData", path: StrPath, by: Any, warnings: Sequence[str]) -> "Overview":
+    """`warnings` is still being collected, and has been since before the table was read."""
     from weakly.advice.overview import overview
     from weakly.tables.write import check_output
 
-    table = FittedModel.of(model).predictor.encoder.open(X)
-    check_output(path, table.files)
-    data = overview(model, table, y, by, positives, pos_label, votes)
-    page = _render(data, Path(table.name).name if table.files else None)
+    table = data.table
+    check_output(path, [*table.files, *(data.further.files if data.further else ())])
+    contents = overview(data, by)
+    contents["warnings"] = list(dict.fromkeys([*contents["warnings"], *warnings]))
+    contents["evaluation"]["warnings"] = contents["warnings"]
+    page = _render(contents, Path(table.name).name if table.files else None)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
-    return data
+    return contents
 
 
 def asset(name: str) -> str:
@@ -48,8 +75,10 @@ def asset(name: str) -> str:
     return (files("weakly.report") / "templates" / name).read_text("utf-8")
 
 
-def _render(data: dict[str, Any], name: str | None) -> str:
+def _render(contents: "Overview", name: str | None) -> str:
     style, script = asset("base.css") + asset("report.css"), asset("report.js")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = templates("weakly.report").get_template("report.html")
-    return page.render(data, name=name, style=Markup(style), script=Markup(script), digest=digest)
+    return page.render(
+        contents, name=name, style=Markup(style), script=Markup(script), digest=digest
+    )

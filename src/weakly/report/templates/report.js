@@ -16,6 +16,7 @@ for (const heading of document.querySelectorAll(".sortable thead th")) {
         (a, b) => isBlank(a) - isBlank(b) || (rising ? 1 : -1) * compare(cell(a), cell(b)),
       ),
     );
+    table.parentElement.scrollTop = 0;
   });
 }
 
@@ -24,13 +25,16 @@ for (const button of document.querySelectorAll("#rules tbody button")) {
     const examples = button.closest("tr").nextElementSibling;
     examples.hidden = !examples.hidden;
     button.ariaExpanded = String(!examples.hidden);
+    if (!examples.hidden) button.closest("tbody").scrollIntoView({ block: "nearest" });
   });
 }
 
 document.querySelector("#rules input")?.addEventListener("input", ({ target }) => {
-  for (const body of document.querySelectorAll("#rules tbody")) {
+  const bodies = [...document.querySelectorAll("#rules tbody")];
+  for (const body of bodies) {
     const [rule, votes] = body.rows[0].cells;
-    const text = `${rule.textContent} ${votes.textContent}`.toLowerCase();
-    body.hidden = !text.includes(target.value.trim().toLowerCase());
+    const text = [...rule.children, votes].map((each) => each.textContent).join("\n");
+    body.hidden = !text.toLowerCase().includes(target.value.trim().toLowerCase());
   }
+  document.querySelector("#no-rules").hidden = bodies.some((body) => !body.hidden);
 });

@@ -1,0 +1,77 @@
+"""A fitted model as advice sees it, and how it reads a table's rows."""
+
+from typing import Any, NamedTuple
+
+from sklearn.utils.validation import check_is_fitted
+
+from weakly.classifier import WeakClassifier
+from weakly.errors import WeaklyError, warn
+from weakly.predictor import Predictor
+from weakly.rules import Rules
+from weakly.tables import Table
+from weakly.tables.readers import Reader, by_position
+from weakly.training.inputs import RowMaker
+from weakly.training.summary import FitSummary
+from weakly.votes import Votes
+
+
+class FittedModel(NamedTuple):
+    """All that advice uses of a `WeakClassifier`."""
+
+    predictor: Predictor
+    summary: FitSummary
+    rules: Rules | None
+    id_column: str | None = None
+    class_order: Any = None  # the classes as the user listed them, which labels 0, 1, … stand for
+
+    @classmethod
+    def of(cls, model: Any) -> "FittedModel":
+        if isinstance(model, cls):
+            return model
+        if not isinstance(model, WeakClassifier):
+            raise WeaklyError(f"Advice needs a fitted WeakClassifier, not {type(model).__name__}.")
+        check_is_fitted(model)
+        return cls(
+            model.predictor_, model.fit_summary_, model.rules, model.id_column, model.classes
+        )
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.predictor.classes.tolist()
+
+    @property
+    def rule_names(self) -> list[str]:
+        """Of the rules or voters in the fit."""
+        return [each["rule"] for each in self.summary.rules or ()]
+
+    def row_maker(
+        self, table: Table, votes: Any, labels: Reader | None = None, listed: Reader | None = None
+    ) -> RowMaker:
+        """Reads a block's features, and its votes, labels and known positives if there are any."""
+        readers = {"votes": self._votes_reader(table, votes), "y": labels, "listed": listed}
+        present = {name: reader for name, reader in readers.items() if reader is not None}
+        return RowMaker(self.predictor.encoder.view(table), present, self.classes)
+
+    def _votes_reader(self, table: Table, votes: Any) -> Reader | None:
+        if self.summary.label_model is None or not self.rule_names:
+            if votes is not None:
+                raise WeaklyError(
+                    "The model was fitted with no rules or votes, so it can't use any."
+                )
+            return None
+        if votes is not None:
+            if not isinstance(votes, Votes):
+                classes = getattr(self.summary.label_model, "schema_", self).classes
+                votes = Votes.from_matrix(votes, classes, names=self.rule_names)
+            return by_position(votes, table, "`votes`")
+        if not self.rules:
+            warn(
+                "The model holds no rules, so their votes are left out. Give the Python rules "
+                "again (--rules, or `rules` in weakly.load), or pass `votes`."
+            )
+            return None
+        try:
+            return self.rules.reader(table)
+        except WeaklyError as error:  # new rows often lack a column of votes
+            warn(f"The rules can't read this table, so their votes are left out. {error}")
+            return None
