@@ -112,7 +112,6 @@ def estimates(found: Mapping[str, Any]) -> list[tuple[str, str]]:
         rows += [
             ("predicted positive in this table", percent(new["predicted"])),
             ("share of positives here, if only that changed", bounded(new["prior"], kind)),
-            ("precision here, likewise", bounded(new["precision"], kind)),
         ]
     if found["auc"] is not None:
         rows.append(("AUC, known against unlabeled", figure(found, "auc")))

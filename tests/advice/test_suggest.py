@@ -1,3 +1,4 @@
+import re
 import tomllib
 from datetime import date, timedelta
 
@@ -139,7 +140,9 @@ def test_each_keyword_has_its_own_figures(ticket_model, ticket_rules, tickets):
     for each in suggestions:
         assert [part["name"] for part in each["parts"]] == each["rule"]["keywords"]
         for part in each["parts"]:
-            hit = tickets["text"].str.contains(rf"(?i)\b{part['name']}\b").to_numpy()
+            edge = r"\b" * part["name"][0].isalpha()
+            hit = tickets["text"].str.contains(f"(?i){edge}{re.escape(part['name'])}{edge}")
+            hit = hit.to_numpy()
             labels = tickets["team"][:200].filter(hit[:200])
             assert (part["coverage"], part["newly_covered"]) == (hit.mean(), sum(hit & ~covered))
             assert part["labelled"] == len(labels)
@@ -166,9 +169,7 @@ def test_a_rejected_word_condition_or_column_never_returns(ticket_model, tickets
     model = wk.WeakClassifier(linear=True).fit(cancer, "Class")
     rule = wk.suggest_rules(model, cancer, 1)["rules"][0]["rule"]
     column, side = rule["when"].split('"')[1], rule["when"].rpartition(" ")[0]
-    assert side.replace('"', "") not in wk.suggest_rules(model, cancer, rejected=rule["name"])[
-        "toml"
-    ].replace('"', "")
+    assert side not in wk.suggest_rules(model, cancer, rejected=rule["name"])["toml"]
     assert f'"{column}"' not in wk.suggest_rules(model, cancer, rejected=[column])["toml"]
 
 

@@ -100,6 +100,4 @@ def test_a_new_table_gets_its_own_share(listed, share, held_out):
     found = result["positives"]
     assert found["precision"] == approx(model.estimates_["precision"], abs=0.05)
     assert found["new_table"]["prior"] == approx(truth.mean(), abs=0.03)
-    precision = precision_score(truth, model.predict(new))
-    assert found["new_table"]["precision"] == approx(precision, abs=0.2)
     assert "In the fitted table the share of positives is 20.0%" in " ".join(result["verdict"])

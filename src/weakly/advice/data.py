@@ -175,7 +175,8 @@ class EvaluationData:
         X, proba, hashes = None, np.empty((0, len(self.classes))), np.empty(0, np.uint64)
         if len(rows.y):
             X = self.predictor.encoder(rows.features)
-            proba, hashes = self.predictor.probabilities(X), row_hashes(X)
+            proba = self.predictor.probabilities(X)
+            hashes = row_hashes(self.predictor.encoder.without_embedding(X))
         return ScoredRows(rows, X, proba, hashes, self.summary.known.find(hashes, rows.place))
 
 

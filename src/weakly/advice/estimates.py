@@ -11,11 +11,8 @@ from weakly.positives.scores import from_rates
 
 
 class NewTable(TypedDict):
-    """If only the share of positives differs from the fitted table's."""
-
-    predicted: float
-    prior: float | None
-    precision: float | None
+    predicted: float  # the share of its rows that are called positive
+    prior: float | None  # its share of positives, if nothing else differs from the fitted table
 
 
 Estimates = TypedDict(
@@ -136,10 +133,9 @@ def _new_table(data: EvaluationData, positive: int, prior: float, recall: float)
         return None
     false_rate = 1.0 if before is None else max(before - prior * recall, 0) / max(1 - prior, 1e-9)
     if recall <= false_rate:
-        return NewTable(predicted=called, prior=None, precision=None)
+        return NewTable(predicted=called, prior=None)
     share = float(np.clip((called - false_rate) / (recall - false_rate), 0, 1))
-    precision = metrics.ratio(min(share * recall, called), called)
-    return NewTable(predicted=called, prior=share, precision=precision)
+    return NewTable(predicted=called, prior=share)
 
 
 def _is_fitted_table(data: EvaluationData, called: float, before: float | None) -> bool:

@@ -35,4 +35,4 @@ def reject(path: StrPath, names: Iterable[str]) -> None:
 def keys(names: Iterable[str]) -> list[str]:
     """Names as they are compared: a rule's `this_video` is its keyword "This video"."""
     plain = simplified(pl.Series(list(names), dtype=pl.String))
-    return [" ".join(re.findall(r"[^\W_]+|[^\w\s]", name)) for name in plain]
+    return [" ".join(re.findall(r"[^\W_]+", name)) or name.strip() for name in plain]

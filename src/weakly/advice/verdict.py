@@ -185,10 +185,10 @@ def _of_positives(found: Estimates) -> Iterator[str]:
     )
     if new := found["new_table"]:
         yield f"This is another table, where it calls {new['predicted']:.1%} of the rows positive."
-        if new["prior"] is not None and new["precision"] is not None:
+        if new["prior"] is not None:
             yield (
                 f"If only the share of positives has changed, that is {rough} {new['prior']:.1%} "
-                f"here, and the precision {rough} {new['precision']:.1%}."
+                "here. The precision rises and falls with it."
             )
     yield "That holds only if the known positives are a random sample of all positives."
     if found["source"] == "held out" and found["left_out"]:
