@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from itertools import groupby
 from typing import Any, TypedDict
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 import regex
 
 from weakly.names import fold
-from weakly.rules import patterns
 from weakly.words import LETTER, simplified
 
 LENGTH = 160
@@ -64,7 +64,7 @@ def _whole(keyword: str) -> regex.Pattern[str]:
 
 def _pattern_spans(pattern: str, text: str) -> list[Span]:
     try:
-        found = regex.finditer(patterns.composed(pattern), text, timeout=_SECONDS)
+        found = regex.finditer(normalize("NFC", pattern), text, timeout=_SECONDS)
         return [match.span() for match in found]
     except (TimeoutError, regex.error):  # the rule ran on another engine, which did better
         return []
@@ -88,7 +88,7 @@ def _excerpt(row: dict[str, Any], finders: dict[str, Matcher | None]) -> Excerpt
 
 def _cell(value: Any, find: Matcher | None) -> _Marked:
     """On one line. A long text is cut so as to keep its first match."""
-    text = f"{value:.6g}" if isinstance(value, float) else patterns.composed(str(value))
+    text = f"{value:.6g}" if isinstance(value, float) else normalize("NFC", str(value))
     spans = find(text) if find else []
     first, end = min(spans, default=(0, 0))
     is_late = len(text) > LENGTH and end > LENGTH * 2 // 3
