@@ -54,7 +54,7 @@ def test_input_beyond_the_limits_is_refused(tmp_path):
         (tmp_path / f"{name}.toml").write_text(text)
         expected[f"{name}.toml"] = message
     zeros = bytes(2**24)
-    (tmp_path / "big.gz").write_bytes(gzip.compress(zeros) * 65)
+    (tmp_path / "big.gz").write_bytes(gzip.compress(b"PAR1") + gzip.compress(zeros) * 65)
     with (
         zipfile.ZipFile(
             tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1

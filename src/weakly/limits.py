@@ -3,7 +3,8 @@
 from weakly.errors import WeaklyError
 
 LIMITS = {
-    "unpacked bytes": 2**30,  # of a model file, a workbook or a gzip file
+    "unpacked bytes": 2**30,  # of a model file, a workbook, or Parquet inside gzip
+    "bytes in a row": 2**26,
     "cells in a worksheet": 50_000_000,
     "bytes in a rules file": 2**24,
     "bytes of JSON in a model file": 2**26,

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Data = Annotated[
     str,
     Argument(
-        help="A CSV, TSV, Parquet, JSON Lines or xlsx file; a glob or folder; or - for stdin."
+        help="A CSV, TSV, Parquet, JSON Lines, xlsx or database file; a glob or folder of tables "
+        "or of text files; or - for stdin."
     ),
 ]
 Model = Annotated[Path, Argument(help="A model file made by `weakly fit`.")]
@@ -87,9 +88,16 @@ class Reading:
     separator: Annotated[str | None, _reading("The character between cells, or 'tab'.")] = None
     encoding: Annotated[str | None, _reading("The text encoding, such as cp1251.")] = None
     worksheet: Annotated[str | None, _reading("The worksheet of an xlsx file.")] = None
+    query: Annotated[
+        str | None,
+        _reading("The SELECT that gives DATA from a SQLite or DuckDB file.", metavar="SQL"),
+    ] = None
 
     def open(self, data: str, wanted: Iterable[str | None] = (), client: Any = None) -> "Table":
-        """`wanted` names the columns by which the header is known."""
+        """`wanted` names the columns by which the header is known.
+
+        `query` is for the first table opened, DATA, and not for a later one of positives.
+        """
         from weakly.tables import ReadOptions, open_table
 
         options = ReadOptions(
@@ -100,7 +108,9 @@ class Reading:
             self.worksheet,
             dict(map(_column_and_type, self.types or ())),
             tuple(self.missing or ()),
+            self.query,
         )
+        self.query = None
         return open_table(data, [name for name in wanted if name], options, client)
 
 

@@ -1,9 +1,18 @@
 """Tables from files and from memory, in blocks, with a type for each column."""
 
 from weakly.tables.cells import kind_of
-from weakly.tables.frames import as_frame
+from weakly.tables.frames import as_frame, is_texts
 from weakly.tables.options import ReadOptions
 from weakly.tables.read import open_table, typed_frame
 from weakly.tables.table import Block, Table
 
-__all__ = ["Block", "ReadOptions", "Table", "as_frame", "kind_of", "open_table", "typed_frame"]
+__all__ = [
+    "Block",
+    "ReadOptions",
+    "Table",
+    "as_frame",
+    "is_texts",
+    "kind_of",
+    "open_table",
+    "typed_frame",
+]

@@ -1,7 +1,9 @@
 """The ways to read a cell of text as a number, a date or a flag. A cell that won't read is null."""
 
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Callable
+from datetime import timedelta
+from functools import lru_cache, partial
+from typing import Any
 
 import polars as pl
 
@@ -9,27 +11,41 @@ _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "t", "x", "1", "1.0", "1,0", "1.00", "1,00"], True),
     **dict.fromkeys(["false", "no", "n", "f", "0", "0.0", "0,0", "0.00", "0,00"], False),
 }
+_SIGNS = {"1": True, "+1": True, "1.0": True, "-1": False, "-1.0": False}
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _TIME = (
     r"^(?<date>.*?)(?:(?:,? +|t)(?<h>\d\d?):(?<m>\d\d)(?::(?<s>\d\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?<sign>[+-])(?<zone_h>\d\d):?(?<zone_m>\d\d)?)?)?$"
 )
+_ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?$"
+_DURATION = r"^(-?\d{1,7}) days?(?:,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?$"
 
 
 def kind_of(dtype: pl.DataType) -> str:
     """One of number, date, flag, text and other."""
-    if dtype == pl.Boolean:
+    return _kind_of(dtype.base_type())
+
+
+@lru_cache
+def _kind_of(base: Any) -> str:
+    if base is pl.Boolean:
         return "flag"
-    if dtype in (pl.Date, pl.Datetime):
+    if base in (pl.Date, pl.Datetime):
         return "date"
-    if dtype.is_numeric() or dtype.is_temporal():
+    if base.is_numeric() or base.is_temporal():
         return "number"
-    return "text" if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null) else "other"
+    return "text" if base in (pl.String, pl.Categorical, pl.Enum, pl.Null) else "other"
 
 
-def without_missing(cells: pl.Series, missing: Collection[str]) -> pl.Series:
-    key = cells.str.head(40).str.strip_chars().str.to_lowercase()
-    return cells.set(key.is_in(list(missing)) & (cells.str.len_bytes() <= 40), None)
+def without_missing(cells: pl.Series, missing: frozenset[str]) -> pl.Series:
+    is_missing = cells.str.contains(_any_of(missing))
+    return cells.set(is_missing, None) if is_missing.any() else cells
+
+
+@lru_cache
+def _any_of(spellings: frozenset[str]) -> str:
+    choices = [pl.escape_regex(each) for each in sorted(spellings)] or [r"[^\s\S]"]
+    return rf"(?i)^\s*(?:{'|'.join(choices)})\s*$"
 
 
 def numbers(cells: pl.Series, mark: str, thousands: str) -> pl.Series:
@@ -42,18 +58,26 @@ def numbers(cells: pl.Series, mark: str, thousands: str) -> pl.Series:
     group = rf"[{thousands} '’\u00a0\u202f]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
     number = rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
-    bare = (
-        cells.str.replace_all(r"\s?\p{Sc}\s?|\s?%$", "")
-        .str.replace("−", "-")
-        .str.replace(r"^\((.*)\)$|^([^-]+)-$", "-${1}${2}")  # accountants' negatives
-    )
+    bare = cells
+    if is_decorated := cells.str.contains(r"[\p{Sc}%−(]|-$").any():
+        bare = (
+            cells.str.replace_all(r"\s?\p{Sc}\s?|\s?%$", "")
+            .str.replace("−", "-")
+            .str.replace(r"^\((.*)\)$|^([^-]+)-$", "-${1}${2}")  # accountants' negatives
+        )
     digits = bare.set(~bare.str.contains(number), None).str.replace_all(group, "")
     values = digits.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
+    if not is_decorated:
+        return values
     return (values / 100).zip_with(cells.str.ends_with("%").fill_null(False), values)
 
 
 def dates(cells: pl.Series, order: str) -> pl.Series:
     """Dates with an optional time, in UTC. `order` settles 03/04/2026: "dmy" or "mdy"."""
+    if cells.str.contains(_ISO).all():  # the usual case, many times as fast
+        timed = cells.str.replace("T", " ", literal=True) + " 00:00:00"
+        timed = timed.str.replace(r"(:\S+) 00:00:00$", "${1}")
+        return timed.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     parts = cells.str.strip_chars().str.to_lowercase().str.extract_groups(_TIME).struct.unnest()
     text = (
         pl.col("date")
@@ -89,9 +113,25 @@ def dates(cells: pl.Series, order: str) -> pl.Series:
     return parts.with_columns(text).select(moment).to_series()
 
 
-def flags(cells: pl.Series) -> pl.Series:
+def durations(cells: pl.Series) -> pl.Series:
+    """As pandas writes them: `2 days 03:00:00`."""
+    parts = cells.str.strip_chars().str.extract_groups(_DURATION).struct.unnest()
+    days, h, m, s = (each.cast(pl.Float64, strict=False) for each in parts)
+    rest = ((h * 3600 + m * 60 + s) * 1e6).round().fill_null(0).cast(pl.Int64)
+    return (days.cast(pl.Int64) * 86_400_000_000 + rest).cast(pl.Duration("us"))
+
+
+def duration_text(duration: timedelta) -> str:
+    return f"{duration.days} days {duration - timedelta(duration.days)}"
+
+
+def times(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_time("%H:%M:%S%.f", strict=False)
+
+
+def flags(cells: pl.Series, spellings: dict[str, bool]) -> pl.Series:
     key = cells.str.strip_chars().str.to_lowercase()
-    return key.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+    return key.replace_strict(spellings, default=None, return_dtype=pl.Boolean)
 
 
 READINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
@@ -99,5 +139,8 @@ READINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "comma": partial(numbers, mark=",", thousands="."),
     "dmy": partial(dates, order="dmy"),
     "mdy": partial(dates, order="mdy"),
-    "flag": flags,
+    "flag": partial(flags, spellings=_FLAGS),
+    "sign": partial(flags, spellings=_SIGNS),
+    "duration": durations,
+    "time": times,
 }

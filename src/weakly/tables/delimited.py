@@ -1,63 +1,30 @@
-"""CSV and TSV: one library call to decode, one to sniff the dialect, then cells."""
+"""The rows of a CSV or TSV file."""
 
 import csv
 import io
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
-from clevercsv import Detector
+import polars as pl
 
 from weakly.errors import WeaklyError
-from weakly.tables.grid import HEAD_ROWS, Cells, Header, find_header
+from weakly.tables.dialect import Dialect, Layout
+from weakly.tables.parts import Cells
+from weakly.tables.ranges import rows_matching, whole_lines
 
-_SNIFFED = 20_000  # characters
-_BLOCK_BYTES = 8 * 2**20
-_MAX_CELL = 2**26  # characters
-
-
-@dataclass(frozen=True)
-class Layout:
-    dialect: dict[str, Any]
-    header: Header
-    header_line: int
-
-    @classmethod
-    def of(cls, head: str, wanted: Collection[str], separator: str | None) -> "Layout":
-        """Judge by the start of the text."""
-        if head[:1000].count("\0") > len(head[:1000]) / 100:
-            raise WeaklyError("it is not text, or is UTF-16 with no byte-order mark (--encoding).")
-        sample = "".join(islice(io.StringIO(head[:_SNIFFED], newline=None), 2 * HEAD_ROWS))
-        sniffed = Detector().detect(sample, delimiters=[separator] if separator else list(",;\t|"))
-        dialect: dict[str, Any] = {
-            "delimiter": separator or getattr(sniffed, "delimiter", "") or ","
-        }
-        # Tab-separated files often have no quoting, and quotation marks in their text.
-        if dialect["delimiter"] == "\t" and '"' in sample and sniffed and not sniffed.quotechar:
-            dialect["quoting"] = csv.QUOTE_NONE
-        lines = io.StringIO(head, newline="")
-        rows = list(islice(_rows(lines, dialect | {"strict": False}), HEAD_ROWS))
-        line, names = rows[find_header([cells for _, cells in rows], wanted)]
-        if len(names) > 1 and all(name.startswith(" ") for name in names[1:]):
-            dialect["skipinitialspace"] = True
-            names = next(csv.reader([dialect["delimiter"].join(names)], **dialect))
-        return cls(dialect, Header.of(names, dialect["delimiter"]), line)
-
-    def cells(self, text: str, lines_before: int = 0) -> Cells:
-        skip = max(self.header_line - lines_before, 0)
-        lines = islice(io.StringIO(text, newline=""), skip, None)
-        return self.header.cells(_rows(lines, self.dialect, lines_before + skip))
+_QUOTED = r'"(?:[^"]++|"")*+"'
 
 
-def _rows(
-    lines: Iterable[str], dialect: dict[str, Any], lines_before: int = 0
-) -> Iterator[tuple[int, list[str]]]:
+def read_delimited(layout: Layout, text: str, lines_before: int) -> Cells:
+    """Whole rows from below the header. Polars parses them unless they need more care."""
+    cells = _regular(layout, text) or layout.header.cells(_rows(layout.dialect, text, lines_before))
+    return replace(cells, points_usual=layout.dialect.separator != ";")
+
+
+def _rows(dialect: Dialect, text: str, lines_before: int) -> Iterator[tuple[int, list[str]]]:
     """Each row with the number of its last line."""
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    dialect = {"strict": True} | dialect
-    reader, line = csv.reader(lines, **dialect), lines_before
+    reader, line = dialect.reader(io.StringIO(text, newline=""), strict=True), lines_before
     try:
         for row in reader:
             line = lines_before + reader.line_num
@@ -69,46 +36,48 @@ def _rows(
         ) from None
 
 
-@dataclass(frozen=True)
-class ByteRange:
-    """Whole rows of a large file, which any process can read by itself."""
+def _regular(layout: Layout, text: str) -> Cells | None:
+    """The cells, if they are quoted as RFC 4180 says and each row has one for each name."""
+    dialect, names = layout.dialect, layout.header.names
+    separator, has_quotes = dialect.separator, dialect.quoted and '"' in text
+    edge = rf"[^{re.escape(separator)}\r\n]"
+    if (
+        dialect.spaced
+        or text.startswith("\ufeff")
+        or ("\r" in text and text.count("\r") > text.count("\r\n"))
+        or (has_quotes and not re.fullmatch(rf'(?:[^"]++|(?<!{edge}){_QUOTED}(?!{edge}))*+', text))
+    ):
+        return None
+    try:
+        frame = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            infer_schema=False,
+            separator=separator,
+            quote_char='"' if has_quotes else None,
+            null_values=[""],
+        )
+    except (pl.exceptions.PolarsError, ValueError):
+        return None
+    if frame.width != len(names):
+        return None
+    if frame.to_series(-1).has_nulls():  # Polars pads a short row and doesn't say so
+        within = (each.str.count_matches(separator, literal=True).sum() for each in frame)
+        between = text.count(separator) - (sum(within) if has_quotes else 0)
+        if between != frame.height * (frame.width - 1):
+            return None
+    is_blank = ~pl.all().str.contains(r"\S").fill_null(False)
+    kept = frame
+    if frame.select(pl.first()).select(is_blank).to_series().any():
+        kept = frame.filter(~pl.all_horizontal(is_blank))
+    kept.columns = names
+    return Cells(kept, untyped=True, empty=frame.height - kept.height)
 
-    path: Path
-    layout: Layout
-    encoding: str
-    start: int
-    stop: int
-    lines_before: int
 
-    def __call__(self) -> Cells:
-        with self.path.open("rb") as file:
-            file.seek(self.start)
-            text = file.read(self.stop - self.start).decode(self.encoding)
-        return self.layout.cells(text, self.lines_before)
-
-
-def byte_ranges(
-    path: Path, wanted: Collection[str], separator: str | None, encoding: str
-) -> list[ByteRange]:
-    """Cut a file between rows. Only a parser can tell those from line breaks within quotes."""
-    with path.open("rb") as file:
-        head = (file.read(2**20) + file.readline(_MAX_CELL)).decode(encoding)
-        layout = Layout.of(head, wanted, separator)
-        file.seek(0)
-        cuts, position = [(0, 0)], 0
-
-        def lines() -> Iterator[str]:
-            nonlocal position
-            for line in file:
-                position += len(line)
-                yield line.decode("latin-1")  # enough to find quotes and separators
-
-        body = islice(lines(), layout.header_line, None)
-        for line, _ in _rows(body, layout.dialect, layout.header_line):
-            if position - cuts[-1][0] >= _BLOCK_BYTES:
-                cuts.append((position, line))
-    stops = [start for start, _ in cuts[1:]] + [position]
-    return [
-        ByteRange(path, layout, encoding, start, stop, line)
-        for (start, line), stop in zip(cuts, stops, strict=True)
-    ]
+def whole_rows(dialect: Dialect, data: bytes) -> re.Match[bytes] | None:
+    """As `whole_lines`, but a line break within quotes ends no row."""
+    if not (dialect.quoted and b'"' in data):
+        return whole_lines(data)
+    separator, spaces = re.escape(dialect.separator), " *" * dialect.spaced
+    cell = rf'(?:{spaces}{_QUOTED}|(?!{spaces}"))[^{separator}\r\n]*+'
+    return rows_matching(rf"{cell}(?:{separator}{cell})*+".encode())(data)

@@ -1,133 +1,117 @@
 """One file, of any format, as parts that can each be read alone."""
 
-import gzip
-import io
-import json
+import codecs
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
-
-import polars as pl
+from io import StringIO
+from itertools import islice
 
 from weakly import limits
 from weakly.disk import decode
-from weakly.errors import WeaklyError, first_line
-from weakly.tables.delimited import Layout, byte_ranges
-from weakly.tables.grid import Cells
+from weakly.errors import WeaklyError
+from weakly.tables.delimited import read_delimited, whole_rows
+from weakly.tables.dialect import find_layout
+from weakly.tables.json_lines import is_json, read_json_lines
 from weakly.tables.options import ReadOptions
+from weakly.tables.parquet import parquet_parts
+from weakly.tables.parts import Cells, File, Part
+from weakly.tables.ranges import Range, Source, cut, whole_lines
 from weakly.tables.workbook import read_workbook
 
 BLOCK_ROWS = 100_000
 LARGE_BYTES = 32 * 2**20  # files beyond this, alone or together, are read a block at a time
-_GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_HEAD_BYTES = 2**20  # by which a text file's layout is judged
+_PARQUET, _ZIP = b"PAR1", b"PK\x03\x04"
+_OTHER_FORMATS = {
+    (b"\xd0\xcf\x11\xe0",): "an old or encrypted Excel file. Save it as xlsx or CSV",
+    (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed, and not by gzip. Unpack it",
+    (b"ARROW1",): "a Feather file. Save it as Parquet",
+    (b"%PDF-",): "a PDF file",
+}
+
+Parser = Callable[[str, int], Cells]  # of whole rows, given the number of lines before them
 
 
-@dataclass
-class Traits:
-    """What reading a part showed about its file."""
-
-    untyped: bool = True
-    points_usual: bool = True
-    remarks: list[str] = field(default_factory=list)
-
-
-class Part(NamedTuple):
-    file: str
-    load: Callable[[], tuple[Cells, Traits]]
-
-    def read(self) -> tuple[Cells, Traits]:
-        with _reading(self.file):
-            return self.load()
-
-
-@contextmanager
-def _reading(file: str) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        raise WeaklyError(
-            f"Can't read {file}: it is not {error.encoding}. Save it as UTF-8, or pass --encoding."
-        ) from error
-    except OSError as error:
-        raise WeaklyError(f"Can't read {file}: {error.strerror or error}.") from error
-    except (WeaklyError, LookupError) as error:
-        raise WeaklyError(f"Can't read {file}: {error}") from error
-    except (Exception, pl.exceptions.PanicException) as error:  # each parser has its own errors
-        cause = first_line(error)
-        raise WeaklyError(f"Can't read {file}: it is damaged or cut short ({cause}).") from error
+def parts_of(wanted: Collection[str], options: ReadOptions, file: File) -> list[Part]:
+    with file.reading():
+        source = Source(file.path)
+        head = source.head(_HEAD_BYTES)
+        for signatures, what in _OTHER_FORMATS.items():
+            if head.startswith(signatures):
+                raise WeaklyError(f"it is {what}.")
+        if head.startswith(_PARQUET):
+            data = _unpacked(source) if source.is_packed else file.path
+            return parquet_parts(file, data, wanted, BLOCK_ROWS, drop_empty=not file.partition)
+        if head.startswith(_ZIP):
+            return [Part(file, partial(_workbook, source, wanted, options), file.size)]
+        size = _size_up_to(source, LARGE_BYTES + 1) if source.is_packed else file.size
+        if size <= LARGE_BYTES:
+            return [Part(file, partial(_small_text, source, wanted, options), size)]
+        return _large_text(file, source, head, wanted, options)
 
 
-def parts_of(wanted: Collection[str], options: ReadOptions, file: tuple[str, Path]) -> list[Part]:
-    name, path = file
-    with _reading(name):
-        with path.open("rb") as stream:
-            start = stream.read(4)
-        if start == _PARQUET:
-            return slices(name, pl.scan_parquet(path, glob=False), drop_empty=True)
-        if path.stat().st_size <= LARGE_BYTES or start.startswith((_GZIP, _ZIP, b"{")):
-            return [Part(name, partial(_whole_file, path, wanted, options))]
-        ranges = byte_ranges(path, wanted, options.separator, options.encoding or "utf-8-sig")
-        return [Part(name, partial(_delimited, each, each.layout)) for each in ranges]
+def _size_up_to(source: Source, most: int) -> int:
+    with source.open() as stream:
+        return stream.seek(most)
 
 
-def slices(name: str, lazy: pl.LazyFrame, drop_empty: bool) -> list[Part]:
-    starts = range(0, max(lazy.select(pl.len()).collect().item(), 1), BLOCK_ROWS)
-    return [Part(name, partial(_collect, lazy.slice(i, BLOCK_ROWS), drop_empty)) for i in starts]
+def _unpacked(source: Source) -> bytes:
+    if source.is_packed:  # measure before keeping, so that a refusal costs no memory
+        limits.check("unpacked bytes", _size_up_to(source, limits.LIMITS["unpacked bytes"] + 1))
+    return source.head(-1)
 
 
-def _collect(lazy: pl.LazyFrame, drop_empty: bool) -> tuple[Cells, Traits]:
-    frame = lazy.collect()
-    return _without_empty_rows(frame) if drop_empty else Cells(frame), Traits(untyped=False)
+def _workbook(source: Source, wanted: Collection[str], options: ReadOptions) -> Cells:
+    return read_workbook(_unpacked(source), wanted, options.worksheet)
 
 
-def _without_empty_rows(frame: pl.DataFrame) -> Cells:
-    kept = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return Cells(kept, empty=frame.height - kept.height)
-
-
-def _delimited(cells: Callable[[], Cells], layout: Layout) -> tuple[Cells, Traits]:
-    return cells(), Traits(points_usual=layout.dialect["delimiter"] != ";")
-
-
-def _whole_file(path: Path, wanted: Collection[str], options: ReadOptions) -> tuple[Cells, Traits]:
-    data = path.read_bytes()
-    if data.startswith(_GZIP):
-        data = _unpack(data)
-    if data.startswith(_PARQUET):
-        return _collect(pl.scan_parquet(data), drop_empty=True)
-    if data.startswith(_ZIP):
-        return read_workbook(data, wanted, options.worksheet), Traits()
-    if data.startswith(_OLD_EXCEL):
-        raise WeaklyError("it is an old or encrypted Excel file. Save it as xlsx or CSV.")
-
-    text, encoding = decode(data, options.encoding)
-    if text[:100].lstrip().startswith(("{", "[{", "[\n")):
-        cells, traits = _json_lines(text), Traits()
-    else:
-        layout = Layout.of(text[: 2**20], wanted, options.separator)
-        cells, traits = _delimited(partial(layout.cells, text), layout)
-    if not (options.encoding or encoding.startswith("utf")):
-        traits.remarks.append(f"is not UTF-8, and was read as {encoding}. If wrongly: --encoding.")
-    return cells, traits
-
-
-def _unpack(data: bytes) -> bytes:
-    with gzip.open(io.BytesIO(data)) as stream:
-        # Measure before keeping, so that a refusal costs no memory.
-        limits.check("unpacked bytes", stream.seek(limits.LIMITS["unpacked bytes"] + 1))
-    return gzip.decompress(data)
-
-
-def _json_lines(text: str) -> Cells:
-    if text.lstrip().startswith("["):
+def _is_json_lines(head: str) -> bool:
+    """Or else CSV."""
+    if head[:1000].count("\0") > len(head[:1000]) / 100:
+        raise WeaklyError("it is not text, or is UTF-16 with no byte-order mark (--encoding).")
+    if is_json(head) and head.lstrip().startswith("["):
         raise WeaklyError("it is one JSON array. JSON Lines has one object on each line.")
-    records = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise WeaklyError(f"line {number} is not one JSON object: {error.msg}.") from None
-    return _without_empty_rows(pl.DataFrame(records, infer_schema_length=None))
+    return is_json(head)
+
+
+def _small_text(source: Source, wanted: Collection[str], options: ReadOptions) -> Cells:
+    text, encoding = decode(source.head(-1), options.encoding)
+    if _is_json_lines(head := text[:_HEAD_BYTES]):
+        cells = read_json_lines(text, 0)
+    else:
+        layout = find_layout(head, lambda: [text], wanted, options.separator)
+        start = sum(map(len, islice(StringIO(head, newline=""), layout.header_line)))
+        cells = read_delimited(layout, text[start:], layout.header_line)
+    if options.encoding or encoding.startswith("utf"):
+        return cells
+    remark = f"is not UTF-8, and was read as {encoding}. If wrongly: --encoding."
+    return replace(cells, remarks=[remark])
+
+
+def _large_text(
+    file: File, source: Source, head: bytes, wanted: Collection[str], options: ReadOptions
+) -> list[Part]:
+    encoding = options.encoding or "utf-8"
+    if not "\n".encode(encoding).endswith(b"\n") or len("\n\n".encode(encoding)) > 5:
+        raise WeaklyError(f"a file this large can't be {encoding}. Save it as UTF-8.")
+    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    text = codecs.getincrementaldecoder(encoding)().decode(head[start:])
+
+    def lines() -> Iterator[str]:
+        return (block.decode(encoding) for _, block in cut(source, whole_lines, start))
+
+    parse: Parser
+    if _is_json_lines(text):
+        parse, blocks = read_json_lines, cut(source, whole_lines, start)
+    else:
+        layout = find_layout(text, lines, wanted, options.separator)
+        body = start + sum(map(len, head[start:].splitlines(True)[: layout.header_line]))
+        parse = partial(read_delimited, layout)
+        blocks = cut(source, partial(whole_rows, layout.dialect), body, layout.header_line)
+    ranges = [each for each, _ in blocks] or [Range(0, 0, 0)]
+    return [Part(file, partial(_range, source, r, encoding, parse), r.size) for r in ranges]
+
+
+def _range(source: Source, rows: Range, encoding: str, parse: Parser) -> Cells:
+    return parse(source.read(rows.start, rows.size).decode(encoding), rows.lines_before)

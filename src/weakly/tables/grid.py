@@ -3,25 +3,22 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import polars as pl
 
 from weakly.errors import WeaklyError
 from weakly.names import fold
+from weakly.tables.parts import Cells
 
 HEAD_ROWS = 50  # how far down the header may be
 
 
-class Cells(NamedTuple):
-    frame: pl.DataFrame
-    empty: int = 0  # rows dropped because every cell was empty
-    short: int = 0  # rows padded because they ended early
+def count_named(row: Sequence[str], wanted: Collection[str]) -> int:
+    return len((set(map(fold, wanted)) - {""}).intersection(map(fold, row))) if wanted else 0
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     """The row that names most of the `wanted` columns, or else the first that is no title."""
-    keys = {fold(name) for name in wanted} - {""}
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         raise WeaklyError("it is empty.")
@@ -32,7 +29,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
         count > 0 and count + (not row[0].strip()) > usual / 2
         for count, row in zip(filled, rows, strict=True)
     ]
-    named = [len(keys & {fold(cell) for cell in row}) for row in rows]
+    named = [count_named(row, wanted) for row in rows]
     if max(named) == 0:
         return wide.index(True)
     return max(range(len(rows)), key=lambda i: (named[i], wide[i], -i))
@@ -78,4 +75,4 @@ class Header:
                 for name, column in zip(self.names, columns, strict=False)
             }
         )
-        return Cells(frame, empty, short)
+        return Cells(frame, untyped=True, empty=empty, short=short)

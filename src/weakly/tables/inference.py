@@ -1,20 +1,37 @@
 """Which type a column of text has, judged on all of its rows and never guessed."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
 
 from weakly.errors import WeaklyError, warn
+from weakly.names import MISSING
 from weakly.tables.cells import READINGS, without_missing
-from weakly.tables.options import ReadOptions
 
-_CANDIDATES = {"number": ("point", "comma"), "date": ("dmy", "mdy"), "flag": ("flag",)}
+_CANDIDATES = {
+    "number": ("point", "comma"),
+    "date": ("dmy", "mdy"),
+    "flag": ("flag", "sign"),
+    "duration": ("duration",),
+    "time": ("time",),
+}
 _LOOKS_LIKE = {
     "number": r"(?i)^[^a-df-z]*\d[^a-df-z]*$|^\W*inf",
     "date": r"\d[ ,./-]+\w+[ ,./-]+\d|^[A-Za-z].*\d\w*,? +\d{4}|\d\w* [A-Za-z]+,? \d",
+    "flag": "^.{1,5}$",
+    "duration": r"^-?\d+ day",
+    "time": r"^\d\d?:\d\d:\d\d",
 }
+_LONGEST = 48  # bytes in a cell that is not text
+# Narrower than what a file's dates may be, as 1.2.10 in a frame is more likely a version.
+_PLAIN_DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    r"|\d[a-z]*[ ./-]+[a-z]{3,9}[ ,./-]+\d\d|[a-z]{3,9}\.? \d\d?[a-z]*,? \d{4}",
+    re.IGNORECASE,
+)
 
 
 class Cell(NamedTuple):
@@ -44,53 +61,66 @@ class Profile:
         return not self[f"not {reading}"]
 
 
-def profile(cells: pl.Series, start: int, missing: Collection[str]) -> Profile:
+def starts_with_dates(cells: pl.Series) -> bool:
+    """A quick look, which spares most columns of text their profile."""
+    first = [cell for cell in cells.drop_nulls().head(20) if cell.strip().lower() not in MISSING]
+    dates = [cell for cell in first if len(cell) <= _LONGEST and _PLAIN_DATE.search(cell)]
+    return len(dates) > len(first) / 2
+
+
+def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> Profile:
     cells = without_missing(cells, missing).str.strip_chars()
     filled = cells.is_not_null()
+    short = cells.set(cells.str.len_bytes() > _LONGEST, None)
     traits = {
         "filled": filled,
-        "leading zero": cells.str.contains(r"^0\d+$"),
+        "leading zero": short.str.contains(r"^0\d+$"),
         "long": cells.str.contains(r"^[+-]?\d{19,}$"),
-        "not whole": filled & cells.cast(pl.Int64, strict=False).is_null(),
+        "not whole": filled & short.cast(pl.Int64, strict=False).is_null(),
         "not true or false": ~cells.str.contains(r"(?i)^(true|false)$"),
-        "comma": cells.str.contains(",", literal=True),
-        "percent": cells.str.ends_with("%"),
+        "comma": short.str.contains(",", literal=True),
+        "percent": short.str.ends_with("%"),
     }
-    short = cells.set(cells.str.len_bytes() > 48, None)
+    is_whole = not traits["not whole"].any()
     for kind, readings in _CANDIDATES.items():
-        likely = short.set(~short.str.contains(_LOOKS_LIKE.get(kind, "^.{1,5}$")), None)
-        values = [READINGS[name](likely) if likely.count() else likely for name in readings]
+        if is_whole and kind == "number":  # every reading fits
+            continue
+        is_likely = short.str.contains(_LOOKS_LIKE[kind])
+        if not is_likely.any():
+            traits |= {f"not {reading}": filled for reading in readings}
+            continue
+        values = [READINGS[name](short.set(~is_likely, None)) for name in readings]
         traits |= {f"not {r}": filled & v.is_null() for r, v in zip(readings, values, strict=True)}
         traits[f"ambiguous {kind}"] = values[0] != values[-1]
-    found = {trait: rows for trait, has in traits.items() if len(rows := has.arg_true())}
+    firsts = {trait: has.arg_max() or 0 for trait, has in traits.items() if has.any()}
     return Profile(
-        {trait: len(rows) for trait, rows in found.items()},
-        {trait: Cell(start + rows[0], cells[rows[0]]) for trait, rows in found.items()},
+        {trait: int(traits[trait].sum()) for trait in firsts},
+        {trait: Cell(start + row, cells[row]) for trait, row in firsts.items()},
     )
 
 
-def file_conventions(
-    profiles: Mapping[str, Profile], options: ReadOptions
-) -> dict[str, str | None]:
-    """The decimal mark and date order: as the user says, or as the unambiguous columns show."""
-    conventions = {"number": options.decimal, "date": options.dates}
-    for kind, given in conventions.items():
-        fitting = [list(filter(each.fits, _CANDIDATES[kind])) for each in profiles.values()]
-        shown = {readings[0] for readings in fitting if len(readings) == 1}
-        conventions[kind] = given or (shown.pop() if len(shown) == 1 else None)
-    return conventions
+def sole_reading(seen: Profile, kind: str) -> str | None:
+    fitting = list(filter(seen.fits, _CANDIDATES[kind]))
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def choose_reading(
-    name: str, seen: Profile, wanted: str, conventions: Mapping[str, str | None], points_usual: bool
+    name: str,
+    seen: Profile,
+    wanted: str,
+    convention: Callable[[str], str | None],
+    points_usual: bool,
 ) -> str:
-    """The reading for a column: of the `wanted` kind or, for "any" and "quoted", of its own."""
+    """The reading for a column: of the `wanted` kind or, for "any" and "quoted", of its own.
+
+    `convention` gives, for a kind, the reading that settles cells that have two.
+    """
     kind = wanted if wanted in _CANDIDATES else _own_kind(name, seen, wanted)
     if kind == "text":
         return "text"
     fitting = list(filter(seen.fits, _CANDIDATES[kind]))
-    if not fitting and kind == "number" and seen.fits("flag"):
-        return "flag"
+    if not fitting and kind == "number":
+        fitting = list(filter(seen.fits, ("flag", "duration", "time")))
     if not fitting:
         best = min(_CANDIDATES[kind], key=lambda reading: seen[f"not {reading}"])
         raise WeaklyError(
@@ -104,7 +134,7 @@ def choose_reading(
         warn(f"Column {name!r} has percentages, which are read as fractions: 12% is 0.12.")
     if len(fitting) == 1 or not seen[f"ambiguous {kind}"]:
         return fitting[0]
-    if settled := conventions[kind]:
+    if settled := convention(kind):
         return settled
     if kind == "number" and points_usual and not seen["comma"]:
         return "point"
@@ -113,7 +143,7 @@ def choose_reading(
     )
     raise WeaklyError(
         f"Column {name!r} is ambiguous: {seen.first[f'ambiguous {kind}']} "
-        f"can be read as two different {kind}s. Pass {option}."
+        f"can be read as two different {kind}s. Pass {option}, or in Python convert the column."
     )
 
 
@@ -122,7 +152,7 @@ def _own_kind(name: str, seen: Profile, wanted: str) -> str:
     kinds = ["date"] if wanted == "quoted" else ["number", "date"]
     if not seen["filled"] or seen["leading zero"] or seen["long"]:
         return "text"  # 007 is a code, and so is a number too long to hold
-    if wanted == "any" and not seen["not true or false"]:
+    if wanted != "quoted" and not seen["not true or false"]:
         return "flag"
     for kind in kinds:
         failed = min((f"not {reading}" for reading in _CANDIDATES[kind]), key=seen.__getitem__)
@@ -137,4 +167,4 @@ def _own_kind(name: str, seen: Profile, wanted: str) -> str:
                 f"Column {name!r} is mostly {kind}s, but is read as text because of "
                 f"{seen.first[failed]}. Pass --missing VALUE if that means no value."
             )
-    return "text"
+    return next(filter(seen.fits, () if wanted == "quoted" else ("duration", "time")), "text")

@@ -13,3 +13,4 @@ class ReadOptions:
     worksheet: str | None = None
     types: Mapping[str, str] = field(default_factory=dict)  # "number", "date", "flag" or "text"
     missing: tuple[str, ...] = ()  # further spellings of a missing value
+    query: str | None = None  # of a database file

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +10,20 @@ import polars as pl
 
 from weakly import progress
 from weakly.blocks import Blocks
-from weakly.errors import WeaklyError
+from weakly.errors import WeaklyError, warn
 from weakly.names import MISSING, fold
 from weakly.tables.cells import kind_of
-from weakly.tables.inference import Profile, choose_reading, file_conventions, profile
+from weakly.tables.inference import (
+    Profile,
+    choose_reading,
+    profile,
+    sole_reading,
+    starts_with_dates,
+)
 from weakly.tables.options import ReadOptions
 from weakly.tables.view import EMPTY, Column, View, find_column
+
+_OWN_KIND = ("any", "lenient", "quoted")
 
 
 class Block(NamedTuple):
@@ -52,7 +60,7 @@ class Table:
         return self.schema.names()
 
     def find(self, name: str) -> str:
-        return find_column(name, self.columns, self.name)
+        return name if name in self.schema else find_column(name, self.columns, self.name)
 
     def column(self, name: str) -> pl.Series:
         """One whole column, as it was read."""
@@ -67,53 +75,89 @@ class Table:
         """Type the `wanted` columns. Text in `meaningful` is never taken for a missing value.
 
         A column is wanted as a number, date, flag or text, or else as:
-        any: whatever it holds · lenient: the same, but text if in doubt · quoted: text or dates ·
-        prose: text with its spaces · verbatim: untouched
+        any: whatever it holds · lenient: the same, but text if in doubt, and as given in a frame ·
+        quoted: text or dates · prose: text with its spaces · verbatim: untouched
+
+        `self.conventions` records which columns are a "category" of numbers, and which have dates
+        in the order "dmy" or "mdy". Pass those of a fit, and a new row reads as its rows did.
         """
         given = {self.find(name): kind for name, kind in self.options.types.items()}
         sources = {name: self.find(name) for name in wanted}
         kinds = {
-            name: given.get(sources[name], kind) if kind in ("any", "lenient", "quoted") else kind
+            name: given.get(sources[name], kind) if kind in _OWN_KIND else kind
             for name, kind in wanted.items()
         }
-        missing = frozenset([*MISSING, *(each.strip().lower() for each in self.options.missing)])
-        parsed = [name for name, kind in kinds.items() if self._needs_parsing(sources[name], kind)]
-        self._profile({sources[name] for name in parsed}, missing)
-        conventions = file_conventions(self._profiles, self.options)
+        parsed = {name for name, kind in kinds.items() if self._needs_parsing(sources[name], kind)}
+        self._profile({sources[name] for name in parsed})
 
         columns = []
         for name, source in sources.items():
+            fitted = (conventions or {}).get(name)
             if name in parsed:
-                reading = self._parsed_reading(source, kinds[name], conventions)
+                reading = self._parsed_reading(source, kinds[name], fitted)
+            elif self._is_category(source, kinds[name], fitted) or (
+                given.get(source) == kinds[name] == "text" and self.schema[source].is_numeric()
+            ):
+                reading = self.conventions[source] = "category"
             else:
                 reading = self._plain_reading(source, kinds[name])
             columns.append(Column(name, source, reading))
-        # "None" and "-" are common answers to a question, so in text they stay.
-        return View(columns, missing, missing - {"none", "-"} - {fold(m) for m in meaningful if m})
+        missing = missing_text = self._missing
+        if self.untyped:  # "None" and "-" are common answers to a question, so in text they stay
+            missing_text -= {"none", "-", *(fold(each) for each in meaningful if each)}
+        return View(columns, missing, missing_text)
+
+    @property
+    def _missing(self) -> frozenset[str]:
+        return frozenset([*MISSING, *(each.strip().lower() for each in self.options.missing)])
 
     def _needs_parsing(self, source: str, kind: str) -> bool:
         if kind_of(self.schema[source]) != "text":
             return kind == "flag" and self.schema[source].is_numeric()
-        return kind in ("number", "date", "flag") or (
-            self.untyped and kind in ("any", "lenient", "quoted")
-        )
+        if kind in ("number", "date", "flag") or (self.untyped and kind in _OWN_KIND):
+            return True
+        return kind in ("any", "quoted") and source in self._dated
 
-    def _profile(self, sources: set[str], missing: frozenset[str]) -> None:
-        if not (sources := sources - self._profiles.keys()):
-            return
-        if self.untyped:  # every column is a witness to the file's decimal mark and date order
-            sources |= {name for name, dtype in self.schema.items() if dtype == pl.String}
-        progress.begin("Typing columns")
-        self._profiles |= self.blocks.sum(partial(_profile_block, sources, missing))
+    @cached_property
+    def _dated(self) -> set[str]:
+        """The columns of text that seem to hold dates."""
+        return self.blocks.map(_columns_with_dates).first()
 
-    def _parsed_reading(self, source: str, kind: str, conventions: Mapping[str, str | None]) -> str:
-        choose = partial(choose_reading, source, self._profiles[source])
+    def _is_category(self, source: str, kind: str, fitted: str | None) -> bool:
+        is_declared = "category" in (self.conventions.get(source), fitted)
+        return is_declared and kind in ("any", "text") and self.schema[source].is_numeric()
+
+    def _profile(self, sources: set[str]) -> None:
+        if sources := sources - self._profiles.keys():
+            progress.begin("Typing columns")
+            self._profiles |= self.blocks.sum(partial(_profile_block, sources, self._missing))
+
+    def _convention(self, fitted: str | None, kind: str) -> str | None:
+        """The decimal mark or date order: as the user says, other columns show, or the fit had."""
+        if given := self.options.decimal if kind == "number" else self.options.dates:
+            return given
+        texts = {name for name, dtype in self.schema.items() if dtype == pl.String}
+        self._profile(texts if self.untyped else self._dated)
+        shown = {sole_reading(each, kind) for each in self._profiles.values()} - {None}
+        if len(shown) == 1:
+            return shown.pop()
+        return fitted if kind == "date" else None
+
+    def _parsed_reading(self, source: str, kind: str, fitted: str | None) -> str:
+        seen, convention = self._profiles[source], partial(self._convention, fitted)
+        # A frame could have held numbers as numbers, so its text is only ever text or dates.
+        asked = kind if kind not in _OWN_KIND else "quoted" if not self.untyped else kind
         try:
-            return choose("any" if kind == "lenient" else kind, conventions, self.points_usual)
-        except WeaklyError:
-            if kind == "lenient":
-                return "text"
-            raise
+            reading = choose_reading(source, seen, asked, convention, self.points_usual)
+        except WeaklyError as error:
+            if kind == "any" and not self.untyped:
+                warn(f"{error} For now it is read as text.")
+            elif kind != "lenient":
+                raise
+            reading = "text"
+        if reading in ("dmy", "mdy") and (sole_reading(seen, "date") or seen["ambiguous date"]):
+            self.conventions[source] = reading
+        return "as is" if reading == "text" and not self.untyped else reading
 
     def _plain_reading(self, source: str, kind: str) -> str:
         held = kind_of(self.schema[source])
@@ -133,6 +177,11 @@ class Table:
 
 def _column(name: str, block: Block) -> pl.Series:
     return block.frame[name]
+
+
+def _columns_with_dates(block: Block) -> set[str]:
+    texts = (each for each in block.frame if kind_of(each.dtype) == "text")
+    return {each.name for each in texts if starts_with_dates(each)}
 
 
 def _count_filled(name: str, block: Block) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import NamedTuple
 
 import polars as pl
@@ -16,7 +17,7 @@ EMPTY = {"number": pl.Float64, "date": pl.Datetime, "flag": pl.Boolean, "text": 
 class Column(NamedTuple):
     name: str
     source: str
-    reading: str  # one of cells.READINGS, "whole", "text", "prose", "as is", or "empty <kind>"
+    reading: str  # in READINGS, or "whole", "text", "prose", "category", "as is", "empty <kind>"
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,26 @@ class View:
 
     def _read(self, cells: pl.Series, reading: str) -> pl.Series:
         if reading == "as is":
-            return cells.fill_nan(None) if cells.dtype.is_float() else cells
+            return _without_nan(cells)
+        if reading == "category":
+            return _without_nan(cells).cast(pl.String).str.strip_suffix(".0")
         if reading.startswith("empty"):
             return pl.Series(dtype=EMPTY[reading.split()[1]]).extend_constant(None, len(cells))
         cells = cells.cast(pl.String)
         if reading in ("text", "prose"):
-            text = without_missing(cells, self.missing_text).str.replace_all(r"\r\n?", "\n")
+            text = without_missing(cells, self.missing_text)
+            if text.str.contains("\r", literal=True).any():
+                text = text.str.replace_all(r"\r\n?", "\n")
             return text if reading == "prose" else text.str.strip_chars()
         cells = without_missing(cells, self.missing)
         if reading == "whole":
             return cells.str.strip_chars().cast(pl.Int64)
         return READINGS[reading](cells)
+
+
+def _without_nan(cells: pl.Series) -> pl.Series:
+    # A sum is far quicker than the search, and is NaN if any cell is.
+    return cells.fill_nan(None) if cells.dtype.is_float() and isnan(cells.sum()) else cells
 
 
 def matching(name: str, columns: Iterable[str]) -> list[str]:

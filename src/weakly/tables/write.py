@@ -1,6 +1,7 @@
 """Writing a table, a block at a time and all or nothing."""
 
 import gzip
+import io
 import os
 import re
 import sys
@@ -15,12 +16,13 @@ import polars as pl
 
 from weakly.blocks import Blocks
 from weakly.disk import StrPath, replacing
-from weakly.errors import WeaklyError, first_line, quoted, require
+from weakly.errors import WeaklyError, first_line, quoted
+from weakly.tables.cells import duration_text
 from weakly.tables.table import Block
+from weakly.tables.write_workbook import write_workbook
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".csv.gz", ".tsv.gz", ".jsonl.gz")
 _PART = re.compile(r"part-\d+\.parquet")
-_SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
@@ -63,7 +65,8 @@ def write_table(blocks: Blocks[Block], path: StrPath) -> None:
             frames = map(pl.read_parquet, _write_parts(blocks, draft.with_name("parts")))
         else:
             frames = map(lambda block: block.frame, blocks)  # noqa: C417
-        with (gzip.open if suffix.endswith(".gz") else open)(draft, "wb") as file:
+        opener: Any = partial(gzip.open, compresslevel=4) if suffix.endswith(".gz") else open
+        with opener(draft, "wb") as file:
             _write_file(frames, file, suffix.removesuffix(".gz"))
 
 
@@ -79,7 +82,7 @@ def _write_parts(blocks: Blocks[Block], folder: Path) -> list[Path]:
 def _write_draft(folder: Path, block: Block) -> Path:
     path = folder / uuid4().hex
     with path.open("wb") as file:
-        block.frame.write_parquet(file)
+        _write_parquet([block.frame], file)
     return path
 
 
@@ -87,17 +90,24 @@ def _write_file(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
     if suffix == ".parquet":
         _write_parquet(frames, file)
     elif suffix == ".xlsx":
-        _write_workbook(frames, file)
+        write_workbook(frames, file)
     else:
         for number, frame in enumerate(frames):
-            file.write(_as_text(frame, suffix, header=number == 0).encode())
+            file.write(_as_text(frame, suffix, header=number == 0))
 
 
-def _as_text(frame: pl.DataFrame, suffix: str, header: bool) -> str:
+def _as_text(frame: pl.DataFrame, suffix: str, header: bool) -> memoryview:
+    durations = [each for each in frame if each.dtype == pl.Duration]
+    frame = frame.with_columns(each.map_elements(duration_text, pl.String) for each in durations)
+    text = io.BytesIO()
     try:
         if suffix == ".jsonl":
-            return frame.write_ndjson()
-        return frame.write_csv(separator="\t" if suffix == ".tsv" else ",", include_header=header)
+            frame.write_ndjson(text)
+        else:
+            frame.write_csv(
+                text, separator="\t" if suffix == ".tsv" else ",", include_header=header
+            )
+        return text.getbuffer()
     except pl.exceptions.PolarsError as error:
         raise WeaklyError(f"Write Parquet instead of {suffix}: {first_line(error)}") from error
 
@@ -107,33 +117,6 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
 
     tables = (frame.to_arrow() for frame in frames)
     first = next(tables)
-    with ParquetWriter(file, first.schema, compression="zstd") as writer:
+    with ParquetWriter(file, first.schema, compression="zstd", use_dictionary=False) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
-
-
-def _write_workbook(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
-    xlsxwriter = require("xlsxwriter", "excel")
-    plain = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    dates = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with xlsxwriter.Workbook(file, plain | dates | {"constant_memory": True}) as book:
-        sheet, at = book.add_worksheet(), 0
-        sheet.freeze_panes(1, 0)
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # even {=1+1}
-        for frame in frames:
-            for row in chain([] if at else [frame.columns], frame.iter_rows()):
-                try:
-                    is_whole = sheet.write_row(at, 0, [_exact(cell) for cell in row]) == 0
-                except TypeError:
-                    is_whole = False
-                if not is_whole:
-                    raise WeaklyError(
-                        f"Row {at} doesn't fit a worksheet, which holds {_SHEET_ROWS:,} rows of "
-                        f"plain cells up to {_SHEET_CELL:,} characters. Write CSV or Parquet."
-                    )
-                at += 1
-
-
-def _exact(cell: Any) -> Any:
-    """A spreadsheet keeps 15 digits of a number, so a longer id goes in as text."""
-    return str(cell) if isinstance(cell, int) and abs(cell) >= 10**15 else cell
