@@ -1,4 +1,8 @@
 import errno
+import gc
+import signal
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 
 import openpyxl
 import polars as pl
@@ -7,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import weakly as wk
 from weakly.blocks import Blocks
-from weakly.tables import Block, Table, open_table
+from weakly.tables import Block, Table, open_table, typed_frame
 from weakly.tables.sheet import read_answers, write_sheet
 from weakly.tables.write import SUFFIXES, write_table
 
@@ -66,3 +70,64 @@ def test_answers_land_on_their_rows_or_are_refused(tmp_path):
     assert read_answers(path, Table.of(FRAME.reverse())) == {0: "spam", 2: "ham"}
     with pytest.raises(wk.WeaklyError, match="made from another table"):
         read_answers(path, Table.of(FRAME[1]))
+
+
+def test_a_worksheet_holds_each_cell_exactly(tmp_path):
+    cells = [
+        (date(1850, 5, 1), "1850-05-01"),
+        (date(2026, 5, 1), datetime(2026, 5, 1)),
+        (datetime(2026, 5, 1, 8, tzinfo=UTC), "2026-05-01 08:00:00+00:00"),
+        (datetime(2026, 5, 1, 8, 0, 0, 1), "2026-05-01 08:00:00.000001"),
+        (time(8, 30), "08:30:00"),
+        (timedelta(days=2, hours=3), "2 days 3:00:00"),
+        (Decimal("0.12345678901234567891"), "0.12345678901234567891"),
+        (Decimal("19.99"), 19.99),
+        (10**15 + 1, "1000000000000001"),
+        (float("inf"), "inf"),
+        (float("nan"), None),
+        (["a", "é"], '["a", "é"]'),
+        ("<r>a & b</r>", "<r>a & b</r>"),
+    ]
+    frame = pl.DataFrame({f"c{j}": [cell] for j, (cell, _) in enumerate(cells)})
+    write_table(Table.of(frame).blocks, tmp_path / "o.xlsx")
+    _, row = openpyxl.load_workbook(tmp_path / "o.xlsx").active.values
+    assert list(row) == [held for _, held in cells]
+
+
+def test_durations_written_as_text_read_back(tmp_path):
+    frame = pl.DataFrame({"wait": [timedelta(hours=-1.5), timedelta(2, 3, 4)]})
+    for name in ("o.csv", "o.jsonl", "o.xlsx"):
+        write_table(Table.of(frame).blocks, tmp_path / name)
+        assert_frame_equal(typed_frame(tmp_path / name, {"wait": "any"}), frame)
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.csv.gz", "o.parquet", "o.xlsx", "o"])
+@pytest.mark.parametrize("height", [10, 2000])
+@pytest.mark.filterwarnings("error")
+def test_a_full_disk_is_an_error_that_leaves_nothing(tmp_path, monkeypatch, name, height):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    blocks = Table.of(
+        pl.select(pl.int_range(height * 20).hash().reshape((-1, 20)).arr.to_struct()).unnest()
+    ).blocks
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
+    try:
+        with pytest.raises(wk.WeaklyError, match=r"Can't write.*too large"):
+            write_table(blocks, tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    gc.collect()
+    assert not list(tmp_path.iterdir())
+
+
+def test_sigterm_cleans_up(weakly, examples, tmp_path, monkeypatch):
+    def stopped(*_):
+        assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr("weakly.tables.write._write_file", stopped)
+    data, rules = examples / "tickets.csv", examples / "tickets.toml"
+    assert weakly("label", data, "--rules", rules, "-o", tmp_path / "o.csv").code == 143
+    assert not list(tmp_path.iterdir())
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL

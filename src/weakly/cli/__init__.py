@@ -7,6 +7,7 @@ import typer
 
 from weakly import __version__
 from weakly.cli import cache, evaluate, explain, fit, label, llm, output, predict, suggest
+from weakly.cli.signals import exiting_on_signals
 from weakly.errors import WeaklyError, first_line
 
 app = typer.Typer(
@@ -45,7 +46,7 @@ def _version(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main(arguments: list[str] | None = None) -> None:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), exiting_on_signals():
         warnings.showwarning = output.show_warning
         try:
             app(arguments, prog_name="weakly")

@@ -51,7 +51,7 @@ def find_layout(
     """Parse the `head` with each separator, and keep the best. `blocks` gives all of the text."""
     tabs = next(filter(None, (line.count("\t") for line in islice(_lines(head), HEAD_ROWS))), 0)
     dialects = [
-        Dialect(each, quoted=each != "\t" or not _quotes_are_text([head], tabs))
+        Dialect(each, quoted=not (each == "\t" and tabs and _quotes_are_text([head], tabs)))
         for each in ([separator] if separator else _SEPARATORS)
     ]
     _, dialect, names, line = max(
@@ -97,16 +97,17 @@ def _width(row: list[str]) -> int:
 def _quotes_are_text(blocks: Iterable[str], tabs: int) -> bool:
     """Whether a file with so many `tabs` in a row has no quoting, as is common for TSV.
 
-    Then quotation marks stand anywhere, in lines that are whole rows. With quoting, a line is
-    well quoted or a piece of a row, and at most every second piece has the tabs of a whole row.
+    Then quotation marks stand anywhere, in lines that are whole rows. With quoting, marks are
+    doubled inside a cell, and cells that hold tabs or line breaks make lines of other widths.
     """
     cell = r'(?:"(?:[^"\t]|"")*"|[^"\t]*)'
-    strays = pieces = 0
+    strays = signs_of_quoting = undoubled = 0
     for lines in map(_lines_with_quotes, blocks):
         is_whole = lines.str.count_matches("\t", literal=True) == tabs
         strays += int((is_whole & ~lines.str.contains(rf"^{cell}(?:\t{cell})*$")).sum())
-        pieces += int((~is_whole & (lines.str.count_matches('"', literal=True) % 2 == 1)).sum())
-    return strays > 2 * pieces
+        signs_of_quoting += int((~is_whole | lines.str.contains(r'[^\t]""|""[^\t]')).sum())
+        undoubled += int(lines.str.contains(r'[^"\t]"[^"\t]').sum())
+    return strays > signs_of_quoting if undoubled else strays > 0 and not signs_of_quoting
 
 
 def _lines_with_quotes(text: str) -> pl.Series:
