@@ -55,7 +55,7 @@ def test_rules_that_follow_topics_are_tallied(sim, monkeypatch):
     model = wk.LabelModel().fit(matrix)
     assert not model.trust_.any()
     assert model.score(matrix, y) > wk.MajorityVote().fit(matrix).score(matrix, y) - 0.02
-    monkeypatch.setattr("weakly.labels.trust.MISFIT_ALLOWED", np.inf)
+    monkeypatch.setattr("weakly.labels.constants.LACK_OF_FIT_ALLOWED", np.inf)
     credulous = wk.LabelModel().fit(matrix)
     assert credulous.trust_.all()
     ours, theirs = (log_loss(y, fit.predict_proba(matrix)) for fit in (model, credulous))

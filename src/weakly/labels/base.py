@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from weakly import notebook
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.labels import constants
 from weakly.labels.balance import class_code
-from weakly.labels.em import VoteBlock
+from weakly.labels.block import VoteBlock
 from weakly.labels.scores import Scorer, as_table, chunks, normalize
 from weakly.names import UNKNOWN, classes_in
 from weakly.threads import threaded
@@ -31,6 +32,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
     schema_: VoteSchema
     class_balance_: NDArray
     intercept_: NDArray
+    _reads_strengths = False
 
     def fit(
         self, votes: Any, y: Any = None, *, positives: Any = None, pos_label: Any = None
@@ -50,12 +52,17 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         return self.fit_blocks(Blocks.of(block))
 
     def fit_blocks(self, blocks: Blocks[Evidence]) -> Self:
-        """Fit to rows that come in blocks. The result does not depend on how they are cut."""
+        """Fit to rows that come in blocks."""
         blocks = blocks.keep()
-        schema, n_rows = blocks.sum(_survey) if len(blocks) else (None, 0)
+        schema, n_rows, n_soft = blocks.sum(_describe) if len(blocks) else (None, 0, 0)
         if schema is None or not n_rows:
             raise WeaklyError("There are no rows to fit: the votes have 0 sample(s).")
-        self.schema_ = schema + schema  # merges columns that came to say the same
+        if n_soft and not self._reads_strengths:
+            warn(
+                f"{type(self).__name__} counts only the likeliest class of a vote with "
+                "probabilities. Use LabelModel, which weighs them."
+            )
+        self.schema_ = self._with_hints(schema + schema)  # the sum merges columns that say the same
         self.classes_ = np.array(sorted(checked_classes(schema.classes)))
         self.n_features_in_ = len(schema.names)
         self._fit(blocks.map(partial(_as_rows, self.schema_)).keep(), self._sorted(self.schema_))
@@ -94,6 +101,10 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         """Set the fitted attributes. The schema's labels index `classes_`."""
         raise NotImplementedError
 
+    def _with_hints(self, schema: VoteSchema) -> VoteSchema:
+        """With what the model's own parameters say in place of what the rules do."""
+        return schema
+
     def _scorer(self, schema: VoteSchema) -> Scorer:
         """The fitted scores, for votes on a schema whose labels index `classes_`."""
         raise NotImplementedError
@@ -102,7 +113,8 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         """What the scorer takes."""
         return votes.matrix
 
-    def _to_probabilities(self, scores: NDArray) -> NDArray:
+    def _to_probabilities(self, scorer: Scorer, votes: sparse.csr_array, strengths: Any) -> NDArray:
+        scores = scorer(votes, strengths)
         normalize(scores)
         return scores
 
@@ -113,8 +125,19 @@ class VoteModel(ClassifierMixin, BaseEstimator):
     def _probabilities(self, votes: Votes) -> Iterator[tuple[slice, NDArray]]:
         """Classes × rows, a run of rows at a time."""
         scorer = self._scorer(votes.schema)
-        runs = chunks(self._columns(votes), len(self.classes_))
-        return threaded(lambda run: (run[0], self._to_probabilities(scorer(run[1]))), runs)
+        otherwise, unvoted = self.schema_.otherwise, None
+        if otherwise is not None and scorer.uncovered is None:
+            unvoted = leaning_to(self.classes_ == otherwise)[:, None]
+
+        def of_run(run: tuple[slice, sparse.csr_array]) -> tuple[slice, NDArray]:
+            rows, columns = run
+            strengths = votes.strengths[rows] if votes.has_probabilities else None
+            proba = self._to_probabilities(scorer, columns, strengths)
+            if unvoted is not None:
+                proba[:, ~votes[rows].covered] = unvoted
+            return rows, proba
+
+        return threaded(of_run, chunks(self._columns(votes), len(self.classes_)))
 
     def _checked(self, votes: Any) -> Votes:
         """Votes to predict from, with their labels as indices into `classes_`."""
@@ -164,6 +187,12 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def leaning_to(favoured: NDArray) -> NDArray:
+    """The probabilities of a row with no vote, given a mask of the classes expected there."""
+    precision = constants.PRECISION
+    return np.where(favoured, precision / favoured.sum(), (1 - precision) / (~favoured).sum())
+
+
 def _from_matrix(matrix: Any, y: Any) -> Votes:
     """A bare matrix names no classes: they are the numbers it and `y` hold, or else y's names."""
     votes = Votes.from_matrix(matrix)
@@ -189,8 +218,8 @@ def _listed_codes(positives: Any, pos_label: Any, votes: Votes) -> NDArray:
     return np.where(mask.astype(bool), code, UNKNOWN)
 
 
-def _survey(block: Evidence) -> tuple[VoteSchema, int]:
-    return block.votes.schema.simplified(), len(block.votes)
+def _describe(block: Evidence) -> tuple[VoteSchema, int, int]:
+    return block.votes.schema.simplified(), len(block.votes), int(block.votes.has_probabilities)
 
 
 def _as_rows(schema: VoteSchema, block: Evidence) -> VoteBlock:
@@ -202,9 +231,11 @@ def _as_rows(schema: VoteSchema, block: Evidence) -> VoteBlock:
     # A true label outranks the list.
     if block.y is not None and block.listed is not None:
         known = np.where((y == UNKNOWN) | (y == known), known, UNKNOWN)
+    votes = block.votes.with_schema(block.votes.schema.simplified()).on(schema)
     return VoteBlock(
-        Votes(block.votes.matrix, block.votes.schema.simplified()).on(schema).matrix,
+        votes.matrix,
         y if block.listed is None else np.where(y == UNKNOWN, known, y),
         known != UNKNOWN,
         np.broadcast_to(True, n_rows) if block.counted is None else block.counted,
+        votes.strengths if votes.has_probabilities else None,
     )

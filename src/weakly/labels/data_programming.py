@@ -11,8 +11,9 @@ from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest, quoted, warn
 from weakly.labels.balance import class_shares
 from weakly.labels.base import VoteModel
-from weakly.labels.dependence import Likeness, named_groups
-from weakly.labels.em import Counts, Parameters, VoteBlock, expect, iterate
+from weakly.labels.block import VoteBlock
+from weakly.labels.dependence import Correlations, named_groups
+from weakly.labels.em import Counts, Parameters, expect, iterate
 from weakly.labels.joint import MAX_PATTERNS, Joint, with_patterns
 from weakly.labels.pairs import Pairs
 from weakly.labels.scores import TINY, Scorer, as_table
@@ -21,7 +22,7 @@ from weakly.votes import Votes, VoteSchema
 from weakly.votes.schema import places
 
 _START = 0.75  # the accuracy that EM starts from, on the side where rules beat chance
-_SMOOTHING = 2.0  # imagined rows per class on which a group's rules are independent
+_SMOOTHING = 2.0  # pseudo-rows per class, on which a group's rules are independent
 
 
 @stored(
@@ -111,9 +112,7 @@ class DataProgramming(VoteModel):
             start = as_table(np.pad(start, (0, len(cast) - len(schema))), label, k)
         counts = expect(blocks, Parameters(Scorer(label, start, np.zeros(k))), cast)
         fit = iterate(blocks, counts, update, cast, self.max_iter, self.tol)
-        if pairs.company(group, pairs.cast_by_rule > 0).max() >= 3 or blocks.sum(
-            VoteBlock.count_known
-        ):
+        if pairs.degree(group).max() >= 3 or blocks.sum(VoteBlock.count_known):
             fit.warn_if_unfinished()
         else:
             warn(
@@ -184,7 +183,8 @@ class DataProgramming(VoteModel):
 
         group = np.arange(len(names))
         if isinstance(wanted, str) and wanted == "auto":
-            group, wanted = Likeness(pairs, floor=0.2).dependent(excess=0.2, fits=fits), None
+            group = Correlations(pairs, floor=0.2).beyond_the_class(excess=0.2, fits=fits).group
+            wanted = None
         lists = (list, tuple, set)
         if wanted and not (isinstance(wanted, lists) and all(isinstance(g, lists) for g in wanted)):
             raise WeaklyError('dependencies must be "auto" or a list of lists of rule names.')

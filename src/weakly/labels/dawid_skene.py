@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, warn
 from weakly.labels.base import VoteModel
-from weakly.labels.em import Counts, Parameters, VoteBlock, expect, iterate
+from weakly.labels.block import VoteBlock
+from weakly.labels.em import Counts, Parameters, expect, iterate
 from weakly.labels.scores import MAX_TABLE, TINY, Scorer, as_table, carried_over, centred
 from weakly.storage import stored
 from weakly.votes import VoteSchema
@@ -30,7 +31,7 @@ class DawidSkene(VoteModel):
 
     Parameters
     ----------
-    smoothing : imagined votes in each cell of each matrix.
+    smoothing : a pseudo-count in each cell of each matrix.
     max_iter, tol : EM stops after so many passes, or when no rate moves by more than `tol`.
 
     Attributes

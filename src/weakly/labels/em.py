@@ -1,47 +1,18 @@
 """The fitting loop: sum expected counts over the blocks, update the parameters, repeat."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from weakly.blocks import Blocks, add
+from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, warn
-from weakly.labels.scores import TINY, Scorer, chunks, column_sums, normalize, own, own_sums
+from weakly.labels.block import VoteBlock, total
+from weakly.labels.scores import TINY, Scorer, column_sums, normalize, own, own_sums
 from weakly.names import UNKNOWN
-from weakly.threads import threaded
-
-
-class VoteBlock(NamedTuple):
-    """A block as the maths sees it."""
-
-    votes: sparse.csr_array  # rows × columns
-    y: NDArray  # the class where it is known, from a label or the list; else UNKNOWN
-    listed: NDArray  # True on known positives
-    counted: NDArray  # False on rows that say nothing about the class balance
-
-    def count_known(self) -> int:
-        return int(np.count_nonzero(self.y != UNKNOWN))
-
-    def count_votes(self) -> NDArray:
-        return np.bincount(self.votes.indices, minlength=self.votes.shape[1])
-
-
-def total(blocks: Blocks[VoteBlock], statistic: Callable[[VoteBlock], Any], n_classes: int) -> Any:
-    """Add up a statistic over short runs of rows, so that rows × classes is never held whole."""
-    return blocks.sum(partial(_total, statistic, n_classes))
-
-
-def _total(statistic: Callable[[VoteBlock], Any], n_classes: int, block: VoteBlock) -> Any:
-    runs = (
-        VoteBlock(votes, block.y[rows], block.listed[rows], block.counted[rows])
-        for rows, votes in chunks(block.votes, n_classes)
-    )
-    return reduce(add, threaded(statistic, runs))
 
 
 class Parameters(NamedTuple):
@@ -151,7 +122,7 @@ def _expect(parameters: Parameters, block: VoteBlock) -> Counts:
     scorer, k = parameters.scorer, len(parameters.scorer.intercept)
     listing = np.broadcast_to(parameters.listing, k)
     unlisted = np.log1p(-listing)
-    posterior = scorer(block.votes)
+    posterior = scorer(block.votes, block.strengths)
     if listing.any():
         posterior += unlisted[:, None]
     objective, listed = 0.0, np.zeros(k)

@@ -1,27 +1,30 @@
 """The default label model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest
 from weakly.labels.balance import class_code, class_shares
-from weakly.labels.base import VoteModel
+from weakly.labels.base import VoteModel, leaning_to
+from weakly.labels.block import VoteBlock, thinned
 from weakly.labels.correction import balanced, corrected
 from weakly.labels.dependence import named_groups
-from weakly.labels.em import Counts, Fit, Parameters, VoteBlock, expect
+from weakly.labels.em import Counts, Parameters, expect
 from weakly.labels.pairs import Pairs
-from weakly.labels.scores import TINY, Scorer, carried_over, centred
-from weakly.labels.tally import PRECISION
-from weakly.labels.trust import fit_as_far_as_trusted
+from weakly.labels.pooling import Pool, pooled
+from weakly.labels.scores import TINY, Scorer, as_table, carried_over, centred
+from weakly.labels.shrinkage import Shrunk, fit_shrunk
 from weakly.names import UNKNOWN
 from weakly.storage import stored
-from weakly.votes import VoteSchema
+from weakly.votes import Votes, VoteSchema
 
 _ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rules
 
@@ -39,30 +42,44 @@ _ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rule
     "trust_",
     "precision_",
     "undetermined_",
+    pool="_pool",
 )
 class LabelModel(VoteModel):
-    """Learns each rule's worth where the votes can show it, and tallies them where they can't.
+    """Learns each rule's weight where the votes can show it, and weighs rules alike elsewhere.
 
-    1. Rules that repeat each other are found, and share one voice.
-    2. EM fits the model in which the rest are independent given the class.
-    3. That model is tested against how often each two rules vote together. If it fails, rules
-       for one class get equal weights, and each class is docked for the votes it usually gets.
-       True labels and known positives then correct those weights.
+    1. Rules that repeat each other are grouped, and a group counts once.
+    2. EM fits the model in which the groups are independent given the class.
+    3. That model is tested against how often each two votes share a row. If it fails, it is shrunk
+       toward a weighted vote, which true labels and known positives then correct.
+    4. Each voter that gives probabilities gets a temperature, from its agreement with the others.
 
     Parameters
     ----------
-    class_balance : each class's share of the rows, by name or in the order of `classes_`.
-    precision : the share of its votes that you expect a rule to get right, by name, or one for all.
-    otherwise : the class of rows on which no rule votes.
+    class_balance : mapping or sequence, optional
+        Each class's share of the rows, by name or in the order of `classes_`.
+    precision : float or mapping, optional
+        The share of its votes that you expect a rule to get right, by name, or one for all.
+    otherwise : class, optional
+        The class of rows on which no rule votes.
 
     Attributes
     ----------
-    class_balance_ : the share of each of `classes_`.
-    precision_ : per rule in declared order, the share of its votes that are right, or NaN.
-    undetermined_ : for each rule with NaN there, the reason.
-    dependencies_ : the groups of rules that share a voice, as lists of names.
-    trust_ : per rule, 1 if EM set its weight, 0 if the tally did, or between.
+    class_balance_ : ndarray
+        The share of each of `classes_`.
+    precision_ : ndarray
+        Per rule in declared order, the share of its votes that are right, or NaN.
+    undetermined_ : dict
+        For each rule with NaN there, the reason.
+    dependencies_ : list of list of str
+        The groups of rules that repeat each other.
+    trust_ : ndarray
+        Per rule, the shrinkage weight: 1 if EM set its weights, 0 if the weighted vote did.
+    temperature_ : dict
+        For each voter with probabilities, what their logs are divided by: above 1 if overconfident.
     """
+
+    _reads_strengths = True
+    _pool: Pool | None = None
 
     def __init__(
         self, class_balance: Any = None, precision: Any = None, otherwise: Any = None
@@ -71,33 +88,57 @@ class LabelModel(VoteModel):
         self.precision = precision
         self.otherwise = otherwise
 
+    @property
+    def temperature_(self) -> dict[str, float]:
+        check_is_fitted(self)
+        pool = self._pool
+        return dict(zip(pool.names, pool.temperature.tolist(), strict=True)) if pool else {}
+
+    def _with_hints(self, schema: VoteSchema) -> VoteSchema:
+        if self.otherwise is None:
+            return schema
+        code = class_code(self.otherwise, schema.classes, "otherwise")
+        return replace(schema, otherwise=schema.classes[code])
+
     def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
-        given = (
-            None if self.class_balance is None else class_shares(self.class_balance, schema.classes)
-        )
-        stated, otherwise = self._stated(schema), self._otherwise(schema)
+        given = self.class_balance
+        balance = None if given is None else class_shares(given, schema.classes)
+        blocks = thinned(blocks)
         pairs = Pairs.of(blocks, schema)
-        blend, fit = fit_as_far_as_trusted(blocks, pairs, stated[schema.rule], given)
+        fit = fit_shrunk(blocks, pairs, self._stated(schema)[schema.rule], balance)
 
-        uncovered = _uncovered(pairs, fit, blend.overall, given, otherwise)
-        scorer, counts = fit.parameters.scorer._replace(uncovered=uncovered), fit.counts
-        if blend.overall < 1:
-            scorer = corrected(blocks, scorer, blend.guessed, blend.doubt, 1 - blend.overall)
-            if given is not None:
-                scorer = balanced(blocks, scorer, given)
-        if blend.overall < 1 or otherwise is not None:
-            counts = expect(blocks, Parameters(scorer, counts.listing), pairs.cast)
+        scorer = fit.scorer._replace(uncovered=_uncovered(pairs, fit, balance))
+        variance = (1 - fit.weight) * fit.grouping.share[schema.rule]
+        if fit.weight < 1:
+            scorer = corrected(blocks, scorer, fit.guessed, variance, 1 - fit.weight)
+        scorer = scorer._replace(weights=centred(scorer.weights, schema.label))
+        scorer = pooled(blocks, pairs, scorer, fit.grouping, variance)
+        if balance is not None and (fit.weight < 1 or scorer.pool):
+            scorer = balanced(blocks, scorer, balance)
+        counts = expect(blocks, Parameters(scorer, fit.em.counts.listing), pairs.cast)
 
-        self.weights_ = centred(scorer.weights, schema.label)
-        self.intercept_, self.uncovered_ = scorer.intercept, softmax(scorer.uncovered)
-        self.class_balance_ = counts.balance if given is None else given
-        self.dependencies_ = named_groups(blend.group, schema.names)
-        self.trust_ = blend.trust
-        self.precision_, self.undetermined_ = _precision(blocks, pairs, counts, blend.group)
+        self.weights_, self.intercept_ = scorer.weights, scorer.intercept
+        self.uncovered_, self._pool = softmax(scorer.uncovered), cast(Pool | None, scorer.pool)
+        self.class_balance_ = counts.balance if balance is None else balance
+        self.dependencies_ = named_groups(fit.grouping.group, schema.names)
+        self.trust_ = np.full(len(schema.names), float(fit.weight))
+        self.precision_, self.undetermined_ = _precision(blocks, pairs, counts, fit.grouping.group)
 
     def _scorer(self, schema: VoteSchema) -> Scorer:
         weights = carried_over(self.weights_, self._sorted(self.schema_), schema)
-        return Scorer(schema.label, weights, self.intercept_, np.log(self.uncovered_ + TINY))
+        pool = self._pool.on(schema) if self._pool else None
+        return Scorer(schema.label, weights, self.intercept_, np.log(self.uncovered_ + TINY), pool)
+
+    def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
+        parts, schema = super()._parts(votes, columns), votes.schema
+        if self._pool:
+            pool = self._pool.on(schema)
+            soft, added = pool.by_vote(votes.strengths)
+            if len(added):
+                parts += as_table(pool.weights[columns], schema.label[columns], parts.shape[1])
+                voted = [schema.names[rule] for rule in schema.rule[columns]]
+                parts[[voted.index(pool.names[voter]) for voter in soft.voter]] += added
+        return parts
 
     def _stated(self, schema: VoteSchema) -> NDArray:
         """Per rule, the precision that the user expects, or NaN."""
@@ -118,36 +159,28 @@ class LabelModel(VoteModel):
                 )
         return np.minimum([stated.get(name, np.nan) for name in schema.names], 0.999)
 
-    def _otherwise(self, schema: VoteSchema) -> int | None:
-        name = schema.otherwise if self.otherwise is None else self.otherwise
-        return None if name is None else class_code(name, schema.classes, "otherwise")
 
-
-def _uncovered(
-    pairs: Pairs, fit: Fit, trust: float, given: NDArray | None, otherwise: int | None
-) -> NDArray:
-    """The scores of a row with no vote: what silence says, as far as trusted, else a guess."""
+def _uncovered(pairs: Pairs, fit: Shrunk, balance: NDArray | None) -> NDArray:
+    """The scores of a row with no vote."""
     schema, k = pairs.schema, len(pairs.schema.classes)
-    learnt = softmax(fit.parameters.scorer.intercept)
-    favoured = np.bincount(schema.label, ~schema.against, k) == 0  # the classes without a rule
-    if otherwise is not None:
-        favoured, trust = np.arange(k) == otherwise, 0
-    if favoured.any() and not favoured.all():
-        guess = np.where(favoured, PRECISION / favoured.sum(), (1 - PRECISION) / (~favoured).sum())
-    elif given is not None:
-        guess = given
-    else:  # the class balance of the covered rows
-        guess = (
-            np.maximum(fit.counts.counted - (pairs.n_sampled - pairs.n_covered) * learnt, 0) + 1 / k
-        )
-    return trust * np.log(learnt + TINY) + (1 - trust) * np.log(guess / guess.sum())
+    if schema.otherwise is None and fit.weight == 1:
+        return fit.scorer.intercept
+    expected = schema.silent_classes(pairs.cast) if schema.otherwise is None else [schema.otherwise]
+    if 0 < len(expected) < k:
+        return np.log(leaning_to(np.array([name in expected for name in schema.classes])))
+    if balance is not None:
+        return np.log(balance)
+    # The class balance of the covered rows.
+    unvoted = (pairs.n_sampled - pairs.n_covered) * softmax(fit.em.parameters.scorer.intercept)
+    sizes = np.maximum(fit.em.counts.counted - unvoted, 0) + 1 / k
+    return np.log(sizes / sizes.sum())
 
 
 def _precision(
     blocks: Blocks[VoteBlock], pairs: Pairs, counts: Counts, group: NDArray
 ) -> tuple[NDArray, dict[str, str]]:
     schema, cast = pairs.schema, pairs.cast_by_rule
-    alone = pairs.company(group, cast > 0) < 3
+    alone = pairs.degree(group) < 3
     if (alone & (cast > 0)).any():
         alone &= schema.by_rule(blocks.sum(_votes_on_labelled_rows)) < _ENOUGH_LABELS
     reasons = {

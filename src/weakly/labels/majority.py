@@ -1,26 +1,35 @@
 """Majority vote."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from weakly.blocks import Blocks
 from weakly.labels.base import VoteModel
-from weakly.labels.em import VoteBlock, total
+from weakly.labels.block import VoteBlock, total
 from weakly.labels.scores import TINY, Scorer, as_table
 from weakly.names import UNKNOWN
 from weakly.storage import stored
-from weakly.votes import VoteSchema
+from weakly.votes import Votes, VoteSchema
 
 
 @stored("MajorityVote", "schema_", "classes_", "n_features_in_", "class_balance_")
 class MajorityVote(VoteModel):
-    """Each class's share of a row's votes. A vote against a class is split among the others.
+    """Each class's share of a row's votes.
 
-    A row with no vote gets `class_balance_`: the mean of the shares, with true labels in place of
-    their rows' shares.
+    A vote against a class is split among the others, and one with probabilities is split by them.
+
+    Attributes
+    ----------
+    class_balance_ : ndarray
+        The mean of the shares, with true labels in place of their rows' shares. A row with no vote
+        gets it, unless the rules name a class `otherwise`.
     """
+
+    _reads_strengths = True
 
     def _fit(self, blocks: Blocks[VoteBlock], schema: VoteSchema) -> None:
         sizes = total(blocks, partial(_class_totals, self._scorer(schema)), len(schema.classes))
@@ -33,14 +42,19 @@ class MajorityVote(VoteModel):
             credit[schema.against] = (1 - credit[schema.against]) / (k - 1)
         return Scorer(schema.label, credit, np.zeros(k))
 
-    def _to_probabilities(self, scores: NDArray) -> NDArray:
+    def _to_probabilities(self, scorer: Scorer, votes: csr_array, strengths: Any) -> NDArray:
+        scores = scorer(votes if strengths is None else strengths)
         scores[:, ~scores.any(axis=0)] = self.class_balance_[:, None]
         return scores / scores.sum(axis=0)
 
+    def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
+        rule = votes.schema.rule
+        by_rule = votes.strengths.toarray() * (rule[columns, None] == rule)
+        return self._scorer(votes.schema)(csr_array(by_rule)).T
+
 
 def _class_totals(scorer: Scorer, block: VoteBlock) -> NDArray:
-    known = block.y != UNKNOWN
-    voted = scorer(block.votes) @ (
-        (block.counted & ~known) / np.maximum(np.diff(block.votes.indptr), 1)
-    )
+    known, n_votes = block.y != UNKNOWN, np.diff(block.votes.indptr)
+    scores = scorer(block.votes if block.strengths is None else block.strengths)
+    voted = scores @ ((block.counted & ~known) / np.maximum(n_votes, 1))
     return voted + np.bincount(block.y[block.counted & known], minlength=len(voted))

@@ -5,7 +5,7 @@ names; that form stays small at thousands of classes. Scores are laid out classe
 NumPy is slow at reducing over a short last axis.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +28,31 @@ class Scorer(NamedTuple):
     weights: NDArray
     intercept: NDArray
     uncovered: NDArray | None = None  # the scores of a row with no vote, if not the intercept
+    pool: Callable[[sparse.csr_array, sparse.csr_array], NDArray] | None = None  # adds strengths
 
-    def __call__(self, votes: sparse.csr_array) -> NDArray:
+    def times(self, factor: float) -> "Scorer":
+        return Scorer(self.label, factor * self.weights, factor * self.intercept)
+
+    def plus(self, other: "Scorer") -> "Scorer":
+        weights = other.weights
+        if self.weights.ndim == 2:
+            weights = as_table(weights, self.label, len(self.intercept))
+        return self._replace(
+            weights=self.weights + weights, intercept=self.intercept + other.intercept
+        )
+
+    def shifted(self, shift: NDArray) -> "Scorer":
+        """With `shift` added to the scores of every row."""
+        uncovered = None if self.uncovered is None else self.uncovered + shift
+        return self._replace(intercept=self.intercept + shift, uncovered=uncovered)
+
+    def __call__(
+        self, votes: sparse.csr_array, strengths: sparse.csr_array | None = None
+    ) -> NDArray:
         k, weights = len(self.intercept), self.weights
         if weights.ndim == 1 and k > _FEW_CLASSES:
             cells = own_cells(votes, self.label)
-            scores = np.bincount(cells, weights[votes.indices], k * votes.shape[0])
+            scores = np.bincount(cells, weights[votes.indices] * votes.data, k * votes.shape[0])
             scores = scores.astype(float, copy=False).reshape(k, -1)
         elif k > _FEW_CLASSES:
             scores = np.ascontiguousarray((votes @ weights).T)
@@ -43,6 +62,8 @@ class Scorer(NamedTuple):
                 if column.any():  # the fitting loop gives the first class no weights
                     row[:] = votes @ column
         scores += self.intercept[:, None]
+        if self.pool is not None:
+            scores += self.pool(votes, votes if strengths is None else strengths)
         if self.uncovered is not None:
             scores[:, np.flatnonzero(np.diff(votes.indptr) == 0)] = self.uncovered[:, None]
         return scores
@@ -56,7 +77,7 @@ def chunks(votes: sparse.csr_array, n_classes: int) -> Iterator[tuple[slice, spa
 def runs(
     votes: sparse.csr_array, step: int, dtype: type = float
 ) -> Iterator[tuple[slice, sparse.csr_array]]:
-    """Runs of rows: at least one, even of no rows."""
+    """Runs of rows, as matrices of ones: at least one, even of no rows."""
     ones: NDArray = np.ones(0, dtype)
     for start in range(0, max(votes.shape[0], 1), step):
         indptr = votes.indptr[start : start + step + 1]
@@ -94,8 +115,12 @@ def own_sums(votes: sparse.csr_array, values: NDArray, label: NDArray) -> NDArra
 
 def own_cells(votes: sparse.csr_array, label: NDArray) -> NDArray:
     """For each vote, the place of its class and row in flattened scores."""
-    n_rows = votes.shape[0]
-    return label[votes.indices] * n_rows + np.repeat(np.arange(n_rows), np.diff(votes.indptr))
+    return label[votes.indices] * votes.shape[0] + vote_rows(votes)
+
+
+def vote_rows(votes: sparse.csr_array) -> NDArray:
+    """The row of each vote."""
+    return np.repeat(np.arange(votes.shape[0]), np.diff(votes.indptr))
 
 
 def own(table: NDArray, label: NDArray) -> NDArray:
@@ -127,10 +152,10 @@ def carried_over(weights: NDArray, fitted: VoteSchema, schema: VoteSchema) -> ND
     column = fitted.find(schema)
     if (column >= 0).all():
         return weights[column]
-    strength = fitted.sign * (weights if weights.ndim == 1 else own(weights, fitted.label))
-    typical = np.median(strength) if len(strength) else 1.0
+    size = fitted.sign * (weights if weights.ndim == 1 else own(weights, fitted.label))
+    typical = np.median(size) if len(size) else 1.0
     said = np.bincount(fitted.rule, minlength=len(fitted.names))
-    by_rule = np.where(said, fitted.by_rule(strength) / np.maximum(said, 1), typical)
+    by_rule = np.where(said, fitted.by_rule(size) / np.maximum(said, 1), typical)
     result = np.append(by_rule, typical)[places(schema.names, fitted.names)][schema.rule]
     result *= schema.sign
     if weights.ndim == 2:

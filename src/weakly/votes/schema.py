@@ -56,6 +56,11 @@ class VoteSchema:
         return np.where(self.against, -1.0, 1.0)
 
     @property
+    def code(self) -> NDArray:
+        """Per column, what it says, with k classes: c for class c, and k + c against it."""
+        return self.label + len(self.classes) * self.against
+
+    @property
     def voted_for(self) -> NDArray:
         """Per column, the class that it supports, or −1. Of two classes, "not one" is the other."""
         simple = self.simplified()
