@@ -162,7 +162,7 @@ class Likelihood:
         self.unit = np.minimum(self.deviation, 1)  # of the optimiser's coordinates
 
     def start(self) -> NDArray:
-        """Where all voters' logits are equally small, so that none leads by being sure of itself."""
+        """Where all voters' logits are of one size, so that none leads by being sure of itself."""
         squares = np.bincount(self.voter, np.square(self.logits).mean(axis=1), len(self.names))
         size = np.sqrt((squares + 1) / (np.bincount(self.voter, minlength=len(self.names)) + 1))
         return np.pad(np.log(size) / self.unit[0], (0, len(self.unit) - len(size)))
