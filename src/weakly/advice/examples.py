@@ -12,7 +12,7 @@ import polars as pl
 import regex
 
 from weakly.names import fold
-from weakly.words import LETTER, simplified
+from weakly.words import LETTER, simplified, visible
 
 LENGTH = 160
 _SECONDS = 0.05  # to find a pattern again in one text
@@ -42,14 +42,16 @@ def matcher(keys: Mapping[str, Any]) -> Matcher | None:
     """Finds what the rule with these keys looks for. A condition's match is the whole cell."""
     if "keywords" in keys:
         words = [keys["keywords"]] if isinstance(keys["keywords"], str) else keys["keywords"]
-        return partial(_keyword_spans, simplified(pl.Series(words)).str.strip_chars().to_list())
+        return partial(
+            _keyword_spans, simplified(visible(pl.Series(words))).str.strip_chars().to_list()
+        )
     if "pattern" in keys:
         return partial(_pattern_spans, keys["pattern"])
     return (lambda text: [(0, len(text))]) if keys.keys() & {"when", "cases"} else None
 
 
 def _keyword_spans(keywords: list[str], text: str) -> list[Span]:
-    pieces = simplified(pl.Series(list(text), dtype=pl.String)).to_list()
+    pieces = simplified(visible(pl.Series(list(text), dtype=pl.String))).to_list()
     plain, origin = "".join(pieces), np.repeat(np.arange(len(text)), [len(p) for p in pieces])
     present = [word for word in keywords if word.split()[0] in plain]
     found = (match for word in present for match in _whole(word).finditer(plain))

@@ -18,7 +18,7 @@ from weakly.models.linear import linear_scores
 
 _PAIRS = 16  # of opposite orders in which a row's features are put in
 _CELLS = 4_000_000  # of the rows that are scored at once
-_CLASSES, _SHORTLIST, _SHOWN, _ROWS = 12, 24, 8, 200
+_CLASSES, _SHORTLIST, _SHOWN, _ROWS = 12, 32, 8, 200
 
 
 class Effect(TypedDict):
@@ -96,12 +96,16 @@ def top_features(model: FittedModel, sample: ScoredRows) -> list[TopFeatures]:
     X, dense = sparse.csr_array(sample.X, dtype=float), not sparse.issparse(sample.X)
     n_rows, by_column, scores = X.shape[0], X.tocsc(), class_scores(model, X, dense)
     variance = (X.power(2).mean(axis=0) - X.mean(axis=0) ** 2).clip(1e-9)
+    is_vector = np.zeros(X.shape[1], bool)  # one of a vector's numbers means nothing to a reader
+    for span in model.predictor.encoder.spans:
+        is_vector[span.start : span.stop] = span.kind in ("embedding", "vector")
     random, found = np.random.default_rng(0), []
     for code in np.sort(np.argsort(-model.summary.class_balance, kind="stable")[:_CLASSES]):
         own = scores[:, code]
         together = np.nan_to_num(X.T @ (own - own.mean()) / np.sqrt(variance))
+        together[is_vector] = -np.inf
         effects = {}
-        for feature in np.argsort(-together, kind="stable")[:_SHORTLIST]:
+        for feature in np.argsort(-together, kind="stable")[: min(_SHORTLIST, np.sum(~is_vector))]:
             holders = by_column[:, [feature]].indices
             if len(rows := random.permutation(holders)[:_ROWS]):
                 without = X[rows]
@@ -113,7 +117,7 @@ def top_features(model: FittedModel, sample: ScoredRows) -> list[TopFeatures]:
                 spread = share * np.mean(added**2) - (share * added.mean()) ** 2
                 if rises and spread > 1e-12:
                     effects[int(feature)] = float(np.sqrt(spread))
-        found.append((code, sorted(effects.items(), key=lambda each: -each[1])[:_SHOWN]))
+        found.append((code, sorted(effects.items(), key=lambda each: -each[1])))
 
     # A hashed term is named from a row that holds it.
     witnesses = [by_column[:, [j]].indices[0] for _, best in found for j, _ in best]
@@ -122,8 +126,10 @@ def top_features(model: FittedModel, sample: ScoredRows) -> list[TopFeatures]:
         {
             "class": model.predictor.classes[code].item(),
             "features": [
-                {"column": names[j][0], "name": names[j][1], "effect": e} for j, e in best
-            ],
+                {"column": names[j][0], "name": names[j][1], "effect": e}
+                for j, e in best
+                if not names[j][1].endswith("…")  # a stem repeats its word
+            ][:_SHOWN],
         }
         for code, best in found
     ]
