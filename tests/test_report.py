@@ -67,7 +67,11 @@ def test_text_stays_text_and_rules_sort(page, odd, tmp_path):
 
     page.get_by_role("button", name="error<script>").click()
     examples = page.locator(".examples:visible").inner_text()
-    assert SCRIPT in examples and "Likely mistakes" in examples and "labelled =1+1" in examples
+    assert SCRIPT in examples and "Mistakes" in examples and "labelled =1+1" in examples
+    marks = page.locator(".examples:visible mark").all_inner_texts()
+    assert {mark.lower() for mark in marks} == {"error"}
+    assert page.locator(".examples:visible li:not(:has(mark))").count() == 0
+    assert "{correct} of {labelled}".format(**data["rules"][0]) in page.inner_text("#rules")
 
 
 def test_figures_match_the_votes(odd, tmp_path):
@@ -83,6 +87,7 @@ def test_figures_match_the_votes(odd, tmp_path):
     np.testing.assert_allclose(data["pairs"]["conflict"], (both & ~same).mean(axis=0))
     for j, rule in enumerate(data["rules"][:-1]):
         assert all(matrix[row["index"], j] >= 0 for row in rule["hits"] + rule["likely_mistakes"])
+        assert all(table["team"][row["index"]] in rule["classes"] for row in rule["hits"])
         assert all(
             table["team"][r["index"]] not in rule["classes"] for r in rule["likely_mistakes"]
         )
@@ -121,8 +126,38 @@ def test_many_rules_classes_and_rows(page, tmp_path):
     assert data["rules"][7]["coverage"] == np.mean((x >= 7) & (x <= 9))
     assert path.stat().st_size < 500_000
     visit(page, path)
-    page.fill("#rules input", "near_19")
-    assert page.locator("#rules tbody:visible").count() == 11
+    assert page.locator("#classes tbody").count() == 25
+
+    box = page.locator("#rules .scroll")
+    box.evaluate("box => box.scrollTop = 900")
+    page.get_by_role("button", name="coverage").click()
+    assert box.evaluate("box => box.scrollTop") == 0
+    last = page.locator("#rules tbody button").nth(11)
+    last.evaluate("button => { button.scrollIntoView(false); button.click() }")
+    opened, frame = page.locator(".examples:visible").bounding_box(), box.bounding_box()
+    assert opened["y"] + opened["height"] <= min(frame["y"] + frame["height"], 800) + 1
+
+    for search, count in ("near_19", 11), ("between 7 and", 1), ("zebra", 0):
+        page.fill("#rules input", search)
+        assert page.locator("#rules tbody:visible").count() == count
+        assert page.is_visible("#no-rules") == (count == 0)
+
+    page.fill("#rules input", "")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 800})  # A4, less its margins
+    cut_off = """all => all.filter(each => each.getBoundingClientRect().right > 700
+        || each.scrollHeight > each.clientHeight + 1 || each.scrollWidth > each.clientWidth + 1)
+        .map(each => each.closest("section").id)"""
+    assert page.eval_on_selector_all(".scroll, table, .matrix td", cut_off) == []
+
+
+def test_slices_without_labels(odd, tmp_path):
+    model, table = odd
+    groups = wk.write_report(model, table, by="team", path=tmp_path / "report.html")["groups"]
+    (group,) = (each for each in groups if each["value"] == "delivery")
+    predicted = model.predict(table.filter(team="delivery"))
+    assert group["predicted"] == [np.mean(predicted == name) for name in model.classes_]
+    assert "team: delivery" in (tmp_path / "report.html").read_text()
 
 
 def test_the_verdict_without_labels(odd, tmp_path):
