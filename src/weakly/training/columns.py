@@ -154,7 +154,7 @@ def _fitted(given: Any, sample: pl.DataFrame, as_pandas: bool) -> Any:
         if given != "passthrough":
             raise WeaklyError(f"`transformer` is a transformer or 'passthrough', not {given!r}.")
         return given
-    return clone(given).fit(as_expected(given, sample, as_pandas))
+    return clone(given).fit(as_expected(given, sample, as_pandas), None)
 
 
 def _more_rows(blocks: Blocks[Rows], sample: Rows, n_rows: int) -> Blocks[pl.DataFrame] | None:

@@ -1,0 +1,74 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import weakly as wk
+from weakly.features.answers import Known
+from weakly.features.screening import screen
+
+pytestmark = pytest.mark.filterwarnings("error::weakly.errors.WeaklyWarning")
+SCATTERED = (np.arange(50) * 7919 % 1009).tolist()
+RANDOM = np.random.default_rng(0)
+TRUTH = (RANDOM.random(600) < 0.3) * 1
+RELATED = TRUTH ^ (RANDOM.random(600) < 0.15)
+FIRST = np.arange(600) < 150
+
+
+def known(classes, source=None, n=600):
+    y = np.where(FIRST, TRUTH, -1) if source == "labels" else np.full(n, -1)
+    listed = FIRST & (TRUTH == 1) if source == "positives" else np.zeros(n, bool)
+    return Known(classes, y, listed)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("customerID", SCATTERED, "is a row id"),
+        ("n", list(range(50)), "is a row id"),
+        ("ref", [f"a-{i}" for i in SCATTERED], "is a row id"),
+        ("verdict", ["Ham", "spam ", "?", None], "holds the class names"),
+        ("True label", ["H", "S", "S"], "looks like the answer"),
+        ("tags", [[1], [1, 2]], "holds List(Int64)"),
+        ("y", SCATTERED, None),
+        ("paid", SCATTERED, None),
+        ("store_id", [1, 2, 3] * 10, None),
+        ("comment", [f"第{i}条评论" for i in range(50)], None),
+        ("food", ["ham", "eggs"], None),
+        ("vector", [[1, 2], [3, 4]], None),
+    ],
+)
+def test_screening(name, values, reason):
+    table = pl.DataFrame({name: values})
+    assert screen(table, known(["ham", "spam"], n=len(values))).get(name) == reason
+
+
+@pytest.mark.parametrize("source", [None, "labels", "positives"])
+@pytest.mark.parametrize("classes", [["no", "yes"], ["0", "1"], [0, 1], [False, True]])
+def test_flags_are_features_however_the_classes_are_spelt(classes, source):
+    flags = np.random.default_rng(1).integers(2, size=(180, 600))
+    table = pl.DataFrame({f"f{i}": np.array(classes)[each] for i, each in enumerate(flags)})
+    table = table.with_columns(loan=np.array(classes)[RELATED])
+    assert screen(table, known(classes, source)) == {}
+
+
+@pytest.mark.parametrize("source", ["labels", "positives"])
+@pytest.mark.parametrize("spelling", [["no", "yes"], ["B", "A"], [7, 2], [False, True], [0.0, 1.0]])
+def test_a_copy_of_the_answer_is_found_in_any_spelling(spelling, source):
+    copy = np.array(spelling)[TRUTH]
+    with pytest.warns(wk.WeaklyWarning, match="'closed' gives the class"):
+        assert screen(pl.DataFrame({"closed": copy}), known(["no", "yes"], source)) == {}
+    skipped = screen(pl.DataFrame({"target": copy}), known(["no", "yes"], source))
+    assert skipped == {"target": "looks like the answer"}
+
+
+def test_labels_can_show_that_a_column_of_class_names_is_not_the_answer():
+    table = pl.DataFrame({"last_year": np.array(["low", "high"])[RELATED]})
+    assert screen(table, known(["low", "high"])) == {"last_year": "holds the class names"}
+    assert screen(table, known(["low", "high"], "labels")) == {}
+
+
+def test_the_only_yes_no_column_gets_a_warning_unless_a_rule_reads_it():
+    table = pl.DataFrame({"churned": np.array(["no", "yes"])[TRUTH], "x": RANDOM.normal(size=600)})
+    with pytest.warns(wk.WeaklyWarning, match="'churned' is spelt like the classes"):
+        assert screen(table, known(["no", "yes"])) == {}
+    assert screen(table, known(["no", "yes"]), ["churned"]) == {}
