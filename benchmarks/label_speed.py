@@ -3,6 +3,7 @@
     python benchmarks/label_speed.py DATA [--no-peers]
 
 The time covers `from_matrix`, the fit and the prediction. The memory is the whole process's.
+The last table times the fit alone, in CPU seconds, and gives the most memory that it allocates.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import resource
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,15 @@ GROWTH = {
     "10× the rules, as many votes a row": (100_000, 500, 2, 0.01),
     "10× the rules, 10× the votes a row": (100_000, 500, 2, 0.1),
 }
+FITS = [
+    (600, 2_000, 2, 0.3),
+    (3_000, 100, 4, 0.02),
+    (3_000, 300, 20, 0.005),
+    (3_000, 300, 77, 0.005),
+    (30_000, 300, 25, 0.005),
+    (30_000, 300, 50, 0.005),
+    (30_000, 300, 100, 0.005),
+]
 TOO_WIDE_FOR_SNORKEL = 20_000  # rules × classes: it builds several square matrices of that side
 
 
@@ -87,6 +98,21 @@ def measure(contender, work, repeats):
     return min(seconds), megabytes, accuracy
 
 
+def cost_of_fit(work):
+    """CPU milliseconds, and the megabytes allocated at the peak."""
+    from weakly import LabelModel, Votes
+
+    matrix, _, n_classes = simulate(*work)
+    votes = Votes.from_matrix(matrix, range(n_classes))
+    tracemalloc.start()
+    LabelModel().fit(votes)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    start = time.process_time()
+    LabelModel().fit(votes)
+    return 1000 * (time.process_time() - start), peak / 1e6
+
+
 def run(contender, work, repeats):
     command = [sys.executable, __file__, "--child", json.dumps([contender, work, repeats])]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
@@ -96,7 +122,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of benchmark data")
     parser.add_argument("--no-peers", action="store_true", help="leave Snorkel out")
-    parser.add_argument("--repeats", type=int, default=2, help="runs of each; the best counts")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each; the best counts")
     options = parser.parse_args()
 
     works = {
@@ -111,7 +137,7 @@ def main():
         fits = isinstance(work, str) or work[1] * work[2] < TOO_WIDE_FOR_SNORKEL
         if fits and not options.no_peers:
             theirs = run("snorkel", work, options.repeats)
-            ratios = f"{theirs[0] / ours[0]:.0f}× the time, {theirs[1] / ours[1]:.1f}× the memory"
+            ratios = f"{theirs[0] / ours[0]:.1f}× the time, {theirs[1] / ours[1]:.1f}× the memory"
             rows.append(["", "Snorkel", f"{theirs[0]:.3f}", f"{theirs[1]:,.0f}", theirs[2], ratios])
     growth = {name: run("weakly", work, options.repeats) for name, work in GROWTH.items()}
 
@@ -122,6 +148,11 @@ def main():
     print_table(
         ["From 100,000 rows × 50 rules", "Seconds", "Ratio", "Peak MB"],
         [[name, f"{t:.3f}", t / base, f"{size:,.0f}"] for name, (t, size, _) in growth.items()],
+    )
+    print_table(
+        ["Rows", "Rules", "Classes", "Coverage", "Fit, ms", "Added MB"],
+        [[f"{w[0]:,}", f"{w[1]:,}", w[2], f"{w[3]:.1%}", *cost_of_fit(w)] for w in FITS],
+        digits=0,
     )
 
 

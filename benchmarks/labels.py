@@ -1,15 +1,21 @@
 """The label models beside their peers, on rules and on crowds.
 
-    python benchmarks/labels.py DATA [--no-peers]
-    python benchmarks/labels.py DATA --leave-out
+    python benchmarks/labels.py DATA [--peers]
 
-Snorkel and crowd-kit run here. hyperlm's figures are read from DATA/peers.json.
-`--leave-out` checks LabelModel's constants: each set is scored with values chosen on the others.
+Each model is fitted on all rows with no true label, and scored on the rows with a vote. The peers'
+figures are read from DATA/peers.json; with `--peers`, Snorkel and crowd-kit run here instead.
+
+The last two tables change one thing in `LabelModel` at a time: they remove a stage, or vary a
+constant. "Left out" scores each set with the choice that is best on all the other sets, where a tie
+goes to the default. "Simulated" is the accuracy on independent rules for one class each, some good
+and some no better than chance.
 """
 
 import argparse
 import json
 import warnings
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -19,17 +25,32 @@ import polars as pl
 from common import brier, print_table, rules_sets, score
 
 import weakly as wk
+from weakly.labels import constants
+from weakly.labels.weighted_vote import WeightedVote
 
-CANDIDATES = {
-    "tally.PRECISION": [0.8, 0.85, 0.9, 0.95],
-    "tally.PRECISION_SHARE": [0.1, 0.2, 0.3, 0.5],
-    "dependence.PRESUMED": [0.65, 0.7, 0.75, 0.8, 0.85],
-    "trust.MISFIT_ALLOWED": [0.01, 0.03, 0.1],
-    "trust.ANCHOR": [0.5, 0.75, 1.0],
-    "pairs.RARELY": [0.0, 0.1, 0.2],
-    "independent.PRIOR_VOTES": [1.0, 2.0, 4.0],
-    "independent.CONFUSION_VOTES": [0.4, 0.8, 1.6],
-    "independent.CONFUSION_SHARE": [0.0, 0.1, 0.3],
+PUBLISHED = {"Snorkel": "snorkel", "crowd-kit": "crowdkit", "hyperlm": "hyperlm"}
+STAGES = {  # and the constants that turn each off, if any do
+    "grouping rules that repeat each other": {"EXAMINED": 2},
+    "the test of independence": {"LACK_OF_FIT_ALLOWED": -1},
+    "EM for voters that fail the test": {"VOTER_WEIGHT": 0},
+    "its shrinkage toward the weighted vote": {"VOTER_WEIGHT": 1},
+    "a false rate for each class": {"CONFUSION_SHARE": 1e6},
+    "measuring precision by conflicts": {"PRECISION_WEIGHT": 1},
+    "discounting a class's usual votes": None,
+    "the fading of that discount": {"CONFLICT_LIMIT": 1e9},
+}
+OTHER_VALUES = {
+    "PRECISION": [0.8, 0.95],
+    "PRECISION_WEIGHT": [0.1, 0.5],
+    "PSEUDO_CONFLICTS": [1, 100],
+    "CONFLICT_LIMIT": [1.5, 3],
+    "TESTABLE_VOTES": [1, 100],
+    "LACK_OF_FIT_ALLOWED": [0.02, 0.15],
+    "VOTER_WEIGHT": [0.5, 0.85],
+    "PSEUDO_VOTES": [1, 4],
+    "CONFUSION_VOTES": [0.4, 1.6],
+    "CONFUSION_SHARE": [0, 0.3],
+    "CORRELATED": [0.65, 0.85],
 }
 
 
@@ -61,6 +82,14 @@ def crowd_tasks(data):
         )
 
 
+def simulated_task():
+    random = np.random.default_rng(0)
+    truth, label = random.integers(2, size=10_000), np.arange(8) % 2
+    rate = np.where(truth[:, None] == label, 0.3, [0.01, 0.02, 0.05, 0.05, 0.1, 0.15, 0.3, 0.3])
+    votes = wk.Votes.from_matrix(np.where(random.random(rate.shape) < rate, label, -1))
+    return Task("simulated", "accuracy", votes, np.where(votes.covered, truth, -1))
+
+
 def ours(votes):
     return wk.LabelModel().fit(votes).predict_proba(votes)
 
@@ -90,55 +119,80 @@ def crowd_kit(votes):
 
 def compare(data, rules, crowds, labellers):
     published = json.loads((data / "peers.json").read_text())
+    read = {name: key for name, key in PUBLISHED.items() if name not in labellers}
     results = {
         task.name: [task.judge(labeller) for labeller in labellers.values()]
         for task in [*rules, *crowds]
     }
     for table, tasks, figure in [("labels", rules, 0), ("brier", rules, 1), ("crowds", crowds, 0)]:
         rows = [
-            [name, *(result[figure] for result in results[name]), published[table][name]["hyperlm"]]
+            [name, *(result[figure] for result in results[name])]
+            + [published[table][name][key] for key in read.values()]
             for name, *_ in tasks
         ]
-        print_table([table, *labellers, "hyperlm"], rows, digits=3 if figure else 2, mean=True)
+        print_table([table, *labellers, *read], rows, digits=3 if figure else 2, mean=True)
+
+
+def without_discount():
+    real = WeightedVote.of
+
+    def of(*arguments):
+        vote = real(*arguments)
+        return vote._replace(scorer=vote.scorer.shifted(-vote.scorer.intercept))
+
+    return patch.object(WeightedVote, "of", of)
 
 
 def leave_out(rules, crowds):
-    """Vary one constant at a time, and score each set with the value that is best on the rest."""
-    tasks, n = [*rules, *crowds], len(rules)
-    rows, everything = [], []
+    tasks, n = [*rules, *crowds, simulated_task()], len(rules)
+    baseline = np.array([task.judge(majority)[0] for task in rules])
 
-    def held_out(results):  # settings × sets × (score, Brier score)
+    def judged(change):  # sets × (score, Brier score)
+        with change:
+            return np.array([task.judge(ours) for task in tasks])
+
+    def figures(result):
+        scores, briers = result[:n].T
+        worst = (scores - baseline).min()
+        return [scores.mean(), worst, f"{briers.mean():.3f}", result[n : n + len(crowds), 0].mean()]
+
+    def left_out(results):
+        results = np.array([default, *results])[:, :-1]
         scores = results[..., 0]
         best = (scores.sum(axis=1, keepdims=True) - scores).argmax(axis=0)
-        kept = results[best, np.arange(len(tasks))]
-        return [kept[:n, 0].mean(), f"{kept[:n, 1].mean():.3f}", kept[n:, 0].mean()]
+        return figures(results[best, np.arange(len(best))])
 
-    for name, values in CANDIDATES.items():
-        results = []
-        for value in values:
-            with patch(f"weakly.labels.{name}", value):
-                results.append([task.judge(ours) for task in tasks])
-        everything += results
-        means = np.array(results)[:, :n, 0].mean(axis=1)
-        spread = f"{means.min():.2f} to {means.max():.2f}"
-        rows.append([f"`{name}`", str(values), spread, *held_out(np.array(results))])
-    rows.append(["any one of these", "", "", *held_out(np.array(everything))])
-    header = ["Constant", "Values", "labels, over the values", "labels, held out"]
-    print_table([*header, "brier, held out", "crowds, held out"], rows, digits=2)
+    header, default = ["labels", "worst against majority", "brier", "crowds"], judged(nullcontext())
+    removed = {
+        stage: judged(patch.multiple(constants, **values) if values else without_discount())
+        for stage, values in STAGES.items()
+    }
+    rows = [[name, *figures(r), r[-1, 0]] for name, r in ({"nothing": default} | removed).items()]
+    print_table(["Stage removed", *header, "simulated"], rows, digits=2)
+
+    varied = {
+        name: [judged(patch.object(constants, name, value)) for value in values]
+        for name, values in OTHER_VALUES.items()
+    }
+    rows = [
+        [f"`{name}`: {getattr(constants, name)}, or {OTHER_VALUES[name]}", *left_out(results)]
+        for name, results in varied.items()
+    ]
+    everything = [*removed.values(), *chain(*varied.values())]
+    rows.append(["**any one stage or constant**", *left_out(everything)])
+    print_table(["Chosen with each set left out", *header], rows, digits=2)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of benchmark data")
-    parser.add_argument("--no-peers", action="store_true", help="leave Snorkel and crowd-kit out")
-    parser.add_argument("--leave-out", action="store_true", help="check the constants instead")
+    parser.add_argument("--peers", action="store_true", help="run Snorkel and crowd-kit here")
     options = parser.parse_args()
     warnings.simplefilter("ignore", FutureWarning)  # crowd-kit's, about pandas
     rules, crowds = list(rule_tasks(options.data)), list(crowd_tasks(options.data))
-    if options.leave_out:
-        return leave_out(rules, crowds)
-    peers = {} if options.no_peers else {"Snorkel": snorkel, "crowd-kit": crowd_kit}
+    peers = {"Snorkel": snorkel, "crowd-kit": crowd_kit} if options.peers else {}
     compare(options.data, rules, crowds, {"LabelModel": ours, "majority": majority} | peers)
+    leave_out(rules, crowds)
 
 
 if __name__ == "__main__":

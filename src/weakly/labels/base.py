@@ -17,7 +17,7 @@ from weakly.errors import WeaklyError, nearest, quoted, warn
 from weakly.labels import constants
 from weakly.labels.balance import class_code
 from weakly.labels.block import VoteBlock
-from weakly.labels.scores import Scorer, as_table, chunks, normalize
+from weakly.labels.scores import Scorer, as_table, chunks, softmax
 from weakly.names import UNKNOWN, classes_in
 from weakly.threads import threaded
 from weakly.votes import Evidence, Votes, VoteSchema
@@ -114,9 +114,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         return votes.matrix
 
     def _to_probabilities(self, scorer: Scorer, votes: sparse.csr_array, strengths: Any) -> NDArray:
-        scores = scorer(votes, strengths)
-        normalize(scores)
-        return scores
+        return softmax(scorer.levelled()(votes, strengths))
 
     def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
         scorer = self._scorer(votes.schema)

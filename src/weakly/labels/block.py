@@ -13,6 +13,9 @@ from weakly.labels.scores import chunks
 from weakly.names import UNKNOWN
 from weakly.threads import threaded
 
+_SEED = (
+    0x9E3779B9  # not 0, whose stream users' simulations share: the sample would follow the class
+)
 _ENOUGH_ROWS = 50_000
 _ENOUGH_VOTES = 500  # of one column: its precision is then known to within two points
 
@@ -40,7 +43,7 @@ class VoteBlock(NamedTuple):
 
     def sample(self, chance: Any) -> "VoteBlock":
         """Each row with that chance, and besides those every row of known class."""
-        picked = np.random.default_rng(0).random(len(self.y), np.float32) < chance
+        picked = np.random.default_rng(_SEED).random(len(self.y), np.float32) < chance
         rows = np.flatnonzero(picked | (self.y != UNKNOWN))
         taken = self.take(rows)
         return taken._replace(counted=taken.counted & picked[rows])

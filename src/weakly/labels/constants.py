@@ -7,6 +7,7 @@
 PRECISION = 0.9  # of a rule about which nothing is known, and of the class `otherwise`
 PRECISION_WEIGHT = 0.3  # of that guess against the measured precision, however much is measured
 PSEUDO_CONFLICTS = 10  # and more, when votes for different classes would seldom meet by chance
+CONFLICT_LIMIT = 2.0  # at this many times the conflicts of chance, it is a plain majority vote
 
 # The shrinkage of the independent model toward the weighted vote.
 TESTABLE_VOTES = 30  # that a detector needs, to count toward a test of the independent model
@@ -25,9 +26,14 @@ EXAMINED = 0.6  # from here, they are grouped if the class explains too little o
 UNEXPLAINED = 0.5  # namely if it exceeds what the class explains by this share of the way to 1
 CERTAIN = 0.85  # from here, they are always grouped
 CORRELATED = 0.75  # likewise, in the weighted vote
+WITNESS_MARGIN = 0.1  # a third rule can speak for a pair if it is this much less like them
+LEAST_AGREEMENTS = 10  # rows on which two rules agree, before they are examined
+BATCH_AGREEMENTS = 100  # likewise for two occasional voters, who may only share a batch of rows,
+BATCH_AGREEMENT = 0.9  # and the share of their common rows that those must be
 
 # Standard deviations of Gaussian priors, on the scale of log odds.
 WEIGHT_SD = 1.0  # of a change to one weight of the weighted vote, or to the size of all
 INTERCEPT_SD = 0.5  # of a change to one class's score
 SHARE_SD = 0.2  # of the log of a class's share, which known positives alone barely fix
 TEMPERATURE_SD = 1.0  # of the log of the temperature of a voter's probabilities
+BALANCE_SD = 5.0  # of the classes' scores on such a voter's rows: next to no prior

@@ -16,9 +16,7 @@ from weakly.labels import constants
 from weakly.labels.pairs import Pairs
 from weakly.labels.scores import TINY
 
-_MARGIN = 0.1  # a witness must be this much less like the pair than they are like each other
-_WITNESSES = 32
-_MIN_AGREEMENTS = 10
+_WITNESSES = 32  # the busiest rules: more would add only time
 
 
 class Grouping(NamedTuple):
@@ -43,9 +41,8 @@ class Correlations:
         agreed = _at(pairs.agreement, r, s)
         # Crowd workers who were merely given one batch of rows also look alike.
         occasional = pairs.is_voter & (cast < pairs.n_rows / 2)
-        lasting = (agreed >= min(100, pairs.n_rows / 4)) & (
-            agreed >= 0.9 * _at(pairs.overlap, r, s)
-        )
+        lasting = agreed >= min(constants.BATCH_AGREEMENTS, pairs.n_rows / 4)
+        lasting &= agreed >= constants.BATCH_AGREEMENT * _at(pairs.overlap, r, s)
         telling = lasting | ~(occasional[r] & occasional[s])
 
         self.copies = np.arange(len(cast))  # the grouping of rules that vote exactly alike
@@ -53,7 +50,9 @@ class Correlations:
         np.minimum.at(self.copies, s[exact], r[exact])
         self.distinct = self.copies == np.arange(len(cast))
 
-        kept = telling & self.distinct[r] & self.distinct[s] & (agreed >= _MIN_AGREEMENTS)
+        kept = (
+            telling & self.distinct[r] & self.distinct[s] & (agreed >= constants.LEAST_AGREEMENTS)
+        )
         r, s = r[kept], s[kept]
         rho = self._correlation(r, s)
         order = np.argsort(-rho, kind="stable")[: np.count_nonzero(rho >= floor)]
@@ -87,7 +86,9 @@ class Correlations:
             if group[r] == group[s]:
                 continue
             joined, theirs = (group == group[r]) | (group == group[s]), group[witnesses]
-            apart = ~joined[witnesses] & (np.maximum(clear[r], clear[s]) < rho - _MARGIN)
+            apart = ~joined[witnesses] & (
+                np.maximum(clear[r], clear[s]) < rho - constants.WITNESS_MARGIN
+            )
             products = np.outer(clear[r] * apart, clear[s] * apart) * (theirs[:, None] != theirs)
             if rho >= constants.CERTAIN or not products.any():
                 linked = rho >= constants.CERTAIN

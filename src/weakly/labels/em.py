@@ -110,7 +110,7 @@ def expect(blocks: Blocks[VoteBlock], parameters: Parameters, cast: NDArray) -> 
     # The first class needs no products, which halves the work for two: only differences between
     # scores count, and its votes are those that the other classes leave.
     first = scorer.weights[:, 0]
-    levelled = parameters._replace(scorer=scorer._replace(weights=scorer.weights - first[:, None]))
+    levelled = parameters._replace(scorer=scorer.levelled())
     counts = total(blocks, partial(_expect, levelled), len(scorer.intercept))
     table = np.column_stack([np.maximum(cast - counts.table.sum(axis=1), 0), counts.table])
     objective = counts.objective + offset + cast @ first

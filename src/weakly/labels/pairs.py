@@ -71,7 +71,8 @@ def together(left: sparse.csr_array, right: sparse.csr_array) -> Any:
     if max(left.nnz, 10 * shape[0]) * shape[1] >= _DENSE_SPEEDUP * sparse_steps:
         return (left.T.astype(float) @ right.astype(float)).tocsr()
     product = np.zeros(shape)
-    short = partial(runs, step=1 << 12, dtype=np.int16)  # so few rows can't overflow it
+    step = min(1 << 14, (1 << 23) // max(shape[1], 1) + 1)  # so few rows can't overflow int16
+    short = partial(runs, step=step, dtype=np.int16)
     for (_, first), (_, second) in zip(short(left), short(right), strict=True):
         product += first.T @ second.toarray()
     return product

@@ -34,7 +34,6 @@ from weakly.votes.schema import places
 
 _CELLS = 400_000  # of votes × classes, that the fit samples
 _LEAST_VOTES = 500  # that it samples of each voter
-_BALANCE_SD = 5.0  # of the classes' intercepts: next to no prior
 
 
 class SoftVotes(NamedTuple):
@@ -157,7 +156,11 @@ class Likelihood:
 
         self.ends = np.cumsum([len(names), n_groups * k, len(schema)])
         priors = constants.TEMPERATURE_SD, constants.INTERCEPT_SD
-        deviations = np.repeat(priors, [len(names), n_groups * k]), spread, np.full(k, _BALANCE_SD)
+        deviations = (
+            np.repeat(priors, [len(names), n_groups * k]),
+            spread,
+            np.full(k, constants.BALANCE_SD),
+        )
         self.deviation = np.concatenate(deviations)
         self.unit = np.minimum(self.deviation, 1)  # of the optimiser's coordinates
 

@@ -41,6 +41,13 @@ class Scorer(NamedTuple):
             weights=self.weights + weights, intercept=self.intercept + other.intercept
         )
 
+    def levelled(self) -> "Scorer":
+        """The same probabilities, with no weights for the first class, which saves its products."""
+        if self.weights.ndim == 1 and len(self.intercept) > _FEW_CLASSES:
+            return self
+        table = as_table(self.weights, self.label, len(self.intercept))
+        return self._replace(weights=table - table[:, :1])
+
     def shifted(self, shift: NDArray) -> "Scorer":
         """With `shift` added to the scores of every row."""
         uncovered = None if self.uncovered is None else self.uncovered + shift
@@ -59,7 +66,7 @@ class Scorer(NamedTuple):
         else:
             scores = np.zeros((k, votes.shape[0]))
             for row, column in zip(scores, as_table(weights, self.label, k).T, strict=True):
-                if column.any():  # the fitting loop gives the first class no weights
+                if column.any():  # see `levelled`
                     row[:] = votes @ column
         scores += self.intercept[:, None]
         if self.pool is not None:
@@ -96,6 +103,17 @@ def normalize(scores: NDArray) -> NDArray:
     total = scores.sum(axis=0)
     scores /= total
     return top + np.log(total)
+
+
+def softmax(scores: NDArray) -> NDArray:
+    """The probabilities alone, in place. Two classes then need half of the exponentials."""
+    if len(scores) != 2:
+        normalize(scores)
+        return scores
+    odds = np.exp(np.minimum(scores[1] - scores[0], 700))
+    np.reciprocal(1 + odds, out=scores[0])
+    np.multiply(odds, scores[0], out=scores[1])
+    return scores
 
 
 def column_sums(votes: sparse.csr_array, values: NDArray) -> NDArray:

@@ -40,7 +40,8 @@ class WeightedVote(NamedTuple):
 
         # A class gets many votes because it is common (λ = 0) or its rules are loose (λ = 1).
         # No precision makes λ exceed 1, so there the correction loses its ground, and fades.
-        looseness = (1 - ((k * precision - 1) / (k - 1)) ** 2) * np.clip(2 - conflict, 0, 1)
+        looseness = 1 - ((k * precision - 1) / (k - 1)) ** 2
+        looseness *= np.interp(conflict, [1, constants.CONFLICT_LIMIT], [1, 0])
         usual = weights * pairs.sampled / max(pairs.n_sampled, 1)
         intercept = -np.bincount(schema.label, looseness * usual, k).astype(float)
         return cls(Scorer(schema.label, weights, intercept), log_odds, conflict)

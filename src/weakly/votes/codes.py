@@ -26,11 +26,9 @@ def read_matrix(
     """A user's matrix, whose cells are checked. Without `classes`, they are the numbers in it."""
     limit = MAX_CLASSES if classes is None else len(classes)
     indptr, rules, values = _cast_votes(cells)
-    wrong = ~((values >= 0) & (values < limit))
-    if values.dtype.kind == "f":
-        wrong |= values != np.floor(values)
-    if wrong.any():
-        at = wrong.argmax()
+    in_range = values.min(initial=0) >= 0 and values.max(initial=0) < limit
+    if not in_range or (values.dtype.kind == "f" and (values != np.floor(values)).any()):
+        at = np.argmin((values >= 0) & (values < limit) & (values == np.floor(values)))
         raise WeaklyError(
             f"Rule {names[rules[at]]!r} has {values[at]} on row "
             f"{np.searchsorted(indptr, at, 'right')}. A cell is −1 to abstain, or the index "
@@ -92,14 +90,16 @@ def _cast_votes(cells: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     n_rows, n_rules = cells.shape
     step = max(1, _CELLS_AT_ONCE // max(n_rules, 1))
     rule_at = np.tile(np.arange(n_rules, dtype=np.min_scalar_type(n_rules)), step)
+    row_ends = n_rules * np.arange(1, step + 1)
 
     def cast_from(start: int) -> tuple[NDArray, NDArray, NDArray]:
         part = cells[start : start + step]
         flat = part.ravel()
         cast = np.flatnonzero(flat != UNKNOWN)
-        per_row = np.bincount(cast // max(n_rules, 1), minlength=len(part))
-        return per_row.astype(np.int32), rule_at.take(cast), flat.take(cast)
+        ends = np.searchsorted(cast, row_ends[: len(part)])
+        return ends, rule_at.take(cast), flat.take(cast)
 
-    pieces = zip(*threaded(cast_from, range(0, max(n_rows, 1), step)), strict=True)
-    per_row, rules, values = map(np.concatenate, pieces)
-    return np.append(0, per_row.cumsum()), rules, values
+    ends, rules, values = zip(*threaded(cast_from, range(0, max(n_rows, 1), step)), strict=True)
+    before = np.cumsum([0, *map(len, rules[:-1])])
+    indptr = np.concatenate([[0], *map(np.add, ends, before)])
+    return indptr, np.concatenate(rules), np.concatenate(values)
