@@ -8,7 +8,7 @@ travel to other processes, so they hold parameters, never rows, and change nothi
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from functools import reduce
+from functools import partial, reduce
 from tempfile import TemporaryFile
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 from weakref import finalize
@@ -67,6 +67,13 @@ class Blocks(Generic[T]):
         longer.sources = [*self.sources, block]
         return longer
 
+    def zip(self, other: "Blocks[U]") -> "Blocks[tuple[T, U]]":
+        """Each block with its partner, where `other` was made from these blocks."""
+        paired: Blocks[Any] = copy(self)
+        paired.sources = [Pair(*each) for each in zip(self.sources, other.sources, strict=True)]
+        paired.steps = (partial(_run_both, self.steps, other.steps),)
+        return paired
+
     def first(self) -> T:
         one = copy(self)
         one.sources = self.sources[:1]
@@ -82,6 +89,17 @@ def run(steps: Sequence[Callable[..., Any]], source: Any) -> Any:
     for step in steps:
         block = step(block)
     return block
+
+
+class Pair(NamedTuple):
+    """The source of a block that `Blocks.zip` made."""
+
+    left: Any
+    right: Any
+
+
+def _run_both(left: Sequence[Any], right: Sequence[Any], sources: Pair) -> tuple[Any, Any]:
+    return run(left, sources.left), run(right, sources.right)
 
 
 def add(left: Any, right: Any) -> Any:

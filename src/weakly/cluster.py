@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from weakly import progress
-from weakly.blocks import Blocks, run
+from weakly.blocks import Blocks, Pair, run
 from weakly.errors import WeaklyError, first_line, require
 
 T = TypeVar("T")
@@ -39,7 +39,22 @@ def _opened(sealed: _Sealed) -> _Sealed:
 
 
 def _run(steps: _Sealed, source: Any) -> Any:
-    return run(steps.content, source.content if isinstance(source, _Sealed) else source)
+    return run(steps.content, _unsealed(source))
+
+
+def _sealed(source: Any) -> Any:
+    """Futures stay where Dask finds them."""
+    from distributed import Future
+
+    if isinstance(source, Pair):
+        return Pair(*map(_sealed, source))
+    return source if isinstance(source, Future) else _Sealed(source)
+
+
+def _unsealed(source: Any) -> Any:
+    if isinstance(source, Pair):
+        return Pair(*map(_unsealed, source))
+    return source.content if isinstance(source, _Sealed) else source
 
 
 class ClusterBlocks(Blocks[T]):
@@ -65,11 +80,9 @@ class ClusterBlocks(Blocks[T]):
         return ClusterBlocks(futures, self.client)
 
     def _submit(self) -> list[Any]:
-        from distributed import Future
-
         # One task holds the parameters, so they go to each worker once rather than with each block.
         steps = self.client.submit(_opened, _Sealed(self.steps), pure=False)
-        sources = [each if isinstance(each, Future) else _Sealed(each) for each in self.sources]
+        sources = [_sealed(each) for each in self.sources]
         return self.client.map(_run, [steps] * len(sources), sources, pure=False)
 
     def _awaited(self, future: Any) -> Any:
