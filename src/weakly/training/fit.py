@@ -7,6 +7,7 @@ from sklearn.utils import check_random_state
 
 from weakly import progress
 from weakly.decision import Decision
+from weakly.drift import Profile
 from weakly.errors import WeaklyError, collected_warnings, warn
 from weakly.models.calibration import Calibration
 from weakly.names import UNKNOWN
@@ -102,6 +103,7 @@ def train(
         warnings,
         known,
         proba[order][sample.random[order]][:2000],
+        profile=Profile.of(frame.filter(sample.random), X[sample.random], encoder),
         pos_label=None if positive is None else data.classes[positive],
         prior=pu and pu.prior_,
         prior_interval=pu and pu.prior_interval_,

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from weakly.drift import Profile
 from weakly.predictor import Predictor
 from weakly.storage import stored
 from weakly.training.known_rows import KnownRows
@@ -15,7 +16,7 @@ from weakly.training.rows import RowCounts
 @stored(
     "FitSummary",
     *("counts", "n_sampled", "skipped", "label_model", "rules", "class_balance", "warnings"),
-    *("known", "table_proba", "balance_is_given"),
+    *("known", "table_proba", "balance_is_given", "profile"),
     *("pos_label", "prior", "prior_interval", "prior_kind", "sampling", "estimates"),
 )
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class FitSummary:
     known: KnownRows
     table_proba: NDArray | None = None  # out of fold, of some random rows of the table
     balance_is_given: bool = False
+    profile: Profile | None = None  # of the table's columns, to tell when another's have changed
 
     # With known positives:
     pos_label: Any = None
