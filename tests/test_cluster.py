@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import weakly as wk
 from weakly import cluster
@@ -222,3 +223,18 @@ def test_an_interrupted_run_leaves_nothing_that_looks_finished(tmp_path, client,
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_decisions_labels_and_comparisons_in_blocks(table, message_rules, place, tmp_path):
+    folder = partitioned(table, tmp_path / "parts", [1, 1, 250])
+    old = wk.WeakClassifier(features="size").fit(table, "label")
+    new = wk.WeakClassifier(message_rules, features=["text", "size"]).fit(table)
+    out, options = tmp_path / "out.parquet", {"top": 50, "reasons": 2}
+    new.write_predictions(folder, out, client=place, **options)
+    assert_frame_equal(pl.read_parquet(out), new.predict_table(table, **options))
+    for source in (new, message_rules):
+        wk.write_soft_labels(source, folder, out, client=place)
+        assert_frame_equal(pl.read_parquet(out), wk.soft_labels(source, table))
+    result = wk.compare(old, new, folder, "truth", path=out, client=place)
+    assert result == wk.compare(old, new, table, "truth")
+    assert len(pl.read_parquet(out)) == result["changed"]

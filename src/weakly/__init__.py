@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from weakly.advice import suggest_fixes as suggest_fixes
     from weakly.advice import suggest_rows as suggest_rows
     from weakly.advice import suggest_rules as suggest_rules
+    from weakly.advice.comparison import compare as compare
+    from weakly.advice.labelling import soft_labels as soft_labels
+    from weakly.advice.labelling import write_soft_labels as write_soft_labels
     from weakly.classifier import WeakClassifier as WeakClassifier
     from weakly.classifier import load as load
     from weakly.errors import WeaklyError as WeaklyError
@@ -34,6 +37,8 @@ __version__ = "0.1.0"
 # Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
 _EXPORTS = {
     "advice": ["evaluate", "explain", "suggest_fixes", "suggest_rows", "suggest_rules"],
+    "advice.comparison": ["compare"],
+    "advice.labelling": ["soft_labels", "write_soft_labels"],
     "classifier": ["WeakClassifier", "load"],
     "errors": ["WeaklyError", "WeaklyWarning"],
     "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],

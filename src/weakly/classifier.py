@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from weakly import model_file, notebook
+from weakly import drift, model_file, notebook
 from weakly.disk import StrPath
 from weakly.embeddings import DEFAULT_NAME, load_embedder
 from weakly.errors import WeaklyError
 from weakly.names import UNKNOWN, class_codes
+from weakly.predictions import choice
+from weakly.predictions.table import predictions
 from weakly.predictor import Predictor
 from weakly.rules import Rules
 from weakly.storage import stored
-from weakly.tables import Block
-from weakly.tables.predictions import write_predictions
+from weakly.tables.write import check_output
 from weakly.training.fit import train
 from weakly.training.summary import FitSummary, describe
 from weakly.votes import Votes
@@ -64,7 +65,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     transformer_ = _fitted("predictor_.encoder.transformer")
     columns_ = _fitted("predictor_.encoder.treatments")
     end_model_ = _fitted("predictor_.end_model")
-    decision_weights_ = _fitted("predictor_.decision.weights")
+    decision_ = _fitted("predictor_.decision.choice")
     class_balance_ = _fitted("fit_summary_.class_balance")
     skipped_ = _fitted("fit_summary_.skipped")
     label_model_ = _fitted("fit_summary_.label_model")
@@ -138,33 +139,105 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         """The probability of each class, rows × `classes_`."""
         check_is_fitted(self)
         table = self.predictor_.encoder.open(X)
+        drift.check(self.fit_summary_.profile, self.predictor_.encoder, table)
         return np.concatenate(list(table.blocks.map(self.predictor_.scorer(table))))
 
     def predict(self, X: Any) -> NDArray:
-        """For each row, the class whose probability times its `decision_weights_` is highest."""
+        """Each row's class, by `decision_weights_` or `with_decision`, which may leave it None."""
         proba = self.predict_proba(X)
-        return self.classes_[self.predictor_.decision(proba)]
+        return self.predictor_.decision.named(proba, self.classes_)
 
-    def write_predictions(self, X: Any, path: StrPath, *, client: Any = None) -> None:
-        """Write the columns of `X`, then `predicted` and one `p_<class>` each, block by block."""
+    def predict_table(
+        self,
+        X: Any,
+        *,
+        top: int | None = None,
+        reasons: int = 0,
+        pos_label: Any = None,
+        skip_known: bool = False,
+    ) -> pl.DataFrame:
+        """Give the columns of `X`, then `predicted` and one `p_<class>` each.
+
+        Parameters
+        ----------
+        X : table or path
+            The rows to classify.
+        top : int, optional
+            Give only this many rows, those likeliest to be `pos_label`, the best first.
+        reasons : int, default 0
+            Add this many of the columns or words that most favour each row's class.
+        pos_label : class, optional
+            The class that `top` ranks by. The default is that of `with_decision`.
+        skip_known : bool, default False
+            With `top`, pass over the rows whose class the fit was given.
+
+        Returns
+        -------
+        polars.DataFrame
+            The reasons are in `reason_1`, `reason_2` and so on.
+        """
         check_is_fitted(self)
-        predictor = self.predictor_
-        table = predictor.encoder.open(X, client)
-        scorer = predictor.scorer(table)
+        fitted, table = (self.predictor_, self.fit_summary_), self.predictor_.encoder.open(X)
+        return predictions(*fitted, table, top, reasons, pos_label, skip_known).collect()
 
-        def predictions(block: Block) -> tuple[NDArray, NDArray]:
-            proba = scorer(block)
-            return predictor.classes[predictor.decision(proba)], proba
+    def write_predictions(
+        self, X: Any, path: StrPath, *, client: Any = None, **options: Any
+    ) -> None:
+        """Write what `predict_table(X, **options)` gives to a file, a block at a time."""
+        check_is_fitted(self)
+        table = self.predictor_.encoder.open(X, client)
+        check_output(path, table.files)
+        predictions(self.predictor_, self.fit_summary_, table, **options).write(path)
 
-        write_predictions(table, predictions, predictor.classes.tolist(), path)
+    def with_decision(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        min_precision: float | None = None,
+        threshold: float | None = None,
+        false_positive_cost: float | None = None,
+        false_negative_cost: float | None = None,
+        min_confidence: float | None = None,
+        pos_label: Any = None,
+    ) -> Self:
+        """Copy the model, and change how the copy goes from probabilities to a class.
+
+        Parameters
+        ----------
+        X, y : table and labels, optional
+            Rows, and true labels of a random part of them, to judge by in place of the fit's own.
+        min_precision : float, optional
+            Cut where this share of the rows that get `pos_label` truly have it.
+        threshold : float, optional
+            Cut at this probability of `pos_label`.
+        false_positive_cost, false_negative_cost : float, optional
+            Cut where the expected cost is least. If only one is given, the other is 1.
+        min_confidence : float, optional
+            Give no class to a row whose class is less likely than this.
+        pos_label : class, optional
+            By default the known positives' class, else 1 of 0 and 1, else the rarer of two.
+
+        Returns
+        -------
+        WeakClassifier
+            Its `decision_` says what to expect, and `save` keeps the decision.
+        """
+        check_is_fitted(self)
+        costs = false_positive_cost, false_negative_cost
+        request = choice.Request(min_precision, threshold, *costs, min_confidence, pos_label)
+        model, fitted = copy(self), (self.predictor_, self.fit_summary_)
+        decision = choice.choose(*fitted, request, X, y)
+        model.predictor_, model.fit_summary_ = choice.deciding_by(decision, *fitted)
+        return model
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows whose label is known."""
         truth = class_codes(y, self.classes_.tolist(), "y (null where unknown)")
         weights = (truth != UNKNOWN) * (1 if sample_weight is None else np.asarray(sample_weight))
-        return float(
-            np.average(self.predictor_.decision(self.predict_proba(X)) == truth, weights=weights)
-        )
+        proba, decision = self.predict_proba(X), self.predictor_.decision
+        is_right = (decision(proba) == truth) & decision.decided(proba)
+        return float(np.average(is_right, weights=weights))
 
     def summary(self) -> dict[str, Any]:
         """What the fit used and found, as plain data."""
@@ -179,6 +252,16 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     @property
     def n_features_in_(self) -> int:
         return len(self.predictor_.encoder.input_columns)
+
+    @property
+    def decision_weights_(self) -> NDArray:
+        """`predict` gives the class whose probability times its weight is highest."""
+        return self.predictor_.decision.weights
+
+    @decision_weights_.setter
+    def decision_weights_(self, weights: Any) -> None:
+        fitted, decision = (self.predictor_, self.fit_summary_), self.predictor_.decision
+        self.predictor_, self.fit_summary_ = choice.deciding_by(decision.weighted(weights), *fitted)
 
     @property
     def threshold_(self) -> float:

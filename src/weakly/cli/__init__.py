@@ -6,7 +6,7 @@ import warnings
 import typer
 
 from weakly import __version__
-from weakly.cli import cache, evaluate, explain, fit, label, llm, output, predict, suggest
+from weakly.cli import cache, compare, evaluate, explain, fit, label, llm, output, predict, suggest
 from weakly.cli.signals import exiting_on_signals
 from weakly.errors import WeaklyError, first_line
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(llm.with_flags(fit.fit))
 app.command()(predict.predict)
+app.command()(compare.compare)
 for command in (label.label, label.rules, evaluate.evaluate, evaluate.report, explain.explain):
     app.command()(llm.with_flags(command, saved_model=True))
 for subcommand in suggest.app.registered_commands:

@@ -1,19 +1,14 @@
-"""`weakly label` and `weakly rules`: what the rules say, with no end model."""
+"""`weakly label` and `weakly rules`: training labels, and what the rules say."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from weakly.cli import options, output
-from weakly.cli.options import Data, Json, Labels, Reading, RulesFile, Scheduler, TableOutput
+from weakly.cli.options import Data, Json, Labels, Reading, RulesFile, Scheduler, TableOutput, Trust
 from weakly.errors import WeaklyError
-
-if TYPE_CHECKING:
-    from weakly.blocks import Blocks
-    from weakly.rules import Rules
-    from weakly.tables import Block, Table
-    from weakly.votes import Evidence
 
 
 class LabelModelName(StrEnum):
@@ -29,6 +24,13 @@ LabelModelOption = Annotated[
 Balance = Annotated[
     list[str] | None,
     Option("--class-balance", metavar="CLASS=SHARE", help="A class's share of the rows, if known."),
+]
+ModelFile = Annotated[
+    Path | None, Option("--model", help="Label by this model's features, votes and true labels.")
+]
+LabellingRules = Annotated[
+    Path | None,
+    Option("--rules", help="Label by these rules alone. With --model: its rules, if in Python."),
 ]
 
 
@@ -48,60 +50,57 @@ def label_model_named(name: LabelModelName, balance: list[str] | None) -> Any:
     return model.set_params(class_balance=shares)
 
 
-def _evidence(rules: "Rules", table: "Table", labels: str | None) -> "Blocks[Evidence]":
-    from weakly import progress
-    from weakly.training.classes import labels_reader
-    from weakly.votes import Evidence
-
-    rules.prepare(table)
-    vote = rules.reader(table)
-    truth = labels_reader(labels, rules.classes, table) if labels else lambda block: None
-    progress.begin("Applying rules")
-    return table.blocks.map(lambda block: Evidence(vote(block), truth(block))).keep()
-
-
-def _count_covered(blocks: "Blocks[Evidence]") -> int:
-    return blocks.sum(lambda block: int(block.votes.covered.sum()))
-
-
 @options.reads_tables
 def label(
     data: Data,
-    rules_file: RulesFile,
     path: TableOutput,
     reading: Reading,
+    model_file: ModelFile = None,
+    rules_file: LabellingRules = None,
     labels: Labels = None,
     label_model: LabelModelOption = LabelModelName.default,
     class_balance: Balance = None,
+    trust: Trust = None,
+    embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Write DATA's columns, then the label model's `predicted`, `p_<class>` and `covered`."""
-    from weakly import progress
+    """Write DATA's columns, then soft labels to train another model on."""
+    from weakly.advice.labelling import write_soft_labels
     from weakly.rules.rules import read_rules
-    from weakly.tables.predictions import write_predictions
     from weakly.tables.write import check_output
 
-    check_output(path, [rules_file, data])
-    rules, model = read_rules(rules_file), label_model_named(label_model, class_balance)
+    check_output(path, [each for each in (model_file, rules_file, data) if each])
+    source: Any
+    if model_file:
+        if class_balance or label_model != LabelModelName.default:
+            raise WeaklyError(
+                "A model has its label model already. Choose another in `weakly fit`."
+            )
+        source, weigher = options.load_model(model_file, trust, rules_file, embedding_model), None
+        columns = source.predictor_.encoder.kinds
+    elif rules_file:
+        source, weigher = read_rules(rules_file), label_model_named(label_model, class_balance)
+        columns = source.columns
+    else:
+        raise BadParameter("Give --model, or --rules for the votes alone.")
     with options.working(scheduler) as client:
-        table = reading.open(data, [*rules.columns, labels], client)
-        blocks = _evidence(rules, table, labels)
-        progress.begin("Fitting the label model")
-        model.fit_blocks(blocks)
-        covered, vote = _count_covered(blocks), rules.reader(table)
-
-        def predictions(block: "Block") -> tuple[Any, ...]:
-            votes = vote(block)
-            return model.predict(votes), model.predict_proba(votes), votes.covered
-
-        write_predictions(table, predictions, model.classes_.tolist(), path, ["covered"])
+        table = reading.open(data, [*columns, labels], client)
+        counts = write_soft_labels(source, table, path, labels, label_model=weigher)
     if path == "-":
         return
     if as_json:
-        output.show_json({"rows": table.height, "covered": covered, "output": path})
-    else:
-        output.say(f"Wrote {table.height:,} labels to {path}. The rules cover {covered:,} rows.")
+        output.show_json({**counts, "output": path})
+        return
+    n_rows, covered, given = counts["rows"], counts["covered"], counts["given"]
+    said = f"Wrote {n_rows:,} labels to {path}."
+    if covered or not model_file:
+        said += f" The rules cover {covered:,} rows."
+    if model_file and given:
+        said += f" {given:,} rows keep the class that you gave them."
+    if not model_file and covered < n_rows:
+        said += " The rest all get one label: --model labels them by their features."
+    output.say(said)
 
 
 @options.reads_tables
@@ -114,14 +113,16 @@ def rules(
     as_json: Json = False,
 ) -> None:
     """Show each rule's coverage, overlap and conflict, and with labels its precision."""
+    from weakly.advice.labelling import applied
     from weakly.rules.rules import read_rules
     from weakly.votes import summarize
 
     ruleset = read_rules(rules_file)
     with options.working(scheduler) as client:
         table = reading.open(data, [*ruleset.columns, labels], client)
-        blocks = _evidence(ruleset, table, labels)
-        summary, covered = summarize(blocks).to_dicts(), _count_covered(blocks)
+        blocks = applied(ruleset, table, labels)
+        summary = summarize(blocks).to_dicts()
+        covered = blocks.sum(lambda block: int(block.votes.covered.sum()))
     if as_json:
         output.show_json({"rows": table.height, "covered": covered, "rules": summary})
         return

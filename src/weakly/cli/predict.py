@@ -1,7 +1,37 @@
 """`weakly predict`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
+from weakly.errors import WeaklyError, collected_warnings
+
+if TYPE_CHECKING:
+    from weakly.decision import Choice
+
+
+def _option(metavar: str | None, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel="Deciding")
+
+
+Top = Annotated[int | None, _option("N", "Write only the N likeliest rows, the best first.")]
+SkipKnown = Annotated[
+    bool, _option(None, "With --top, pass over rows whose class the fit was given.", "--skip-known")
+]
+Precision = Annotated[float | None, _option("P", "Cut where this share of the picks is right.")]
+Threshold = Annotated[float | None, _option("P", "Cut at this probability.")]
+AlarmCost = Annotated[float | None, _option("COST", "What a row wrongly picked costs.")]
+MissCost = Annotated[float | None, _option("COST", "What a row wrongly passed over costs.")]
+Confidence = Annotated[float | None, _option("P", "Give no class that is less likely than this.")]
+PosLabel = Annotated[str | None, _option("CLASS", "The class that a cut or --top is for.")]
+Labels = Annotated[
+    str | None, _option("COLUMN", "True labels of random rows, to judge the cut by.")
+]
+Reasons = Annotated[int, _option("N", "Add the N columns or words that most favour each class.")]
+Save = Annotated[Path | None, _option("MODEL", "Save the model with this decision.")]
 
 
 @options.reads_tables
@@ -10,22 +40,117 @@ def predict(
     data: Data,
     path: TableOutput,
     reading: Reading,
+    top: Top = None,
+    skip_known: SkipKnown = False,
+    min_precision: Precision = None,
+    threshold: Threshold = None,
+    false_positive_cost: AlarmCost = None,
+    false_negative_cost: MissCost = None,
+    min_confidence: Confidence = None,
+    pos_label: PosLabel = None,
+    labels: Labels = None,
+    reasons: Reasons = 0,
+    save: Save = None,
     trust: Trust = None,
     embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Write DATA's columns, then `predicted` and one `p_<class>` each."""
+    from weakly.predictions.table import predictions
     from weakly.tables.write import check_output
 
+    cut = {
+        "min_precision": min_precision,
+        "threshold": threshold,
+        "false_positive_cost": false_positive_cost,
+        "false_negative_cost": false_negative_cost,
+        "min_confidence": min_confidence,
+    }
+    asked: dict[str, Any] = {name: value for name, value in cut.items() if value is not None}
+    if labels and not asked:
+        raise WeaklyError("--labels is for judging a cut. To score the model: weakly evaluate.")
+    if save and not (asked or top):
+        raise WeaklyError("--save needs a decision to save, such as --min-precision or --top.")
     check_output(path, [model, data])
     classifier = options.load_model(model, trust, None, embedding_model)
-    with options.working(scheduler) as client:
-        table = reading.open(data, classifier.predictor_.encoder.kinds, client)
-        classifier.write_predictions(table, path)
+    with collected_warnings() as warnings, options.working(scheduler) as client:
+        table = reading.open(data, [*classifier.predictor_.encoder.kinds, labels], client)
+        check_output(path, table.files)
+        if save:
+            _check_model_path(save, path, table.files)
+        X = table if labels or classifier.fit_summary_.table_proba is None else None
+        if asked:
+            classifier = classifier.with_decision(X, labels, pos_label=pos_label, **asked)
+        fitted = classifier.predictor_, classifier.fit_summary_
+        made = predictions(*fitted, table, top, reasons, pos_label, skip_known)
+        made.write(path)
+        listed = None
+        if made.top is not None:
+            lowest = float(made.top.scores[-1]) if len(made.top.scores) else None
+            name = classifier.classes_[made.target].item()
+            listed = {"class": name, "rows": len(made.top.scores), "lowest": lowest}
+            if save and lowest and not asked:  # a cut takes the rows above it
+                classifier = classifier.with_decision(
+                    X, threshold=lowest * (1 - 1e-9), pos_label=name
+                )
+        if save:
+            classifier.save(save)
     if path == "-":
         return
     if as_json:
-        output.show_json({"rows": table.height, "classes": classifier.classes_, "output": path})
+        result = {"rows": table.height, "classes": classifier.classes_, "output": path}
+        found = {"decision": classifier.decision_, "top": listed, "changes": made.changes}
+        output.show_json(result | found | {"saved": save, "warnings": warnings})
+        return
+    output.say(_written(table.height, top, listed, path))
+    if classifier.decision_:
+        output.say(_decided(classifier.decision_))
+    if save:
+        output.say(f"Saved the model with this decision to {save}.")
+
+
+def _check_model_path(save: Path, path: str, inputs: Any) -> None:
+    from weakly.tables.write import check_output
+
+    check_output(save, inputs)
+    if save.resolve() == Path(path).resolve():
+        raise WeaklyError("--save and --output name the same file.")
+
+
+def _written(n_rows: int, top: int | None, listed: dict[str, Any] | None, path: str) -> str:
+    if top is None or listed is None:
+        return f"Wrote {n_rows:,} predictions to {path}."
+    if not listed["rows"]:
+        return f"No row qualifies as {listed['class']!r}, so {path} has none."
+    return (
+        f"Wrote the {listed['rows']:,} rows likeliest to be {listed['class']!r} to {path}, down to "
+        f"a probability of {listed['lowest']:.3f}." + " No more qualify." * (listed["rows"] < top)
+    )
+
+
+def _decided(choice: "Choice") -> str:
+    said = []
+    if choice["threshold"] is not None:
+        said.append(
+            f"A row is {choice['class']!r} above a probability of {choice['threshold']:.3f}."
+        )
+    if choice["min_confidence"]:
+        left = "" if choice["decided"] is None else f": about {1 - choice['decided']:.0%} of rows"
+        said.append(f"It gets no class under a confidence of {choice['min_confidence']:.3f}{left}.")
+    if choice["precision"] is None:
+        return " ".join(said)
+    figure = f"{'at most' if choice['at_most'] else 'about'} {choice['precision']:.0%}"
+    if ends := choice["precision_interval"]:
+        figure += f" ({ends[0]:.0%} to {ends[1]:.0%})"
+    basis = {
+        "labels": f"By {choice['labels']:,} true labels",
+        "known positives": "By the fit's estimates from known positives, with no true label",
+        "probabilities": "By the fit's own estimates, with no true label",
+    }[choice["basis"]]
+    if choice["class"] is None:
+        said.append(f"{basis}, accuracy on the decided rows is {figure}.")
     else:
-        output.say(f"Wrote {table.height:,} predictions to {path}.")
+        share, recall = (output.percent(each) for each in (choice["share"], choice["recall"]))
+        said.append(f"{basis}, precision is {figure} and recall {recall}, on {share} of rows.")
+    return " ".join(said)

@@ -18,7 +18,7 @@ from weakly.words import LETTER, TOKEN, simplified
 BITS = 22
 _START = zlib.crc32(b"^^")  # stands before a text's first word, and is no token itself
 _CHARACTERS_AT_ONCE = 2**18  # keeps the arrays in the processor's cache
-_STEM = 4  # letters, which refund, refunds and refunded share
+STEM = 4  # letters, which refund, refunds and refunded share
 _IN_TOKEN, _JOINS, _DIGIT = 1, 2, 4
 
 
@@ -58,7 +58,7 @@ def terms_of(batch: pl.Series, stems: bool) -> Terms:
     previous[1:], previous[tokens.first] = word[:-1], _START
     stemmed = _stemmed(tokens, stems)
     start = tokens.start[stemmed]
-    stem = ~_crc32(tokens.points, start, start + _STEM)  # inverted, to differ from a whole word
+    stem = ~_crc32(tokens.points, start, start + STEM)  # inverted, to differ from a whole word
     mixed = np.concatenate([word, shape, previous * np.uint32(0x85EBCA6B) + word, stem])
     bucket = mixed * np.uint32(0x9E3779B1) >> np.uint32(32 - BITS)
     row = np.concatenate([tokens.row, tokens.row[tokens.numeric], tokens.row, tokens.row[stemmed]])
@@ -76,13 +76,13 @@ def spellings(batch: pl.Series, stems: bool) -> list[str]:
         previous[place] = "(start)"
     pairs = map(" ".join, zip(previous, words, strict=True))
     shapes = (shaped[spans[place]] for place in tokens.numeric)
-    starts = (words[place][:_STEM] + "…" for place in _stemmed(tokens, stems))
+    starts = (words[place][:STEM] + "…" for place in _stemmed(tokens, stems))
     return [*words, *shapes, *pairs, *starts]
 
 
 def _stemmed(tokens: _Tokens, stems: bool) -> NDArray:
     """The places of the tokens that give a stem."""
-    return np.flatnonzero(tokens.stop - tokens.start >= _STEM) if stems else np.empty(0, int)
+    return np.flatnonzero(tokens.stop - tokens.start >= STEM) if stems else np.empty(0, int)
 
 
 def _tokens(batch: pl.Series) -> _Tokens:

@@ -9,10 +9,13 @@ from weakly.training.summary import FitSummary
 
 
 def target_class(predictor: Predictor, summary: FitSummary, pos_label: Any = None) -> int | None:
-    """The code of `pos_label`, else the known positives' class, else of two 1 or the rarer."""
-    classes = predictor.classes.tolist()
-    name = summary.pos_label if pos_label is None else pos_label
-    if name is not None:
+    """The code of `pos_label`, else of a saved cut's class, else of the known positives' class.
+
+    Failing those it is 1 of classes 0 and 1, the rarer of any other two, and None of more.
+    """
+    classes, choice = predictor.classes.tolist(), predictor.decision.choice
+    names = pos_label, choice and choice["class"], summary.pos_label
+    if (name := next((each for each in names if each is not None), None)) is not None:
         if (code := class_finder(classes)(name)) in (None, UNKNOWN):
             raise WeaklyError(f"{name!r} is not a class. {nearest(name, classes)}")
         return code

@@ -1,0 +1,219 @@
+"""Training labels for another model: from a fitted classifier, or from rules alone."""
+
+from functools import partial
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import clone
+
+from weakly import drift, progress
+from weakly.advice.model import FittedModel
+from weakly.blocks import Blocks
+from weakly.disk import StrPath
+from weakly.errors import WeaklyError
+from weakly.labels import LabelModel
+from weakly.names import UNKNOWN
+from weakly.predictions.known import Matches, movable
+from weakly.predictions.table import column_names, extended
+from weakly.rules import Rules
+from weakly.tables import Block, Table, open_table
+from weakly.tables.predictions import free_names
+from weakly.tables.write import check_output, write_table
+from weakly.training.classes import as_labels, labels_reader
+from weakly.training.rows import Rows
+from weakly.votes import Evidence
+
+CLASSIFIER_WEIGHT = 0.5  # in the geometric mean with the label model, on a row with a vote
+
+
+class Counts(TypedDict):
+    rows: int
+    covered: int
+    given: int
+
+
+class _Labels(NamedTuple):
+    """Of a block's rows."""
+
+    predicted: NDArray
+    proba: NDArray
+    covered: NDArray
+    given: NDArray
+
+
+class _Labelling(NamedTuple):
+    table: Table
+    classes: NDArray
+    labels: Blocks[_Labels]
+    further: list[str]
+
+    def blocks(self) -> Blocks[Block]:
+        names = free_names(column_names(self.classes, self.further), self.table.columns)
+        return self.table.blocks.zip(self.labels).map(partial(_extended, names, self.further))
+
+
+def soft_labels(
+    model: Any, X: Any, y: Any = None, *, votes: Any = None, label_model: Any = None
+) -> pl.DataFrame:
+    """Label each row of a table, to train another model on.
+
+    Parameters
+    ----------
+    model : WeakClassifier or Rules
+        A fitted classifier labels by features, votes and every class that it was given. Rules
+        label by a label model alone, which knows nothing of a row with no vote.
+    X : table or path
+        The rows to label.
+    y : array-like or str, optional
+        True labels, null where unknown, or the name of their column.
+    votes : Votes, optional
+        The votes on `X`, for a classifier that was fitted with `votes`.
+    label_model : estimator, optional
+        With rules, in place of `LabelModel()`.
+
+    Returns
+    -------
+    polars.DataFrame
+        The columns of `X`, `predicted`, one `p_<class>` each and `covered`. A classifier adds
+        `confidence` and `given`.
+    """
+    blocks = _labelling(model, X, y, votes, label_model, None).blocks()
+    return pl.concat(block.frame for block in blocks)
+
+
+def write_soft_labels(
+    model: Any,
+    X: Any,
+    path: StrPath,
+    y: Any = None,
+    *,
+    votes: Any = None,
+    label_model: Any = None,
+    client: Any = None,
+) -> Counts:
+    """Write what `soft_labels` gives to a file, a block at a time.
+
+    Parameters
+    ----------
+    model, X : object
+        As for `soft_labels`.
+    path : str or path
+        The file, or a folder for Parquet parts.
+    y, votes, label_model : object, optional
+        As for `soft_labels`.
+    client : distributed.Client, optional
+        Its workers then read and write the rows.
+
+    Returns
+    -------
+    dict
+        The numbers of `rows`, of those `covered` by a vote, and of those whose class was `given`.
+    """
+    labelling = _labelling(model, X, y, votes, label_model, client, path)
+    covered, given = labelling.labels.sum(lambda each: (each.covered.sum(), each.given.sum()))
+    progress.begin("Writing labels")
+    write_table(labelling.blocks(), path)
+    return Counts(rows=labelling.table.height, covered=int(covered), given=int(given))
+
+
+def _labelling(
+    model: Any, X: Any, y: Any, votes: Any, label_model: Any, client: Any, path: StrPath = "-"
+) -> _Labelling:
+    y = y if y is None or isinstance(y, str) else as_labels(y, X)
+    if isinstance(model, Rules):
+        if votes is not None:
+            raise WeaklyError("Give rules or votes, not both.")
+        table = open_table(X, [*model.columns, *[y] * isinstance(y, str)], None, client)
+        check_output(path, table.files)
+        return _by_rules(model, table, y, LabelModel() if label_model is None else label_model)
+    if label_model is not None:
+        raise WeaklyError("A fitted model has its own label model. Choose another in the fit.")
+    settings, model = model, FittedModel.of(model)
+    table = model.predictor.encoder.open(X, client)
+    check_output(path, table.files)
+    truth = None if y is None else labels_reader(y, model.classes, table, settings)
+    maker = model.row_maker(table, votes, truth)
+    drift.check(model.summary.profile, model.predictor.encoder, table)
+    labels = _by_classifier(model, table.blocks.map(maker))
+    return _Labelling(table, model.predictor.classes, labels, ["covered", "confidence", "given"])
+
+
+def applied(rules: Rules, table: Table, y: Any) -> Blocks[Evidence]:
+    """The votes and labels of every row, kept, so that no rule runs twice."""
+    if not len(rules):
+        raise WeaklyError("There are only descriptions, and no rule to vote. Fit a model first.")
+    truth = labels_reader(y, rules.classes, table) if y is not None else lambda block: None
+    rules.prepare(table)
+    vote = rules.reader(table)
+    progress.begin("Applying rules")
+    return table.blocks.map(lambda block: Evidence(vote(block), truth(block))).keep()
+
+
+def _by_rules(rules: Rules, table: Table, y: Any, label_model: Any) -> _Labelling:
+    if not hasattr(label_model, "fit_blocks"):
+        raise WeaklyError("`label_model` must be one of weakly's. Fit your own on rules.apply(X).")
+    evidence = applied(rules, table, y)
+    progress.begin("Fitting the label model")
+    fitted = clone(label_model).fit_blocks(evidence)
+    return _Labelling(
+        table, fitted.classes_, evidence.map(partial(_by_votes, fitted)).keep(), ["covered"]
+    )
+
+
+def _by_votes(label_model: Any, block: Evidence) -> _Labels:
+    votes = block.votes
+    given = np.zeros(len(votes), bool) if block.y is None else block.y != UNKNOWN
+    return _Labels(
+        label_model.predict(votes), label_model.predict_proba(votes), votes.covered, given
+    )
+
+
+class _Guessed(NamedTuple):
+    """Of a block's rows, before any class that the user gave has its say."""
+
+    proba: NDArray
+    covered: NDArray
+    y: NDArray
+    matches: Matches
+
+
+def _by_classifier(model: FittedModel, blocks: Blocks[Rows]) -> Blocks[_Labels]:
+    progress.begin("Labelling rows")
+    known = model.summary.known
+    guessed = blocks.map(partial(_guessed, model._replace(rules=None))).keep()
+    may_move = movable(known, guessed.sum(lambda block: block.matches.counts(known)))
+    return guessed.map(partial(_settled, model.predictor.classes, known.labels, may_move))
+
+
+def _guessed(model: FittedModel, rows: Rows) -> _Guessed:
+    X, proba = None, np.empty((0, len(model.classes)))
+    if len(rows.y):
+        X = model.predictor.encoder(rows.features)
+        proba = with_votes(model.predictor.probabilities(X), model.summary.label_model, rows)
+    return _Guessed(proba, rows.covered, rows.y, Matches.of(model.summary.known, X, rows.place))
+
+
+def _settled(classes: NDArray, known: NDArray, may_move: NDArray, block: _Guessed) -> _Labels:
+    in_fit = np.append(known, UNKNOWN)[block.matches.entries(may_move)]
+    truth = np.where(block.y == UNKNOWN, in_fit, block.y)
+    given = truth != UNKNOWN
+    proba = np.where(given[:, None], truth[:, None] == np.arange(len(classes)), block.proba)
+    return _Labels(classes[proba.argmax(axis=1)], proba, block.covered, given)
+
+
+def with_votes(proba: NDArray, label_model: Any, rows: Rows) -> NDArray:
+    if rows.votes is None or not (covered := rows.covered).any():
+        return proba
+    by_votes = np.log(np.clip(label_model.predict_proba(rows.votes[covered]), 1e-4, 1))
+    by_features = np.log(proba[covered].clip(1e-4))
+    proba[covered] = softmax(by_votes + CLASSIFIER_WEIGHT * (by_features - by_votes), axis=1)
+    return proba
+
+
+def _extended(names: list[str], further: list[str], pair: tuple[Block, _Labels]) -> Block:
+    block, labels = pair
+    columns = labels._asdict() | {"confidence": labels.proba.max(axis=1)}
+    return extended(block, names, [labels.predicted, *labels.proba.T, *map(columns.get, further)])

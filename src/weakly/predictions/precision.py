@@ -1,0 +1,81 @@
+"""The precision of every cut through a table's scores, estimated from a few labelled rows.
+
+Counting the labels above a cut is noisy, and the lowest cut that passes is mostly a lucky one. So
+the labels fit a smooth curve instead, which is then averaged over the table's rows above each cut:
+
+    logit P(hit | score) = logit(score) + basis(score) · w,    w ~ N(0, I)
+
+The basis holds a shift, a slope and a random walk over the ranks. The posterior is Laplace's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+SHIFT, SLOPE, WALK = 2.0, 0.5, 3.0  # prior standard deviations, in logits
+STEPS = 12  # of the walk
+
+
+class Curve(NamedTuple):
+    """One entry for each cut, the strictest first. A cut takes the scores above its threshold."""
+
+    thresholds: NDArray
+    shares: NDArray  # of the rows
+    precision: NDArray
+    errors: NDArray  # standard errors of the precision; 0 where no label was there to give any
+
+    @property
+    def recall(self) -> NDArray:
+        return self.precision * self.shares / max(self.precision[-1], 1e-12)
+
+
+def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curve:
+    """`scores` are probabilities of a hit on random rows, and `labelled` those on labelled rows.
+
+    With no labelled row, the scores are taken at their word.
+    """
+    ranked = np.sort(scores)[::-1]
+    rows = np.arange(1, len(ranked) + 1)
+    chances, errors = ranked, np.zeros(len(ranked))
+    if len(labelled):
+        logits, seen = _logits(ranked), _logits(labelled)
+        weights, covariance = _posterior(_basis(seen, logits), seen, is_hit)
+        basis = _basis(logits, logits)
+        chances = expit(logits + basis @ weights)
+        slopes = (basis * (chances * (1 - chances))[:, None]).cumsum(axis=0) / rows[:, None]
+        errors = np.sqrt((slopes @ covariance * slopes).sum(axis=1))
+    below = np.append(ranked[1:], 0)
+    ends = (ranked > below) | (rows == len(rows))  # tied rows stay together
+    thresholds = np.append((ranked + below)[:-1] / 2, 0)
+    precision = chances.cumsum() / rows
+    return Curve(thresholds[ends], rows[ends] / len(rows), precision[ends], errors[ends])
+
+
+def _logits(scores: NDArray) -> NDArray:
+    return logit(scores.clip(1e-4, 1 - 1e-4))
+
+
+def _basis(logits: NDArray, ranked: NDArray) -> NDArray:
+    rank = np.interp(logits, ranked[::-1], np.linspace(0, STEPS, len(ranked)))
+    ramps = (rank[:, None] - np.arange(STEPS)).clip(0, 1) - 0.5
+    return np.column_stack(
+        [np.full(len(logits), SHIFT), SLOPE * (logits - ranked.mean()), WALK * ramps / STEPS**0.5]
+    )
+
+
+def _posterior(basis: NDArray, offsets: NDArray, is_hit: NDArray) -> tuple[NDArray, NDArray]:
+    def cost(weights: NDArray) -> tuple[float, NDArray]:
+        logits = offsets + basis @ weights
+        value = np.logaddexp(0, logits).sum() - logits @ is_hit + weights @ weights / 2
+        return value, basis.T @ (expit(logits) - is_hit) + weights
+
+    def hessian(weights: NDArray) -> NDArray:
+        chances = expit(offsets + basis @ weights)
+        return (basis.T * (chances * (1 - chances))) @ basis + np.eye(len(weights))
+
+    start = np.zeros(basis.shape[1])
+    weights = minimize(cost, start, jac=True, hess=hessian, method="trust-exact").x
+    return weights, np.linalg.inv(hessian(weights))

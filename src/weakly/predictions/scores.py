@@ -1,0 +1,85 @@
+"""The scores on which a cut is chosen: those that the fit kept, or those of another table."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly import progress
+from weakly.errors import WeaklyError
+from weakly.names import UNKNOWN
+from weakly.predictions.known import Matches
+from weakly.predictor import Predictor
+from weakly.tables import Block
+from weakly.tables.readers import Reader
+from weakly.tables.view import View
+from weakly.training.classes import as_labels, labels_reader
+from weakly.training.known_rows import KnownRows, Source
+from weakly.training.rows import splitmix64
+from weakly.training.summary import FitSummary
+
+MIN_LABELS = 20  # fewer say less than the fit's own estimates
+_RANDOM_ROWS = 20_000  # of a table that is given to choose on
+
+
+class Scores(NamedTuple):
+    """Probabilities, rows × classes, from models that were not told those rows' classes."""
+
+    random: NDArray | None
+    labelled: NDArray
+    truth: NDArray  # of the labelled rows
+
+
+def scores_of_fit(summary: FitSummary) -> Scores:
+    proba, truth = _random_labels(summary.known)
+    enough = len(truth) if len(truth) >= MIN_LABELS else 0
+    return Scores(summary.table_proba, proba[:enough], truth[:enough])
+
+
+def _random_labels(known: KnownRows) -> tuple[NDArray, NDArray]:
+    usable = (known.sources == Source.LABEL) & ~np.isnan(known.proba).any(axis=1)
+    return known.proba[usable], known.labels[usable]
+
+
+def scores_of_table(predictor: Predictor, summary: FitSummary, X: Any, y: Any) -> Scores:
+    """A row that the fit was given counts by its out-of-fold probability."""
+    table, labels = predictor.encoder.open(X), None
+    if y is not None:
+        y = y if isinstance(y, str) else as_labels(y, X)
+        labels = labels_reader(y, predictor.classes.tolist(), table, summary)
+    view, fraction = predictor.encoder.view(table), _RANDOM_ROWS / max(table.height, 1)
+    progress.begin("Scoring rows")
+    scored = table.blocks.map(partial(_scored, predictor, summary.known, view, labels, fraction))
+    random, labelled, truth = map(np.concatenate, zip(*scored, strict=True))
+    if labels is None:
+        return scores_of_fit(summary)._replace(random=random)
+    if len(truth) < MIN_LABELS:
+        raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {len(truth)}.")
+    return Scores(random, labelled, truth)
+
+
+def _scored(
+    predictor: Predictor,
+    known: KnownRows,
+    view: View,
+    labels: Reader | None,
+    fraction: float,
+    block: Block,
+) -> tuple[NDArray, NDArray, NDArray]:
+    places = block.start + np.arange(block.frame.height)
+    truth = np.full(len(places), UNKNOWN) if labels is None else labels(block)
+    is_drawn = splitmix64(places) / 2**64 < fraction
+    wanted = is_drawn | (truth != UNKNOWN)
+    if not wanted.any():
+        return *[np.empty((0, len(predictor.classes)))] * 2, truth[:0]  # type: ignore[return-value]
+    X = predictor.encoder(view(block.frame.filter(wanted)))
+    proba, truth = predictor.probabilities(X), truth[wanted]
+    entry = Matches.of(known, X, places[wanted]).entries(~known.is_repeated)
+    # To leave out the known positives would thin the labels of their class. Only a version 1 file,
+    # which holds no probabilities for them, has to.
+    usable = (truth != UNKNOWN) & ((entry >= 0) | ~known.recognise(X, places[wanted]))
+    held = np.flatnonzero(entry >= 0)
+    held = held[~np.isnan(known.proba[entry[held], 0])]
+    proba[held] = known.proba[entry[held]]
+    return proba[is_drawn[wanted]], proba[usable], truth[usable]

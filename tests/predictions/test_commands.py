@@ -1,0 +1,76 @@
+import json
+
+import polars as pl
+import pytest
+
+import weakly as wk
+
+
+@pytest.fixture(autouse=True)
+def folder(labelled, prospects, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labelled.save("model")
+    prospects[:1000].write_csv("new.csv")
+
+
+def test_a_cut_is_chosen_saved_and_applied_again(weakly):
+    said = weakly(
+        "predict", "model", "new.csv", "--min-precision", 0.8, "--save", "cut", "-o", "a.csv"
+    )
+    assert "By 300 true labels, precision is about 8" in said.out and not said.err
+    again = json.loads(weakly("predict", "cut", "new.csv", "-o", "b.csv", "--json").out)
+    assert again["decision"] == wk.load("model").with_decision(min_precision=0.8).decision_
+    assert pl.read_csv("a.csv").equals(pl.read_csv("b.csv"))
+
+
+def test_a_call_list_and_its_cut(weakly):
+    said = weakly(
+        "predict", "model", "new.csv", "--top", 40, "--reasons", 2, "--save", "model", "-o", "a.csv"
+    )
+    assert "the 40 rows likeliest to be 'buys'" in said.out
+    assert pl.read_csv("a.csv").shape == (40, 10)
+    assert (wk.load("model").predict("new.csv") == "buys").sum() == 40
+
+
+def test_changes_are_in_the_warnings_and_the_json(weakly, prospects):
+    prospects[:500].with_columns(pl.col("noise") * 100, size=None, plan=pl.lit("new")).write_csv(
+        "odd.csv"
+    )
+    said = weakly("predict", "model", "odd.csv", "-o", "a.csv", "--json")
+    result = json.loads(said.out)
+    assert [change["column"] for change in result["changes"]] == ["size", "plan", "noise"]
+    assert len(result["warnings"]) == 3 and all(each in said.err for each in result["warnings"])
+
+
+def test_compare(weakly):
+    weakly("predict", "model", "new.csv", "--threshold", 0.99, "--save", "strict", "-o", "a.csv")
+    said = weakly("compare", "model", "strict", "new.csv", "--labels", "truth", "-o", "changed.csv")
+    assert "The old model is better: macro F1" in said.out
+    result = json.loads(weakly("compare", "model", "strict", "new.csv", "--json").out)
+    assert result["changed"] == len(pl.read_csv("changed.csv")) > 0
+
+
+def test_label_with_a_model(weakly, customers):
+    customers.write_csv("old.csv")
+    assert (
+        "300 rows keep the class"
+        in weakly("label", "old.csv", "--model", "model", "-o", "a.csv").out
+    )
+    assert pl.read_csv("a.csv").columns[-2:] == ["confidence", "given"]
+    assert weakly("label", "old.csv", "-o", "a.csv").code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--top", 5, "--save", "new.csv"], "overwrite an input"),
+        (["--top", 5, "--save", "a.csv"], "the same file"),
+        (["--save", "other"], "needs a decision"),
+        (["--labels", "truth"], "judging a cut"),
+        (["--min-confidence", 80], "from 0 to 1"),
+    ],
+)
+def test_refusals_write_nothing(weakly, tmp_path, arguments, message):
+    said = weakly("predict", "model", "new.csv", "-o", "a.csv", *arguments)
+    assert said.code == 1 and message in said.err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "new.csv"]
