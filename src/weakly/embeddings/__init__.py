@@ -1,6 +1,6 @@
 """From texts to vectors, by a pretrained model."""
 
-from weakly.embeddings.embedder import Embedder, load_embedder, unit_rows
+from weakly.embeddings.embedder import Embedder, load_embedder
 from weakly.embeddings.onnx_model import DEFAULT_NAME
 
-__all__ = ["DEFAULT_NAME", "Embedder", "load_embedder", "unit_rows"]
+__all__ = ["DEFAULT_NAME", "Embedder", "load_embedder"]

@@ -28,7 +28,7 @@ class Model(Protocol):
     fingerprint: str  # changes with anything that changes a vector
 
     def embed(self, texts: list[str]) -> NDArray:
-        """Texts × dimensions, of any length."""
+        """Texts × dimensions, each row of length 1."""
 
 
 class Source(NamedTuple):
@@ -104,12 +104,6 @@ def load_embedder(model: Any = True) -> Embedder:
     return Embedder(DEFAULT_NAME if is_copy else Path(source.name).name, probe, source)
 
 
-def unit_rows(vectors: NDArray) -> NDArray:
-    """Each row scaled to length 1. A row of zeros stays as it is."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
-
-
 def _source(model: Any) -> Source:
     if model is True or model is np.True_:
         return _DEFAULT
@@ -153,7 +147,7 @@ def _embed(source: Source, texts: list[str]) -> NDArray:
     model = _open(source)
 
     def compute(some: list[str]) -> list[bytes]:
-        return [vector.tobytes() for vector in unit_rows(model.embed(some)).astype("<f4")]
+        return [vector.tobytes() for vector in model.embed(some).astype("<f4")]
 
     if len(texts) > _TEXTS_AT_ONCE:
         progress.begin("Embedding texts")

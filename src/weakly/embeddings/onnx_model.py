@@ -13,7 +13,7 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from weakly.embeddings.windows import summed, windows
+from weakly.embeddings.windows import averaged, windows
 from weakly.errors import WeaklyError, first_line, require
 
 DEFAULT_NAME = "all-MiniLM-L6-v2"
@@ -46,7 +46,7 @@ class OnnxModel:
 
     def embed(self, texts: list[str]) -> NDArray:
         encoded = self.tokenizer.encode_batch(texts, add_special_tokens=False)
-        return summed(self._embed_pieces, [self._pieces(each.ids) for each in encoded])
+        return averaged(self._embed_pieces, [self._pieces(each.ids) for each in encoded])
 
     def _pieces(self, ids: list[int]) -> list[list[int]]:
         spans = windows(len(ids), self.max_tokens - 2)

@@ -5,7 +5,7 @@ from threading import Lock
 
 from numpy.typing import NDArray
 
-from weakly.embeddings.windows import summed, windows
+from weakly.embeddings.windows import averaged, windows
 from weakly.errors import WeaklyError
 
 
@@ -28,7 +28,7 @@ class TorchModel:
 
     def embed(self, texts: list[str]) -> NDArray:
         with self.lock:
-            return summed(self._embed_pieces, [self._pieces(text) for text in texts])
+            return averaged(self._embed_pieces, [self._pieces(text) for text in texts])
 
     def _pieces(self, text: str) -> list[str]:
         tokenizer = self.model.tokenizer

@@ -21,7 +21,11 @@ def windows(n_tokens: int, limit: int) -> list[slice]:
     return [slice(start, start + size) for start in starts]
 
 
-def summed(embed: Callable[[list[T]], NDArray], pieces: Sequence[Sequence[T]]) -> NDArray:
-    """For each text, the sum of its pieces' vectors."""
-    starts = np.cumsum([0, *map(len, pieces[:-1])])
-    return np.add.reduceat(embed([piece for text in pieces for piece in text]), starts)
+def averaged(embed: Callable[[list[T]], NDArray], pieces: Sequence[Sequence[T]]) -> NDArray:
+    """For each text, the mean direction of its pieces' vectors."""
+    vectors = _unit_rows(embed([piece for text in pieces for piece in text]))
+    return _unit_rows(np.add.reduceat(vectors, np.cumsum([0, *map(len, pieces[:-1])])))
+
+
+def _unit_rows(vectors: NDArray) -> NDArray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
