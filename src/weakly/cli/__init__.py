@@ -6,7 +6,19 @@ import warnings
 import typer
 
 from weakly import __version__
-from weakly.cli import cache, compare, evaluate, explain, fit, label, llm, output, predict, suggest
+from weakly.cli import (
+    cache,
+    compare,
+    evaluate,
+    explain,
+    fit,
+    label,
+    llm,
+    output,
+    predict,
+    suggest,
+    workbench,
+)
 from weakly.cli.signals import exiting_on_signals
 from weakly.errors import WeaklyError, first_line
 
@@ -25,6 +37,7 @@ for subcommand in suggest.app.registered_commands:
     assert subcommand.callback
     subcommand.callback = llm.with_flags(subcommand.callback, saved_model=True)
 app.add_typer(suggest.app, name="suggest")
+app.command()(llm.with_flags(workbench.workbench))
 app.command()(cache.cache)
 
 

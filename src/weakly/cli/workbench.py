@@ -1,0 +1,68 @@
+"""`weakly workbench`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+from weakly.cli import options
+from weakly.cli.options import Data, Reading
+from weakly.errors import WeaklyError, require
+
+
+@options.reads_tables
+def workbench(
+    context: Context,
+    data: Data,
+    reading: Reading,
+    rules: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The TOML file to edit or make. By default it is beside DATA."),
+    ] = None,
+    positives: Annotated[
+        str | None, Option(metavar="FILE", help="A table of known positives, or of their ids.")
+    ] = None,
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COLUMN", help="The column that matches --positives to DATA."),
+    ] = None,
+    embedding_model: options.EmbeddingModel = None,
+    port: Annotated[int, Option(min=0, max=65535, help="The port, if not any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Write rules, label rows and watch the model improve, on one page in your browser."""
+    for module in ("starlette", "tomlkit", "uvicorn"):
+        require(module, "workbench")
+    from weakly.rules import LanguageModel
+    from weakly.workbench.server import serve
+    from weakly.workbench.sources import Sources
+
+    if "-" in (data, positives):
+        raise WeaklyError("The workbench needs a table on disk, which it can read again.")
+    with options.working():
+        table = reading.open(data, [id_column])
+        listed = reading.open(positives, table.columns) if positives else None
+    shared = [*(field.name for field in fields(Reading)), "embedding_model"]
+    sources = Sources(
+        table,
+        rules,
+        listed,
+        id_column and table.find(id_column),
+        LanguageModel.current(),
+        embedding_model,
+        flags=_as_given(context, shared),
+        llm_flags=_as_given(context, ["llm_url", "llm_model", "llm_rows"]),
+    )
+    serve(sources, port, browser)
+
+
+def _as_given(context: Context, names: list[str]) -> list[str]:
+    """These options of the running command, as another command would take them."""
+    flags = []
+    for option in context.command.params:
+        given: Any = context.params[option.name] if option.name in names else None
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is not None and value is not False:
+                flags.append(option.opts[0] + f"={value}" * (value is not True))
+    return flags

@@ -1,0 +1,88 @@
+"""A rule that is still being typed, and what it would do."""
+
+import re
+from collections.abc import Collection
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.advice.examples import matcher
+from weakly.errors import WeaklyError
+from weakly.metrics import ratio
+from weakly.rules import Rules
+from weakly.rules.definition import KINDS
+from weakly.tables import Table
+from weakly.tables.sheet import SKIPPED
+from weakly.tables.view import matching
+from weakly.votes import Votes
+from weakly.workbench.display import Marker, Snapshot
+from weakly.workbench.rules_file import Keys, parsed
+from weakly.workbench.voting import agreement
+
+_NAME_LENGTH = 24
+
+
+def completed(keys: Keys | None, toml: str | None, taken: Collection[str], column: Any) -> Keys:
+    """The keys to write: with a name, and with no `column` that the file already gives."""
+    keys = parsed(toml) if toml is not None else dict(keys or {})
+    if toml is None and keys.get("column") == column:
+        keys.pop("column", None)
+    if "name" not in keys:
+        test = next((keys[kind] for kind in KINDS if kind in keys), "")
+        keys = {"name": free_name(_stem(test), taken)} | keys
+    if isinstance(keys["name"], str) and keys["name"] in taken:
+        raise WeaklyError(f"There is already a rule named {keys['name']!r}.")
+    return keys
+
+
+def _stem(test: Any) -> str:
+    text = str(test[0] if isinstance(test, list) and test else test)
+    words = re.findall(r"[^\W_]+", re.sub(r"\\\w|\(\?\w+\)|\{.*?\}", " ", text.lower()))
+    return "_".join(words[:3])[:_NAME_LENGTH] or "rule"
+
+
+def free_name(stem: str, taken: Collection[str]) -> str:
+    return next(name for n in count(1) if (name := stem + f"_{n}" * (n > 1)) not in taken)
+
+
+def lacks_a_class(keys: Keys) -> bool:
+    """A search needs none, though the rule that it becomes does."""
+    is_search = keys.keys() & {"keywords", "pattern", "when", "similar_to"}
+    return bool(is_search) and not keys.keys() & {"label", "not_label"}
+
+
+def marker(keys: Keys, lone: Rules, table: Table) -> Marker:
+    columns = [found for name in lone.columns for found in matching(name, table.columns)]
+    return columns, matcher(keys)
+
+
+def preview(votes: Votes, has_class: bool, replaces: str | None, now: Snapshot) -> dict[str, Any]:
+    """The draft's figures beside the other rules, as `weakly rules` would give them."""
+    (name,), hits = votes.names, votes.covered
+    others = [part[hits] for rule, part in now.votes.parts.items() if rule != replaces]
+    figures = Votes.join([votes[hits], *others]).summary().row(0, named=True)
+    n_hits = int(hits.sum())
+    given = {row: label for row, label in now.labels.items() if label != SKIPPED and has_class}
+    counts = agreement(votes, given)[name]
+    return {
+        "hits": n_hits,
+        "coverage": n_hits / len(hits),
+        "newly_covered": n_hits - round(figures["overlap"] * n_hits),
+        "conflicts": round(figures["conflict"] * n_hits) if has_class else None,
+        **counts,
+        "precision": ratio(counts["correct"], counts["labelled"]),
+    }
+
+
+def trial_result(votes: Votes, n_asked: int) -> str:
+    return (
+        f"Asked about {n_asked:,} varied rows, it votes on those below "
+        f"({votes.covered.sum():,}, with any copies of them)."
+    )
+
+
+def surest_first(rows: NDArray, votes: Votes) -> NDArray:
+    strength = votes.strengths[rows].max(axis=1).toarray().ravel() if len(rows) else rows
+    return rows[np.argsort(-strength, kind="stable")]

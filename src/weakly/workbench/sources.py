@@ -1,0 +1,24 @@
+"""What the command was given. Nothing that the browser sends can add to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from weakly.rules import LanguageModel
+from weakly.tables import Table
+
+
+@dataclass(frozen=True)
+class Sources:
+    table: Table
+    rules: Path | None = None
+    positives: Table | None = None
+    id_column: str | None = None
+    llm: LanguageModel = field(default_factory=LanguageModel)
+    embedding_model: str | None = None
+    flags: Sequence[str] = ()  # for every command that repeats the work
+    llm_flags: Sequence[str] = ()  # for its fit
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.table.files, *(self.positives.files if self.positives else ())]

@@ -1,0 +1,64 @@
+// The frame around the screens: which one shows, the fit's status, problems and the next step.
+
+import { $, el, fill } from "./dom.js";
+import { poll, state, watch } from "./server.js";
+import { count, interval, number, percent } from "./wording.js";
+import "./explore.js";
+import "./rules.js";
+import "./suggestions.js";
+import "./phrase.js";
+import "./label.js";
+import "./model.js";
+import "./save.js";
+import "./setup.js";
+
+// The address ends in #screen or #screen/detail. A screen hears "open", with the detail.
+function route() {
+  if (!state?.table) return;
+  const [wanted, detail] = location.hash.slice(1).split("/");
+  const screens = [...document.querySelectorAll("main")];
+  const screen = state.is_set_up ? (screens.find(({ id }) => id === wanted) ?? $("#explore")) : $("#setup");
+  for (const each of screens) each.hidden = each !== screen;
+  for (const link of $("nav").children) link.ariaCurrent = link.hash === `#${screen.id}` ? "page" : null;
+  $("nav").hidden = !state.is_set_up;
+  screen.dispatchEvent(new CustomEvent("open", { detail }));
+  if (detail) history.replaceState(null, "", `#${screen.id}`);
+}
+addEventListener("hashchange", route);
+watch((state) => state.is_set_up, route);
+
+watch((state) => state.table?.name, ({ table }) => {
+  const sample = table.sample ? `a random ${number(table.sample)} of ` : "";
+  $("#table-name").textContent = `${table.name} · ${sample}${count(table.rows, "row")}`;
+  document.title = `${table.name} · weakly workbench`;
+});
+
+watch((state) => state.problems, ({ problems }) => {
+  fill($("#problems"), problems.map((problem) => el("p.warning", problem)));
+});
+
+watch((state) => state.fit, ({ fit }) => {
+  const [text, className] = {
+    empty: ["No model yet", ""],
+    working: [`${fit.step}…`, "working"],
+    failed: ["The fit failed", "problem"],
+    current: ["Model up to date", ""],
+  }[fit.phase];
+  Object.assign($("#fit-status"), { textContent: text, className });
+});
+
+watch((state) => state.fit && [state.model?.scores, state.fit.phase], ({ model, fit }) => {
+  const scores = model?.scores, isStale = fit.phase !== "current";
+  $("#headline").className = isStale ? "stale" : "";
+  fill($("#headline"), scores && [
+    el("b", percent(scores.accuracy)),
+    el("small", isStale ? " right, out of date" : ` right (${interval(scores.accuracy_interval)})`),
+  ]);
+});
+
+watch((state) => state.next, ({ next }) => {
+  $("#next-step").hidden = !next;
+  if (next) fill($("#next-step"), el("b", "Next "), next.why, " ", el("a", { href: `#${next.where}`, id: "next-link" }, next.what));
+});
+
+poll();

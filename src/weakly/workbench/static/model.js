@@ -1,0 +1,79 @@
+// How good the model is, and what the last fit changed.
+
+import { historyChart } from "./chart.js";
+import { $, bar, el, empty, fill } from "./dom.js";
+import { classChip } from "./rows.js";
+import { change, watch } from "./server.js";
+import { count, interval, number, percent } from "./wording.js";
+
+const MOST_MOVES = 6;
+const tile = (value, text) => el("div", el("b", value), text);
+const table = (headers, rows) => el("table.grid",
+  el("thead", el("tr", headers.map((text, at) => el(at ? "th.figure" : "th", text)))),
+  el("tbody", rows.map((row) => el("tr", row.map((cell, at) => el(at ? "td.figure" : "td", cell))))),
+);
+
+function standing({ fit, model }) {
+  if (fit.phase === "failed") {
+    return el("p.warning", `The fit failed: ${fit.error} `, model && "These figures are of the fit before. ",
+      el("button", { id: "retry", onclick: () => change("retry") }, "Try again"));
+  }
+  return model && el("p.note", fit.phase === "current"
+    ? `Fitted on ${count(model.rules, "rule")} and ${count(model.labels, "label")}, as they now are.`
+    : "These figures are out of date: your latest changes are not in them yet.");
+}
+
+function score({ model: { scores, headline, verdict }, labels }) {
+  return el("section",
+    el("h2", "Score"),
+    scores ? el("div.tiles",
+      tile(percent(scores.accuracy), `accuracy (${interval(scores.accuracy_interval)})`),
+      headline.filter(([name]) => name.toLowerCase() !== "accuracy").slice(0, 2).map(([name, figure]) => tile(figure, name)),
+      tile(number(scores.rows), labels.score_skipped ? `random rows, and ${number(labels.score_skipped)} skipped` : "random rows"),
+    ) : empty("No score yet", "Only labels on random rows can say how good the model is. ", el("a", { href: "#label/score" }, "Label some")),
+    verdict.map((sentence) => el("p", sentence)),
+  );
+}
+
+function overTime({ history }) {
+  return history.length > 0 && el("section",
+    el("h2", "Accuracy, fit by fit"),
+    el("p.note", "With 95% intervals. Each fit was scored on the random rows labelled at its time."),
+    historyChart(history),
+  );
+}
+
+function perClass({ model: { shares, scores } }) {
+  const own = (name) => scores?.per_class.find((each) => String(each.class) === name);
+  return el("section",
+    el("h2", "Classes"),
+    el("p.note", "The predicted shares are only the model's opinion.", scores && " The rest is measured on the random rows."),
+    table(["class", "predicted", ...(scores ? ["random rows", "recall", "precision"] : [])], shares.map(([name, share]) => [
+      classChip(name),
+      bar(share, percent(share)),
+      ...(own(name) ? [number(own(name).rows), percent(own(name).sensitivity), percent(own(name).positive_predictive_value)] : []),
+    ])),
+  );
+}
+
+function changes({ model: { changed, moves } }) {
+  return changed !== null && el("section",
+    el("h2", "What the last fit changed"),
+    el("p", `${count(changed, "row")} changed class. `, changed > 0 && el("a", { href: "#explore/changed", id: "see-changed" }, "See them")),
+    changed > 0 && table(["from → to", "rows"], moves.slice(0, MOST_MOVES).map(([from, to, rows]) => [[classChip(from), " → ", classChip(to)], number(rows)])),
+  );
+}
+
+function warnings({ model }) {
+  return model.warnings.length > 0 && el("section", el("h2", "Warnings"), model.warnings.map((text) => el("p.warning", text)));
+}
+
+watch((state) => state.fit && [state.model, state.fit.phase, state.fit.error, state.history, state.labels.score_skipped], (state) => {
+  const { model, fit } = state;
+  fill($("#model"), standing(state), model
+    ? el(fit.phase === "current" ? "div.columns" : "div.columns.stale",
+      el("div", score(state), overTime(state)),
+      el("div", warnings(state), perClass(state), changes(state)))
+    : fit.phase === "working" ? empty("The first fit is running", "You can go on working meanwhile.")
+    : empty("No model yet", "It is fitted as soon as there are rules, descriptions or labels to learn from."));
+});

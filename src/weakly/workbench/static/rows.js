@@ -1,0 +1,59 @@
+// Rows for reading: prose as paragraphs, and anything else as a table.
+
+import { el } from "./dom.js";
+import { state } from "./server.js";
+import { number, percent } from "./wording.js";
+
+// A cell comes in pieces, of which every second one matched.
+export const marked = (pieces) => pieces.map((piece, at) => (at % 2 ? el("mark", piece) : piece));
+
+export function classChip(name, text = name) {
+  const chip = el("span.chip", text);
+  chip.style.setProperty("--hue", 250 + 137.5 * state.classes.indexOf(name));
+  return chip;
+}
+
+export const votes = (row) =>
+  row.votes.map((vote) => el("span.vote", { title: "A rule's vote" }, vote.rule, " → ", classChip(vote.class, vote.says)));
+
+export const guess = (row) =>
+  row.guess && el("span.guess", { title: "The model's opinion" },
+    row.was && [el("s", row.was), " → "], classChip(row.guess), ` ${percent(row.probability)}`);
+
+const hasProse = (columns) => columns.some((column) => column.kind === "prose");
+const value = (pieces) => (pieces ? marked(pieces) : el("small", "–"));
+
+export function cells(row, columns) {
+  const all = columns.map((column, at) => ({ ...column, pieces: row.cells[at] }));
+  const prose = all.filter(({ kind }) => kind === "prose"), rest = all.filter(({ kind }) => kind !== "prose");
+  const paragraph = ({ name, pieces }) => {
+    const text = el("p.text", { dir: "auto" }, value(pieces));
+    text.dataset.column = name;
+    return [prose.length > 1 && el("small", name), text];
+  };
+  return [
+    prose.map(paragraph),
+    rest.length > 0 && el("dl.fields", rest.map(({ name, pieces }) => el("div", el("dt", name), el("dd", value(pieces))))),
+  ];
+}
+
+// `control` gives the field that labels a row.
+export function rowList(rows, columns, control) {
+  if (hasProse(columns)) {
+    return el("ol.rows", rows.map((row) => el("li",
+      cells(row, columns),
+      el("div.about", el("small", `row ${number(row.number)}`), row.guess && el("span", "model: ", guess(row)), votes(row), control(row)),
+    )));
+  }
+  const cell = (tag, column, content) => el(column.kind === "number" ? `${tag}.figure` : tag, content);
+  return el("div.scroll", { tabIndex: 0, role: "region", ariaLabel: "Rows" }, el("table.grid",
+    el("thead", el("tr", el("th.figure", "row"), el("th", "model"), columns.map((column) => cell("th", column, column.name)), el("th", "label"), el("th", "votes"))),
+    el("tbody", rows.map((row) => el("tr",
+      el("td.figure", el("small", number(row.number))),
+      el("td", guess(row)),
+      columns.map((column, at) => cell("td", column, value(row.cells[at]))),
+      el("td", control(row)),
+      el("td", votes(row)),
+    ))),
+  ));
+}

@@ -1,0 +1,89 @@
+"""A TOML text cut at its headers, so that one table can be edited and the rest stay as they are.
+
+On a whole file, tomlkit regroups scattered [[rule]] tables, and takes the comments above a header
+for part of the table before, so that they would be deleted with it.
+"""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import tomlkit
+
+_HEADER = re.compile(r"""\s*\[\[?\s*["']?(rule|descriptions)["']?\s*\]""")
+
+
+@dataclass
+class Section:
+    name: str  # "rule", "descriptions", or "" for the keys at the top
+    header: str = ""
+    body: str = ""
+    after: str = ""  # the blank lines and comments that follow its last key
+
+    def update(self, keys: Mapping[str, Any]) -> None:
+        """Set these keys, and remove those that are None. Equal values keep their spelling."""
+        table, held = tomlkit.parse(self.body), tomllib.loads(self.body)
+        for key, value in keys.items():
+            if value is None:
+                table.pop(key, None)
+            elif held.get(key) != value:
+                table[key] = _written(value)
+        self.body = table.as_string()
+
+
+def _written(value: Any) -> Any:
+    """Patterns and conditions read best in single quotes, where nothing needs an escape."""
+    if isinstance(value, str) and {'"', "\\"} & set(value) and "'" not in value:
+        return tomlkit.string(value, literal=value.isprintable())
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(value)
+        return array.multiline(any(isinstance(each, dict) for each in value))
+    return value
+
+
+def split(text: str) -> list[Section]:
+    sections = [Section("")]
+    for line in re.findall(r"[^\n]*\n", text if text.endswith("\n") or not text else text + "\n"):
+        last, header = sections[-1], _HEADER.match(line)
+        if header and _is_whole(last.body):
+            sections.append(Section(header[1], line))
+        elif line.strip()[:1] in ("", "#") and _is_whole(last.body):
+            last.after += line
+        else:
+            last.body, last.after = last.body + last.after + line, ""
+    return sections
+
+
+def _is_whole(body: str) -> bool:
+    """False inside a string or an array that runs over several lines."""
+    try:
+        tomllib.loads(body)
+    except tomllib.TOMLDecodeError:
+        return False
+    return True
+
+
+def append(sections: list[Section], name: str, header: str, at: int | None = None) -> Section:
+    """A new table, at the end or at this place, with a blank line either side."""
+    at = len(sections) if at is None else at
+    new, before = Section(name, f"{header}\n"), sections[at - 1]
+    if at < len(sections):  # the comments here are about the table that follows
+        new.after, before.after = "\n" + before.after.lstrip("\n"), ""
+    if not before.after.endswith("\n\n") and before.after != "\n":
+        before.after += "\n"
+    sections.insert(at, new)
+    return new
+
+
+def remove(sections: list[Section], section: Section) -> None:
+    """The comments around it stay."""
+    at = next(at for at, each in enumerate(sections) if each is section)
+    before = sections[at - 1]
+    before.after = (before.after if before.after.strip() else "") + sections.pop(at).after
+
+
+def join(sections: list[Section]) -> str:
+    return "".join(each.header + each.body + each.after for each in sections)
