@@ -100,13 +100,15 @@ def search(
         with collected_warnings() as notes:
             session.voting.check(keys, lone)
             markers = [drafts.marker(keys, lone.rules(), now.rows.table)]
-        preview = {"name": keys["name"], "notes": notes}
+        preview, now = {"name": keys["name"], "notes": notes}, now.without_rule(replaces)
         if "prompt" not in keys:
             votes = session.voting.votes(lone)
-            preview |= drafts.preview(votes, has_class, replaces, now)
+            preview |= drafts.preview(votes, has_class, now)
+            if has_class and only in ("conflict", "mistakes"):
+                now = now.with_rule(votes, markers[0])
         elif votes := session.consent.trials.get(lone):
             notes.append(drafts.trial_result(votes, session.consent.trial_llm.rows))
-            now = now.with_votes(votes, markers[0])
+            now = now.with_rule(votes, markers[0])
         else:
             notes.append("Nothing is sent while you type. You will be asked before any call.")
     hits = np.ones(len(now.rows), bool) if votes is None else votes.covered

@@ -25,7 +25,11 @@ class Snapshot:
     labels: dict[int, str]  # those that teach, and skips. The sample's are shown only in its queue
     opinion: Opinion | None
 
-    def with_votes(self, draft: Votes, marker: Marker) -> "Snapshot":
+    def without_rule(self, name: str | None) -> "Snapshot":
+        parts = {rule: part for rule, part in self.votes.parts.items() if rule != name}
+        return replace(self, votes=replace(self.votes, parts=parts)) if name else self
+
+    def with_rule(self, draft: Votes, marker: Marker) -> "Snapshot":
         (name,) = draft.names
         votes = replace(self.votes, parts=self.votes.parts | {name: draft})
         return replace(self, votes=votes, markers=self.markers | {name: marker})

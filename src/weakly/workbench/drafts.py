@@ -58,10 +58,10 @@ def marker(keys: Keys, lone: Rules, table: Table) -> Marker:
     return columns, matcher(keys)
 
 
-def preview(votes: Votes, has_class: bool, replaces: str | None, now: Snapshot) -> dict[str, Any]:
+def preview(votes: Votes, has_class: bool, now: Snapshot) -> dict[str, Any]:
     """The draft's figures beside the other rules, as `weakly rules` would give them."""
     (name,), hits = votes.names, votes.covered
-    others = [part[hits] for rule, part in now.votes.parts.items() if rule != replaces]
+    others = [part[hits] for part in now.votes.parts.values()]
     figures = Votes.join([votes[hits], *others]).summary().row(0, named=True)
     n_hits = int(hits.sum())
     given = {row: label for row, label in now.labels.items() if label != SKIPPED and has_class}

@@ -48,7 +48,6 @@ class Opinion:
     before: NDArray | None  # what the fit before predicted
     known: NDArray  # the rows whose class the fit was told
     ranking: NDArray | None  # with positives alone: the other rows, likeliest positive first
-    p_positive: NDArray | None
     warnings: list[str]
 
     @property

@@ -27,7 +27,9 @@ _LINE = 160  # characters of an example
 def state_of(session: Session) -> dict[str, Any]:
     project, now, request = session.project, session.snapshot(), session.request()
     files, positives = project.files, project.sources.positives
-    texts = project.rows.text_columns()
+    texts = [
+        n for n in project.rows.text_columns() if n not in project.skipped or n in now.features
+    ]
     state = {
         "revision": [project.revision, session.n_results],
         "is_set_up": project.is_set_up,
@@ -180,24 +182,32 @@ def _model(fitted: Fitted) -> dict[str, Any]:
 
 def _suggestions(session: Session, request: Request) -> dict[str, Any]:
     found, rules = session.suggested, session.project.rules_file.rules
-    taken = {keys["name"] for keys in rules}
+    if session.failed and session.failed.request == request:
+        return {"is_wanted": session.wants_suggestions, "error": session.failed.error, "rules": []}
+    taken, rejected = {keys["name"] for keys in rules}, set(request.rejected or ())
     tests = [keys[kind] for keys in rules for kind in KINDS if kind in keys]
-    rejected = set(request.rejected or ())
+    # Until the next search ends, the list still has what was just accepted or rejected.
+    trimmed = [_trimmed(each, rejected, taken) for each in (found.rules if found else ())]
     return {
         "is_wanted": session.wants_suggestions,
         "is_stale": not found or (found.job, found.rejected) != (request.job, request.rejected),
         "error": found and found.error,
         "rules": [
             each
-            | {
-                "rule": each["rule"] | {"name": free_name(each["rule"]["name"], taken)},
-                "examples": [pieces(e["text"], e["matches"], _LINE) for e in each["examples"]],
-            }
-            for each in (found.rules if found else ())
-            # Until the next fit, the list still has those that were just accepted or rejected.
-            if not any(each["rule"].get(kind) in tests for kind in KINDS)
-            and not rejected.issuperset(part["name"] for part in each["parts"])
+            for each in trimmed
+            if each["parts"] and not any(each["rule"].get(kind) in tests for kind in KINDS)
         ],
+    }
+
+
+def _trimmed(suggestion: dict[str, Any], rejected: set[str], taken: set[str]) -> dict[str, Any]:
+    rule = suggestion["rule"] | {"name": free_name(suggestion["rule"]["name"], taken)}
+    if "keywords" in rule:
+        rule["keywords"] = [word for word in rule["keywords"] if word not in rejected]
+    return suggestion | {
+        "rule": rule,
+        "parts": [part for part in suggestion["parts"] if part["name"] not in rejected],
+        "examples": [pieces(e["text"], e["matches"], _LINE) for e in suggestion["examples"]],
     }
 
 

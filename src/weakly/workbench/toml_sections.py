@@ -30,7 +30,7 @@ class Section:
                 table.pop(key, None)
             elif held.get(key) != value:
                 table[key] = _written(value)
-        self.body = table.as_string()
+        self.body = table.as_string().lstrip("\n")
 
 
 def _written(value: Any) -> Any:
@@ -72,7 +72,7 @@ def append(sections: list[Section], name: str, header: str, at: int | None = Non
     new, before = Section(name, f"{header}\n"), sections[at - 1]
     if at < len(sections):  # the comments here are about the table that follows
         new.after, before.after = "\n" + before.after.lstrip("\n"), ""
-    if not before.after.endswith("\n\n") and before.after != "\n":
+    if (text := join(sections[:at])) and not text.endswith("\n\n"):
         before.after += "\n"
     sections.insert(at, new)
     return new

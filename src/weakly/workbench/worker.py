@@ -109,7 +109,6 @@ class Worker:
             last.predicted if last and last.classes == classes else None,
             summary.known.places,
             summary.ranking,
-            summary.unlabeled_proba,
             summary.warnings,
         )
 
@@ -162,7 +161,7 @@ def main() -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing that a library prints gets among the results
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(3)  # where cores are few, the page comes first
     warnings.simplefilter("ignore", WeaklyWarning)  # the page shows them
 
     def send(message: Any) -> None:

@@ -46,6 +46,7 @@ export function compose(keys, rule = null) {
   const fitsFields = !rule || (own && JSON.stringify(reread) === JSON.stringify(list));
   [kind, editing, extra] = [fitsFields ? (own ?? kind) : "toml", rule, others];
   $("#query").value = fitsFields ? text : rule.toml;
+  if (rule) $("#by-rule").value = "";
   $("#name").value = name;
   $("#least").value = min_similarity ?? $("#least").defaultValue;
   $("#vote").value = (label ?? not_label) === undefined ? "" : JSON.stringify({ label, not_label });
@@ -54,6 +55,11 @@ export function compose(keys, rule = null) {
   edited();
   scrollTo(0, 0);
   $("#query").focus();
+}
+
+function clear() {
+  if ($("#preview [aria-pressed=true]")) $("#only").value = "";
+  compose({});
 }
 
 function edited() {
@@ -85,15 +91,28 @@ function choose(chosen) {
 export function showPreview({ preview, error, busy }) {
   $("#query").ariaInvalid = Boolean(error);
   $("#name").placeholder = preview?.name ?? "";
-  if (error) return fill($("#preview"), el("p.problem", error));
+  if (error) return fill($("#preview"), el("p.problem", error.replace(/^Rule '.*?': (.)/, (_, first) => first.toUpperCase())));
   if (busy) return fill($("#preview"), el("p.note.working", busy));
   if (!preview) return fill($("#preview"), el("p.note", "Any search can become a rule, and so can a phrase that you select below."));
-  const figure = (value, text) => el("div", el("b", value), text);
+  // Each figure leads to its rows.
+  const figure = (only, value, text) => el("button", {
+    type: "button",
+    id: `figure-${only}`,
+    title: "Show these rows",
+    ariaPressed: only !== "" && $("#only").value === only,
+    onclick: () => {
+      $("#only").value = $("#only").value === only ? "" : only;
+      edited();
+    },
+  }, el("b", value), text);
+  const hasClass = preview.conflicts !== null;
   const figures = preview.coverage !== undefined && el("div.tiles",
-    figure(percent(preview.coverage), `coverage: ${count(preview.hits, "row")}`),
-    figure(count(preview.newly_covered, "row"), "newly covered"),
-    preview.conflicts === null ? figure("–", "conflicts: choose a class") : figure(count(preview.conflicts, "row"), "in conflict"),
-    preview.labelled ? figure(rightOf(preview), `labels agree: ${percent(preview.precision)}`) : figure("–", preview.conflicts === null ? "precision" : "no labels on these rows"),
+    figure("", percent(preview.coverage), `coverage: ${count(preview.hits, "row")}`),
+    figure("uncovered", count(preview.newly_covered, "row"), "newly covered"),
+    figure("conflict", hasClass ? count(preview.conflicts, "row") : "–", hasClass ? "in conflict" : "conflicts: choose a class"),
+    preview.labelled
+      ? figure("labelled", rightOf(preview), `labels agree: ${percent(preview.precision)}`)
+      : figure("labelled", "–", hasClass ? "no labels on these rows" : "precision"),
   );
   fill($("#preview"), figures, preview.notes.map((note) => el("p.note", note)));
 }
@@ -111,18 +130,18 @@ $("#composer").onsubmit = async (event) => {
   if (!["toml", "prompt"].includes(kind) && !$("#vote").value) return $("#vote").reportValidity();
   if (!(await mayAsk(rule))) return;
   const written = await change("write_rule", { keys: rule.keys, toml: rule.toml, was: editing?.keys, allow_calls: true }, `Saved in ${state.files.rules}`);
-  if (written) compose({});
+  if (written) clear();
 };
 $("#composer").oninput = (event) => event.target.type !== "radio" && edited();
 $("#composer").onkeydown = (event) => {
   const takesLines = event.target.id === "query" && ["toml", "prompt"].includes(kind) && !event.ctrlKey && !event.metaKey;
-  if (event.key === "Escape") compose({});
+  if (event.key === "Escape") clear();
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || takesLines || !event.target.matches("#query, #vote")) return;
   event.preventDefault();
   $("#composer").requestSubmit();
 };
 $("#composer").noValidate = $("#vote").required = true;
-$("#cancel").onclick = () => compose({});
+$("#cancel").onclick = clear;
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || isTyping(event) || $("#explore").hidden) return;
   event.preventDefault();

@@ -27,7 +27,7 @@ function score({ model: { scores, headline, verdict }, labels }) {
   return el("section",
     el("h2", "Score"),
     scores ? el("div.tiles",
-      tile(percent(scores.accuracy), `accuracy (${interval(scores.accuracy_interval)})`),
+      tile(percent(scores.accuracy), ["accuracy", el("br"), interval(scores.accuracy_interval)]),
       headline.filter(([name]) => name.toLowerCase() !== "accuracy").slice(0, 2).map(([name, figure]) => tile(figure, name)),
       tile(number(scores.rows), labels.score_skipped ? `random rows, and ${number(labels.score_skipped)} skipped` : "random rows"),
     ) : empty("No score yet", "Only labels on random rows can say how good the model is. ", el("a", { href: "#label/score" }, "Label some")),

@@ -1,7 +1,7 @@
 // The rules of the file, each with its figures.
 
 import { compose, mayAsk } from "./composer.js";
-import { $, bar, confirmed, el, empty, fill } from "./dom.js";
+import { $, confirmed, el, empty, fill } from "./dom.js";
 import { filterByRule } from "./explore.js";
 import { classChip } from "./rows.js";
 import { change, state, watch } from "./server.js";
@@ -28,7 +28,7 @@ function figures(rule) {
   if (rule.needs_consent) return el("p.note", "Left out until you ", el("button.quiet", { onclick: () => allow(rule) }, "allow its calls…"));
   if (rule.coverage === undefined) return el("p.note", "Its votes come with the next fit.");
   return el("p.figures",
-    bar(rule.coverage, `${percent(rule.coverage)} coverage`),
+    el("span", `${percent(rule.coverage)} coverage`),
     rule.conflict > 0 && el("span", `${percent(rule.conflict)} conflict`),
     rule.labelled > 0 && el("span", { title: "Of its votes on rows that you labelled" }, `${rightOf(rule)} right`),
   );
