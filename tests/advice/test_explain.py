@@ -48,7 +48,7 @@ def test_a_forest_on_a_users_own_features(ticket_rules, tickets):
     table = pl.DataFrame({"text": ["a refund of the invoice for the parcel"]})
     result = wk.explain(model.fit(tickets.drop("team")), table)
     assert not result["linear"] and total(result) == approx(log_odds(model, table, result))
-    assert {"invoice", "refund"} < {each["name"] for each in result["features"]}
+    assert {"invoice", "parcel"} < {each["name"] for each in result["features"]}
 
 
 @pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from weakly import progress
+from weakly import drift, progress
+from weakly.advice.labelling import with_votes
 from weakly.advice.model import FittedModel
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, quoted, warn
@@ -87,6 +87,7 @@ class EvaluationData:
             y = y if isinstance(y, str) else as_labels(y, X)
             labels = labels_reader(y, self.classes, self.table, meanings)
         maker = self.model.row_maker(self.table, votes, labels, listed)
+        drift.check(self.summary.profile, self.predictor.encoder, self.table)
         self.has_votes = "votes" in maker.readers
         progress.begin("Applying rules" if self.has_votes else "Reading")
         self.blocks = self.table.blocks.map(maker).keep()
@@ -134,10 +135,7 @@ class EvaluationData:
     @cached_property
     def posterior(self) -> NDArray:
         """Sample rows × classes: by the classifier, the votes where any, and a label above all."""
-        rows, proba = self.sample.rows, self.sample.proba.copy()
-        if rows.votes is not None and rows.covered.any():
-            by_votes = self.summary.label_model.predict_proba(rows.votes[rows.covered])
-            proba[rows.covered] = pooled(proba[rows.covered], by_votes)
+        proba = with_votes(self.sample.proba.copy(), self.summary.label_model, self.sample.rows)
         labels = self.given.labels
         proba[labels != UNKNOWN] = np.eye(len(self.classes))[labels[labels != UNKNOWN]]
         return proba
@@ -178,11 +176,6 @@ class EvaluationData:
             proba = self.predictor.probabilities(X)
             hashes = row_hashes(self.predictor.encoder.without_embedding(X))
         return ScoredRows(rows, X, proba, hashes, self.summary.known.find(hashes, rows.place))
-
-
-def pooled(first: NDArray, second: NDArray) -> NDArray:
-    """Two opinions of the same rows as one: their geometric mean, as they are not independent."""
-    return softmax(np.log(np.clip([first, second], 1e-4, 1)).mean(axis=0), axis=1)
 
 
 def check_count(n: Any) -> None:

@@ -1,15 +1,17 @@
 """Why a model says what it does about one row."""
 
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.advice import influence
 from weakly.advice.examples import excerpts
 from weakly.advice.model import FittedModel
 from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError, collected_warnings
+from weakly.predictions.contributions import unit
+from weakly.predictions.reasons import against_rivals, explained
 from weakly.tables import Block, Table
 from weakly.votes import Votes
 
@@ -89,15 +91,10 @@ def explanation(model: FittedModel, X: Any, index: int, votes: Any = None) -> Ex
     x = predictor.encoder(rows.features)
     proba = predictor.probabilities(x)
     predicted = int(decision(proba)[0])
-    rival = np.where(np.arange(len(classes)) == predicted, -1, proba[0] * decision.weights).argmax()
-    contrast = np.zeros(len(classes))
-    contrast[[predicted, rival]] = 1, -1
-    parts = influence.parts(model, x, contrast)
-    names = influence.feature_names(model, rows.features, x.shape[1])
-    features = [
-        Contribution(column=names[j][0], name=names[j][1], amount=amount)
-        for j, amount in zip(parts.features, parts.amounts.tolist(), strict=True)
-    ]
+    contrast = against_rivals(predictor, proba, np.array([predicted]))[0]
+    # A user's own features are taken as they are, from zero.
+    profile = model.summary.profile if predictor.encoder.spans else None
+    base, features, is_linear = explained(predictor, profile, rows.features, x, contrast)
 
     def by_class(values: NDArray) -> dict[Any, float]:
         return dict(zip(classes, np.ravel(values).tolist(), strict=True))
@@ -107,7 +104,7 @@ def explanation(model: FittedModel, X: Any, index: int, votes: Any = None) -> Ex
         index=int(index),
         text=excerpts(rows.features)[0]["text"],
         predicted=classes[predicted],
-        rival=classes[rival],
+        rival=classes[contrast.argmin()],
         probabilities=by_class(proba),
         threshold=decision.threshold_for(predicted),
         decision_weights=by_class(decision.weights),
@@ -115,12 +112,14 @@ def explanation(model: FittedModel, X: Any, index: int, votes: Any = None) -> Ex
         decided=bool(decision.decided(proba)[0]),
         votes=None if rows.votes is None else _cast(label_model, rows.votes),
         label_model=None if rows.votes is None else by_class(label_model.predict_proba(rows.votes)),
-        nearest=[],
-        unit=influence.unit(model),
-        score=parts.base + float(parts.amounts.sum()),
-        base=parts.base,
-        linear=parts.linear,
-        features=sorted(features, key=lambda each: -abs(each["amount"])),
+        nearest=_nearest(model, x),
+        unit=unit(predictor),
+        score=base + sum(each["amount"] for each in features),
+        base=base,
+        linear=is_linear,
+        features=[
+            Contribution(column=e["column"], name=e["name"], amount=e["amount"]) for e in features
+        ],
         warnings=[],
     )
 
@@ -131,6 +130,28 @@ def _block_at(model: FittedModel, table: Table, index: int) -> Block:
     if model.rules and not all(voter.row_by_row for voter in model.rules.voters.values()):
         return block
     return Block(block.frame.slice(index - block.start, 1), index)
+
+
+def _nearest(model: FittedModel, x: Any) -> list[Neighbour]:
+    """The descriptions nearest the row in meaning, then the classes' centroids."""
+    encoder, centroids = model.predictor.encoder, getattr(model.summary, "centroids", None)
+    vectors = encoder.text_vectors(x)
+    if encoder.embedder is None or vectors is None or not vectors.any():
+        return []
+
+    def nearest(named: Sequence[tuple[Any, str | None]], among: NDArray) -> list[Neighbour]:
+        cosines = among @ vectors[0]
+        return [
+            {"class": named[at][0], "description": named[at][1], "similarity": float(cosines[at])}
+            for at in np.argsort(-cosines, kind="stable")[:_NEAREST]
+        ]
+
+    found, descriptions = [], {} if model.rules is None else model.rules.descriptions
+    if described := [(name, text) for name, texts in descriptions.items() for text in texts]:
+        found += nearest(described, encoder.embedder([text for _, text in described]))
+    if centroids is not None:
+        found += nearest([(name, None) for name in model.classes], centroids)
+    return found
 
 
 def _cast(label_model: Any, votes: Votes) -> list[Vote]:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly import progress
-from weakly.advice.data import EvaluationData, check_count, pooled
+from weakly.advice.data import EvaluationData, check_count
 from weakly.advice.examples import excerpts
+from weakly.advice.labelling import with_votes
 from weakly.classifier import WeakClassifier
 from weakly.errors import WeaklyError, collected_warnings, warn
 from weakly.names import UNKNOWN
@@ -159,9 +160,7 @@ def _judge(data: EvaluationData, everywhere: bool, rows: Rows) -> _Judged:
             known.proba[at],
         )
     given = np.where(rows.y == UNKNOWN, given, rows.y)
-    if rows.votes is not None and rows.covered.any():
-        by_votes = data.summary.label_model.predict_proba(rows.votes[rows.covered])
-        proba[rows.covered] = pooled(proba[rows.covered], by_votes)
+    proba = with_votes(proba, data.summary.label_model, rows)
     return _Judged(*(each[given != UNKNOWN] for each in (rows.place, given, source, proba, entry)))
 
 

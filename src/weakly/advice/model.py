@@ -71,7 +71,7 @@ class FittedModel(NamedTuple):
             )
             return None
         try:
-            return self.rules.reader(table)
+            return self.rules.using(self.predictor.encoder.embedder).reader(table)
         except WeaklyError as error:  # new rows often lack a column of votes
             warn(f"The rules can't read this table, so their votes are left out. {error}")
             return None

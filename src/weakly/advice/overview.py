@@ -9,10 +9,10 @@ from weakly.advice import verdict
 from weakly.advice.data import EvaluationData
 from weakly.advice.estimates import fitted_share, share_kind
 from weakly.advice.evaluation import evaluation, predicted_by_votes
-from weakly.advice.influence import TopFeatures, top_features
 from weakly.advice.results import Evaluation
 from weakly.advice.rule_table import Pairs, RuleRow, pairs, rule_table
 from weakly.advice.slices import slices
+from weakly.advice.top_features import TopFeatures, top_features
 from weakly.training.columns import as_names
 from weakly.training.summary import describe
 

@@ -85,7 +85,7 @@ def _show_features(result: Mapping[str, Any]) -> None:
     toward = f"{result['unit']} of {result['predicted']} against {result['rival']}"
     output.show_table(["feature", toward], ([name, f"{amount:+.3f}"] for name, amount in rows))
     if not result["linear"]:
-        output.say("The model is not linear, so each part is an estimated Shapley value.")
+        output.say("The model is not linear, so how the total is shared out is an estimate.")
 
 
 def _title(column: str | None, name: str) -> str:
