@@ -96,6 +96,7 @@ FORMS = {
         f"missing as {m}": as_csv(respelt({"": m})) for m in ("NA", "?", "N/A", "null", "#N/A", " ")
     },
     "money": as_csv(respelt({"1234.5": "$1,234.50", "-0.25": "($0.25)"})),
+    "wide digits": as_csv(respelt({"1234.5": "１２３４．５"})),
     "scientific": as_csv(respelt({"1234.5": "1.2345E+03", "-0.25": "−.25"})),
     **{
         f"dates like {second}": as_csv(respelt({"2026-03-04": first, "2026-12-25": second}))

@@ -122,3 +122,27 @@ def test_bare_texts_are_a_table(form):
     for wanted, name in (([], "text"), (["body"], "body")):
         table = open_table(form([None, "a b"]), wanted)
         assert table.blocks.first().frame.to_dict(as_series=False) == {name: [None, "a b"]}
+
+
+def test_the_same_model_from_csv_parquet_pandas_and_polars(tmp_path):
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(700, size=120), "D")
+    frame = pd.DataFrame(
+        {
+            "day": days.strftime("%d/%m/%Y"),
+            "wait": pd.to_timedelta(random.integers(10**6, size=120), "s"),
+            "band": pd.cut(random.random(120), 3).astype("interval"),
+            "vip": random.random(120) < 0.5,
+        }
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    frame.set_axis(random.permutation(120)).to_parquet(tmp_path / "t.parquet")
+    forms = [frame, tmp_path / "t.csv", tmp_path / "t.parquet", pl.DataFrame(pa.table(frame))]
+    one, other = (wk.WeakClassifier(linear=True).fit(X, days.year) for X in forms[:2])
+    assert one.columns_ == {"day": "date", "wait": "number", "band": "category", "vip": "flag"}
+    for X in forms:
+        np.testing.assert_allclose(other.predict_proba(X), one.predict_proba(frame), atol=1e-6)
+    ambiguous = int(np.argmax((days.day <= 12) & (days.day != days.month)))
+    assert np.allclose(
+        one.predict_proba(frame[ambiguous:][:1]), one.predict_proba(frame)[ambiguous]
+    )

@@ -1,5 +1,6 @@
 import errno
 import gc
+import io
 import signal
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -131,3 +132,12 @@ def test_sigterm_cleans_up(weakly, examples, tmp_path, monkeypatch):
     assert weakly("label", data, "--rules", rules, "-o", tmp_path / "o.csv").code == 143
     assert not list(tmp_path.iterdir())
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_terminal_that_lacks_a_character(weakly, tmp_path, monkeypatch):
+    (data := tmp_path / "t.csv").write_text("x\n1\n")
+    rule = 'classes = [0, 1]\n[[rule]]\nname = "café"\nlabel = 1\nwhen = "x > 0"'
+    (rules := tmp_path / "r.toml").write_text(rule, "utf-8")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
+    assert weakly("rules", data, "--rules", rules).code == 0
+    assert b"caf\\xe9" in shown.getvalue()

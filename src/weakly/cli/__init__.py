@@ -60,6 +60,7 @@ def _version(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main(arguments: list[str] | None = None) -> None:
+    output.escape_unprintable()
     with warnings.catch_warnings(), exiting_on_signals():
         warnings.showwarning = output.show_warning
         try:

@@ -1,5 +1,6 @@
 """What the terminal shows. A user's text is shown as typed: never as markup or control codes."""
 
+import io
 import json
 import math
 import re
@@ -20,6 +21,12 @@ from weakly.wording import percent as percent
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 out, err = Console(**_PLAIN), Console(stderr=True, **_PLAIN)
+
+
+def escape_unprintable() -> None:
+    """Where the locale lacks a character, show its escape, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def plain(value: object, style: str = "") -> Text:

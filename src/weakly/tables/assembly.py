@@ -17,7 +17,7 @@ from weakly.tables.table import Block, Table
 from weakly.tables.view import find_column
 
 _TOTALS = ("total", "totals", "grand total", "sum")
-_SMALL_ROWS = 200_000  # Parquet packs many rows into few bytes
+_SMALL_ROWS = 200_000  # in a file, as Parquet packs many rows into few bytes
 
 
 def blocks_of(sources: Sequence[Any], client: Any) -> Blocks[Any]:
@@ -30,10 +30,11 @@ def blocks_of(sources: Sequence[Any], client: Any) -> Blocks[Any]:
 
 def assemble(parts: Sequence[Part], client: Any) -> Table:
     """A small table is held in memory. A large one is outlined now, and read on each pass."""
+    n_files = len({part.name for part in parts})
     is_small = (
         client is None
         and sum(part.size for part in parts) <= files.LARGE_BYTES
-        and sum(part.outline.height for part in parts if part.outline) <= _SMALL_ROWS
+        and sum(part.outline.height for part in parts if part.outline) <= _SMALL_ROWS * n_files
     )
     ends = [part.name != after.name for part, after in pairwise(parts)] + [True]
     placed = list(zip(parts, ends, strict=True))

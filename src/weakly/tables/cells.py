@@ -59,10 +59,10 @@ def numbers(cells: pl.Series, mark: str, thousands: str) -> pl.Series:
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
     number = rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
     bare = cells
-    if is_decorated := cells.str.contains(r"[\p{Sc}%−(]|-$").any():
+    if is_decorated := cells.str.contains(r"[\p{Sc}%−(０-９]|-$").any():
         bare = (
             cells.str.replace_all(r"\s?\p{Sc}\s?|\s?%$", "")
-            .str.replace("−", "-")
+            .str.replace_many(list("−－．，０１２３４５６７８９"), list("--.,0123456789"))
             .str.replace(r"^\((.*)\)$|^([^-]+)-$", "-${1}${2}")  # accountants' negatives
         )
     digits = bare.set(~bare.str.contains(number), None).str.replace_all(group, "")

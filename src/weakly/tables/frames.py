@@ -28,7 +28,8 @@ def cells_of(table: Any, wanted: Collection[str] = ()) -> Cells:
     if isinstance(table, pl.DataFrame):
         return Cells(arrow.plain_frame(table))
     if is_texts(table):
-        table = {next(iter(wanted)) if len(set(wanted)) == 1 else "text": _texts(table)}
+        name = next(iter(wanted)) if len(set(wanted)) == 1 else "text"
+        return Cells(from_values(name, as_list(table)).cast(pl.String).to_frame())
     if isinstance(table, pl.Series):
         return cells_of(table.to_frame())
     if hasattr(table, "iloc"):
@@ -48,17 +49,14 @@ def cells_of(table: Any, wanted: Collection[str] = ()) -> Cells:
 
 def is_texts(table: Any) -> bool:
     """Whether it is a list, array or nameless series of texts, some of which may be null."""
-    is_column = isinstance(table, list | tuple) or len(getattr(table, "shape", ())) == 1
-    if not (is_column or (hasattr(table, "null_count") and hasattr(table, "type"))):
-        return False
-    if getattr(table, "name", None) not in (None, ""):
+    if hasattr(table, "shape"):
+        is_column = len(table.shape) == 1
+    else:
+        is_column = isinstance(table, list | tuple) or hasattr(table, "null_count")  # Arrow's
+    if not is_column or getattr(table, "name", None) not in (None, ""):
         return False
     values = table if isinstance(table, list | tuple) else as_list(table)
     return isinstance(next((value for value in values if not is_null(value)), ""), str)
-
-
-def _texts(values: Any) -> pl.Series:
-    return from_values("", as_list(values)).cast(pl.String)
 
 
 def from_records(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
