@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -8,6 +9,9 @@ from sklearn.metrics import log_loss
 
 import weakly as wk
 from weakly.blocks import Blocks
+from weakly.labels import class_shares
+from weakly.labels.block import VoteBlock
+from weakly.labels.pairs import Pairs, dense
 from weakly.votes import Evidence
 
 
@@ -50,7 +54,7 @@ def test_independent_rules_get_nearly_the_best_answer(sim, kind):
     assert (model.dependencies_, model.undetermined_) == ([], {})
 
 
-def test_rules_that_follow_topics_are_tallied(sim, monkeypatch):
+def test_rules_that_follow_topics_get_a_weighted_vote(sim, monkeypatch):
     matrix, y = sim.topical(5000)
     model = wk.LabelModel().fit(matrix)
     assert not model.trust_.any()
@@ -150,6 +154,80 @@ def test_known_rows_expose_a_bad_rule(sim, source):
     assert after.predict([[-1, 1], [1, -1]]).tolist() == [0, 1]
     assert np.abs(after.predict_proba(matrix) - best).mean() < 0.08
     assert abs(after.class_balance_[1] - 0.3) < abs(before.class_balance_[1] - 0.3) / 2
+
+
+@pytest.mark.parametrize(
+    "balance",
+    [
+        pd.Series(list("bbbba")).value_counts(normalize=True),
+        pl.Series(list("bbbba")).value_counts(normalize=True, sort=True),
+        pd.Series([0.2, 0.8]),
+        {"B": 0.8, "a": 0.2},
+    ],
+)
+def test_a_balance_is_read_by_name(balance):
+    votes = wk.Votes.from_matrix([[0], [1]], ["b", "a"])
+    assert_allclose(wk.LabelModel(balance).fit(votes).class_balance_, [0.2, 0.8])
+
+
+def test_numbered_classes_are_names_too():
+    assert_allclose(class_shares(pd.Series({1: 0.8, 0: 0.2}), [0, 1]), [0.2, 0.8])
+    with pytest.raises(wk.WeaklyError, match="summing to 1"):
+        class_shares(pd.Series(list("bba")).value_counts(), ["a", "b"])
+
+
+@pytest.mark.parametrize("kind", ["voters", "a rare class", "topical"])
+def test_true_information_does_not_hurt(sim, kind):
+    rules, balance = independent_rules(sim, kind)
+    matrix, y = sim.topical(3000) if kind == "topical" else sim.draw(rules, 3000, balance)[:2]
+    some = np.arange(3000) < 200
+    blind, *informed = (
+        log_loss(y[~some], model.predict_proba(matrix[~some]))
+        for model in (
+            wk.LabelModel().fit(matrix),
+            wk.LabelModel().fit(matrix, np.where(some, y, None)),
+            wk.LabelModel().fit(matrix, positives=some & (y == 1)),
+            wk.LabelModel(np.bincount(y) / 3000).fit(matrix),
+        )
+    )
+    assert max(informed) < blind + 0.01
+
+
+def test_a_large_table_is_sampled_unless_a_rule_is_rare(sim):
+    accuracy = [0.9, 0.8, 0.7, 0.6]
+    matrix, y, _ = sim.draw([sim.voter(a, 0.7) for a in accuracy], 150_000, (0.7, 0.3))
+    model = wk.LabelModel().fit(matrix, positives=(y == 1) & (np.arange(len(y)) % 10 == 0))
+    assert_allclose(model.precision_, accuracy, atol=0.01)
+    assert_allclose(model.class_balance_, [0.7, 0.3], atol=0.01)
+    rare = np.where(np.arange(len(y)) < 2, y, -1)
+    assert not wk.LabelModel().fit(np.column_stack([matrix, rare])).undetermined_
+
+
+@pytest.mark.parametrize("coverage", [0.02, 0.8])  # the sparse product, and the dense one
+def test_pairs_by_brute_force(sim, coverage):
+    codes = np.where(
+        sim.random.random((400, 60)) < coverage, sim.random.integers(6, size=(400, 60)), -1
+    )
+    votes = wk.Votes.from_codes(codes, list(map(str, range(60))), range(3))
+    block = VoteBlock(votes.matrix, np.full(400, -1), np.zeros(400, bool), np.ones(400, bool))
+    pairs = Pairs.of(
+        Blocks.of(block.take(np.arange(3)), block.take(np.arange(3, 400))), votes.schema
+    )
+    both = (codes[:, :, None] >= 0) & (codes[:, None] >= 0)
+    assert_allclose(dense(pairs.overlap), both.sum(axis=0))
+    assert_allclose(
+        dense(pairs.agreement), (both & (codes[:, :, None] == codes[:, None])).sum(axis=0)
+    )
+
+
+def test_thousands_of_rules_fit_in_little_memory(sim):
+    matrix, y, _ = sim.draw([sim.voter(0.6, 0.3)] * 2000, 600)
+    votes = wk.Votes.from_matrix(matrix)
+    tracemalloc.start()
+    model, peak = wk.LabelModel().fit(votes), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+    assert model.score(votes, y) == 1
 
 
 def test_a_thousand_classes_need_no_square_table():

@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import weakly as wk
 from weakly.blocks import Blocks
+from weakly.labels import BlockLabelModel
 from weakly.votes import Evidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
@@ -55,6 +56,14 @@ def test_any_votes_give_probabilities(model, seed):
         assert_allclose(proba.sum(axis=1), 1)
         assert model.predict(new).shape == (len(new),)
     assert_allclose(model.class_balance_.sum(), 1)
+
+
+def test_rows_with_no_vote_go_to_otherwise(model):
+    codes = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    votes = wk.Votes.from_codes(codes, ["a", "b"], ["x", "y"], otherwise="x")
+    assert model.fit(votes).predict(votes).tolist() == list("yyyx")
+    assert_allclose(model.predict_proba(votes)[-1], [0.9, 0.1])
+    assert isinstance(model, BlockLabelModel)
 
 
 def test_no_votes_at_all(model):

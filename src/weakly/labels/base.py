@@ -37,10 +37,22 @@ class VoteModel(ClassifierMixin, BaseEstimator):
     def fit(
         self, votes: Any, y: Any = None, *, positives: Any = None, pos_label: Any = None
     ) -> Self:
-        """Fit to `Votes`, or to a matrix in which a cell is a class's index and −1 abstains.
+        """Fit the model.
 
-        `y` holds true labels, null where unknown. `positives` is a mask of the rows known to be of
-        class `pos_label`, which is 1 for classes 0 and 1.
+        Parameters
+        ----------
+        votes : Votes or array-like of shape (rows, rules)
+            In a matrix, a cell is a class's index and −1 abstains.
+        y : array-like, optional
+            True labels, null where unknown.
+        positives : array-like of bool, optional
+            The rows known to be of class `pos_label`, taken for a random sample of that class.
+        pos_label : class, optional
+            It may be left out for the classes 0 and 1, and is then 1.
+
+        Returns
+        -------
+        self
         """
         if not isinstance(votes, Votes):
             votes = _from_matrix(votes, y)
@@ -114,7 +126,8 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         return votes.matrix
 
     def _to_probabilities(self, scorer: Scorer, votes: sparse.csr_array, strengths: Any) -> NDArray:
-        return softmax(scorer.levelled()(votes, strengths))
+        scorer = scorer.levelled() if len(self.classes_) == 2 else scorer
+        return softmax(scorer(votes, strengths))
 
     def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
         scorer = self._scorer(votes.schema)

@@ -35,5 +35,4 @@ BATCH_AGREEMENT = 0.9  # and the share of their common rows that those must be
 WEIGHT_SD = 1.0  # of a change to one weight of the weighted vote, or to the size of all
 INTERCEPT_SD = 0.5  # of a change to one class's score
 SHARE_SD = 0.2  # of the log of a class's share, which known positives alone barely fix
-TEMPERATURE_SD = 1.0  # of the log of the temperature of a voter's probabilities
-BALANCE_SD = 5.0  # of the classes' scores on such a voter's rows: next to no prior
+BALANCE_SD = 5.0  # of the classes' scores on rows with probabilities: next to no prior

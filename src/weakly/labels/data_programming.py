@@ -42,19 +42,30 @@ _SMOOTHING = 2.0  # pseudo-rows per class, on which a group's rules are independ
 class DataProgramming(VoteModel):
     """Rule i votes with probability βᵢ whatever the class, and is then right with probability αᵢ.
 
+    A vote with probabilities counts as one for its likeliest class, with a warning.
+
     Parameters
     ----------
-    class_balance : "uniform", "learn", or shares by class name or in the order of `classes_`.
-    dependencies : small groups of rule names, or "auto" to find them. Each group's votes get one
-        joint table per class. Otherwise rules are independent given the class.
-    max_iter, tol : EM stops after so many passes, or when no rate moves by more than `tol`.
+    class_balance : "uniform", "learn", mapping or sequence, default="uniform"
+        Shares are by class name, or in the order of `classes_`.
+    dependencies : list of list of str or "auto", optional
+        Small groups of rules, or "auto" to find them. Each group's votes get one joint table per
+        class. Otherwise rules are independent given the class.
+    max_iter : int, default=1000
+        The most passes of EM.
+    tol : float, default=1e-8
+        EM stops when no rate moves by more than this.
 
     Attributes
     ----------
-    accuracy_, coverage_ : α and β per rule in declared order. α is NaN if the rule never votes.
-    class_balance_ : the share of each of `classes_`.
-    dependencies_ : the groups, as lists of names.
-    log_likelihood_ : the total over all rows.
+    accuracy_, coverage_ : ndarray
+        α and β per rule in declared order. α is NaN if the rule never votes.
+    class_balance_ : ndarray
+        The share of each of `classes_`.
+    dependencies_ : list of list of str
+        The groups.
+    log_likelihood_ : float
+        The total over all rows.
     """
 
     def __init__(

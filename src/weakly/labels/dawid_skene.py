@@ -29,15 +29,23 @@ from weakly.votes import VoteSchema
 class DawidSkene(VoteModel):
     """Each voter has a confusion matrix, P(vote | class, it votes). Abstentions say nothing.
 
+    A vote with probabilities counts as one for its likeliest class, with a warning.
+
     Parameters
     ----------
-    smoothing : a pseudo-count in each cell of each matrix.
-    max_iter, tol : EM stops after so many passes, or when no rate moves by more than `tol`.
+    smoothing : float, default=0.1
+        A pseudo-count in each cell of each matrix.
+    max_iter : int, default=500
+        The most passes of EM.
+    tol : float, default=1e-5
+        EM stops when no rate moves by more than this.
 
     Attributes
     ----------
-    class_balance_ : the share of each of `classes_`.
-    log_likelihood_ : of all the votes cast, given who voted.
+    class_balance_ : ndarray
+        The share of each of `classes_`.
+    log_likelihood_ : float
+        Of all the votes cast, given who voted.
     """
 
     def __init__(self, smoothing: float = 0.1, max_iter: int = 500, tol: float = 1e-5) -> None:

@@ -44,14 +44,14 @@ class Pairs:
         return sparse.csr_array(parts, (len(self.schema.names), n_columns))
 
     @cached_property
-    def objects(self) -> NDArray:
+    def votes_against(self) -> NDArray:
         """Per rule, whether it ever votes against a class."""
         return self.schema.by_rule(self.cast * self.schema.against) > 0
 
     @cached_property
     def is_voter(self) -> NDArray:
         """Per rule, whether it chooses among the classes. The other kind, a detector, has one."""
-        return (self.schema.by_rule(self.cast > 0) > 1) & ~self.objects
+        return (self.schema.by_rule(self.cast > 0) > 1) & ~self.votes_against
 
     def precision(self, right: NDArray) -> NDArray:
         """Per rule, from each column's votes on rows of the class that it names."""

@@ -7,8 +7,9 @@ independent given the class, the fit maximises
 
     Σ_rows log Σ_y P(y | plain votes) ∏_voters q(y) / q̄(y)
 
-under Gaussian priors at T = 1 and b = 0. Only agreement between voters moves those, so a lone voter
-is taken at its word, and no voter gains by being sure of itself. Voters of one group share one q.
+under a standard Cauchy prior on log T and a Gaussian one on b. Only agreement between voters moves
+those, so a lone voter is taken at its word, and no voter gains by being sure of itself. Voters of
+one group share one q.
 """
 
 from dataclasses import dataclass, replace
@@ -155,12 +156,8 @@ class Likelihood:
         self.by_group = _sums(self.source, n_groups)
 
         self.ends = np.cumsum([len(names), n_groups * k, len(schema)])
-        priors = constants.TEMPERATURE_SD, constants.INTERCEPT_SD
-        deviations = (
-            np.repeat(priors, [len(names), n_groups * k]),
-            spread,
-            np.full(k, constants.BALANCE_SD),
-        )
+        biases = np.full(n_groups * k, constants.INTERCEPT_SD)
+        deviations = np.ones(len(names)), biases, spread, np.full(k, constants.BALANCE_SD)
         self.deviation = np.concatenate(deviations)
         self.unit = np.minimum(self.deviation, 1)  # of the optimiser's coordinates
 
@@ -168,7 +165,7 @@ class Likelihood:
         """Where all voters' logits are of one size, so that none leads by being sure of itself."""
         squares = np.bincount(self.voter, np.square(self.logits).mean(axis=1), len(self.names))
         size = np.sqrt((squares + 1) / (np.bincount(self.voter, minlength=len(self.names)) + 1))
-        return np.pad(np.log(size) / self.unit[0], (0, len(self.unit) - len(size)))
+        return np.pad(np.log(size), (0, len(self.unit) - len(size)))
 
     def pool(self, point: NDArray) -> Pool:
         temperature, bias, weights, intercept = self._parameters(point)
@@ -207,9 +204,16 @@ class Likelihood:
             own_sums(sample.votes, by_score, self.schema.label),
             by_score.sum(axis=1),
         ]
-        precision = 1 / np.maximum(self.deviation, 1) ** 2
-        slope = precision * point - self.unit * np.concatenate(slopes)
-        return (precision @ point**2 / 2 - value) / len(sample.y), slope / len(sample.y)
+        penalty, pull = self._prior(point)
+        slope = pull - self.unit * np.concatenate(slopes)
+        return (penalty - value) / len(sample.y), slope / len(sample.y)
+
+    def _prior(self, point: NDArray) -> tuple[float, NDArray]:
+        """Its negative log, and gradient. Most voters are near T = 1, but some are very far."""
+        log_t, rest = np.split(point, [len(self.names)])
+        precision = 1 / np.maximum(self.deviation[len(log_t) :], 1) ** 2
+        pull = np.append(2 * log_t / (1 + log_t**2), precision * rest)
+        return np.log1p(log_t**2).sum() + precision @ rest**2 / 2, pull
 
     def _parameters(self, point: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         log_temperature, bias, weights, intercept = np.split(point * self.unit, self.ends)

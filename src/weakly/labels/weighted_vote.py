@@ -50,7 +50,7 @@ class WeightedVote(NamedTuple):
 def _conflicts(pairs: Pairs, grouping: Grouping) -> tuple[float, float]:
     """The pairs of votes from different groups that conflict, and how many would by chance."""
     schema, k = pairs.schema, len(pairs.schema.classes)
-    share, rules = grouping.share * ~pairs.objects, np.arange(len(grouping.share))
+    share, rules = grouping.share * ~pairs.votes_against, np.arange(len(grouping.share))
     by_group = sparse.csr_array((share, (grouping.group, rules)), (len(rules),) * 2)
 
     def across_groups(counts: NDArray) -> float:

@@ -13,7 +13,7 @@ from weakly.storage import stored
 @stored("VoteSchema", "names", "classes", "rule", "label", "against", "precision", "otherwise")
 @dataclass(frozen=True, eq=False)
 class VoteSchema:
-    """The things that rules can say: column j is "rule[j] votes for (or against) label[j]"."""
+    """The votes that rules can cast: column j is "rule[j] votes for (or against) label[j]"."""
 
     names: list[str]  # the rules, in declared order
     classes: list[Any]  # in the order given, which need not be sorted
@@ -36,7 +36,7 @@ class VoteSchema:
         return len(self.rule)
 
     def __add__(self, other: "VoteSchema") -> "VoteSchema":
-        """Everything that either schema can say. Rules and classes are matched by name."""
+        """The columns of both schemas. Rules and classes are matched by name."""
         both = replace(
             self,
             names=list(dict.fromkeys([*self.names, *other.names])),

@@ -102,17 +102,36 @@ class Votes:
 
     @classmethod
     def from_probabilities(cls, probabilities: Mapping[str, Any], classes: Any) -> "Votes":
-        """From each voter's probabilities, rows × `classes`, by the voter's name.
+        """From voters that give each class a probability.
 
-        A row of NaN abstains, and so does one that gives all classes the same probability. A table
-        whose columns are named after the classes is read by name.
+        Parameters
+        ----------
+        probabilities : mapping
+            By the voter's name, an array of rows × `classes`. A row of NaN abstains, and so does
+            one that gives all classes the same. A table headed by the classes is read by name.
+        classes : sequence
+            The classes, in the order of the columns.
+
+        Returns
+        -------
+        Votes
         """
         matrix, schema, strengths = read_probabilities(probabilities, checked_classes(classes))
         return cls(matrix, schema, None, strengths)
 
     @classmethod
     def join(cls, parts: Sequence["Votes"]) -> "Votes":
-        """The votes of several sets of voters on the same rows. Classes are matched by name."""
+        """The votes of several sets of voters on the same rows.
+
+        Parameters
+        ----------
+        parts : sequence of Votes
+            Their rules need different names. Classes are matched by name.
+
+        Returns
+        -------
+        Votes
+        """
         parts = [] if isinstance(parts, Votes) else list(parts)
         if not parts or not all(isinstance(part, Votes) for part in parts):
             raise WeaklyError("Votes.join takes a list of one or more Votes.")
@@ -167,7 +186,7 @@ class Votes:
         return rule_table(count_rules(self.matrix, self.schema, codes))
 
     def on(self, schema: VoteSchema) -> "Votes":
-        """The same votes, on the columns of a schema that can say them all."""
+        """The same votes, on the columns of a schema that has them all."""
         place = schema.find(self.schema)
         in_place = np.array_equal(place, np.arange(len(place)))
 
@@ -177,7 +196,9 @@ class Votes:
                 columns = place.astype(columns.dtype)[columns]
                 if (columns < 0).any():
                     name = self.names[self.schema.rule[matrix.indices[columns.argmin()]]]
-                    raise WeaklyError(f"Rule {name!r} casts a vote that is not on the schema.")
+                    raise WeaklyError(
+                        f"Rule {name!r} casts a vote that the schema has no column for."
+                    )
             return sparse.csr_array((matrix.data, columns, matrix.indptr), (len(self), len(schema)))
 
         strengths = moved(self.strengths) if self.has_probabilities else None
