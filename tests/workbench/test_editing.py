@@ -1,0 +1,160 @@
+"""Setting up, searching and writing rules, through the server."""
+
+import json
+import tomllib
+
+import polars as pl
+import pytest
+
+from weakly import WeaklyError
+from weakly.workbench import rows
+from weakly.workbench.display import pieces
+
+WINNER = {"name": "winner", "label": "spam", "keywords": ["winner", "thanks"]}
+
+
+def words_in(texts, *words):
+    return [bool(set(words) & set(text.split())) for text in texts]
+
+
+def test_a_preview_equals_a_count_and_then_the_command(start, weakly, messages, truth):
+    tab = start()
+    labelled = tab.label("teach", truth, 40)
+    tab.label("score", truth, 20)
+    found = tab("search", keys=WINNER)
+    hit, prize, lunch = (
+        pl.Series(words_in(messages["text"], *words))
+        for words in (WINNER["keywords"], ["prize"], ["lunch"])
+    )
+    said = [truth[row] for row in labelled if hit[row]]
+    expected = {
+        "hits": hit.sum(),
+        "newly_covered": (hit & ~prize & ~lunch).sum(),
+        "conflicts": (hit & lunch).sum(),
+        "labelled": len(said),
+        "correct": said.count("spam"),
+    }
+    assert all(expected.values())
+    assert {key: found["preview"][key] for key in expected} == expected
+    assert [row["row"] for row in found["rows"]] == hit.arg_true()[:30].to_list()
+    assert {word for row in found["rows"] for word in row["cells"][0][1::2]} == {"winner", "thanks"}
+    for only, key in ("uncovered", "newly_covered"), ("conflict", "conflicts"):
+        assert tab("search", keys=WINNER, only=only)["total"] == expected[key]
+    mistakes = tab("search", keys=WINNER, only="mistakes")["total"]
+    assert mistakes == expected["labelled"] - expected["correct"]
+
+    tab("write_rule", keys=WINNER)
+    printed = json.loads(weakly("rules", "data.csv", "--rules", "data.rules.toml", "--json").out)
+    for theirs, ours in zip(printed["rules"], tab("state")["rules"], strict=True):
+        assert (theirs["coverage"], theirs["conflict"]) == (ours["coverage"], ours["conflict"])
+    edited = tab("search", keys=WINNER, replaces="winner")["preview"]
+    assert edited == found["preview"]  # it does not overlap its old self
+
+
+def test_filters_by_class_rule_and_doubt(start, messages):
+    tab, n_prize = start(), sum(words_in(messages["text"], "prize"))
+    assert tab("search", of_rule="prize")["total"] == n_prize
+    assert tab("search", of_class="spam")["total"] == n_prize
+    shares = dict(tab.fit()["model"]["shares"])
+    assert tab("search", of_class="spam")["total"] == round(600 * shares["spam"]) > n_prize
+    first, last = (tab("search", only="doubt", offset=at)["rows"][0] for at in (0, 599))
+    assert first["probability"] < last["probability"]
+
+
+@pytest.mark.parametrize(
+    ("draft", "message"),
+    [
+        ({"keys": {"pattern": "(a"}}, "not valid"),
+        ({"keys": {"when": "txt > 1"}}, "no column 'txt'"),
+        ({"keys": {"name": "prize", "keywords": ["a"]}}, "already a rule"),
+        ({"toml": "label = "}, "not valid TOML"),
+    ],
+)
+def test_a_bad_draft_gets_its_error_and_is_not_written(start, folder, draft, message):
+    tab, before = start(), (folder / "data.rules.toml").read_text()
+    with pytest.raises(WeaklyError, match=message):
+        tab("search", **draft)
+    with pytest.raises(WeaklyError):
+        tab("write_rule", **draft)
+    assert (folder / "data.rules.toml").read_text() == before
+
+
+def test_an_edit_from_outside_is_picked_up_and_never_overwritten(start, folder):
+    tab, path = start(), folder / "data.rules.toml"
+    seen = tab.rule("prize")["keys"]
+    path.write_text(theirs := path.read_text().replace('["prize"]', '["prize", "cash"]'))
+    with pytest.raises(WeaklyError, match="changed or deleted elsewhere"):
+        tab("write_rule", keys=seen | {"label": "ham"}, was=seen)
+    tab("write_rule", keys=WINNER)
+    assert path.read_text().startswith(theirs)
+
+    path.write_text(broken := path.read_text() + "[[rule\n")
+    assert "not valid TOML" in tab("state")["problems"][0]
+    with pytest.raises(WeaklyError, match="needs mending"):
+        tab("delete_rule", was=WINNER)
+    assert path.read_text() == broken
+    path.write_text(theirs)
+    assert tab("state")["problems"] == []
+    assert tab.rule("prize")["test"] == "prize, cash"
+
+
+def test_with_every_rule_off_there_is_nothing_to_fit(start):
+    tab = start()
+    for name in ("prize", "lunch"):
+        tab("switch_rule", was=tab.rule(name)["keys"], enabled=False)
+    state = start()("state")
+    assert (state["fit"]["phase"], state["coverage"], len(state["rules"])) == ("empty", 0, 2)
+
+
+def test_setting_up_from_a_bare_table(start, folder, messages, truth):
+    messages.write_csv("bare.csv")
+    tab = start("bare.csv")
+    blank = tab("state")["settings"]
+    classes = [{"name": "ham"}, {"name": "spam", "description": "Adverts"}]
+    tab("set_up", features=["text", "truth"], classes=classes, was=blank)
+    assert tomllib.loads((folder / "bare.rules.toml").read_text()) == {
+        "classes": ["ham", "spam"],
+        "column": "text",
+        "descriptions": {"spam": "Adverts"},
+    }
+    settings = start("bare.csv")("state")["settings"]
+    assert settings["features"] == ["text"]  # the other holds the answers
+    with pytest.raises(WeaklyError, match="changed elsewhere"):
+        tab("set_up", features=["text"], classes=classes, was=blank)
+    tab.label("teach", ["ham"] * 600, 1)
+    with pytest.raises(WeaklyError, match="Keep that class"):
+        tab("set_up", features=["text"], classes=[{"name": "eggs"}, classes[1]], was=settings)
+
+
+def test_suggestions_are_trimmed_rejected_and_accepted(start):
+    tab = start()
+    tab("want_suggestions", is_wanted=True)
+    first = tab.fit()["suggestions"]["rules"][0]
+    dropped, *kept = first["rule"]["keywords"]
+    tab("reject", names=[dropped])
+    trimmed = tab("state")["suggestions"]["rules"][0]["rule"]
+    assert trimmed["keywords"] == kept
+    tab("write_rule", keys=trimmed)
+    assert tab.rule(trimmed["name"])["keys"]["keywords"] == kept
+
+    tab = start()
+    tab("want_suggestions", is_wanted=True)
+    later = tab.fit()["suggestions"]["rules"]
+    assert later
+    assert all(dropped not in each["rule"].get("keywords", ()) for each in later)
+
+
+def test_a_large_table_is_sampled_with_its_labelled_rows(start, monkeypatch, truth):
+    before = start().label("teach", truth, 20)
+    monkeypatch.setattr(rows, "MOST_ROWS", 100)
+    tab = start()
+    assert 100 <= tab("state")["table"]["sample"] <= 120
+    later = tab.label("teach", truth, 5)
+    monkeypatch.setattr(rows, "MOST_ROWS", 600)
+    found = start()("search", only="labelled")["rows"]
+    assert {row["row"]: row["label"] for row in found} == {n: truth[n] for n in before + later}
+
+
+def test_a_long_cell_is_cut_around_its_first_match():
+    assert pieces("abcdef", [(1, 3), (2, 4)], 10) == ["a", "bc", "", "d", "ef"]
+    assert pieces("x" * 50 + "hit" + "y" * 50, [(50, 53)], 8) == ["…xx", "hit", "yyy…"]
