@@ -45,6 +45,10 @@ ARROW = {
     "decimal256": (pa.array([Decimal("1.5"), None], pa.decimal256(50, 2)), 1.5),
     "dictionary": (pa.array([5001, None]).dictionary_encode(), "5001"),
     "run ends": (pc.run_end_encode(pa.array([4, None])), 4),
+    "nested offset": (
+        pa.array([[{"at": datetime(2026, 1, 1, 6, tzinfo=INDIA)}], None]),
+        [{"at": datetime(2026, 1, 1, 0, 30, tzinfo=UTC)}],
+    ),
     "bool8": (pa.array([1, None], pa.bool8()), True),
     "json": (pa.array(["{}", None], pa.json_()), "{}"),
     "interval": (pa.array([(0, 2, 0), None], pa.month_day_nano_interval()), timedelta(2)),

@@ -15,7 +15,7 @@ class Metadata(NamedTuple):
     """What an Arrow schema says of its columns, beyond their types."""
 
     dropped: list[str]
-    index: list[str]
+    named_index: list[str]
     categories: list[str]
 
     @classmethod
@@ -35,7 +35,7 @@ class Metadata(NamedTuple):
         return Cells(
             frame.drop(self.dropped) if self.dropped else frame,
             categories=[n for n in self.categories if n in frame and frame[n].dtype.is_numeric()],
-            not_features=dict.fromkeys(self.index, "is the pandas index"),
+            not_features=dict.fromkeys(self.named_index, "is the pandas index"),
         )
 
 
@@ -48,12 +48,26 @@ def needs_conversion(dtype: Any) -> bool:
     import pyarrow as pa
 
     return (
-        (getattr(dtype, "tz", None) or "").startswith(("+", "-"))
+        _without_offsets(dtype) != dtype
         or pa.types.is_decimal256(dtype)
         or pa.types.is_run_end_encoded(dtype)
         or dtype in (pa.uuid(), pa.month_day_nano_interval())
         or (pa.types.is_dictionary(dtype) and needs_conversion(dtype.value_type))
     )
+
+
+def _without_offsets(dtype: Any) -> Any:
+    """With UTC for each time zone such as +05:30, as Polars knows only zones with names."""
+    import pyarrow as pa
+
+    if isinstance(dtype, pa.TimestampType) and (dtype.tz or "").startswith(("+", "-")):
+        return pa.timestamp(dtype.unit, "UTC")
+    if isinstance(dtype, pa.StructType):
+        return pa.struct([each.with_type(_without_offsets(each.type)) for each in dtype])
+    if isinstance(dtype, pa.ListType | pa.LargeListType):
+        listed = pa.list_ if isinstance(dtype, pa.ListType) else pa.large_list
+        return listed(dtype.value_field.with_type(_without_offsets(dtype.value_type)))
+    return dtype
 
 
 def series_of(name: str, array: Any) -> pl.Series:
@@ -67,8 +81,8 @@ def _converted(array: Any) -> Any:
     import pyarrow.compute as pc
 
     dtype = array.type
-    if pa.types.is_timestamp(dtype):
-        return array.cast(pa.timestamp(dtype.unit, "UTC"))
+    if (in_utc := _without_offsets(dtype)) != dtype:
+        return array.cast(in_utc)
     if pa.types.is_decimal(dtype):
         return array.cast(pa.float64())
     if pa.types.is_run_end_encoded(dtype):
@@ -104,7 +118,8 @@ def plain(values: pl.Series) -> pl.Series:
             return _starts(stored, json.loads(dtype.ext_metadata() or "")["freq"])
         case "pandas.interval":
             closed = json.loads(dtype.ext_metadata() or "")["closed"]
-            left, right = {"left": "[)", "right": "(]", "both": "[]", "neither": "()"}[closed]
+            left = "[" if closed in ("left", "both") else "("
+            right = "]" if closed in ("right", "both") else ")"
             texts = [v and f"{left}{v['left']}, {v['right']}{right}" for v in stored]
             return pl.Series(values.name, texts, pl.String)
     return stored

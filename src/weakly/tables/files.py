@@ -93,7 +93,7 @@ def _large_text(
     file: File, source: Source, head: bytes, wanted: Collection[str], options: ReadOptions
 ) -> list[Part]:
     encoding = options.encoding or "utf-8"
-    if not "\n".encode(encoding).endswith(b"\n") or len("\n\n".encode(encoding)) > 5:
+    if not '"\n'.encode(encoding).endswith(b'"\n'):  # rows are found in the bytes
         raise WeaklyError(f"a file this large can't be {encoding}. Save it as UTF-8.")
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     text = codecs.getincrementaldecoder(encoding)().decode(head[start:])

@@ -77,9 +77,13 @@ def from_values(name: str, values: Sequence[Any]) -> pl.Series:
     cells = [None if is_null(value) else value for value in values]
     if any(cell is not value for cell, value in zip(cells, values, strict=True)):
         return from_values(name, cells)  # a NaN among texts or dates is only a gap
-    if all(cell is None or (isinstance(cell, Real) and abs(cell) <= 2**64) for cell in cells):
+    if all(cell is None or _fits_a_float(cell) for cell in cells):
         return pl.Series(name, [None if cell is None else float(cell) for cell in cells])
     return pl.Series(name, [None if cell is None else _text(cell) for cell in cells], pl.String)
+
+
+def _fits_a_float(value: Any) -> bool:
+    return abs(value) <= 2**53 if isinstance(value, int) else isinstance(value, Real)
 
 
 def _text(value: Any) -> str:

@@ -1,7 +1,7 @@
 """A Parquet file as parts, and any query as slices."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,8 @@ import polars as pl
 from weakly.tables import arrow
 from weakly.tables.parts import Cells, File, Outline, Part, damaged
 
+Load = Callable[[], pl.DataFrame]
+
 
 def parquet_parts(
     file: File, source: Path | bytes, wanted: Collection[str], block_rows: int, drop_empty: bool
@@ -20,6 +22,7 @@ def parquet_parts(
     with _opened(source) as opened:
         schema, metadata = opened.schema_arrow, opened.metadata
     groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+    loads: list[tuple[Load, int]]
     if any(map(arrow.needs_conversion, schema.types)):
         blank = arrow.frame_of(schema.empty_table())
         loads = [(partial(_row_group, source, i), group.num_rows) for i, group in enumerate(groups)]
@@ -49,7 +52,7 @@ def _has_full_column(group: Any, names: Collection[str]) -> bool:
     )
 
 
-def _cells(load: Any, metadata: arrow.Metadata, drop_empty: bool) -> Cells:
+def _cells(load: Load, metadata: arrow.Metadata, drop_empty: bool) -> Cells:
     read = Cells(load())
     read = read.without_empty_rows() if drop_empty else read
     return replace(metadata.cells(read.frame), empty=read.empty)
