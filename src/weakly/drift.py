@@ -5,9 +5,11 @@ has changed if a difference is both large, by Cohen's h, and beyond chance, by F
 """
 
 import zlib
+from collections import Counter
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
@@ -19,7 +21,7 @@ from weakly.errors import quoted, warn
 from weakly.features import Encoder
 from weakly.names import fold
 from weakly.storage import stored
-from weakly.tables import Block, Table, kind_of
+from weakly.tables import Block, Table
 from weakly.tables.view import View
 
 MIN_ROWS = 30  # a smaller batch is seldom a sample of anything, and is often waited for
@@ -27,8 +29,12 @@ MIN_EFFECT = 0.5  # Cohen's h: from 0% to 6%, from 10% to 29%, or from 50% to 74
 FALSE_ALARMS = 0.001  # at most, for a whole table that is drawn as the fitted one was
 MAX_WARNINGS = 8  # further columns share one
 _ROWS, _BLOCKS = 5_000, 64  # of a new table, at most
-_TEXTS, _CHARACTERS, _WORDS = 1_000, 200, 500  # reading text is dear, so only this much of it
-_FAMILIAR = {0.0: "none", 0.25: "a quarter or less", 0.5: "half or less"}
+_TEXTS, _CHARACTERS = 800, 120  # reading text is dear, so only this much of it
+_FAMILIAR = {  # by the share of a text's words that were common in the fit
+    0.0: "hold no familiar word",
+    0.25: "hold few familiar words",
+    0.5: "are at least half unfamiliar words",
+}
 
 
 class Change(TypedDict):
@@ -45,46 +51,51 @@ class Share(NamedTuple):
     total: int
 
 
-@stored("NumberProfile", "low", "high", "quantiles")
+# Each kind of profile reads a column into what it needs and a count of the filled cells. From
+# that it is fitted, and gives its shares.
+
+
+@stored("NumberProfile", "low", "high", "deciles")
 @dataclass(frozen=True)
 class Numbers:
     low: float
     high: float
-    quantiles: NDArray  # of the values other than 0, as a column of mostly zeros has units too
+    deciles: NDArray  # of the values other than 0, as a column of mostly zeros has units too
+
+    @staticmethod
+    def read(cells: pl.Series) -> tuple[NDArray, int]:
+        numbers = cells.to_physical().cast(pl.Float64).to_numpy()
+        ordered = np.sort(numbers[np.isfinite(numbers)])
+        return ordered, len(ordered)
 
     @classmethod
-    def fit(cls, values: pl.Series) -> tuple[Self, list[Share]]:
-        ordered = _ordered(values)
-        nonzero = ordered[ordered != 0]
-        places = (np.linspace(0.1, 0.9, 9) * len(nonzero)).astype(int)
-        low, high = ordered[[0, -1]].tolist() if len(ordered) else (-np.inf, np.inf)
-        profile = cls(low, high, np.unique(nonzero[places]) if len(nonzero) else nonzero)
-        return profile, profile._of_ordered(ordered)
+    def fit(cls, ordered: NDArray) -> tuple[Self, list[Share]]:
+        low, high = ordered[[0, -1]].tolist() if len(ordered) else (0.0, 0.0)
+        profile = cls(low, high, _quantiles(ordered[ordered != 0], 10))
+        return profile, profile.shares(ordered)
 
-    def shares(self, values: pl.Series) -> list[Share]:
-        return self._of_ordered(_ordered(values))
-
-    def _of_ordered(self, ordered: NDArray) -> list[Share]:
+    def shares(self, ordered: NDArray) -> list[Share]:
         nonzero, n = ordered[ordered != 0], len(ordered)
         # A value may come back from a file of another type a little off.
-        edges = np.array([self.low, self.high, *self.quantiles])
+        edges = np.array([self.low, self.high, *self.deciles])
         slack = 1e-6 * np.minimum(np.abs(edges), self.high - self.low or np.inf)
         under = np.searchsorted(nonzero, edges[2:] + slack[2:], "right").tolist()
         values = "values" if len(nonzero) == n else "values other than 0"
         return [
-            Share(f"values are below {self.low:,.6g}", (ordered < edges[0] - slack[0]).sum(), n),
-            Share(f"values are above {self.high:,.6g}", (ordered > edges[1] + slack[1]).sum(), n),
+            Share(f"values are below {self.low:,.7g}", (ordered < edges[0] - slack[0]).sum(), n),
+            Share(f"values are above {self.high:,.7g}", (ordered > edges[1] + slack[1]).sum(), n),
             Share("values are 0", n - len(nonzero), n),
             *(
-                Share(f"{values} are above {edge:,.6g}", len(nonzero) - count, len(nonzero))
-                for edge, count in zip(self.quantiles, under, strict=True)
+                Share(f"{values} are above {edge:,.7g}", len(nonzero) - count, len(nonzero))
+                for edge, count in zip(self.deciles.tolist(), under, strict=True)
             ),
         ]
 
 
-def _ordered(values: pl.Series) -> NDArray:
-    numbers = values.to_physical().cast(pl.Float64).to_numpy()
-    return np.sort(numbers[np.isfinite(numbers)])
+def _quantiles(ordered: NDArray, parts: int) -> NDArray:
+    return (
+        np.unique(ordered[np.arange(1, parts) * len(ordered) // parts]) if len(ordered) else ordered
+    )
 
 
 @stored("CategoryProfile", "levels")
@@ -92,26 +103,27 @@ def _ordered(values: pl.Series) -> NDArray:
 class Categories:
     levels: list[str]
 
+    @staticmethod
+    def read(cells: pl.Series) -> tuple[Counter[str], int]:
+        counts: Counter[str] = Counter()
+        for level, count in cells.rename("level").value_counts().rows():
+            counts["" if level is None else fold(level)] += count
+        del counts[""]
+        return counts, counts.total()
+
     @classmethod
-    def fit(cls, values: pl.Series) -> tuple[Self, list[Share]]:
-        counts = _level_counts(values)
+    def fit(cls, counts: Counter[str]) -> tuple[Self, list[Share]]:
         profile = cls(sorted(counts))
-        new, *rest = profile.shares(values)
+        new, *rest = profile.shares(counts)
         # Good and Turing: new levels come about as often as levels that were seen just once.
         return profile, [new._replace(hits=list(counts.values()).count(1)), *rest]
 
-    def shares(self, values: pl.Series) -> list[Share]:
-        counts = _level_counts(values)
-        seen = [Share(f"values are {at!r}", counts.pop(at, 0), len(values)) for at in self.levels]
-        commonest = quoted(sorted(counts, key=lambda level: (-counts[level], level)), 3)
-        return [Share(f"values are new ({commonest})", sum(counts.values()), len(values)), *seen]
-
-
-def _level_counts(values: pl.Series) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    for level, count in values.cast(pl.String).rename("level").value_counts().iter_rows():
-        counts[fold(level)] = counts.get(fold(level), 0) + count
-    return counts
+    def shares(self, counts: Counter[str]) -> list[Share]:
+        n, new = counts.total(), sorted(counts.keys() - self.levels, key=lambda x: (-counts[x], x))
+        return [
+            Share(f"values are new ({quoted(new, 3)})", sum(counts[level] for level in new), n),
+            *(Share(f"values are {level!r}", counts[level], n) for level in self.levels),
+        ]
 
 
 @stored("TextProfile", "words", "lengths")
@@ -120,63 +132,78 @@ class Texts:
     words: NDArray  # the commonest, as hashes
     lengths: NDArray  # quartiles, in characters
 
+    @staticmethod
+    def read(cells: pl.Series) -> tuple[list[str], int]:
+        texts = cells.cast(pl.String).str.strip_chars()
+        texts = texts.filter(texts.str.len_bytes() > 0)
+        return texts.sample(min(len(texts), _TEXTS), seed=0, shuffle=True).to_list(), len(texts)
+
     @classmethod
-    def fit(cls, values: pl.Series) -> tuple[Self, list[Share]]:
+    def fit(cls, texts: list[str]) -> tuple[Self, list[Share]]:
         # One half gives the words, and the other shows how many of them unseen texts hold.
-        texts = values.sample(min(len(values), _TEXTS), seed=0, shuffle=True).cast(pl.String)
         words, counts = np.unique(_words(texts[::2])[1], return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[: min(_WORDS, (counts > 1).sum())]
-        lengths = np.sort(texts[::2].str.len_chars().to_numpy())
-        quartiles = lengths[np.arange(1, 4) * len(lengths) // 4] if len(lengths) else lengths
-        profile = cls(words[commonest], np.unique(quartiles))
+        profile = cls(words[counts > 1], _quantiles(np.sort([*map(len, texts[::2])]), 4))
         return profile, profile.shares(texts[1::2])
 
-    def shares(self, values: pl.Series) -> list[Share]:
-        texts = values.sample(min(len(values), _TEXTS // 2), seed=0).cast(pl.String)
+    def shares(self, texts: list[str]) -> list[Share]:
         (rows, words), n = _words(texts), len(texts)
-        common = np.bincount(rows, np.isin(words, self.words), n) / np.bincount(rows, None, n)
-        lengths = texts.str.len_chars().to_numpy()
-        return [
-            *(
-                Share(
-                    f"cells have {part} of their words from the usual ones", (common <= at).sum(), n
-                )
-                for at, part in _FAMILIAR.items()
-            ),
-            *(
-                Share(f"cells are over {at:,} characters long", (lengths > at).sum(), n)
-                for at in self.lengths
-            ),
+        familiar = np.bincount(rows, np.isin(words, self.words), n) / np.bincount(
+            rows, None, n
+        ).clip(1)
+        lengths = np.array([*map(len, texts)])
+        by_words = [(f"cells {what}", familiar <= at) for at, what in _FAMILIAR.items()]
+        by_length = [
+            (f"cells are over {at:,} characters long", lengths > at) for at in self.lengths
         ]
+        return [Share(what, holds.sum(), n) for what, holds in by_words + by_length]
 
 
-def _words(texts: pl.Series) -> tuple[NDArray, NDArray]:
-    """The row and the hash of each word. Every text has at least one."""
-    split = [text.lower().encode().split() or [b""] for text in texts.str.head(_CHARACTERS)]
-    hashes = np.array([zlib.crc32(word) for words in split for word in words], np.uint32)
-    return np.repeat(np.arange(len(split)), [len(words) for words in split]), hashes
+def _words(texts: list[str]) -> tuple[NDArray, NDArray]:
+    """The row and the hash of each word."""
+    split = [text[:_CHARACTERS].lower().encode().split() for text in texts]
+    hashes = np.fromiter(map(zlib.crc32, chain.from_iterable(split)), np.uint32)
+    return np.repeat(np.arange(len(split)), np.array([*map(len, split)], int)), hashes
 
 
-@stored("ColumnProfile", "values", "counts", "totals")
+@stored("BlankProfile")
+@dataclass(frozen=True)
+class Blanks:
+    """For vectors, and for dates, which are meant to move on: only their blank cells count."""
+
+    @staticmethod
+    def read(cells: pl.Series) -> tuple[None, int]:
+        return None, cells.count()
+
+    @classmethod
+    def fit(cls, values: None) -> tuple[Self, list[Share]]:
+        return cls(), []
+
+    def shares(self, values: None) -> list[Share]:
+        return []
+
+
+_PROFILES = {"number": Numbers, "category": Categories, "flag": Categories, "text": Texts}
+
+
+@stored("ColumnProfile", "profile", "counts", "totals")
 @dataclass(frozen=True)
 class Column:
-    values: Numbers | Categories | Texts | None  # None for dates, which are meant to move on
-    counts: list[int]  # of the blank cells, then of each of `values.shares`, in the fitted table
+    profile: Any  # one of the kinds above
+    counts: list[int]  # of the blank cells, then of each of the profile's shares, in the fit
     totals: list[int]
 
     @classmethod
     def fit(cls, cells: pl.Series, treatment: str) -> Self:
-        filled, blank = _filled(cells)
-        values, shares = None, [blank]
-        if kind := _PROFILES.get(treatment, Texts if kind_of(cells.dtype) == "text" else None):
-            values, further = kind.fit(filled)
-            shares += further
-        return cls(values, [int(each.hits) for each in shares], [each.total for each in shares])
+        kind: Any = _PROFILES.get(treatment, Blanks)
+        values, n_filled = kind.read(cells)
+        profile, shares = kind.fit(values)
+        shares = [_blank(cells, n_filled), *shares]
+        return cls(profile, [int(each.hits) for each in shares], [each.total for each in shares])
 
     def change(self, cells: pl.Series, level: float) -> Change | None:
         """The largest difference whose two-sided p-value is below `level`."""
-        filled, blank = _filled(cells)
-        shares = [blank, *(self.values.shares(filled) if self.values else [])]
+        values, n_filled = self.profile.read(cells)
+        shares = [_blank(cells, n_filled), *self.profile.shares(values)]
         counts = np.array([self.counts, [each.hits for each in shares]])
         totals = np.array([self.totals, [each.total for each in shares]])
         fitted, found = counts / totals.clip(1)
@@ -198,14 +225,8 @@ class Column:
         return None
 
 
-_PROFILES: dict[str, Any] = {"number": Numbers, "category": Categories, "flag": Categories}
-
-
-def _filled(cells: pl.Series) -> tuple[pl.Series, Share]:
-    filled = cells.drop_nulls()
-    if kind_of(cells.dtype) == "text":
-        filled = filled.filter(filled.cast(pl.String).str.strip_chars() != "")
-    return filled, Share("cells are blank", len(cells) - len(filled), len(cells))
+def _blank(cells: pl.Series, n_filled: int) -> Share:
+    return Share("cells are blank", len(cells) - n_filled, len(cells))
 
 
 def _fisher_p(counts: NDArray, totals: NDArray) -> float:

@@ -50,9 +50,9 @@ def changed(model, table):
         (pl.lit(None, pl.Date).alias("joined"), "100% of its cells are blank"),
         (pl.col("job").replace("Cook", "Chef"), "values are"),
         (pl.col("job") + "s", "100% of its values are new ('"),
-        (pl.col("town") + "x", "100% of its cells have none of their words"),
+        (pl.col("town") + "x", "100% of its cells hold no familiar word"),
         (~pl.col("member"), "of its values are '"),
-        (pl.col("note").str.replace_all("w", "v"), "have none of their words"),
+        (pl.col("note").str.replace_all("w", "v"), "hold no familiar word"),
         (pl.col("note").str.head(10), "characters long"),
     ],
 )

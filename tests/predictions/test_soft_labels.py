@@ -66,6 +66,9 @@ def test_known_positives_are_given(listed, customers):
     table = wk.soft_labels(listed, customers)
     assert table["given"].sum() == listed.summary()["known_positives"]
     assert set(table.filter("given")["predicted"]) == {"buys"}
+    assert table["p_buys"].mean() == pytest.approx(
+        listed.predict_proba(customers)[:, 0].mean(), abs=0.03
+    )
 
 
 def test_bad_arguments(model, messages):

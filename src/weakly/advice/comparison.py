@@ -15,6 +15,7 @@ from weakly.advice.paired import Paired, paired, verdict
 from weakly.disk import StrPath
 from weakly.errors import WeaklyError, quoted
 from weakly.names import UNKNOWN, class_finder
+from weakly.predictions.known import hashes_of
 from weakly.predictions.table import class_column, extended
 from weakly.tables import Block
 from weakly.tables.predictions import free_names
@@ -58,7 +59,7 @@ class _Said(NamedTuple):
 
     codes: NDArray  # among the classes of both models; UNKNOWN where undecided
     confidence: NDArray
-    is_fitted: NDArray
+    hashes: NDArray
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,19 @@ class _Side:
     codes: NDArray  # of its own classes
 
     def __call__(self, block: Block) -> _Said:
-        predictor, summary = self.model.predictor, self.model.summary
-        if not (n := block.frame.height):
-            return _Said(np.empty(0, int), np.empty(0), np.empty(0, bool))
+        predictor = self.model.predictor
+        if not block.frame.height:
+            return _Said(np.empty(0, int), np.empty(0), np.empty(0, np.uint64))
         X = predictor.encoder(self.view(block.frame))
         proba, decision = predictor.probabilities(X), predictor.decision
         codes = np.where(decision.decided(proba), self.codes[decision(proba)], UNKNOWN)
-        is_fitted = summary.known.recognise(X, block.start + np.arange(n))
-        return _Said(codes, decision.confidence(proba), is_fitted)
+        return _Said(codes, decision.confidence(proba), hashes_of(predictor.encoder, X))
 
-
-class _Both(NamedTuple):
-    old: _Said
-    new: _Said
-    truth: NDArray
+    def was_given(self, hashes: pl.Series, labelled: pl.DataFrame) -> NDArray:
+        """Which of the table's labelled rows the fit knew."""
+        own = labelled["truth"].replace_strict(self.codes, range(len(self.codes)), default=UNKNOWN)
+        places = labelled["index"].to_numpy()
+        return self.model.summary.known.were_fitted(hashes.to_numpy(), places, own.to_numpy())
 
 
 def compare(
@@ -120,17 +120,20 @@ def compare(
     y = y if y is None or isinstance(y, str) else as_labels(y, X)
     labels = None if y is None else labels_reader(y, classes, table, new)
     progress.begin("Scoring rows")
-    said = table.blocks.map(partial(_both, *map(_Side, models, views, codes), labels)).keep()
-    cells = said.sum(_cells)
+    before, after = map(_Side, models, views, codes)
+    said = table.blocks.map(partial(_both, before, after, labels)).keep()
+    labelled = pl.concat(said.map(lambda rows: rows.filter(pl.col("truth") != UNKNOWN)))
+    is_fitted = before.was_given(labelled["old_hash"], labelled)
+    is_fitted |= after.was_given(labelled["new_hash"], labelled)
+    scored = _counts(["truth", "old", "new"], labelled.filter(~is_fitted))
     pairs = table.blocks.zip(said)
-    changes = _changes(cells, pl.concat(pairs.map(partial(_examples, views[1]))), classes)
+    examples = pl.concat(pairs.map(partial(_examples, after.view)))
+    changes = _changes(said.sum(partial(_counts, ["old", "new"])), scored, examples, classes)
     if path is not None:
         names = free_names(["old", "new", "old_confidence", "new_confidence"], table.columns)
         progress.begin("Writing the changed rows")
         write_table(pairs.map(partial(_changed, np.array(classes), names)), path)
-    scored = {key[:3]: n for key, n in cells.items() if key[0] != UNKNOWN and not key[3]}
-    n_labelled = sum(n for key, n in cells.items() if key[0] != UNKNOWN)
-    changed, left_out = sum(each["rows"] for each in changes), n_labelled - sum(scored.values())
+    changed, left_out = sum(each["rows"] for each in changes), int(is_fitted.sum())
     test = paired(scored, len(classes)) if scored else None
     return Comparison(
         verdict=verdict(test, table.height, changed, left_out),
@@ -156,57 +159,60 @@ def _classes_of_both(old: FittedModel, new: FittedModel) -> tuple[list[Any], lis
     return classes, [np.array([find(name) for name in each.classes]) for each in (old, new)]
 
 
-def _both(old: _Side, new: _Side, labels: Reader | None, block: Block) -> _Both:
-    truth = np.full(block.frame.height, UNKNOWN) if labels is None else labels(block)
-    return _Both(old(block), new(block), truth)
+def _both(old: _Side, new: _Side, labels: Reader | None, block: Block) -> pl.DataFrame:
+    n = block.frame.height
+    truth = np.full(n, UNKNOWN) if labels is None else labels(block)
+    columns = {"index": block.start + np.arange(n), "truth": truth.astype(int)}
+    for name, said in (("old", old(block)), ("new", new(block))):
+        columns |= zip((name, f"{name}_confidence", f"{name}_hash"), said, strict=True)
+    return pl.DataFrame(columns)
 
 
-def _cells(both: _Both) -> dict[tuple[int, ...], int]:
-    """How many rows have each (true class, old class, new class, whether a fit knew it)."""
-    old, new, truth = both
-    keys = {"truth": truth, "old": old.codes, "new": new.codes}
-    frame = pl.DataFrame(keys | {"fitted": old.is_fitted | new.is_fitted})
-    return {row[:-1]: row[-1] for row in frame.group_by(frame.columns).len().iter_rows()}
+def _counts(keys: list[str], rows: pl.DataFrame) -> dict[tuple[int, ...], int]:
+    return {row[:-1]: row[-1] for row in rows.group_by(keys).len().iter_rows()}
 
 
-def _surest(changes: pl.DataFrame) -> pl.DataFrame:
-    ordered = changes.sort(-pl.col("confidence"), "index")
-    return ordered.filter(pl.int_range(pl.len()).over("old", "new") < EXAMPLES)
-
-
-def _examples(view: View, pair: tuple[Block, _Both]) -> pl.DataFrame:
+def _surest(rows: pl.DataFrame) -> pl.DataFrame:
     """Of each kind of change, the rows on which both models are surest."""
-    block, (old, new, truth) = pair
-    columns = {"index": np.arange(len(truth)), "old": old.codes, "new": new.codes, "truth": truth}
-    rows = pl.DataFrame(columns | {"confidence": old.confidence + new.confidence})
-    rows = _surest(rows.filter(old.codes != new.codes))
-    texts = [each["text"] for each in excerpts(view(block.frame[rows["index"]]))]
-    return rows.with_columns(pl.col("index") + block.start, text=pl.Series(texts, dtype=pl.String))
+    rows = rows.filter(pl.col("old") != pl.col("new"))
+    rows = rows.sort(-pl.col("old_confidence") - pl.col("new_confidence"), "index")
+    return rows.filter(pl.int_range(pl.len()).over("old", "new") < EXAMPLES)
+
+
+def _examples(view: View, pair: tuple[Block, pl.DataFrame]) -> pl.DataFrame:
+    block, rows = pair[0], _surest(pair[1])
+    texts = [each["text"] for each in excerpts(view(block.frame[rows["index"] - block.start]))]
+    return rows.with_columns(text=pl.Series(texts, dtype=pl.String))
 
 
 def _changes(
-    cells: dict[tuple[int, ...], int], examples: pl.DataFrame, classes: list[Any]
+    counts: dict[tuple[int, ...], int],
+    scored: dict[tuple[int, ...], int],
+    examples: pl.DataFrame,
+    classes: list[Any],
 ) -> list[Change]:
     names: list[Any] = [*classes, None]  # UNKNOWN is −1
-    found: dict[tuple[int, int], Change] = {}
-    for (truth, old, new, is_fitted), n in sorted(cells.items()):
-        if old != new:
-            empty = Change(old=names[old], new=names[new], rows=0, fixed=0, broken=0, examples=[])
-            change, is_scored = (
-                found.setdefault((old, new), empty),
-                truth != UNKNOWN and not is_fitted,
-            )
-            change["rows"] += n
-            change["fixed"] += n * (is_scored and truth == new)
-            change["broken"] += n * (is_scored and truth == old)
-    for row in _surest(examples).iter_rows(named=True):
-        example = Example(index=row["index"], text=row["text"], truth=names[row["truth"]])
-        found[row["old"], row["new"]]["examples"].append(example)
-    return sorted(found.values(), key=lambda change: -change["rows"])
+    shown = _surest(examples).rows_by_key(["old", "new"], named=True)
+    return [
+        Change(
+            old=names[old],
+            new=names[new],
+            rows=n,
+            fixed=scored.get((new, old, new), 0),
+            broken=scored.get((old, old, new), 0),
+            examples=[
+                Example(index=row["index"], text=row["text"], truth=names[row["truth"]])
+                for row in shown[old, new]
+            ],
+        )
+        for (old, new), n in sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+        if old != new
+    ]
 
 
-def _changed(classes: NDArray, names: list[str], pair: tuple[Block, _Both]) -> Block:
-    block, (old, new, _) = pair
-    said = [class_column(classes, each.codes.clip(0), each.codes != UNKNOWN) for each in (old, new)]
-    frame = extended(block, names, [*said, old.confidence, new.confidence]).frame
-    return Block(frame.filter(old.codes != new.codes), block.start)
+def _changed(classes: NDArray, names: list[str], pair: tuple[Block, pl.DataFrame]) -> Block:
+    block, rows = pair
+    codes = rows["old"].to_numpy(), rows["new"].to_numpy()
+    said = [class_column(classes, each.clip(0), each != UNKNOWN) for each in codes]
+    frame = extended(block, names, [*said, rows["old_confidence"], rows["new_confidence"]]).frame
+    return Block(frame.filter(codes[0] != codes[1]), block.start)

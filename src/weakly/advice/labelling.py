@@ -16,17 +16,19 @@ from weakly.disk import StrPath
 from weakly.errors import WeaklyError
 from weakly.labels import LabelModel
 from weakly.names import UNKNOWN
-from weakly.predictions.known import Matches, movable
+from weakly.predictions.known import confirmed, hashes_of, movable
 from weakly.predictions.table import column_names, extended
 from weakly.rules import Rules
 from weakly.tables import Block, Table, open_table
 from weakly.tables.predictions import free_names
 from weakly.tables.write import check_output, write_table
 from weakly.training.classes import as_labels, labels_reader
+from weakly.training.known_rows import KnownRows, Source
 from weakly.training.rows import Rows
 from weakly.votes import Evidence
 
 CLASSIFIER_WEIGHT = 0.5  # in the geometric mean with the label model, on a row with a vote
+LEAST_UNLISTED = 0.05  # of a class: no list is taken to be complete
 
 
 class Counts(TypedDict):
@@ -177,30 +179,48 @@ class _Guessed(NamedTuple):
     proba: NDArray
     covered: NDArray
     y: NDArray
-    matches: Matches
+    entries: NDArray  # among the fit's known rows, or −1
+    places: NDArray
 
 
 def _by_classifier(model: FittedModel, blocks: Blocks[Rows]) -> Blocks[_Labels]:
     progress.begin("Labelling rows")
-    known = model.summary.known
+    known, n_known = model.summary.known, len(model.summary.known.places)
     guessed = blocks.map(partial(_guessed, model._replace(rules=None))).keep()
-    may_move = movable(known, guessed.sum(lambda block: block.matches.counts(known)))
-    return guessed.map(partial(_settled, model.predictor.classes, known.labels, may_move))
+    matches = guessed.sum(lambda block: np.bincount(block.entries + 1, minlength=n_known + 1))[1:]
+    guessed = guessed.map(partial(_confirmed, known, movable(known, matches)))
+    listed, expected = guessed.sum(partial(_listed_and_expected, known))
+    # A list takes its rows out of their class, so each other row is less likely to be of it.
+    unlisted = (1 - listed / expected.clip(1)).clip(LEAST_UNLISTED)
+    return guessed.map(partial(_settled, model.predictor.classes, known, unlisted))
 
 
 def _guessed(model: FittedModel, rows: Rows) -> _Guessed:
-    X, proba = None, np.empty((0, len(model.classes)))
+    predictor, known = model.predictor, model.summary.known
+    proba, entries = np.empty((0, len(model.classes))), np.full(len(rows.y), -1)
     if len(rows.y):
-        X = model.predictor.encoder(rows.features)
-        proba = with_votes(model.predictor.probabilities(X), model.summary.label_model, rows)
-    return _Guessed(proba, rows.covered, rows.y, Matches.of(model.summary.known, X, rows.place))
+        X = predictor.encoder(rows.features)
+        proba = with_votes(predictor.probabilities(X), model.summary.label_model, rows)
+        if len(known.labels):  # a version 1 file holds none
+            entries = known.find(hashes_of(predictor.encoder, X), rows.place)
+    return _Guessed(proba, rows.covered, rows.y, entries, rows.place)
 
 
-def _settled(classes: NDArray, known: NDArray, may_move: NDArray, block: _Guessed) -> _Labels:
-    in_fit = np.append(known, UNKNOWN)[block.matches.entries(may_move)]
-    truth = np.where(block.y == UNKNOWN, in_fit, block.y)
-    given = truth != UNKNOWN
-    proba = np.where(given[:, None], truth[:, None] == np.arange(len(classes)), block.proba)
+def _confirmed(known: KnownRows, may_move: NDArray, block: _Guessed) -> _Guessed:
+    return block._replace(entries=confirmed(known, may_move, block.entries, block.places))
+
+
+def _listed_and_expected(known: KnownRows, block: _Guessed) -> tuple[NDArray, NDArray]:
+    entries = block.entries[block.entries >= 0]
+    listed = known.labels[entries[known.sources[entries] == Source.LIST]]
+    return np.bincount(listed, minlength=block.proba.shape[1]), block.proba.sum(axis=0)
+
+
+def _settled(classes: NDArray, known: KnownRows, unlisted: NDArray, block: _Guessed) -> _Labels:
+    truth = np.where(block.y == UNKNOWN, np.append(known.labels, UNKNOWN)[block.entries], block.y)
+    given, proba = truth != UNKNOWN, block.proba * unlisted
+    proba[given] = truth[given, None] == np.arange(len(classes))
+    proba /= proba.sum(axis=1, keepdims=True)
     return _Labels(classes[proba.argmax(axis=1)], proba, block.covered, given)
 
 

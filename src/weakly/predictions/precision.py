@@ -37,7 +37,7 @@ def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curv
 
     With no labelled row, the scores are taken at their word.
     """
-    ranked = np.sort(scores)[::-1]
+    ranked = np.sort(scores)[::-1].astype(float)
     rows = np.arange(1, len(ranked) + 1)
     chances, errors = ranked, np.zeros(len(ranked))
     if len(labelled):
@@ -55,7 +55,7 @@ def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curv
 
 
 def _logits(scores: NDArray) -> NDArray:
-    return logit(scores.clip(1e-4, 1 - 1e-4))
+    return logit(scores.astype(float).clip(1e-4, 1 - 1e-4))
 
 
 def _basis(logits: NDArray, ranked: NDArray) -> NDArray:

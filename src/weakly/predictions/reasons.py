@@ -44,8 +44,9 @@ def amounts(
 ) -> pl.DataFrame:
     """One line for each word or column of each row: its `column`, `kind`, `name` and `amount`."""
     found = contributions(predictor, rows, contrast, pairs).tocoo()
-    features, index = np.unique(found.col, return_inverse=True)
-    lines = _described(predictor.encoder, typed, features)[index].with_columns(
+    features, first, index = np.unique(found.col, return_index=True, return_inverse=True)
+    witnesses = typed[np.unique(found.row[first])]  # a word is named from a row that holds it
+    lines = _described(predictor.encoder, witnesses, features)[index].with_columns(
         row=pl.Series(found.row, dtype=pl.UInt32), amount=pl.Series(found.data, dtype=pl.Float64)
     )
     texts = [span.column for span in predictor.encoder.spans if span.kind == "text"]

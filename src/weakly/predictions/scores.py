@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weakly import progress
 from weakly.errors import WeaklyError
 from weakly.names import UNKNOWN
-from weakly.predictions.known import Matches
+from weakly.predictions.known import hashes_of
 from weakly.predictor import Predictor
 from weakly.tables import Block
 from weakly.tables.readers import Reader
@@ -75,11 +75,11 @@ def _scored(
         return *[np.empty((0, len(predictor.classes)))] * 2, truth[:0]  # type: ignore[return-value]
     X = predictor.encoder(view(block.frame.filter(wanted)))
     proba, truth = predictor.probabilities(X), truth[wanted]
-    entry = Matches.of(known, X, places[wanted]).entries(~known.is_repeated)
-    # To leave out the known positives would thin the labels of their class. Only a version 1 file,
-    # which holds no probabilities for them, has to.
-    usable = (truth != UNKNOWN) & ((entry >= 0) | ~known.recognise(X, places[wanted]))
-    held = np.flatnonzero(entry >= 0)
-    held = held[~np.isnan(known.proba[entry[held], 0])]
-    proba[held] = known.proba[entry[held]]
+    entry = known.find(hashes_of(predictor.encoder, X), places[wanted])
+    usable, held = truth != UNKNOWN, np.flatnonzero(entry >= 0)
+    if len(known.proba):  # to leave out the known positives would thin the labels of their class
+        held = held[~np.isnan(known.proba[entry[held], 0])]
+        proba[held] = known.proba[entry[held]]
+    else:  # a version 1 file
+        usable[held] = False
     return proba[is_drawn[wanted]], proba[usable], truth[usable]

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly import progress
+from weakly.predictions.known import hashes_of
 from weakly.predictor import Predictor
 from weakly.tables import Block, Table
 from weakly.tables.view import View
@@ -53,8 +54,8 @@ def _of_block(
     if not frame.height:
         return Top(frame, np.empty(0), np.empty(0, bool))
     X = predictor.encoder(view(frame))
-    proba = predictor.probabilities(X)
-    is_known = known.recognise(X, block.start + np.arange(frame.height))
+    proba, places = predictor.probabilities(X), block.start + np.arange(frame.height)
+    is_known = known.find(hashes_of(predictor.encoder, X), places) >= 0
     eligible = (proba[:, target] >= decision.min_confidence) & ~(is_known & skip_known)
     choice = decision.choice
     if choice and choice["rule"] != "fit" and choice["class"] == predictor.classes[target]:

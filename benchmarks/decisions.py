@@ -1,0 +1,206 @@
+"""Cuts, warnings, training labels and reasons: python benchmarks/decisions.py DATA [--only PART]
+
+precision: A set is fitted on at most 4,000 rows, with its votes or 100 known positives, and with
+    200 random labels, in each of a few draws. `min_precision=0.8` is then judged on all its other
+    rows. With more than two classes, that is the accuracy on the decided rows. A set is in reach
+    in a draw if some cut that takes 2% of those rows gives 0.8, and in play if taking all of them
+    does not. "Counted" is the lowest cut at which 80% of the out-of-fold labels are right.
+drift: The share of fresh batches, from rows that the fit never saw, that get any warning. Then one
+    column at a time is spoilt in 300 such rows: the share of spoilt columns that are named.
+labels: The set's metric for `soft_labels` on all the fitted rows, from votes and no true label,
+    against the label model alone; then the accuracy of the more confident half.
+speed: CPU time of the profile and the check, and of three reasons for each row.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from common import brier, load_rules_set, print_table, score
+
+import weakly as wk
+from weakly import drift
+
+WANTED, LOW, HIGH = 0.8, 0.75, 0.9
+ROWS, LABELS = 4_000, 200
+WITH_RULES = ["census", "hausa", "mushroom", "semeval", "sms", "trec", "youtube"]
+WITH_POSITIVES = ["adult", "credit", "letter", "magic", "phishing", "sms", "spambase"]
+
+
+class Split(NamedTuple):
+    name: str
+    table: pl.DataFrame  # of features, to fit
+    truth: np.ndarray
+    given: dict  # the votes or known positives
+    new: pl.DataFrame  # the other rows, with their `label`
+
+    def fit(self, labelled: np.ndarray | None = None) -> wk.WeakClassifier:
+        y = None if labelled is None else np.where(labelled, self.truth.astype(object), None)
+        return wk.WeakClassifier().fit(self.table, y, **self.given)
+
+
+def split(folder: Path) -> Split:
+    train = pl.read_parquet(folder / "train.parquet").sample(fraction=1, shuffle=True, seed=0)
+    size = min(ROWS, len(train) // 2)
+    train, rest, truth = train[:size], train[size:], train["label"][:size].to_numpy()
+    features = train.select(pl.exclude("label", "^(lf|gold|known)_.*$")).columns
+    if folder.parent.name == "rules":
+        classes = range(load_rules_set(folder).n_classes)
+        given = {"votes": wk.Votes.from_matrix(train.select("^lf_.*$"), classes)}
+    else:
+        given = {"positives": (truth == 1) & ((truth == 1).cumsum() <= 100)}
+        test = pl.read_parquet(folder / "test.parquet")
+        rest = pl.concat([rest.select(test.columns), test])
+    name = f"{folder.name} ({folder.parent.name})"
+    return Split(name, train.select(features), truth, given, rest.select(*features, "label"))
+
+
+def splits(data: Path) -> Iterator[Split]:
+    yield from (split(data / "rules" / name) for name in WITH_RULES)
+    yield from (split(data / "positives" / name) for name in WITH_POSITIVES)
+
+
+def ranking(proba: np.ndarray, truth: np.ndarray, model: wk.WeakClassifier) -> tuple:
+    """Scores from the highest down, and the precision of the rows so far."""
+    decision, is_binary = model.predictor_.decision, proba.shape[1] == 2
+    scores = proba[:, 1] if is_binary else decision.confidence(proba)
+    hits = truth == (1 if is_binary else decision(proba))
+    order = np.argsort(-scores, kind="stable")
+    return scores[order], hits[order].cumsum() / np.arange(1, len(order) + 1)
+
+
+def one_draw(each: Split, seed: int) -> tuple[bool, bool, float, float]:
+    """Whether it is in reach, and in play; the precision delivered, and that of counting."""
+    model = each.fit(np.random.default_rng(seed).permutation(len(each.truth)) < LABELS)
+    truth, known = each.new["label"].to_numpy(), model.fit_summary_.known
+    scores, precisions = ranking(model.predict_proba(each.new), truth, model)
+    is_label = known.sources == 0
+    cuts, counted = ranking(known.proba[is_label], known.labels[is_label], model)
+    taken = (scores >= cuts[counted >= WANTED].min(initial=np.inf)).sum()
+    try:
+        said = model.with_decision(min_precision=WANTED).predict(each.new)
+        picked = said == 1 if len(model.classes_) == 2 else np.not_equal(said, None)
+        delivered = np.mean(said[picked] == truth[picked])
+    except wk.WeaklyError:
+        delivered = np.nan
+    in_reach = precisions[len(scores) // 50 :].max() >= WANTED
+    return in_reach, precisions[-1] < WANTED, delivered, precisions[taken - 1] if taken else np.nan
+
+
+def precision(data: Path, draws: int) -> None:
+    rows, judged = [], []
+    for each in splits(data):
+        found = [one_draw(each, seed) for seed in range(draws)]
+        judged += [draw[2:] for draw in found if draw[0] and draw[1]]
+        shown = [
+            ", ".join("refused" if np.isnan(draw[at]) else f"{draw[at]:.2f}" for draw in found)
+            for at in (2, 3)
+        ]
+        rows.append([each.name, *(sum(draw[at] for draw in found) for at in (0, 1)), *shown])
+    print_table(["precision", "draws in reach", "in play", "delivered", "counted"], rows)
+    ours, counted = ((np.array(judged) >= LOW) & (np.array(judged) <= HIGH)).sum(axis=0)
+    print(f"Of {len(judged)} draws in reach and in play, {ours} deliver {LOW} to {HIGH}.", end=" ")
+    print(f"By counting, {counted} do.\n")
+
+
+def spoilt(name: str, treatment: str) -> dict[str, pl.Expr]:
+    column, ways = pl.col(name), {"blank": pl.lit(None).alias(name)}
+    if treatment == "number":
+        return ways | {"× 100": column * 100.0}
+    return ways | {"recoded": column.cast(pl.String).str.replace_all(r"(\w+)", "x${1}")}
+
+
+def drifts(data: Path, draws: int) -> None:
+    sizes, rows, alarms, named = (30, 100, 1000), [], [], {}
+    for each in splits(data):
+        model = each.fit()
+        profile, encoder = model.fit_summary_.profile, model.predictor_.encoder
+        typed = encoder.view(encoder.open(each.new))(each.new)
+        batches = [
+            [typed.sample(min(n, len(typed)), seed=s) for s in range(10 * draws)] for n in sizes
+        ]
+        alarms.append([[bool(profile.changes(batch)) for batch in same] for same in batches])
+        found = []
+        for name, treatment in list(encoder.treatments.items())[:12]:
+            for way, change in spoilt(name, treatment).items():
+                table = encoder.open(each.new[:300].with_columns(change))
+                changes = drift.check(profile, encoder, table)
+                found.append([change["column"] for change in changes] == [name])
+                named.setdefault(way, []).append(found[-1])
+        rows.append([each.name, *100 * np.mean(alarms[-1], axis=1), 100 * np.mean(found)])
+    print_table(["drift, %", *(f"alarms, {n:,} rows" for n in sizes), "named"], rows, mean=True)
+    ways = ", ".join(f"{way}: {sum(hits)} of {len(hits)}" for way, hits in named.items())
+    print(f"False alarms: {np.sum(alarms)} of {np.size(alarms):,} batches. Named: {ways}.\n")
+
+
+def labels(data: Path, _: int) -> None:
+    rows = []
+    for name in [*WITH_RULES, "claude9", "sms_llm", "youtube_llm"]:
+        each = load_rules_set(data / "rules" / name)
+        each = each._replace(train=each.train.sample(min(ROWS, len(each.train)), seed=0))
+        table, votes, truth = each.train.select(each.features), each.votes, each.truth
+        model = wk.WeakClassifier().fit(table, votes=votes)
+        alone = wk.LabelModel().fit(votes).predict_proba(votes)
+        ours = wk.soft_labels(model, table, votes=votes).select("^p_.*$").to_numpy()
+        is_right, confidence = ours.argmax(axis=1) == truth, ours.max(axis=1)
+        scores = [score(each.metric, truth, proba) for proba in (alone, ours)]
+        errors = [100 * brier(truth, proba) for proba in (alone, ours)]
+        halves = is_right.mean(), is_right[confidence >= np.median(confidence)].mean()
+        rows.append([name, *scores, *errors, *100 * np.array(halves)])
+    header = ["labels", "label model", "with `--model`", "Brier × 100: label model", "`--model`"]
+    print_table([*header, "accuracy", "of the surer half"], rows, mean=True)
+
+
+def milliseconds(work: Callable[[], object], repeats: int = 1) -> float:
+    start = time.process_time()
+    for _ in range(repeats):
+        work()
+    return 1000 * (time.process_time() - start) / repeats
+
+
+def costs(each: Split) -> list:
+    fitting, model = milliseconds(each.fit), each.fit()
+    encoder, profile = model.predictor_.encoder, model.fit_summary_.profile
+    X, new = encoder(each.table), each.new.sample(20_000, with_replacement=True, seed=0)
+    one, many = encoder.open(new[:1]), encoder.open(new)
+    return [
+        each.name,
+        fitting,
+        milliseconds(lambda: drift.Profile.of(each.table, X, encoder), 5),
+        milliseconds(lambda: model.predict_proba(new[:1]), 20),
+        f"{milliseconds(lambda: drift.check(profile, encoder, one), 20):.4f}",
+        milliseconds(lambda: model.predict_table(new)),
+        milliseconds(lambda: drift.check(profile, encoder, many), 5),
+        milliseconds(lambda: model.predict_table(new, reasons=3)),
+    ]
+
+
+def speed(data: Path, _: int) -> None:
+    rows = [
+        costs(split(data / name)) for name in ("rules/sms", "rules/mushroom", "positives/adult")
+    ]
+    header = ["CPU ms", "fit", "its profile", "one row", "its check", "20,000 rows", "their check"]
+    print_table([*header, "with 3 reasons"], rows)
+
+
+PARTS = {"precision": precision, "drift": drifts, "labels": labels, "speed": speed}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--draws", type=int, default=3)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", wk.WeaklyWarning)
+    for name in [arguments.only] if arguments.only else PARTS:
+        PARTS[name](arguments.data, arguments.draws)
+
+
+if __name__ == "__main__":
+    main()
