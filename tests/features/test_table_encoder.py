@@ -1,3 +1,4 @@
+import warnings
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -62,6 +63,14 @@ def test_the_order_of_columns_changes_nothing(messages):
         one, other = (wk.WeakClassifier().fit(table[each], y) for each in (names, names[::-1]))
         assert list(other.columns_) == names[::-1]
         assert (one.predict_proba(table) == other.predict_proba(table)).all()
+
+
+def test_phrases_that_rules_search_are_text_however_few_they_are():
+    table = {"note": ["refund my fee", "a crash", "fee again"] * 20, "plan": ["pro", "free"] * 30}
+    searches = [("note", "refund", "a"), ("note", "crash", "b"), ("plan", "pro", "a")]
+    rules = wk.Rules([wk.rule(name=w, column=c, keywords=[w], label=y) for c, w, y in searches])
+    with warnings.catch_warnings(action="ignore"):  # the rules are poor
+        assert wk.WeakClassifier(rules).fit(table).columns_ == {"note": "text", "plan": "category"}
 
 
 def test_a_level_spelt_as_missing_means_the_same_from_a_file_and_a_frame(tmp_path):

@@ -1,6 +1,7 @@
 """The default encoder: it picks a treatment for each column from its type and contents."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 from typing import Any, Self
 
@@ -44,14 +45,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         return self.encode(typed_frame(X, self.kinds_))
 
-    def fit_encode(self, sample: pl.DataFrame, more: Blocks[pl.DataFrame] | None = None) -> Any:
-        """Learn from typed rows and encode them. The terms of text are also counted in `more`."""
+    def fit_encode(
+        self,
+        sample: pl.DataFrame,
+        more: Blocks[pl.DataFrame] | None = None,
+        prose: Collection[str] = (),
+    ) -> Any:
+        """Learn from typed rows and encode them. The terms of text are also counted in `more`.
+
+        Columns in `prose` are free text, even if they have as few values as a category.
+        """
         self.kinds_ = kinds_of(sample)
         columns = [sample[name] for name in sorted(sample.columns, key=natural_order)]
         terms = {
             values.name: tokenised(values)
             for values in columns
-            if self.kinds_[values.name] == "text" and is_free_text(values)
+            if values.name in prose or (self.kinds_[values.name] == "text" and is_free_text(values))
         }
         counted = sample.height, {name: document_counts(found) for name, found in terms.items()}
         if terms and more is not None:

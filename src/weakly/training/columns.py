@@ -114,7 +114,8 @@ def fit_features(
         embedding,
     )
     if given is None:
-        X = encoder.transformer.fit_encode(frame, _more_rows(blocks, sample, table.height))
+        more = _more_rows(blocks, sample, table.height)
+        X = encoder.transformer.fit_encode(frame, more, _searched(frame, kinds, settings.rules))
         encoder = replace(encoder, meaningful=sorted({*meaningful, *_odd_levels(encoder)}))
     else:
         X = transformed(encoder.transformer, frame, as_pandas)
@@ -194,12 +195,19 @@ def _embedding(
     named = as_names(rules.column) if rules is not None and is_described else []
     described = [column for name in named for column in matching(name, texts)]
     free = _free_texts(frame, kinds)
-    chosen = described or [name for name in free if _is_prose(frame[name])] or free or texts
+    chosen = described or [name for name in free if _has_words(frame[name], 3)] or free or texts
     size = {name: frame[name].cast(pl.String).str.len_chars().mean() or 0 for name in chosen}
     return Embedding(sorted(chosen, key=lambda name: (size[name], natural_order(name))), embedder)
 
 
-def _is_prose(values: pl.Series) -> bool:
-    """Whether it averages three words a cell, unlike names, places and codes."""
+def _searched(frame: pl.DataFrame, kinds: dict[str, str], rules: Rules | None) -> list[str]:
+    """Columns of phrases that the rules search, where new rows will bring new phrases."""
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    read = [] if rules is None else [n for n, kind in rules.columns.items() if kind == "prose"]
+    return [each for name in read for each in matching(name, texts) if _has_words(frame[each], 2)]
+
+
+def _has_words(values: pl.Series, average: int) -> bool:
+    """Whether cells have so many words on average, unlike names, places and codes."""
     cells = values.cast(pl.String).drop_nulls()
-    return cells.str.count_matches(rf"[{UNSPACED}]|[^\s{UNSPACED}]+").sum() >= 3 * len(cells)
+    return cells.str.count_matches(rf"[{UNSPACED}]|[^\s{UNSPACED}]+").sum() >= average * len(cells)
