@@ -47,6 +47,7 @@ OTHER_VALUES = {
     "TESTABLE_VOTES": [1, 100],
     "LACK_OF_FIT_ALLOWED": [0.02, 0.15],
     "VOTER_WEIGHT": [0.5, 0.85],
+    "FEW_CLASSES": [0, 0.9],
     "PSEUDO_VOTES": [1, 4],
     "CONFUSION_VOTES": [0.4, 1.6],
     "CONFUSION_SHARE": [0, 0.3],

@@ -182,6 +182,9 @@ def test_strengths_survive_joining_indexing_and_stacking():
     assert_allclose(strengths_of(whole, "m"), np.nan_to_num(SOFT)[[3, 2, 1, 0, 1]])
     assert strengths_of(whole, "a")[:, 2].tolist() == [0, 0, 1, 1, 0]
     assert [piece.has_probabilities for piece in pieces] == [True, False, True]
+    assert_allclose(strengths_of(votes.of_rule("m"), "m"), np.nan_to_num(SOFT))
+    assert_array_equal(votes.of_rule("b").to_matrix(), MATRIX[:, [1]])
+    assert not votes.of_rule("b").has_probabilities
     assert not pickle.loads(pickle.dumps(plain)).has_probabilities
 
 

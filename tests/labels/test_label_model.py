@@ -77,6 +77,16 @@ def test_real_rules_beat_majority_vote(shared_data, name):
     assert ours > majority + 0.03
 
 
+@pytest.mark.parametrize("n_rows", [300, 3000])
+def test_rules_for_two_classes_among_many_are_detectors(sim, n_rows):
+    tables = [
+        sim.detector(j % 10, 0.4, 0.01, 10) + sim.detector((3 * j + 1) % 10, 0.4, 0.01, 10)
+        for j in range(20)
+    ]
+    matrix, y, best = sim.draw(tables, n_rows, [0.1] * 10)
+    assert wk.LabelModel().fit(matrix).score(matrix, y) > (best.argmax(axis=1) == y).mean() - 0.05
+
+
 def test_batches_of_voters_are_not_taken_for_classes(sim):
     matrix, y, _ = sim.draw([sim.voter(0.65, 1)] * 16, 3000)
     matrix[:1500, :8] = matrix[1500:, 8:] = -1

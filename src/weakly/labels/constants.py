@@ -14,7 +14,8 @@ TESTABLE_VOTES = 30  # that a detector needs, to count toward a test of the inde
 LACK_OF_FIT_ALLOWED = 0.05  # up to here that model is used alone
 VOTER_WEIGHT = 0.7  # its weight beyond that, if most votes come from voters
 
-# The independent model's priors, as pseudo-counts.
+# The independent model. Its priors are pseudo-counts.
+FEW_CLASSES = 0.7  # a rule that names less than this share of the classes is a detector
 PSEUDO_VOTES = 2.0  # of ordinary precision, for each rule
 STATED_VOTES = 30.0  # at a precision that the user states
 PROPENSITY_VOTES = 20.0  # of a voter whose abstentions ignore the class

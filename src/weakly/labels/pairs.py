@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.blocks import Blocks
+from weakly.labels import constants
 from weakly.labels.block import VoteBlock
 from weakly.labels.scores import runs, vote_rows
 from weakly.votes import VoteSchema
@@ -50,8 +51,17 @@ class Pairs:
 
     @cached_property
     def is_voter(self) -> NDArray:
-        """Per rule, whether it chooses among the classes. The other kind, a detector, has one."""
-        return (self.schema.by_rule(self.cast > 0) > 1) & ~self.votes_against
+        """Per rule, whether it chooses among the classes.
+
+        The other kind, a detector, fires on the rows of one class, or of a few among many: it
+        abstains on most rows, and names far fewer classes than so many typical votes would.
+        """
+        schema, cast = self.schema, self.cast_by_rule
+        named = schema.by_rule(self.cast > 0)
+        usual = np.bincount(schema.label, self.cast) / max(self.cast.sum(), 1)
+        expected = (1 - (1 - usual) ** cast[:, None]).sum(axis=1)
+        few = (named < constants.FEW_CLASSES * expected) & (cast < self.n_rows / 2)
+        return (named > 1) & ~few & ~self.votes_against
 
     def precision(self, right: NDArray) -> NDArray:
         """Per rule, from each column's votes on rows of the class that it names."""

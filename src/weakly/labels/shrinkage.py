@@ -34,15 +34,16 @@ def fit_shrunk(
     model = Independent(pairs, grouping.share[pairs.schema.rule], vote.log_odds, stated)
 
     # Three voters determine the model. Detectors can follow a mere topic, as a voter's choice
-    # among the classes can't, so they must outnumber the unknowns and pass the test.
+    # among the classes can't, so their pairs must outnumber the unknowns, and pass the test.
     votes = grouping.share * pairs.cast_by_rule
     voters = votes @ (pairs.degree(grouping.group, pairs.is_voter) >= 3) > votes.sum() / 2
     busy = pairs.cast_by_rule >= constants.TESTABLE_VOTES
     enough = pairs.degree(grouping.group, busy).max() >= 4
-    enough &= model.share @ (pairs.cast > 0) >= 2 * len(pairs.schema.classes)
+    columns, factors = model.share @ (pairs.cast > 0), len(pairs.schema.classes) - 1
+    enough &= columns - factors > (columns + factors) ** 0.5  # Ledermann's bound
     if (voters or enough) and vote.conflict < 1:
         test = IndependenceTest(blocks, pairs, grouping)
-        if test.noise <= constants.LACK_OF_FIT_ALLOWED:  # else no fit could pass
+        if test.noise <= constants.LACK_OF_FIT_ALLOWED:  # else a wrong model may pass by luck
             fit = model.fit(blocks, vote.scorer, balance, with_propensity=True)
             if test.lack_of_fit(model, fit.counts) <= constants.LACK_OF_FIT_ALLOWED:
                 return Shrunk(fit.parameters.scorer, 1, vote.scorer.times(0), grouping, fit)

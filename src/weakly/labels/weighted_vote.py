@@ -59,7 +59,7 @@ def _conflicts(pairs: Pairs, grouping: Grouping) -> tuple[float, float]:
     def alike(key: NDArray) -> float:
         """The pairs of votes, on any rows, that have the same key."""
         votes = np.bincount(np.unique(key, return_inverse=True)[1], share[schema.rule] * pairs.cast)
-        return votes @ votes
+        return float(votes @ votes)
 
     label, group = schema.label, grouping.group[schema.rule]
     seen = across_groups(pairs.overlap) - across_groups(pairs.agreement)

@@ -56,7 +56,7 @@ def _checked(name: str, table: Any, classes: list[Any]) -> NDArray:
     if all(isinstance(header, str) for header in headers):  # pandas numbers unnamed columns
         order = list(map(class_finder(classes), headers))
         if set(order) == set(range(len(classes))):
-            cells[:, order] = cells.copy()
+            cells[:, np.array(order)] = cells.copy()
     abstains = np.isnan(cells).all(axis=1)
     cells[abstains] = 0
     totals = cells.sum(axis=1)

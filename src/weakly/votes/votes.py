@@ -214,6 +214,20 @@ class Votes:
         empty = replace(self.schema, names=list(names), rule=none, label=none, against=none > 0)
         return self.on(empty + self.schema)
 
+    def of_rule(self, name: str) -> "Votes":
+        """The votes of one rule alone."""
+        own = np.flatnonzero(self.schema.rule == self.names.index(name))
+        said = {
+            "rule": 0 * own,
+            "label": self.schema.label[own],
+            "against": self.schema.against[own],
+        }
+        precision = {rule: p for rule, p in self.schema.precision.items() if rule == name}
+        schema = replace(self.schema, names=[name], precision=precision, **said)
+        strengths = self.strengths[:, own] if self.has_probabilities else None
+        soft = strengths is not None and (strengths.data < 1).any()
+        return Votes(self.matrix[:, own], schema, self.items, strengths if soft else None)
+
     def counts(self) -> NDArray:
         """The number of votes in each of the schema's columns."""
         return np.bincount(self.matrix.indices, minlength=len(self.schema))
