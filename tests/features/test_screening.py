@@ -1,3 +1,6 @@
+from datetime import timedelta
+from decimal import Decimal
+
 import numpy as np
 import polars as pl
 import pytest
@@ -29,6 +32,10 @@ def known(classes, source=None, n=600):
         ("verdict", ["Ham", "spam ", "?", None], "holds the class names"),
         ("True label", ["H", "S", "S"], "looks like the answer"),
         ("tags", [[1], [1, 2]], "holds List(Int64)"),
+        ("wait", [timedelta(1), timedelta(2)], None),
+        ("sign", [0.0, -0.0, 1.0, float("nan"), None], None),
+        ("flag", [True, False, None], None),
+        ("price", [Decimal("0.5"), Decimal("2.0")], None),
         ("y", SCATTERED, None),
         ("paid", SCATTERED, None),
         ("store_id", [1, 2, 3] * 10, None),

@@ -36,8 +36,10 @@ class Known:
 
 def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) -> str | None:
     """Why a column is left out as the answer. Warns of one that only may be."""
-    if kind_of(values.dtype) not in ("text", "flag", "number"):
+    if kind_of(values.dtype) == "other" or values.dtype.is_temporal():
         return None
+    is_text = kind_of(values.dtype) == "text"
+    values = values.cast(pl.String) if is_text else values
     distinct = values.unique()
     if len(distinct) > 10 * len(known.classes) + len(MISSING):
         return None
@@ -48,12 +50,11 @@ def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) ->
     if not 0 < len(levels) <= len(known.classes):
         return None
     codes = [levels.index(each) if each else UNKNOWN for each in spelt]
-    level = values.cast(pl.String).replace_strict(distinct.cast(pl.String), codes).to_numpy()
+    level = values.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
 
     agrees = _agrees(level, known)
     if agrees is False:
         return None
-    is_text = kind_of(values.dtype) == "text"
     # Flags and small numbers are spelt like such classes by chance.
     has_telling_names = not all(name in _FLAG or name.isdecimal() for name in names)
     if is_text and has_telling_names and set(levels) <= names:
