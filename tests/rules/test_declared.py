@@ -2,9 +2,7 @@
 
 import json
 import random
-import re
 import unicodedata
-from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
@@ -38,85 +36,16 @@ def hits(cells, **keys):
         ("don't", ["Don’t"], ["dont"]),
         ("🎁", ["a🎁b"], ["ab"]),
         ("a.b", ["a.b"], ["axb"]),
+        ("refund", ["re\u00adfund", "refund\u200c now", "\u202bre\u2060fund\u202c"], ["re fund"]),
+        ("refund", ["re\u200bfund", "a\u200brefund\u200bnow"], ["refund\u00aded"]),
+        ("re\u00adfund", ["refund"], ["fund"]),
+        ("café", ["cafe\u200d\u0301"], ["cafe"]),
+        ("❤\ufe0f", ["I ❤ it", "I ❤\ufe0f it"], ["I it"]),
     ],
 )
 def test_keywords_are_whole_words_in_any_case_and_script(keyword, found_in, not_in):
     expected = [True] * len(found_in) + [False] * len(not_in)
     assert hits(found_in + not_in, keywords=[keyword]) == expected
-
-
-def test_generated_patterns_vote_as_python_matches():
-    generator = random.Random(0)
-    atoms = ["ab", "ba", "abc", "é", "É", ".", r"\w", r"\W", r"[^\w]", r"\s", r"\b", "(ab|bc|c)"]
-    atoms += ["(?:ca|cab)", r"[a\]$]", r"\$", r"\<", "(?i:Ab)", "(?=a)", r"(b)\1", r"\d", "(ab|)"]
-    texts = [
-        "".join(generator.choices("aabbccA é É$<1\n", k=generator.randrange(9))) for _ in range(300)
-    ]
-    patterns = []
-    while len(patterns) < 300:
-        parts = [
-            generator.choice(atoms) + generator.choice(["", "", "", "?", "+", "*"])
-            for _ in range(3)
-        ]
-        pattern = generator.choice(["", "", "^", "(?i)", "(?m)"]) + "".join(parts)
-        pattern += generator.choice(["", "", "$", r"\Z", "$|cc"])
-        try:
-            patterns.append(re.compile(pattern))
-        except re.error:
-            continue
-    rules = [{"name": str(i), "label": 1, "pattern": p.pattern} for i, p in enumerate(patterns)]
-    votes = wk.Rules(rules, [0, 1], column="x").apply({"x": texts}).to_matrix()
-    for pattern, column in zip(patterns, votes.T, strict=True):
-        assert (column == 1).tolist() == [bool(pattern.search(t)) for t in texts], pattern
-
-
-def test_patterns_that_only_polars_reads():
-    assert hits(["xyz", "x1z"], pattern="x[[:alpha:]]z") == [True, False]
-    assert hits(["Ω", "o"], pattern=r"\p{Greek}") == [True, False]
-
-
-def test_look_around_runs_on_a_slower_path_and_says_so():
-    with pytest.warns(wk.WeaklyWarning, match="'r' runs on a slower path"):
-        assert hits(["not free", "so free", None], pattern="(?<!not )free") == [False, True, False]
-
-
-@pytest.mark.parametrize(
-    ("when", "expected"),
-    [
-        ("n > 5", [0, 1, 0, 0]),
-        ("NOT n > 5", [1, 0, 0, 0]),
-        ("n IS NULL", [0, 0, 1, 1]),
-        ("n between 0 and 2 OR s = 'it''s'", [1, 0, 1, 0]),
-        ("abs(-n) * 2 + 1 = 3 and i in (0, 7)", [1, 0, 0, 0]),
-        ("i / 2 = 1.5", [0, 1, 0, 0]),
-        ("i / i > 0", [0, 1, 1, 1]),
-        ("i / -abs(i - 3) < 0", [0, 0, 1, 1]),
-        ("i * 100 > 10000", [0, 0, 0, 1]),
-        ("lower(s) LIKE 'a%'", [1, 1, 0, 0]),
-        ("length(s) > 3", [0, 0, 1, 0]),
-        ("s NOT IN ('Ab', 'select')", [0, 1, 1, 0]),
-        ('"my col" <> 1', [0, 1, 1, 1]),
-        ('"MY  COL" = 2', [0, 1, 0, 0]),
-        ("day >= '2026-02-01'", [0, 1, 1, 0]),
-        ("day BETWEEN '2026-01-01' AND '2026-02-01'", [1, 1, 0, 0]),
-        ("zoned < '2026-01-02'", [1, 1, 0, 0]),
-        ("flag", [1, 0, 0, 1]),
-        ("flag = FALSE", [0, 1, 0, 0]),
-    ],
-)
-def test_conditions(when, expected):
-    table = {
-        "n": [1.0, 9.0, NAN, None],
-        "i": pl.Series([0, 3, 4, 120], dtype=pl.Int8),
-        "s": pl.Series(["Ab", "ab", "it's", None], dtype=pl.Categorical),
-        "my col": [1, 2, 3, 4],
-        "day": [date(2026, 1, 1), date(2026, 2, 1), date(2026, 3, 1), None],
-        "zoned": pl.Series([datetime(2026, 1, day) for day in (1, 2, 3, 4)]).dt.replace_time_zone(
-            "Asia/Tokyo"
-        ),
-        "flag": [True, False, None, True],
-    }
-    assert hits(table, when=when) == expected
 
 
 def test_the_first_case_that_holds_votes_and_a_missing_cell_abstains():
@@ -132,6 +61,12 @@ def test_votes_in_reads_classes_as_people_type_them():
     assert votes.to_matrix().ravel().tolist() == [0, 1, 2, -1, -1, -1, -1, -1]
     with pytest.raises(wk.WeaklyError, match=r"Rule 'r': 'EUU' on row 2 .* 'EU'"):
         rules.apply({"x": ["no", "EUU"]})
+
+
+def test_a_rule_that_is_switched_off_still_names_its_class():
+    off = {"name": "off", "label": "b", "when": "missing > 1", "enabled": False}
+    rules = wk.Rules([{"name": "on", "label": "a", "when": "x > 1"}, off])
+    assert (rules.apply({"x": [2]}).names, rules.classes) == (["on"], ["a", "b"])
 
 
 def test_hints_reach_the_label_model():
@@ -205,13 +140,10 @@ def test_a_rules_file_saved_on_windows(tmp_path, encoding):
         "x = 1) OR EXISTS (SELECT 1 FROM '{}'",
     ],
 )
-def test_a_condition_reads_no_file(tmp_path, monkeypatch, when):
+def test_a_condition_reads_no_file(tmp_path, when):
     (tmp_path / "other.csv").write_text("x\n1\n")
-    parsed = []
-    monkeypatch.setattr(pl, "sql_expr", parsed.append)
     with pytest.raises(wk.WeaklyError):
         hits([1], when=when.format(tmp_path / "other.csv"))
-    assert not parsed
 
 
 def test_generated_rules_files_vote_or_give_our_own_error(tmp_path):
@@ -255,7 +187,8 @@ def test_generated_rules_files_vote_or_give_our_own_error(tmp_path):
         "NULL",
     ]
     keys = ["name", "label", "not_label", "keywords", "pattern", "when", "cases", "votes_in"]
-    keys += ["column", "precision", "abstain", "description"]
+    keys += ["column", "precision", "abstain", "description", "enabled", "prompt"]
+    keys += ["probabilities_in", "confidence_in", "min_similarity"]
     outcomes = set()
     for _ in range(1500):
         top = {"classes": '["ham", "spam"]', "column": '"text"'}

@@ -70,6 +70,8 @@ def column(cells: pl.Series | None) -> Value:
     if dtype.is_numeric():
         if isinstance(dtype, pl.Decimal):
             expr = expr.cast(pl.Float64 if dtype.scale else pl.Int128)
+        elif dtype == pl.Float32:  # as it prints, so that 0.1 is the 0.1 of a condition
+            expr = expr.cast(pl.String).cast(pl.Float64)
         return Value(expr, "number")
     if dtype in (pl.Date, pl.Datetime):
         return Value(expr.cast(pl.Datetime("us")), "date")
@@ -193,12 +195,15 @@ def _of_one_kind(values: Sequence[Value]) -> list[Value]:
     results = []
     for value in values:
         if first.kind not in _KINDS or (converted := _converted(value, first.kind)) is None:
-            hint = f" Write one as {_KINDS[first.kind][1]}." if first.kind in _KINDS else ""
-            if value.kind == "duration":
-                hint = f" Write a duration as {_KINDS['duration'][1]}."
-            raise WeaklyError(f"can't compare {_described(first)} with {_described(value)}.{hint}")
+            raise _unlike(first, value)
         results.append(converted)
     return results
+
+
+def _unlike(one: Value, other: Value) -> WeaklyError:
+    kinds = [each.kind for each in (one, other) if each.kind in ("date", "time", "duration")]
+    hint = f" Write a {kinds[0]} as {_KINDS[kinds[0]][1]}." if kinds else ""
+    return WeaklyError(f"can't compare {_described(one)} with {_described(other)}.{hint}")
 
 
 def _converted(value: Value, kind: str) -> Value | None:
