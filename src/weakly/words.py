@@ -14,6 +14,8 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
+    if len(texts) < 100:  # picking rows out would cost more than it saves
+        return texts.str.normalize(form)
     rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()  # ASCII needs nothing
     return (
         texts.clone().scatter(rows, texts.gather(rows).str.normalize(form)) if len(rows) else texts

@@ -1,5 +1,8 @@
 """Rules written in Python."""
 
+import copy
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -100,3 +103,54 @@ def test_a_rule_on_the_mean_sees_the_whole_table():
 def test_a_fault_names_the_rule(rule, message):
     with pytest.raises(wk.WeaklyError, match=f"Rule 'r': .*{message}"):
         votes(rule)
+
+
+WITH_NOTE = {"text": ["#12", "none here"], "note": ["x", None]}
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda row: re.search(r"#(\d+)", row.text)[1] and "spam",
+        lambda row: re.search(r"#(\d+)", f"{row.text} {row.note}").group(1) and "spam",
+        LabelingFunction("lf", lambda x: re.search(r"#(\d+)", x.text).group(1) and 0),
+    ],
+)
+def test_a_bug_is_not_taken_for_a_missing_cell(function):
+    with pytest.raises(wk.WeaklyError, match=r"NoneType.* on row 2"):
+        votes(function, WITH_NOTE)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda row: row.get("note").lower() and "spam",
+        lambda row: len(vars(row)["note"]) and "spam",
+        lambda row: copy.deepcopy(row).note + "!" and "spam",
+        LabelingFunction("lf", lambda x: x.note.lower() and 0),
+    ],
+)
+def test_a_function_that_trips_over_a_missing_cell_abstains(function):
+    assert votes(function, WITH_NOTE) == [0, -1]
+
+
+@pytest.mark.parametrize("name", ["n", "topics.score", "is_null", 'a"cs.coalesce', "self"])
+def test_a_columns_name_does_not_change_a_vote(name):
+    either = pl.when(pl.col(name) > 5).then(pl.lit("spam")).otherwise(pl.lit("ham"))
+    for rule in (either.alias("is_nan"), lambda row: "spam" if row[name] > 5 else "ham"):
+        assert votes(rule, TABLE.rename({"n": name})) == [0, 1, -1]
+
+
+def test_snorkels_functions_get_a_pandas_row_of_their_own():
+    def preprocessed(x):
+        x["length"] = len(str(x.n))
+        x.n = 0
+        return x.length > 0 and x.notna().all()
+
+    functions = [
+        LabelingFunction("assigns", preprocessed),
+        LabelingFunction("missing", lambda x: 1 if np.isnan(x.n) else -1),
+        LabelingFunction("either", lambda x: 1.0 if x.n > 2 else 0),
+    ]
+    expected = TABLE.to_pandas().apply(lambda x: [int(f(x.copy())) for f in functions], axis=1)
+    assert wk.Rules(functions, CLASSES).apply(TABLE).to_matrix().tolist() == expected.tolist()

@@ -3,6 +3,7 @@
 import json
 import random
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -231,3 +232,14 @@ def test_published_patterns_give_the_stored_votes(shared_data, tmp_path, weakly,
     assert (out["predicted"] == out["label"]).mean() > out["label"].value_counts()[
         "count"
     ].max() / len(out)
+
+
+def test_a_rules_file_of_the_first_release_votes_as_it_did():
+    folder = Path(__file__).parent / "files"
+    votes = wk.Rules.from_toml(folder / "0.1.0.toml").apply(folder / "0.1.0.csv")
+    assert votes.matrix.toarray().tolist() == [
+        [1, 0, 0, 0, 0, 1, 0, 0, 1],
+        [0, 1, 1, 1, 1, 0, 0, 0, 0],
+        [0, 0, 0, 0, 0, 0, 1, 0, 0],
+        [0, 0, 0, 0, 0, 0, 0, 1, 0],
+    ]

@@ -158,8 +158,8 @@ class Prompt(Voter):
 
     def _ask(self, plan: Plan, llm: LanguageModel, known: dict[int, NDArray]) -> None:
         assert llm.url and llm.model
-        server, cache = Server(llm.url, llm.model, self.instructions), self._cache(llm)
-        total, refusals = len(plan.unasked), []
+        server = Server(llm.url, llm.model, self.instructions, self.choices)
+        cache, total, refusals = self._cache(llm), len(plan.unasked), []
         progress.begin(f"Asking about {self.name!r}")
         for done, (message, reply) in enumerate(server.replies(list(plan.unasked)), 1):
             if isinstance(reply, str):

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from weakly.names import fold
 
 YES_OR_NO = ("yes", "no")
+_DECORATION = r"[\s*`\"'“‘]*"
+_LEAD_IN = r"(answer|class|label)\W*:|(the|this)( \w+){0,2} is( an?(?= ))?\b:?"
 _PREAMBLE = re.compile(
-    r"(?s)^\s*(<think>.*?(</think>|\Z))?[\s*`\"'“‘]*((answer|class|label)\W*:[\s*`\"'“‘]*)?", re.I
+    rf"^\s*(<think>.*?(</think>|\Z))?{_DECORATION}({_LEAD_IN})?{_DECORATION}", re.I | re.S
 )
 
 

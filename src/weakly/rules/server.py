@@ -13,21 +13,21 @@ from weakly.rules.replies import Reply, Token
 
 RETRIES = 4  # by the client, which backs off and heeds Retry-After
 _TRIAL_ROWS = 3  # if the server refuses all of these, the fault is not in a row
-_MOST_TOKENS = 32
-# From the most useful options to none. The first that the server accepts serves all calls.
-_PLAIN = {"temperature": 0, "max_tokens": _MOST_TOKENS}
-_OPTIONS: list[dict[str, Any]] = [
-    _PLAIN | {"logprobs": True, "top_logprobs": 20},
-    _PLAIN | {"logprobs": True, "top_logprobs": 5},
-    _PLAIN,
-    {},
-]
+_SPARE_TOKENS = 8  # for what may stand before an answer, such as "The class is"
 
 
 class Server:
-    def __init__(self, url: str, model: str, instructions: str) -> None:
+    def __init__(self, url: str, model: str, instructions: str, choices: Sequence[str]) -> None:
         self.openai = require("openai", "llm")
         self.model, self.instructions = model, instructions
+        longest = max(len(choice.encode()) for choice in choices)  # a token is a byte or more
+        short = {"temperature": 0, "max_tokens": longest + _SPARE_TOKENS}
+        # From the most useful options to none. The first that the server accepts serves all calls.
+        self.options: list[dict[str, Any]] = [
+            *(short | {"logprobs": True, "top_logprobs": count} for count in (20, 5)),
+            short,
+            {},
+        ]
         self.address = re.sub(r"(?<=//)[^/]*@|\?.*", "", url)  # fit to print
         self.seconds = count_from("WEAKLY_LLM_TIMEOUT", 60)
         try:
@@ -53,7 +53,7 @@ class Server:
                 yield from pool.imap_unordered(partial(self._paired, options), messages[done:])
 
     def _negotiate(self, message: str) -> tuple[Reply | str, dict[str, Any]]:
-        for options in _OPTIONS:
+        for options in self.options:
             if isinstance(reply := self._call(options, message), Reply):
                 break
         return reply, options

@@ -77,7 +77,8 @@ class _Writer:
         if operator is sre.ATOMIC_GROUP:
             return f"(?>{self.sequence(argument, flags)})"
         if operator is sre.GROUPREF:
-            return f"(?{'i' * bool(flags & re.IGNORECASE)}:\\g<{argument}>)"
+            case = ("ai" if flags & _ASCII else "i") if flags & re.IGNORECASE else ""
+            return f"(?{case}:\\g<{argument}>)"
         if operator is sre.GROUPREF_EXISTS:
             number, *branches = argument
             yes, no = (self.sequence(each or [], flags) for each in branches)
