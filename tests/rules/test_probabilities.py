@@ -96,7 +96,12 @@ def test_columns_of_probabilities_are_no_features(messages):
 
 def test_similar_text_votes_the_more_strongly_the_closer_it_is(embedder):
     examples = ["I want my money back", "The app crashes"]
-    texts = ["I want my money back", "There is a wrong charge on my bill, please return it", "Lovely weather today", None]
+    texts = [
+        "I want my money back",
+        "There is a wrong charge on my bill, please return it",
+        "Lovely weather today",
+        None,
+    ]
     rule = wk.rule(name="r", similar_to=examples, label="b")
     same, close, far, missing = strengths(rule, {"text": texts})[:, 1]
     assert same == pytest.approx(1) and same > close > 1 / 3 and far == missing == 0

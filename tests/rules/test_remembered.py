@@ -32,7 +32,7 @@ def test_a_round_of_fit_suggestions_and_report(messages, message_rules, tmp_path
     wk.suggest_rules(model, table)
     wk.suggest_rows(model, table)
     wk.explain(model, table[100:200], 3)
-    wk.write_report(model, table, tmp_path / "report.html")
+    wk.write_report(model, table, path=tmp_path / "report.html")
     assert calls == Counter(table["text"])
 
 

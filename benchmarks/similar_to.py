@@ -1,0 +1,76 @@
+"""The two constants of `similar_to`, checked by leaving sets out.
+
+    python benchmarks/similar_to.py DATA
+
+Each class of a topics set gets one rule: similar to its description, or else to three of its
+training rows. The default label model weighs the votes, and a linear model learns its classes from
+the embeddings of the rows with a vote. The figures are macro F1 on the test rows, as a mean of the
+two kinds of rule. A column gives the least cosine, and the part of the way from there to 1 at which
+a vote has full strength. "Left out" uses the setting that is best on the other sets.
+"""
+
+import argparse
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from common import print_table, score_labels
+from sklearn.linear_model import RidgeClassifier
+
+import weakly as wk
+from weakly.embeddings import load_embedder
+from weakly.rules import similarity
+from weakly.rules.memory import remembered
+
+SETTINGS = [(0.1, 0.5), (0.2, 0.5), (0.3, 0.5), (0.4, 0.5), (0.2, 1.0), (0.3, 1.0)]
+
+
+def measure(folder, embed):
+    train, test = (pl.read_parquet(folder / f"{part}.parquet") for part in ("train", "test"))
+    classes = json.loads((folder / "meta.json").read_text())["classes"]
+    described = {
+        c: each["description"] for c, each in enumerate(classes) if each.get("description")
+    }
+    examples = {c: train.filter(label=c)["text"].head(3).to_list() for c in described}
+    otherwise = next((c for c in range(len(classes)) if c not in described), None)
+    X, X_test = embed(train["text"]), embed(test["text"])
+
+    def f1(texts, least):
+        rules = [
+            wk.rule(name=str(c), label=c, similar_to=each, min_similarity=least)
+            for c, each in texts.items()
+        ]
+        remembered.clear()
+        votes = wk.Rules(rules, range(len(classes)), column="text", otherwise=otherwise).apply(
+            train
+        )
+        rows = votes.covered | (otherwise is not None)
+        labels = wk.LabelModel().fit(votes).predict(votes)
+        predicted = (
+            RidgeClassifier(class_weight="balanced").fit(X[rows], labels[rows]).predict(X_test)
+        )
+        return score_labels("macro_f1", test["label"].to_numpy(), predicted, len(classes))
+
+    figures = []
+    for least, similarity.FULL_STRENGTH in SETTINGS:
+        figures.append(np.mean([f1(texts, least) for texts in (described, examples)]))
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of benchmark data")
+    folders, embed = sorted((parser.parse_args().data / "topics").iterdir()), load_embedder()
+    warnings.simplefilter("ignore", wk.WeaklyWarning)
+    figures = np.array([measure(folder, embed) for folder in folders])
+    rows = [
+        [folder.name, *own, own[(figures.sum(axis=0) - own).argmax()]]
+        for folder, own in zip(folders, figures, strict=True)
+    ]
+    print_table(["Set", *(f"{a}, {b}" for a, b in SETTINGS), "Left out"], rows, mean=True)
+
+
+if __name__ == "__main__":
+    main()
