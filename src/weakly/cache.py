@@ -52,7 +52,7 @@ class Cache:
     def get(self, contents: Iterable[str]) -> dict[str, bytes]:
         """The results that are held for any of `contents`."""
         content_of = {self._key(content): content for content in contents}
-        keys, found = list(content_of), {}
+        keys, found = list(content_of), dict[str, bytes]()
         if path := _path(self.kind):
             with _forgiving(path), _opened(path) as database:
                 for start in range(0, len(keys), _KEYS_AT_ONCE):

@@ -31,7 +31,8 @@ def document_counts(found: Iterable[Terms]) -> sparse.csr_array:
 def _distinct(row: NDArray, column: NDArray, bits: int) -> tuple[NDArray, NDArray, NDArray]:
     """The distinct (row, column) in order, and how often each occurs. Columns are below 2**bits."""
     fits = int(row.max(initial=0)).bit_length() + bits <= 32  # which sorts twice as fast
-    key = row.astype(np.uint32 if fits else np.uint64) << bits | column
+    key: NDArray = row.astype(np.uint32 if fits else np.uint64)
+    key = key << bits | column
     key.sort()
     changes = np.ones(len(key) + 1, bool)
     np.not_equal(key[1:], key[:-1], out=changes[1:-1])

@@ -103,7 +103,7 @@ def fit_features(
             "Name the features, or use a label model alone: weakly label."
         )
     kinds, given = kinds_of(frame), settings.transformer
-    embedding = embedder and _embedding(embedder, frame, kinds, settings.rules)
+    embedding = None if embedder is None else _embedding(embedder, frame, kinds, settings.rules)
     encoder = Encoder(
         table.columns,
         kinds,
