@@ -19,6 +19,7 @@ from scipy.stats import hypergeom
 
 from weakly.errors import quoted, warn
 from weakly.features import Encoder
+from weakly.features.plain import as_floats
 from weakly.names import fold
 from weakly.storage import stored
 from weakly.tables import Block, Table
@@ -64,7 +65,7 @@ class Numbers:
 
     @staticmethod
     def read(cells: pl.Series) -> tuple[NDArray, int]:
-        numbers = cells.to_physical().cast(pl.Float64).to_numpy()
+        numbers = as_floats(cells)
         ordered = np.sort(numbers[np.isfinite(numbers)])
         return ordered, len(ordered)
 

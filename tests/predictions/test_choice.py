@@ -77,7 +77,7 @@ def test_rules_alone_are_said_to_be_unchecked(router):
 
 def test_a_precision_out_of_reach_is_refused(labelled, prospects):
     shuffled = prospects["truth"].shuffle(seed=0)
-    with pytest.raises(wk.WeaklyError, match=r"No cut gives a precision of 80% .* about [23]\d%"):
+    with pytest.raises(wk.WeaklyError, match=r"No cut gives a precision of 0.8 .* about [23]\d\."):
         labelled.with_decision(prospects, shuffled, min_precision=0.8)
 
 

@@ -14,7 +14,7 @@ _LIMIT = 8.0  # standard deviations; one wild value should not outvote every oth
 _MISSING_LEVELS = set(MISSING) - {"none", "-"}  # which are common answers to a question
 
 
-def _floats(values: pl.Series) -> NDArray:
+def as_floats(values: pl.Series) -> NDArray:
     if values.dtype in (pl.Date, pl.Datetime):
         values = values.dt.epoch("s")
     elif values.dtype == pl.Duration:
@@ -43,7 +43,7 @@ class Number:
 
     @classmethod
     def fit(cls, values: pl.Series) -> "Number":
-        numbers = _floats(values)
+        numbers = as_floats(values)
         seen = numbers[~np.isnan(numbers)]
         marks_missing = len(seen) < len(numbers)
         distinct = len(np.unique(seen))
@@ -62,7 +62,7 @@ class Number:
         return 1 + self.marks_missing
 
     def encode(self, frame: pl.DataFrame) -> NDArray:
-        squashed = np.arcsinh((_floats(frame[self.column]) - self.centre) / self.spread)
+        squashed = np.arcsinh((as_floats(frame[self.column]) - self.centre) / self.spread)
         scaled = np.nan_to_num(((squashed - self.mean) / self.scale).clip(-_LIMIT, _LIMIT))
         return np.column_stack([scaled, np.isnan(squashed)][: self.width]).astype(np.float32)
 

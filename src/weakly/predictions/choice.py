@@ -17,7 +17,7 @@ from weakly.training.known_rows import Source
 from weakly.training.summary import FitSummary
 
 MARGIN = 1 / 3  # standard errors above the wanted precision, since falling short is the worse miss
-_FEWEST_SHARE = 0.05  # of the class's rows: a cut that finds fewer is too far out to be judged
+_LEAST_RECALL = 0.05  # a cut that finds less is too far out to be judged
 
 
 @dataclass(frozen=True)
@@ -80,47 +80,47 @@ def choose(predictor: Predictor, summary: FitSummary, request: Request, X: Any, 
     """The model's decision, changed as asked, with a record of what it should give."""
     if X is None and y is not None:
         raise WeaklyError("Labels need their rows: pass `X` too.")
-    scores = scores_of_fit(summary) if X is None else scores_of_table(predictor, summary, X, y)
-    decision, earlier = predictor.decision, predictor.decision.choice
     target = target_class(predictor, summary, request.pos_label)
-    rule = earlier["rule"] if earlier and request.pos_label is None else "fit"
+    name = None if target is None else predictor.classes.tolist()[target]
+    decision, earlier = predictor.decision, predictor.decision.choice
+    rule = earlier["rule"] if earlier and earlier["class"] == name else "fit"
     if request.min_confidence is not None:
         decision = replace(decision, min_confidence=float(request.min_confidence))
     threshold = request.by_cost if request.threshold is None else request.threshold
     if threshold is not None:
-        code = required(target, predictor, "the cut")
-        decision = decision.with_threshold(code, float(threshold))
+        decision = decision.with_threshold(required(target, predictor, "the cut"), float(threshold))
         rule = "costs" if request.threshold is None else "threshold"
-    basis = _basis(summary, scores)
-    curve = _curve(decision, target, scores)
+    scores = scores_of_fit(summary) if X is None else scores_of_table(predictor, summary, X, y)
     if request.min_precision is not None:
-        if curve is None:
-            raise WeaklyError("This older model holds no scores to choose a cut on. Pass `X`.")
-        what = "the decided rows" if target is None else repr(predictor.classes.tolist()[target])
-        cut, rule = _lowest_cut(curve, request.min_precision, what), "min_precision"
-        if basis == "probabilities":
-            warn(
-                "No true label has checked this precision, and it may be far off. Label 200 random "
-                "rows, and give them to the fit or here (--labels)."
-            )
+        cut = _lowest_cut(_curve(decision, target, scores), request.min_precision, name)
+        rule = "min_precision"
         if target is None:
             decision = replace(decision, min_confidence=max(cut, request.min_confidence or 0))
         else:
             decision = decision.with_threshold(target, cut)
-    threshold = None if target is None else decision.threshold_for(target)
-    if threshold is None and target is not None:  # no cut of its own: speak of all classes
-        target, curve = None, _curve(decision, None, scores)
+        if _basis(summary, scores) == "probabilities":
+            warn(
+                "No true label has checked this precision, and it may be far off. Label 200 random "
+                "rows, and give them to the fit or here (--labels)."
+            )
+    if target is not None and decision.threshold_for(target) is None:
+        target = name = None  # it has no cut of its own, so the figures are about all classes
+    basis = _basis(summary, scores)
     choice: Choice = {
         "rule": rule,
-        "class": None if target is None else predictor.classes.tolist()[target],
-        "threshold": threshold,
+        "class": name,
+        "threshold": None if target is None else decision.threshold_for(target),
         "min_confidence": decision.min_confidence,
         "basis": basis,
         "labels": len(scores.truth),
         "at_most": basis == "known positives" and summary.prior_kind == "at most",
-        "decided": None if scores.random is None else float(decision.decided(scores.random).mean()),
-        **_expected(curve, decision, target, scores),
+        "decided": None,
+        "share": None,
+        "precision": None,
+        "precision_interval": None,
+        "recall": None,
     }
+    _add_figures(choice, decision, target, scores)
     return replace(decision, choice=choice)
 
 
@@ -130,47 +130,46 @@ def _basis(summary: FitSummary, scores: Scores) -> str:
     return "probabilities" if summary.prior is None else "known positives"
 
 
-def _curve(decision: Decision, target: int | None, scores: Scores) -> Curve | None:
+def _curve(decision: Decision, target: int | None, scores: Scores) -> Curve:
     """Over the target's probability or, with no target, over the confidence in any class."""
     random, labelled, truth = scores
-    if random is None or not len(random):
-        return None
+    if not len(random):
+        raise WeaklyError("There are no rows to choose a cut on. Pass a table as `X`.")
     if target is None:
         is_right = decision(labelled) == truth
         return precision_curve(decision.confidence(random), decision.confidence(labelled), is_right)
     return precision_curve(random[:, target], labelled[:, target], truth == target)
 
 
-def _lowest_cut(curve: Curve, wanted: float, what: str) -> float:
-    sure = np.where(curve.recall >= _FEWEST_SHARE, curve.precision - MARGIN * curve.errors, -1)
+def _lowest_cut(curve: Curve, wanted: float, name: Any) -> float:
+    sure = np.where(curve.recall >= _LEAST_RECALL, curve.precision - MARGIN * curve.errors, -1)
     if (sure >= wanted).any():
         return float(curve.thresholds[sure >= wanted][-1])
-    best = sure.argmax()
-    found = f"about {curve.precision[best]:.0%}, on {curve.shares[best]:.1%} of the rows"
+    best, what = sure.argmax(), "the decided rows" if name is None else repr(name)
+    found = f"about {curve.precision[best]:.1%}, on {curve.shares[best]:.1%} of the rows"
     if curve.precision[best] + curve.errors[best] < wanted:
         raise WeaklyError(
-            f"No cut gives a precision of {wanted:.0%} for {what}. The best is {found}. "
+            f"No cut gives a precision of {wanted:g} for {what}. The best is {found}. "
             "Ask for less, or take the best rows with --top."
         )
-    warn(f"The labels can't show that any cut gives {wanted:.0%}. This is the best one: {found}.")
+    warn(f"No cut surely gives a precision of {wanted:g}. This is the best: {found}.")
     return float(curve.thresholds[best])
 
 
-def _expected(curve: Curve | None, decision: Decision, target: int | None, scores: Scores) -> Any:
+def _add_figures(choice: Choice, decision: Decision, target: int | None, scores: Scores) -> None:
     """The share of rows that get the target, or any class, and how many of them are right."""
-    unknown = dict.fromkeys(["share", "precision", "precision_interval", "recall"])
-    if curve is None or scores.random is None:
-        return unknown
+    if not len(scores.random):
+        return
     is_taken = decision.decided(scores.random)
+    choice["decided"] = float(is_taken.mean())
     if target is not None:
         is_taken &= decision(scores.random) == target
+    choice["share"] = float(is_taken.mean())
     if not is_taken.any():
-        return unknown | {"share": 0.0, "recall": 0.0}
+        return
+    curve = _curve(decision, target, scores)
     at = np.abs(curve.shares - is_taken.mean()).argmin()
-    ends = (curve.precision[at] + 1.96 * curve.errors[at] * np.array([-1, 1])).clip(0, 1)
-    return {
-        "share": float(is_taken.mean()),
-        "precision": float(curve.precision[at]),
-        "precision_interval": ends.tolist() if len(scores.truth) else None,
-        "recall": None if target is None else float(curve.recall[at]),
-    }
+    choice["precision"] = float(curve.precision[at])
+    choice["recall"] = None if target is None else float(curve.recall[at])
+    if len(scores.truth):
+        choice["precision_interval"] = curve.interval(int(at))

@@ -31,6 +31,12 @@ class Curve(NamedTuple):
     def recall(self) -> NDArray:
         return self.precision * self.shares / max(self.precision[-1], 1e-12)
 
+    def interval(self, at: int) -> list[float]:
+        """At 95%. It is symmetric in the log odds, as the posterior is."""
+        centre = self.precision[at].clip(1e-9, 1 - 1e-9)
+        reach = 1.96 * self.errors[at] / (centre * (1 - centre))
+        return expit(logit(centre) + reach * np.array([-1, 1])).tolist()
+
 
 def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curve:
     """`scores` are probabilities of a hit on random rows, and `labelled` those on labelled rows.

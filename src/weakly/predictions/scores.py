@@ -26,7 +26,7 @@ _RANDOM_ROWS = 20_000  # of a table that is given to choose on
 class Scores(NamedTuple):
     """Probabilities, rows × classes, from models that were not told those rows' classes."""
 
-    random: NDArray | None
+    random: NDArray  # none in a version 1 file
     labelled: NDArray
     truth: NDArray  # of the labelled rows
 
@@ -34,7 +34,8 @@ class Scores(NamedTuple):
 def scores_of_fit(summary: FitSummary) -> Scores:
     proba, truth = _random_labels(summary.known)
     enough = len(truth) if len(truth) >= MIN_LABELS else 0
-    return Scores(summary.table_proba, proba[:enough], truth[:enough])
+    random = proba[:0] if summary.table_proba is None else summary.table_proba
+    return Scores(random, proba[:enough], truth[:enough])
 
 
 def _random_labels(known: KnownRows) -> tuple[NDArray, NDArray]:
@@ -72,7 +73,8 @@ def _scored(
     is_drawn = splitmix64(places) / 2**64 < fraction
     wanted = is_drawn | (truth != UNKNOWN)
     if not wanted.any():
-        return *[np.empty((0, len(predictor.classes)))] * 2, truth[:0]  # type: ignore[return-value]
+        none = np.empty((0, len(predictor.classes)))
+        return none, none, truth[:0]
     X = predictor.encoder(view(block.frame.filter(wanted)))
     proba, truth = predictor.probabilities(X), truth[wanted]
     entry = known.find(hashes_of(predictor.encoder, X), places[wanted])

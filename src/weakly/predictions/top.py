@@ -64,5 +64,8 @@ def _of_block(
 
 
 def _merged(n: int, earlier: Top, later: Top) -> Top:
-    frames, *arrays = zip(earlier, later, strict=True)
-    return Top(pl.concat(frames), *map(np.concatenate, arrays)).best(n)
+    scores, is_known = (
+        np.append(earlier.scores, later.scores),
+        np.append(earlier.is_known, later.is_known),
+    )
+    return Top(pl.concat([earlier.frame, later.frame]), scores, is_known).best(n)
