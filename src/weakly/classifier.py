@@ -1,6 +1,6 @@
 """The whole job: from a raw table, with rules, positives or labels, to a classifier."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
 from operator import attrgetter
@@ -16,16 +16,17 @@ from weakly import drift, model_file, notebook
 from weakly.disk import StrPath
 from weakly.embeddings import DEFAULT_NAME, load_embedder
 from weakly.errors import WeaklyError
-from weakly.names import UNKNOWN, class_codes
+from weakly.names import UNKNOWN
 from weakly.predictions import choice
 from weakly.predictions.table import predictions
 from weakly.predictor import Predictor
 from weakly.rules import Rules
 from weakly.storage import stored
 from weakly.tables.write import check_output
+from weakly.training.classes import label_codes
+from weakly.training.data import Arguments
 from weakly.training.fit import train
 from weakly.training.summary import FitSummary, describe
-from weakly.votes import Votes
 
 
 def _fitted(path: str) -> Any:
@@ -41,21 +42,36 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    rules : The `Rules` to apply to the table.
-    features, ignore : The columns to learn from, or those not to. By default all that can help.
-    transformer : A scikit-learn transformer, or "passthrough", in place of the built-in encoding.
-    embeddings : Add the meaning of the text to the features: True for all-MiniLM-L6-v2, or a
-        model's name or folder. Descriptions and `similar_to` in the rules turn it on.
-    label_model : In place of `LabelModel()`.
-    end_model : One of the end models, or any scikit-learn classifier or regressor. It learns the
-        soft labels as they are, and its probabilities and decisions are not adjusted.
-    classes : The classes, where no rules or votes name them.
-    pos_label : The class of the known positives. It is 1 for classes 0 and 1.
-    id_column : Says which rows of a table of positives are also rows of `X`.
-    prior : The share of positives in `X`, if you know it, when they are all there is to learn from.
-    linear : Never choose trees for the default end model, so that it learns from all rows.
-    sample_size : The rows drawn from a larger table for the steps that need them in memory.
-    random_state : Draws that sample, and the folds.
+    rules : Rules, optional
+        The rules to apply to the table, and the descriptions of the classes.
+    features, ignore : list of str, optional
+        The columns to learn from, or those not to. By default all that can help.
+    transformer : transformer or "passthrough", optional
+        In place of the built-in encoding.
+    embeddings : bool, str or path, default=False
+        Add the meaning of the text to the features: True for all-MiniLM-L6-v2, or a model's name
+        or folder. Descriptions and `similar_to` in the rules turn it on.
+    label_model : estimator, optional
+        In place of `LabelModel()`. Its `class_balance`, if given, holds for the classifier.
+    end_model : estimator, optional
+        One of the end models, or any scikit-learn classifier or regressor. It learns the soft
+        labels as they are, and is not calibrated.
+    classes : list, optional
+        The classes, where no rules or votes name them.
+    pos_label : str or int, optional
+        The class of the known positives. It is 1 for classes 0 and 1.
+    id_column : str, optional
+        Says which rows of a table of positives or negatives are also rows of `X`.
+    prior : float, optional
+        The share of positives in `X`, if you know it.
+    linear : bool, default=False
+        Never choose trees for the default end model, so that it learns from all rows.
+    sample_size : int, default=50_000
+        The rows drawn from a larger table for the steps that need them in memory.
+    random_state : int, RandomState or None, default=0
+        Draws that sample, and the folds.
+    warm_start : bool, default=False
+        Keep the features and weights of each fit, for a quicker refit on the same table.
     """
 
     predictor_: Predictor
@@ -95,6 +111,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         linear: bool = False,
         sample_size: int = 50_000,
         random_state: Any = 0,
+        warm_start: bool = False,
     ) -> None:
         self.rules = rules
         self.features = features
@@ -110,6 +127,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.linear = linear
         self.sample_size = sample_size
         self.random_state = random_state
+        self.warm_start = warm_start
 
     def fit(
         self,
@@ -118,21 +136,45 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         *,
         votes: Any = None,
         positives: Any = None,
-        answers: Mapping[int, Any] | None = None,
+        negatives: Any = None,
+        answers: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
         client: Any = None,
     ) -> Self:
-        """Learn from `X`: a pandas, Polars or Arrow table, a `LazyFrame`, or a path or glob.
+        """Learn from a table and whatever is known of its rows.
 
-        y : True labels, null where unknown, or the name of their column.
-        votes : `Votes` on the rows of `X` that were made elsewhere, in place of `rules`.
-        positives : A mask of the known positives or its column's name, or a table of further rows.
-        answers : True labels, by row number, of rows that were not picked at random.
-        client : A Dask `Client`, whose workers then read and hold the rows.
+        Any argument that has one value a row may also be the name of a column of `X`.
+
+        Parameters
+        ----------
+        X : table
+            A pandas, Polars or Arrow table, a `LazyFrame`, or a path or glob.
+        y : array-like, optional
+            True labels of a random sample of rows, null elsewhere.
+        votes : Votes, optional
+            Votes on the rows of `X` that were made elsewhere, in place of `rules`.
+        positives, negatives : array-like or table, optional
+            Rows known to be of class `pos_label`, or not to be: a mask, or a table of ids or of
+            further rows.
+        answers : dict or array-like, optional
+            True labels of rows that were not picked at random: by row number, or as `y` is.
+        groups : array-like, optional
+            Rows with the same value stay in one fold. By default, `id_column`.
+        sample_weight : array-like, optional
+            How much each row counts, in the fit and in its estimates.
+        client : distributed.Client, optional
+            A Dask client, whose workers then read and hold the rows.
+
+        Returns
+        -------
+        self : WeakClassifier
         """
-        self._check_sources(y, votes, positives, answers)
-        if votes is not None and not isinstance(votes, Votes):
-            votes = Votes.from_matrix(votes, self.classes)
-        self.predictor_, self.fit_summary_ = train(self, X, y, votes, positives, answers, client)
+        given = Arguments(X, y, votes, positives, negatives, answers, groups, sample_weight, client)
+        last = getattr(self, "_checkpoint", None) if self.warm_start else None
+        predictor, summary, checkpoint = train(self, given, last)
+        kept = checkpoint if self.warm_start else None
+        self.predictor_, self.fit_summary_, self._checkpoint = predictor, summary, kept
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
@@ -233,7 +275,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows whose label is known."""
-        truth = class_codes(y, self.classes_.tolist(), "y (null where unknown)")
+        truth = label_codes(y, self.classes_.tolist(), self, X)
         weights = (truth != UNKNOWN) * (1 if sample_weight is None else np.asarray(sample_weight))
         proba, decision = self.predict_proba(X), self.predictor_.decision
         is_right = (decision(proba) == truth) & decision.decided(proba)
@@ -269,21 +311,6 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) != 2:
             raise AttributeError("threshold_ needs two classes. See decision_weights_.")
         return self.predictor_.decision.threshold
-
-    def _check_sources(self, y: Any, votes: Any, positives: Any, answers: Any) -> None:
-        if self.rules is not None and not isinstance(self.rules, Rules):
-            raise WeaklyError("`rules` must be weakly.Rules, such as Rules.from_toml(path).")
-        if self.rules is not None and votes is not None:
-            raise WeaklyError("Give rules or votes, not both. A `votes_in` rule can read a column.")
-        if not answers and all(each is None for each in (self.rules, y, votes, positives)):
-            raise WeaklyError(
-                "There is nothing to learn from. Without rules, votes or positives, the fit "
-                "requires y to be passed, but the target y is None."
-            )
-        if self.prior is not None and (positives is None or self.rules or votes is not None):
-            raise WeaklyError("`prior` is for positives with no rules. Rules take a class balance.")
-        if not (isinstance(self.sample_size, int | np.integer) and self.sample_size >= 100):
-            raise WeaklyError(f"`sample_size` must be 100 or more, not {self.sample_size!r}.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")

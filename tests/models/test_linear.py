@@ -28,7 +28,7 @@ def problem(n_classes, n_rows=300, n_columns=5):
 def test_gradients_match_finite_differences(loss, n_classes, n_outputs):
     X, soft, weights = problem(n_classes)
     at = partial(cost, Blocks.of((X, soft * weights[:, None])), loss, 3.0, weights.sum())
-    point = np.random.default_rng(1).normal(size=(n_outputs, 6))
+    point = np.random.default_rng(1).normal(size=(6, n_outputs))
     numeric = approx_fprime(point.ravel(), lambda flat: at(flat.reshape(point.shape))[0])
     assert at(point)[1].ravel() == pytest.approx(numeric, abs=1e-5)
 

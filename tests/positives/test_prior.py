@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from weakly.positives.calibration import best_threshold, calibrate
+from weakly.positives.calibration import best_threshold, fit_curve
 from weakly.positives.prior import hidden_share
 
 
@@ -27,7 +27,8 @@ def test_tied_scores_are_not_split():
 
 
 def test_calibration_recovers_bayes_rule():
-    slope, intercept = calibrate(*draw(0, 5000, gap=2.0, n_unlabeled=20_000), share=0.3)
+    scores, known = draw(0, 5000, gap=2.0, n_unlabeled=20_000)
+    slope, intercept = fit_curve(scores, known, 0.3, np.ones(len(known)))
     assert (slope, intercept) == pytest.approx((2, np.log(0.3 / 0.7) - 2), abs=0.15)
 
 
@@ -37,4 +38,4 @@ def test_the_threshold_maximises_expected_f1():
     def f1(cut):
         return 2 * proba[proba > cut].sum() / (proba.sum() + (proba > cut).sum())
 
-    assert f1(best_threshold(proba)) == pytest.approx(max(map(f1, proba)))
+    assert f1(best_threshold(proba, np.ones(200))) == pytest.approx(max(map(f1, proba)))

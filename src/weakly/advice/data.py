@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
@@ -113,7 +113,8 @@ class EvaluationData:
         if self.further is None:
             return Blocks.of()
         view = self.predictor.encoder.view(self.further)
-        return self.further.blocks.map(inputs.RowMaker(view, {}, self.classes, self.table.height))
+        rows = self.further.blocks.map(inputs.RowMaker(view, {}, self.classes))
+        return rows.map(partial(Rows.as_further, first_place=self.table.height, field="listed"))
 
     @cached_property
     def sample(self) -> ScoredRows:

@@ -41,8 +41,14 @@ def fit(
     known: Annotated[
         str | None, _option("The column that marks known positives.", "COLUMN")
     ] = None,
+    negatives: Annotated[
+        str | None,
+        _option(
+            "A table of known negatives or of their ids, or the column that marks them.", "FILE"
+        ),
+    ] = None,
     id_column: Annotated[
-        str | None, _option("The column that matches --positives to DATA.", "COLUMN", "--id")
+        str | None, _option("The column that matches those tables to DATA.", "COLUMN", "--id")
     ] = None,
     pos_label: Annotated[str | None, _option("The class of the known positives.", "CLASS")] = None,
     prior: Annotated[
@@ -55,6 +61,10 @@ def fit(
     answers: Annotated[
         list[Path] | None, _option("A filled-in sheet from `weakly suggest rows`.", "FILE")
     ] = None,
+    group: Annotated[
+        str | None, _option("Rows with the same value here stay in one fold.", "COLUMN")
+    ] = None,
+    weight: Annotated[str | None, _option("How much each row counts.", "COLUMN")] = None,
     classes: Annotated[str | None, _option("The classes, where no rules name them.", "A,B")] = None,
     features: Annotated[list[str] | None, _option("Learn from these columns only.", "A,B")] = None,
     ignore: Annotated[list[str] | None, _option("Don't learn from these columns.", "A,B")] = None,
@@ -79,24 +89,28 @@ def fit(
     from weakly.classifier import WeakClassifier
     from weakly.rules.rules import read_rules
     from weakly.tables.sheet import read_answers
+    from weakly.tables.view import matching
     from weakly.tables.write import check_output
     from weakly.training.classes import typed_classes
 
-    if not (rules or positives or known or labels or answers):
+    if not (rules or positives or known or negatives or labels or answers):
         raise WeaklyError(
             "There is nothing to learn from. Pass --rules, --positives, --known or --labels."
         )
     if positives and known:
         raise WeaklyError("Pass --positives or --known, not both.")
-    if ranked and (rules or not (positives or known)):
-        raise WeaklyError("--ranked is for known positives with no rules.")
+    if ranked and not (positives or known or negatives):
+        raise WeaklyError("--ranked needs known positives or negatives. Else see predict --top.")
     inputs: list[Any] = [each for each in (data, rules, positives, *(answers or ())) if each]
     with collected_warnings() as warnings, options.working(scheduler) as client:
         ruleset = read_rules(rules) if rules else None
-        wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column]
+        wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
         table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)
         further = reading.open(positives, table.columns) if positives else None
-        inputs += [*table.files, *(further.files if further else ())]
+        is_file = negatives and not matching(negatives, table.columns)
+        others = reading.open(negatives, table.columns) if negatives and is_file else None
+        inputs += [file for each in (table, further, others) if each for file in each.files]
+        is_default = label_model == LabelModelName.default and not class_balance
         check_output(path, inputs)
         if ranked:
             check_output(ranked, [*inputs, path])
@@ -105,7 +119,7 @@ def fit(
             features=options.column_names(features, table),
             ignore=options.column_names(ignore, table),
             embeddings=embedding_model or embeddings,
-            label_model=label_model_named(label_model, class_balance),
+            label_model=None if is_default else label_model_named(label_model, class_balance),
             classes=typed_classes(classes.split(",")) if classes else None,
             pos_label=typed_classes([pos_label])[0] if pos_label else None,
             id_column=id_column,
@@ -119,7 +133,15 @@ def fit(
             for sheet in answers or ()
             for row, label in read_answers(sheet, table).items()
         }
-        model.fit(table, labels, positives=further or known, answers=given)
+        model.fit(
+            table,
+            labels,
+            positives=further or known,
+            negatives=others or negatives,
+            answers=given,
+            groups=group,
+            sample_weight=weight,
+        )
         model.warnings_[:] = warnings
         model.save(path)
         if ranked:
@@ -127,7 +149,7 @@ def fit(
     if as_json:
         output.show_json(model.summary() | {"output": path})
     else:
-        _show(model.summary())
+        _show(model.summary(), bool(ruleset is not None and ruleset.descriptions))
         output.say(f"Saved {path}.")
 
 
@@ -149,12 +171,14 @@ def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:
     write_table(Table.of(frame[model.ranking_]).blocks, path)
 
 
-def _show(summary: dict[str, Any]) -> None:
+def _show(summary: dict[str, Any], is_described: bool) -> None:
     rules, n_rows = summary["rules"], summary["rows"]
     sources = [
+        "the descriptions" * is_described,
         f"{len(rules):,} rules that cover {output.percent(summary['covered'] / n_rows)}"
         * bool(rules),
         f"{summary['known_positives']:,} known positives" * bool(summary["known_positives"]),
+        f"{summary['known_negatives']:,} known negatives" * bool(summary["known_negatives"]),
         f"{summary['labels']:,} true labels" * bool(summary["labels"]),
     ]
     output.say(f"Learnt from {n_rows:,} rows: {', '.join(filter(None, sources))}.", "bold")
@@ -163,7 +187,9 @@ def _show(summary: dict[str, Any]) -> None:
     if len(rules) > _MOST_RULES:
         output.say(f"… and {len(rules) - _MOST_RULES:,} more: see `weakly rules`.")
     if summary["sample"]:
-        output.say(f"Scales, draft and calibration used a sample of {summary['sample']:,} rows.")
+        output.say(
+            f"The soft labels and the estimates come from a sample of {summary['sample']:,} rows."
+        )
     for treatment in dict.fromkeys(summary["columns"].values()):
         names = [name for name, each in summary["columns"].items() if each == treatment]
         output.say(f"Used as {treatment}: {quoted(names, 20)}")
@@ -171,15 +197,21 @@ def _show(summary: dict[str, Any]) -> None:
         names = [name for name, each in summary["skipped"].items() if each == reason]
         output.say(f"Left out: {quoted(names, 20)} ({reason})")
     if found := summary["positives"]:
-        low, high = map(output.percent, found["prior_interval"])
-        output.say(f"Assumed: {found['sampling']}.")
+        _show_positives(found)
+    if not found or len(summary["classes"]) > 2:
+        shares = [f"{name} {output.percent(p)}" for name, p in summary["class_balance"].items()]
+        kind = "Given" if summary["class_balance_is_given"] else "Estimated"
+        output.say(f"{kind} class balance: {', '.join(shares[:20])}" + ", …" * (len(shares) > 20))
+
+
+def _show_positives(found: dict[str, Any]) -> None:
+    bound = "at most " * (found["prior_kind"] == "at most")
+    low, high = map(output.percent, found["prior_interval"])
+    how = "as given" if found["prior_kind"] == "given" else f"95% interval {low} to {high}"
+    output.say(f"Assumed: {found['sampling']}.")
+    output.say(f"Share of positives: {bound}{output.percent(found['prior'])} ({how})")
+    if scores := found["estimates"]:
+        precision, recall, f1 = (output.percent(scores[k]) for k in ("precision", "recall", "f1"))
         output.say(
-            f"Share of positives: {output.percent(found['prior'])} (95% interval {low} to {high})"
+            f"Estimated, out of fold: precision {bound}{precision}, recall {recall}, F1 {bound}{f1}"
         )
-        scores = ", ".join(f"{k} {output.percent(v)}" for k, v in found["estimates"].items())
-        output.say(f"Estimated, out of fold: {scores}")
-    else:
-        shares = [
-            f"{name} {output.percent(share)}" for name, share in summary["class_balance"].items()
-        ]
-        output.say(f"Estimated class balance: {', '.join(shares[:20])}")

@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import get_blas_funcs
 
 from weakly.errors import warn
 
-MEMORY = 10
+MEMORY, HISTORY_BYTES = 10, 2**24  # steps remembered: fewer if they are large, but at least two
 Cost = Callable[[NDArray], tuple[float, NDArray]]  # a point's value and gradient
 Solve = Callable[[NDArray], NDArray]  # multiplies by a guess at the inverse Hessian
 
@@ -25,7 +26,8 @@ def minimise(
     """
     point, calls = start, 1
     value, gradient = cost(point)
-    history: deque[tuple[NDArray, NDArray, float]] = deque(maxlen=MEMORY)
+    memory = min(max(HISTORY_BYTES // max(start.nbytes, 1), 2), MEMORY)
+    history: deque[tuple[NDArray, NDArray, float]] = deque(maxlen=memory)
     solved, scale = solve(gradient), 1.0
     while np.vdot(gradient, solved) > tol**2:
         if calls >= max_iter:
@@ -33,19 +35,21 @@ def minimise(
             break
         step = _direction(gradient, history, solve, scale)
         while True:
-            new_value, new_gradient = cost(point + step)
+            new_point = point + step
+            new_value, new_gradient = cost(new_point)
             calls += 1
-            slope = np.vdot(gradient, step)
+            slope = float(np.vdot(gradient, step))
             if new_value <= value + 1e-4 * slope:
                 break
-            if not -slope > 1e-15 * abs(value):  # rounding hides any further gain
+            if not -slope > 4 * np.finfo(step.dtype).eps * abs(value):  # rounding hides any gain
                 return point, calls
             step *= 0.3
-        change, new_solved = new_gradient - gradient, solve(new_gradient)
+        change = np.subtract(new_gradient, gradient, out=gradient)
+        new_solved = solve(new_gradient)
         if (curvature := float(np.vdot(step, change))) > 0:
             history.append((step, change, curvature))
-            scale = curvature / float(np.vdot(change, new_solved - solved))
-        point, value, gradient, solved = point + step, new_value, new_gradient, new_solved
+            scale = curvature / float(np.vdot(change, np.subtract(new_solved, solved, out=solved)))
+        point, value, gradient, solved = new_point, new_value, new_gradient, new_solved
     return point, calls
 
 
@@ -53,11 +57,14 @@ def _direction(
     gradient: NDArray, history: deque[tuple[NDArray, NDArray, float]], solve: Solve, scale: float
 ) -> NDArray:
     """The two-loop recursion: minus the gradient, times the inverse Hessian learnt so far."""
+    add = get_blas_funcs("axpy", [gradient])  # y += a·x in place: these arrays may be large
     direction, shares = -gradient, []
     for step, change, curvature in reversed(history):
         shares.append(np.vdot(step, direction) / curvature)
-        direction -= shares[-1] * change
-    direction = scale * solve(direction)
+        add(change.ravel(), direction.ravel(), a=-shares[-1])
+    direction = solve(direction)
+    direction *= scale
     for step, change, curvature in history:
-        direction += (shares.pop() - np.vdot(change, direction) / curvature) * step
+        share = shares.pop() - np.vdot(change, direction) / curvature
+        add(step.ravel(), direction.ravel(), a=share)
     return direction

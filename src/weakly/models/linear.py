@@ -1,9 +1,12 @@
 """What the linear models share: a penalised cost, summed over blocks, and its curvature.
 
-A block is `(X, targets)`. `weights` is outputs × (columns + 1), with the intercepts last. Two
+A batch is `(X, targets)`. `weights` is (columns + 1) × outputs, with the intercepts last. Two
 classes have one output, that of the second; more classes have one each. The cost is
 
     (Σ_rows loss(X·coef + intercept, targets) + penalty/2 · ‖coef‖²) / Σ targets
+
+Arrays are summed in double precision, so that a tight tolerance can be met however the rows are
+partitioned. A `Matrix` keeps its own precision.
 """
 
 from collections.abc import Callable
@@ -18,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError
+from weakly.models.matrix import Matrix
 
 Batch = tuple[Any, NDArray]
 Loss = Callable[[NDArray, NDArray], tuple[float, NDArray]]  # the sum, and each score's derivative
@@ -25,49 +29,56 @@ Loss = Callable[[NDArray, NDArray], tuple[float, NDArray]]  # the sum, and each 
 
 @dataclass(frozen=True)
 class Moments:
-    """The data's weighted moments. `spread` is the covariance, or for wide data its diagonal."""
+    """The data's weighted moments: a covariance for the leading columns, variances for the rest."""
 
     class_weights: NDArray
     centre: NDArray  # the mean row, or 0 without an intercept
-    spread: NDArray
+    covariance: NDArray
+    variances: NDArray
     fit_intercept: bool
 
     @classmethod
     def of(cls, blocks: Blocks[Batch], fit_intercept: bool, widest: int) -> "Moments":
+        """Dense columns get a covariance if there are at most `widest`."""
         class_weights, sums = blocks.sum(_sums)
-        total = class_weights.sum()
+        total = float(class_weights.sum())
         if not (np.isfinite(total) and np.isfinite(sums).all()):
             raise WeaklyError("The features or the labels hold NaN or infinity.")
         if total <= 0:
             raise WeaklyError("There is nothing to learn from: every row's weight is zero.")
         centre = sums / total * fit_intercept
-        spread = blocks.sum(partial(_squares, centre, len(centre) <= widest)) / total
+        covariance, variances = (e / total for e in blocks.sum(partial(_squares, centre, widest)))
         # A constant column's variance is rounding error, which must not be divided by.
-        varies = (spread if spread.ndim == 1 else spread.diagonal()) > 1e-14 * centre**2
-        spread *= varies if spread.ndim == 1 else np.outer(varies, varies)
-        return cls(class_weights, centre, spread, fit_intercept)
+        varies = np.append(covariance.diagonal(), variances) > 1e-14 * centre**2
+        leading, others = np.split(varies, [len(covariance)])
+        covariance *= np.outer(leading, leading)
+        return cls(class_weights, centre, covariance, variances * others, fit_intercept)
 
     @property
     def total(self) -> float:
         return float(self.class_weights.sum())
 
     def zeros(self) -> NDArray:
-        n_classes = len(self.class_weights)
-        return np.zeros((1 if n_classes == 2 else n_classes, len(self.centre) + 1))
+        k = len(self.class_weights)
+        return np.zeros((len(self.centre) + 1, 1 if k == 2 else k), self.centre.dtype)
 
     def solver(self, curvature: float, penalty: float) -> Callable[[NDArray], NDArray]:
         """Multiplication by the cost's inverse Hessian, were the loss this curved on every row."""
-        hessian, ridge = curvature * self.spread, penalty / self.total
-        if hessian.ndim == 1:
-            inverse = _reciprocal(hessian + ridge)
-        else:
-            inverse = _pseudo_inverse(hessian + ridge * np.eye(len(hessian)))
+        ridge, width, centre = penalty / self.total, len(self.covariance), self.centre
+        inverse = _pseudo_inverse(curvature * self.covariance + ridge * np.eye(width))
+        inverse, reciprocal = (
+            each.astype(centre.dtype)
+            for each in (inverse, _reciprocal(curvature * self.variances + ridge)[:, None])
+        )
 
         def solve(gradient: NDArray) -> NDArray:
-            centred = gradient[:, :-1] - gradient[:, -1:] * self.centre
-            coef = centred * inverse if inverse.ndim == 1 else centred @ inverse
-            intercept = gradient[:, -1] / curvature - coef @ self.centre
-            return np.column_stack([coef, intercept * self.fit_intercept])
+            step = np.empty_like(gradient)
+            coef = np.outer(centre, -gradient[-1], out=step[:-1])
+            coef += gradient[:-1]
+            coef[:width] = inverse @ coef[:width]
+            coef[width:] *= reciprocal
+            step[-1] = (gradient[-1] / curvature - centre @ coef) * self.fit_intercept
+            return step
 
         return solve
 
@@ -76,10 +87,11 @@ def cost(
     blocks: Blocks[Batch], loss: Loss, penalty: float, total: float, weights: NDArray
 ) -> tuple[float, NDArray]:
     """The cost at `weights` and its gradient, in one pass."""
-    value, gradient = blocks.sum(partial(_loss_and_gradient, loss, weights))
-    coef = weights[:, :-1]
-    gradient[:, :-1] += penalty * coef
-    return (value + penalty / 2 * np.vdot(coef, coef)) / total, gradient / total
+    value, by_coef, by_intercept = blocks.sum(partial(_loss_and_gradient, loss, weights, total))
+    coef, gradient = weights[:-1], weights * float(penalty / total)
+    gradient[:-1] += by_coef
+    gradient[-1] = by_intercept
+    return (value + penalty / 2 * float(np.vdot(coef, coef))) / total, gradient
 
 
 def checked(model: Any, X: Any, reset: bool = True) -> Any:
@@ -87,48 +99,52 @@ def checked(model: Any, X: Any, reset: bool = True) -> Any:
 
 
 def store(model: Any, weights: NDArray) -> None:
-    model.coef_, model.intercept_ = weights[:, :-1].copy(), weights[:, -1].copy()
+    """`coef_` is outputs × columns as in scikit-learn, but laid out for products with CSR rows."""
+    model.coef_, model.intercept_ = weights[:-1].T, weights[-1].copy()
     model.n_features_in_ = model.coef_.shape[1]
 
 
 def linear_scores(model: Any, X: Any) -> NDArray:
     """Rows × outputs."""
-    check_is_fitted(model)
-    X = validate_data(model, X, accept_sparse="csr", reset=False, ensure_min_samples=0)
+    is_encoded = isinstance(X, Matrix | sparse.csr_array) and hasattr(model, "coef_")
+    if not (is_encoded and X.shape[1] == model.n_features_in_):  # the checks cost more than a row
+        check_is_fitted(model)
+        X = validate_data(model, X, accept_sparse="csr", reset=False, ensure_min_samples=0)
     return X @ model.coef_.T + model.intercept_
 
 
-def _loss_and_gradient(loss: Loss, weights: NDArray, block: Batch) -> tuple[float, NDArray]:
-    X, targets = _in_doubles(block)
-    value, slopes = loss(X @ weights[:, :-1].T + weights[:, -1], targets)
-    return value, np.column_stack([(X.T @ slopes).T, slopes.sum(axis=0)])
+def _loss_and_gradient(
+    loss: Loss, weights: NDArray, total: float, batch: Batch
+) -> tuple[float, NDArray, NDArray]:
+    X, targets = _unpacked(batch)
+    scores = X @ weights[:-1]
+    scores += weights[-1]
+    value, slopes = loss(scores, targets)
+    slopes /= total
+    return value, X.transposed_times(slopes), slopes.sum(axis=0)
 
 
-def _sums(block: Batch) -> tuple[NDArray, NDArray]:
-    X, targets = _in_doubles(block)
-    return targets.sum(axis=0), X.T @ targets.sum(axis=1)
+def _sums(batch: Batch) -> tuple[NDArray, NDArray]:
+    X, targets = _unpacked(batch)
+    return targets.sum(axis=0, dtype=np.float64), X.transposed_times(targets.sum(axis=1))
 
 
-def _squares(centre: NDArray, in_full: bool, block: Batch) -> NDArray:
-    """Σ weight · (x − centre)(x − centre)ᵀ, or its diagonal."""
-    X, targets = _in_doubles(block)
-    weight = targets.sum(axis=1)
-    if not sparse.issparse(X):
-        X = (X - centre) * np.sqrt(weight)[:, None]
-        return X.T @ X if in_full else np.einsum("ij,ij->j", X, X)
-    # Centring would fill the matrix in, so expand the square instead.
-    X = sparse.csr_array(X)
-    offset = X.T @ weight - weight.sum() / 2 * centre
-    if not in_full:
-        return X.power(2).T @ weight - 2 * offset * centre
-    cross = np.outer(offset, centre)
-    return (X.T @ (X * weight[:, None])).toarray() - cross - cross.T
+def _squares(centre: NDArray, widest: int, batch: Batch) -> tuple[NDArray, NDArray]:
+    """Σ weight · (x − centre)(x − centre)ᵀ on the leading columns, and its diagonal on the rest."""
+    X, targets = _unpacked(batch)
+    weight, (leading, others) = targets.sum(axis=1), np.split(centre, [X.dense.shape[1]])
+    dense = (X.dense - leading) * np.sqrt(weight)[:, None]
+    # Centring would fill the sparse columns in, so expand the square instead.
+    offset = X.rest.T @ weight - weight.sum() / 2 * others
+    diagonal = X.rest.power(2).T @ weight - 2 * offset * others
+    if len(leading) <= widest:
+        return dense.T @ dense, diagonal
+    return np.empty((0, 0)), np.append(np.einsum("ij,ij->j", dense, dense), diagonal)
 
 
-def _in_doubles(block: Batch) -> Batch:
-    """Sums of singles would round differently for each partitioning, and stall the line search."""
-    X, targets = block
-    return X.astype(np.float64, copy=False), np.asarray(targets, dtype=np.float64)
+def _unpacked(batch: Batch) -> tuple[Matrix, NDArray]:
+    X = Matrix.of(batch[0])
+    return X, np.asarray(batch[1], X.dtype)
 
 
 def _reciprocal(values: NDArray, floor: float = 0.0) -> NDArray:

@@ -10,10 +10,10 @@ from weakly.blocks import Blocks
 from weakly.errors import WeaklyError
 from weakly.models.lbfgs import minimise
 from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
-from weakly.models.targets import SoftClassifier, as_targets, softened
+from weakly.models.targets import SoftClassifier, as_targets, row_maxima, softened
 from weakly.storage import stored
 
-WIDEST = 300  # past this many columns, their covariance costs more than the passes that it saves
+WIDEST = 500  # past this many columns, their covariance costs more than the passes that it saves
 
 
 @stored("SoftLogisticRegression", "classes_", "n_features_in_", "coef_", "intercept_", "n_iter_")
@@ -55,9 +55,12 @@ class SoftLogisticRegression(SoftClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = checked(self, X)
         classes, targets = as_targets(y, sample_weight, X.shape[0])
-        self.fit_blocks(Blocks.of((X, targets)))
+        self.fit_targets(X, targets)
         self.classes_ = classes
         return self
+
+    def fit_targets(self, X: Any, targets: NDArray) -> Self:
+        return self.fit_blocks(Blocks.of((X, targets)))
 
     def fit_blocks(self, blocks: Blocks[Batch]) -> Self:
         """Fit on `(X, targets)` pairs. They are read many times: `keep` any that are costly."""
@@ -81,13 +84,13 @@ def fit_logistic(model: Any, blocks: Blocks[Batch], moments: Moments, penalty: f
     """Set the `coef_`, `intercept_` and `n_iter_` of a model with the solver's usual settings."""
     shares = (moments.class_weights / moments.total).clip(1e-9)
     start = moments.zeros()
-    if model.warm_start and hasattr(model, "coef_") and model.coef_.shape == start[:, :-1].shape:
-        start = np.column_stack([model.coef_, model.intercept_ * moments.fit_intercept])
+    if model.warm_start and hasattr(model, "coef_") and model.coef_.shape == start[:-1].T.shape:
+        start[:-1], start[-1] = model.coef_.T, model.intercept_ * moments.fit_intercept
     elif moments.fit_intercept:
         logs = np.log(shares)
-        start[:, -1] = logs[1] - logs[0] if len(start) == 1 else logs - logs.mean()
+        start[-1] = logs[1] - logs[0] if len(logs) == 2 else logs - logs.mean()
     # Half the curvature at the start: it falls as rows come to be classified with confidence.
-    curvature = max(np.mean(shares * (1 - shares)), 1e-3) / 2
+    curvature = max(float(np.mean(shares * (1 - shares))), 1e-3) / 2
     weights, model.n_iter_ = minimise(
         partial(cost, blocks, log_loss, penalty, moments.total),
         start,
@@ -105,8 +108,9 @@ def log_loss(logits: NDArray, targets: NDArray) -> tuple[float, NDArray]:
         log_total = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
         slopes = weight * np.exp(logit - log_total) - targets[:, 1]
         return float(weight @ log_total - targets[:, 1] @ logit), slopes[:, None]
-    logits = logits - logits.max(axis=1, keepdims=True)
-    odds = np.exp(logits)
-    weight, total = targets.sum(axis=1), odds.sum(axis=1)
-    slopes = odds * (weight / total)[:, None] - targets
-    return float(weight @ np.log(total) - np.vdot(targets, logits)), slopes
+    logits = logits - row_maxima(logits)
+    slopes, ones = np.exp(logits), np.ones(logits.shape[1], logits.dtype)
+    weight, total = targets @ ones, slopes @ ones
+    slopes *= (weight / total)[:, None]
+    slopes -= targets
+    return float(weight @ np.log(total)) - float(np.vdot(targets, logits)), slopes

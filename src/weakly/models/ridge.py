@@ -20,7 +20,7 @@ WIDEST = 1000  # the most columns whose covariance is formed and inverted
 class LinearProbabilityModel(SoftClassifier):
     """Ridge regression on soft labels η: coef = (XᵀX + alpha·I)⁻¹ Xᵀη, clipped to [0, 1] in use.
 
-    Past 1,000 columns the same equations are solved by iteration, without forming XᵀX.
+    For sparse data, or past 1,000 columns, the same equations are solved by iteration.
 
     Parameters
     ----------
@@ -53,7 +53,9 @@ class LinearProbabilityModel(SoftClassifier):
         moments = Moments.of(blocks, self.fit_intercept, WIDEST)
         squares = partial(cost, blocks, squared_loss, self.alpha, moments.total)
         solve = moments.solver(1.0, self.alpha)
-        if moments.spread.ndim == 2:  # the Hessian is exact, so one Newton step is the closed form
+        if not len(
+            moments.variances
+        ):  # the Hessian is exact, so one Newton step is the closed form
             weights = -solve(squares(moments.zeros())[1])
         else:
             weights, _ = minimise(squares, moments.zeros(), solve, tol=1e-7, max_iter=2000)

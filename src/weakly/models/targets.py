@@ -3,7 +3,8 @@
 `targets` is rows × classes and non-negative. Each row sums to the row's weight, which may be 0.
 """
 
-from typing import Any
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,12 @@ class SoftClassifier(ClassifierMixin, BaseEstimator):
     """What the end models share: `y` is soft (rows × classes) or ordinary labels."""
 
     classes_: NDArray
+
+    def fit_targets(self, X: Any, targets: NDArray) -> Self:
+        """As `fit`, from targets."""
+        weight = targets.sum(axis=1)
+        shares = np.where(weight[:, None] > 0, targets, 1)
+        return self.fit(X, shares / shares.sum(axis=1, keepdims=True), sample_weight=weight)
 
     def predict(self, X: Any) -> NDArray:
         """The likeliest class of each row."""
@@ -96,5 +103,13 @@ def softened(logits: NDArray) -> NDArray:
     """Probabilities from a logit for each class, or for the second of two."""
     if logits.shape[1] == 1:
         logits = np.hstack([np.zeros_like(logits), logits])
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds = np.exp(logits - row_maxima(logits))
+    odds /= (odds @ np.ones(odds.shape[1], odds.dtype))[:, None]
+    return odds
+
+
+def row_maxima(values: NDArray) -> NDArray:
+    """As a column. NumPy is several times slower along short rows than down their columns."""
+    if values.shape[1] > 16:
+        return values.max(axis=1, keepdims=True)
+    return reduce(np.maximum, values.T)[:, None]

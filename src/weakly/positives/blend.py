@@ -1,53 +1,97 @@
-"""Cross-fitting: a score for each row from models that never saw it."""
+"""A score that ranks rows by their chance of being positive, cross-fitted on the known ones."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.model_selection import StratifiedKFold
 
+from weakly import constants
 from weakly.models import SoftLogisticRegression
-from weakly.positives.members import Member, log_odds
+from weakly.models.folds import out_of_fold
+from weakly.positives.members import Lists, Member, log_odds
 from weakly.positives.scores import auc
 
-FOLDS = 5
-AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
 NEGLIGIBLE = 0.01  # a weight that is not worth a member's time at prediction
 
 
+@dataclass(frozen=True)
+class Blend:
+    """A weighted sum of models' log odds."""
+
+    models: list[Any]
+    weights: NDArray
+
+    def __call__(self, X: Any) -> NDArray:
+        score = np.zeros(X.shape[0])
+        for model, weight in zip(self.models, self.weights, strict=True):
+            score += weight * log_odds(model, X)
+        return score
+
+
+class CrossFit(NamedTuple):
+    blend: Blend  # the mean of the folds' models: one refitted on all rows would have another scale
+    rival_weight: float  # add this much of the rival's score to the blend's
+    by_fold: NDArray  # folds × rows: the whole score, from models that never saw that fold
+
+
 def cross_fit(
-    members: list[tuple[Member, float]], X: Any, known: NDArray, random: RandomState
-) -> tuple[list[Any], NDArray, NDArray]:
-    """Models, the weights of their log odds in the blend, and each row's out-of-fold score.
+    members: list[tuple[Member, float]],
+    X: Any,
+    lists: Lists,
+    fold: NDArray,
+    random: RandomState,
+    rival: NDArray | None = None,
+) -> CrossFit:
+    """Blend the members, and any `rival` score that was made without the lists.
 
-    A member's weight falls by a factor e for each standard error that its AUC lies behind: with
-    few positives the blend is an average, and with many it is a choice. New rows are scored by
-    the folds' own models, since one refitted on all rows would score on another scale.
+    A score's weight falls by a factor e for each standard error that its AUC lies behind: with few
+    known rows the blend is an average, and with many it is a choice. Rows of weight 0 are only
+    scored.
     """
-    folds = list(StratifiedKFold(FOLDS, shuffle=True, random_state=random).split(known, known))
-    models, scores = [], np.empty((len(members), len(known)))
-    for train, test in folds:
-        seen, unseen = X[train], X[test]
+    n_folds, used = fold.max() + 1, lists.weight > 0
+    models, scores = [], np.zeros((len(members) + 1, n_folds, len(fold)))
+    for held in range(n_folds):
+        train = used & (fold != held)
+        seen = X[train], lists.take(train)
         for number, (member, _) in enumerate(members):
-            models.append(member(seen, known[train], random))
-            scores[number, test] = log_odds(models[-1], unseen)
-    leads = np.array([auc(each, known) for each in scores]) * np.sqrt(known.sum()) / AUC_NOISE
-    weights = softmax(leads + np.log([weight for _, weight in members]))
+            models.append(member(*seen, random))
+            scores[number, held] = log_odds(models[-1], X)
+    ties = [weight for _, weight in members]
+    if rival is None:
+        scores = scores[:-1]
+    else:
+        scores[-1], ties = rival, [*ties, sum(ties)]
+
+    held_out, side = [out_of_fold(each, fold)[used] for each in scores], lists.side[used]
+    leads = np.array([_separation(each, side) for each in held_out]) / constants.AUC_NOISE
+    weights = softmax(leads + np.log(ties))
     weights[weights < NEGLIGIBLE] = 0
-    weights /= scores.std(axis=1).clip(1e-6)
-    return *_merged(models, np.tile(weights, FOLDS) / FOLDS), weights @ scores
+    weights /= np.std(held_out, axis=1).clip(1e-6)
+    blend = _merged(models, np.tile(weights[: len(members)], n_folds) / n_folds)
+    rival_weight = 0.0 if rival is None else float(weights[-1])
+    return CrossFit(blend, rival_weight, np.tensordot(weights, scores, 1))
 
 
-def _merged(models: list[Any], weights: NDArray) -> tuple[list[Any], NDArray]:
+def _separation(scores: NDArray, side: NDArray) -> float:
+    """The lists' mean AUC against the unlabeled rows, times the root of their length."""
+    total = 0.0
+    for sign in set(side) - {0}:
+        rows = side != -sign
+        total += auc(sign * scores[rows], side[rows] == sign) * (side == sign).sum()
+    return total / np.sqrt(np.count_nonzero(side))
+
+
+def _merged(models: list[Any], weights: NDArray) -> Blend:
     """The same sum in fewer models: the linear ones as one."""
     pairs = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
     linear = [pair for pair in pairs if isinstance(pair[0], SoftLogisticRegression)]
-    kept = [pair for pair in pairs if pair not in linear]
+    kept = [pair for pair in pairs if not isinstance(pair[0], SoftLogisticRegression)]
     if linear:
         total = linear[0][0]
         total.coef_ = sum(weight * model.coef_ for model, weight in linear)
         total.intercept_ = sum(weight * model.intercept_ for model, weight in linear)
         kept.insert(0, (total, 1.0))
-    return [model for model, _ in kept], np.array([weight for _, weight in kept])
+    return Blend([model for model, _ in kept], np.array([weight for _, weight in kept]))

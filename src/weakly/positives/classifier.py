@@ -9,24 +9,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from weakly.errors import WeaklyError, warn
+from weakly.constants import FOLDS
+from weakly.errors import warn
+from weakly.models.folds import deal, out_of_fold
 from weakly.positives import scores as pu_scores
-from weakly.positives.blend import FOLDS, cross_fit
-from weakly.positives.calibration import best_threshold, calibrate
+from weakly.positives.blend import Blend, cross_fit
+from weakly.positives.calibration import best_threshold
 from weakly.positives.inputs import encode_table, is_table, matrix, stacked
 from weakly.positives.known import check_counts, known_flags
-from weakly.positives.members import log_odds, members
-from weakly.positives.prior import hidden_share
+from weakly.positives.members import Lists, members
+from weakly.positives.posterior import SAMPLINGS, ScoredList, Share, check_prior, if_unlisted
 from weakly.storage import stored
-
-SAMPLINGS = {  # by whether any known positives are in the table, and whether any are outside it
-    (True, False): "the known positives are rows of the table, a random sample of its positives",
-    (False, True): "the known positives are not in the table, and are drawn like its positives",
-    (
-        True,
-        True,
-    ): "some known positives are rows of the table, and all are drawn like its positives",
-}
 
 
 @stored(
@@ -51,7 +44,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : A scikit-learn classifier, to use in place of the blend of linear models and trees.
+    estimator : A scikit-learn classifier, to use in place of the blend of built-in models.
     prior : The share of positives among the rows of X, known ones included, if you know it.
     random_state : Draws the folds and the samples of rows.
 
@@ -90,20 +83,27 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         X = stacked(X, further)
         known = np.append(listed, np.ones(X.shape[0] - n_rows, dtype=bool))
         check_counts(known.sum(), (~known).sum(), FOLDS)
-        self._check_prior(listed)
+        if self.prior is not None:
+            check_prior(self.prior, listed.mean())
         self.sampling_ = SAMPLINGS[bool(listed.any()), len(known) > n_rows]
 
-        random = check_random_state(self.random_state)
-        self.models_, weights, scores = cross_fit(members(self.estimator), X, known, random)
-        share = self._fit_prior(scores, known, listed)
-        slope, intercept = calibrate(scores, known, share)
-        # Putting the listed rows back among the positives multiplies the odds by all over hidden.
-        unhiding = np.log1p(listed.sum() / (share * (~listed).sum()))
-        self.weights_, self.intercept_ = slope * weights, float(intercept + unhiding)
+        random, ones = check_random_state(self.random_state), np.ones(len(known))
+        turn = np.argsort(np.lexsort((random.random(len(known)), known)))
+        fold = deal(turn, known, FOLDS)
+        fitted = cross_fit(members(X, self.estimator), X, Lists(known * 1, ones), fold, random)
+        scores = out_of_fold(fitted.by_fold, fold)
+        scored = ScoredList(scores, known, ones, listed.mean(), turn)
+        share = scored.share(scored.beats_chance())
+        if self.prior is not None:
+            share = Share(*[float(self.prior)] * 3)
+        self.prior_, self.prior_interval_ = share.value, (share.low, share.high)
+        slope, self.intercept_ = scored.curve(self.prior_)
+        self.models_, self.weights_ = fitted.blend.models, slope * fitted.blend.weights
         proba = expit(slope * scores + self.intercept_)
-        self.threshold_ = best_threshold(proba[:n_rows])
+        self.threshold_ = best_threshold(proba[:n_rows], ones[:n_rows])
 
-        self.unlabeled_proba_ = np.where(listed, 1, expit(slope * scores[:n_rows] + intercept))
+        hidden = if_unlisted(proba[:n_rows], listed.mean() / self.prior_)
+        self.unlabeled_proba_ = np.where(listed, 1, hidden)
         order = np.argsort(-scores[:n_rows], kind="stable")
         self.ranking_ = order[~listed[order]]
         called = proba > self.threshold_
@@ -123,8 +123,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         X = matrix(self, X, reset=False) if self.encoder_ is None else self.encoder_.transform(X)
         logits = np.full(X.shape[0], self.intercept_)
         if len(logits):
-            for model, weight in zip(self.models_, self.weights_, strict=True):
-                logits += weight * log_odds(model, X)
+            logits += Blend(self.models_, self.weights_)(X)
         return np.column_stack([expit(-logits), expit(logits)])
 
     def predict(self, X: Any) -> NDArray:
@@ -140,45 +139,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         X = matrix(self, X, reset=True)
         return X, None if positives is None else matrix(self, positives, reset=False)
 
-    def _check_prior(self, listed: NDArray) -> None:
-        if self.prior is None:
-            return
-        pu_scores.check_prior(self.prior)
-        if self.prior < listed.mean() - 1e-9:
-            raise WeaklyError(
-                f"prior is {self.prior:g}, but the known positives alone are "
-                f"{listed.mean():.3g} of the rows."
-            )
-
-    def _fit_prior(self, scores: NDArray, known: NDArray, listed: NDArray) -> float:
-        """Set the share of positives among all rows, and return that among the unlabeled ones."""
-        seen, telling = float(listed.mean()), _beats_chance(scores, known)
-        if self.prior is None:
-            shares = hidden_share(scores, known)
-            self.prior_, low, high = (float(seen + (1 - seen) * share) for share in shares)
-            low = low if telling else seen  # no cut is pure, so the data give no lower bound
-        else:
-            self.prior_ = low = high = float(self.prior)
-        self.prior_interval_ = low, high
-        half_a_row = 0.5 / (~listed).sum()  # keeps the logits finite
-        return float(np.clip((self.prior_ - seen) / (1 - seen), half_a_row, 1 - half_a_row))
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_class = False
         return tags
-
-
-def _beats_chance(scores: NDArray, known: NDArray) -> bool:
-    """Whether the AUC is three standard errors above a half. Warns if not."""
-    auc = pu_scores.auc(scores, known)
-    error = np.sqrt((len(known) + 1) / (12 * known.sum() * (~known).sum()))
-    if auc > 0.5 + 3 * error:
-        return True
-    warn(
-        f"The known positives can't be told from the other rows (out-of-fold AUC {auc:.2f}), "
-        "so neither the predictions nor the share of positives mean much. "
-        "Add features that tell more, or more known positives."
-    )
-    return False

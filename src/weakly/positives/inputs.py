@@ -12,7 +12,8 @@ from weakly.names import UNKNOWN
 
 
 def is_table(X: Any) -> bool:
-    return isinstance(X, dict) or any(hasattr(X, mark) for mark in ("iloc", "schema"))
+    is_columns = isinstance(X, dict) and not sparse.issparse(X)  # a DOK matrix is a dict too
+    return is_columns or any(hasattr(X, mark) for mark in ("iloc", "schema"))
 
 
 def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:

@@ -1,11 +1,11 @@
-"""The models that `PUClassifier` blends. Each learns to tell known rows from unlabeled ones.
+"""The models that tell known rows from unlabeled ones.
 
-Only the order of their scores matters, so each may weigh and sample the two kinds as it likes.
+Only the order of their scores matters, so each may weigh and sample the kinds of row as it likes.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -13,79 +13,86 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import logit
 
+from weakly import constants
 from weakly.models import BoostedTrees, SoftLabelClassifier, SoftLogisticRegression
+from weakly.models.kernel import KernelModel
+from weakly.models.matrix import column_units
 
-Member = Callable[[Any, NDArray, RandomState], Any]  # from X and its known flags, a fitted model
-UNLABELED_PER_KNOWN = 4  # more add little: the known positives are the scarce side
+
+class Lists(NamedTuple):
+    """Rows that were picked for their class, among unlabeled ones."""
+
+    side: NDArray  # 1 on known positives, −1 on known negatives, else 0
+    weight: NDArray
+
+    def take(self, rows: NDArray) -> "Lists":
+        return Lists(self.side[rows], self.weight[rows])
+
+    def sample(self, random: RandomState, fewest: int, most: int) -> NDArray:
+        """At most `most` known rows, and `fewest` to `most` unlabeled ones if there are enough."""
+        known = random.permutation(np.flatnonzero(self.side))[:most]
+        wanted = np.clip(constants.UNLABELED_PER_KNOWN * len(known), fewest, max(fewest, most))
+        return np.append(known, random.permutation(np.flatnonzero(self.side == 0))[:wanted])
+
+    def targets(self) -> NDArray:
+        """Each known row has its class, and faces one row's worth of unlabeled ones as the other.
+
+        The odds of the two sides then rise with P(positive | x), and the penalty fades as the
+        lists grow.
+        """
+        known = np.column_stack([self.side < 0, self.side > 0]) * self.weight[:, None]
+        unlabeled = (self.side == 0) * self.weight
+        return known + np.outer(unlabeled / unlabeled.sum(), known.sum(axis=0)[::-1])
 
 
-def members(estimator: Any) -> list[tuple[Member, float]]:
-    """Each member, with its weight in a tie. Linear models and trees get half each."""
+Member = Callable[[Any, Lists, RandomState], Any]  # fits a model
+
+
+def members(X: Any, estimator: Any = None) -> list[tuple[Member, float]]:
+    """Each member, with its weight in a tie: the linear models share one family's."""
     if estimator is not None:
         return [(partial(wrapped, estimator), 1)]
-    return [(partial(linear, 0.01), 0.25), (partial(linear, 1.0), 0.25), (trees, 0.5)]
+    lines = [(partial(linear, C), 1 / len(constants.LIST_CS)) for C in constants.LIST_CS]
+    # Distances between rows of words tell no more than their inner products.
+    return [*lines, (trees, 1), *([] if sparse.issparse(X) else [(kernel, 1)])]
 
 
-def linear(C: float, X: Any, known: NDArray, random: RandomState) -> SoftLogisticRegression:
-    X, known = _sample(X, known, random, fewest=10_000, most=15_000)
-    scale = 1 / _units(X)
+def linear(C: float, X: Any, lists: Lists, random: RandomState) -> SoftLogisticRegression:
+    rows = lists.sample(random, fewest=10_000, most=15_000)
+    scale = 1 / column_units(X := X[rows])
     model = SoftLogisticRegression(C, tol=1e-3)
-    model.fit(X @ sparse.diags_array(scale), known, _balanced(known))
+    model.fit_targets(X @ sparse.diags_array(scale), lists.take(rows).targets())
     model.coef_ *= scale
     return model
 
 
-def trees(X: Any, known: NDArray, random: RandomState) -> BoostedTrees:
-    X, known = _sample(X, known, random, fewest=2_000, most=6_000)
+def trees(X: Any, lists: Lists, random: RandomState) -> BoostedTrees:
+    rows = lists.sample(random, fewest=2_000, most=6_000)
     model = BoostedTrees(
         60,
-        max_leaf_nodes=int(np.clip(np.sqrt(known.sum()) / 1.5, 4, 24)),
-        min_samples_leaf=int(np.clip(len(known) // 20, 2, 30)),
+        max_leaf_nodes=int(np.clip(np.sqrt(np.count_nonzero(lists.side[rows])) / 1.5, 4, 24)),
+        min_samples_leaf=int(np.clip(len(rows) // 20, 2, 30)),
         l2_regularization=10.0,
         max_features=float(np.clip(2 / X.shape[1], 0.2, 1)),
         max_columns=64,
         random_state=random.randint(2**31 - 1),
     )
-    return model.fit(X, known, _balanced(known))
+    return model.fit_targets(X[rows], lists.take(rows).targets())
 
 
-def wrapped(estimator: Any, X: Any, known: NDArray, random: RandomState) -> SoftLabelClassifier:
-    X, known = _sample(X, known, random, fewest=2_000, most=len(known))
-    return SoftLabelClassifier(estimator).fit(X, known)
+def kernel(X: NDArray, lists: Lists, random: RandomState) -> KernelModel:
+    rows, half = lists.sample(random, fewest=2_000, most=6_000), constants.LANDMARKS // 2
+    landmarks = X[np.union1d(rows[:half], rows[-half:])]  # known rows come first, the others last
+    targets = lists.take(rows).targets()
+    return KernelModel.fit(X[rows], targets, landmarks, constants.KERNEL_GAMMA, constants.KERNEL_C)
+
+
+def wrapped(estimator: Any, X: Any, lists: Lists, random: RandomState) -> SoftLabelClassifier:
+    rows = lists.sample(random, fewest=2_000, most=len(lists.side))
+    return SoftLabelClassifier(estimator).fit(X[rows], lists.side[rows] > 0)
 
 
 def log_odds(model: Any, X: Any) -> NDArray:
     if hasattr(model, "decision_function"):
         return model.decision_function(X)
     return logit(0.999 * model.predict_proba(X)[:, 1] + 0.0005)
-
-
-def _sample(
-    X: Any, known: NDArray, random: RandomState, fewest: int, most: int
-) -> tuple[Any, NDArray]:
-    """At most `most` rows of each kind, and of the unlabeled ones `fewest`, if there are enough."""
-    n_unlabeled = np.clip(UNLABELED_PER_KNOWN * known.sum(), fewest, max(fewest, most))
-    rows = np.append(
-        random.permutation(np.flatnonzero(known))[:most],
-        random.permutation(np.flatnonzero(~known))[:n_unlabeled],
-    )
-    return X[rows], known[rows]
-
-
-def _balanced(known: NDArray) -> NDArray:
-    """Weights that total the same on both kinds, so that the penalty fades as positives grow."""
-    return np.where(known, 1, known.sum() / (~known).sum())
-
-
-def _units(X: Any) -> NDArray:
-    """What to divide each column by, so that one penalty suits all.
-
-    Rare flags and words are not standardised: that would blow them up.
-    """
-    if sparse.issparse(X):
-        X = sparse.csr_array(X, dtype=np.float64)
-        return np.sqrt(X.power(2).sum(axis=0) / X.count_nonzero(axis=0).clip(1)).clip(1)
-    low, high = X.min(axis=0), X.max(axis=0)
-    two_valued = np.all((low == X) | (high == X), axis=0)
-    units = np.where(two_valued, high - low, X.std(axis=0, dtype=np.float64))
-    return np.where(units > 0, units, 1)

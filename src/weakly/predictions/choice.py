@@ -8,12 +8,11 @@ import numpy as np
 
 from weakly.decision import Choice, Decision
 from weakly.errors import WeaklyError, warn
-from weakly.positives.scores import from_rates
 from weakly.predictions.precision import Curve, precision_curve
 from weakly.predictions.scores import Scores, scores_of_fit, scores_of_table
 from weakly.predictions.target import required, target_class
 from weakly.predictor import Predictor
-from weakly.training.known_rows import Source
+from weakly.training.estimates import estimates_under
 from weakly.training.summary import FitSummary
 
 MARGIN = 1 / 3  # standard errors above the wanted precision, since falling short is the worse miss
@@ -64,15 +63,10 @@ def deciding_by(
     decision: Decision, predictor: Predictor, summary: FitSummary
 ) -> tuple[Predictor, FitSummary]:
     """A model with another decision, and with estimates that are true of that one."""
-    estimates, known = None, summary.known
-    if summary.estimates is not None and summary.table_proba is not None and summary.prior:
-        code = predictor.classes.tolist().index(summary.pos_label)
-        listed = (known.sources == Source.LIST) & (known.labels == code)
-        recall, share = (
-            np.mean((decision(proba) == code) & decision.decided(proba))
-            for proba in (known.proba[listed & ~np.isnan(known.proba[:, 0])], summary.table_proba)
-        )
-        estimates = from_rates(recall, share, summary.prior)
+    estimates = None
+    if summary.estimates is not None:
+        positive = predictor.classes.tolist().index(summary.pos_label)
+        estimates = estimates_under(decision, summary, positive)
     return replace(predictor, decision=decision), replace(summary, estimates=estimates)
 
 

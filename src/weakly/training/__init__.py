@@ -1,1 +1,1 @@
-"""The steps of `WeakClassifier.fit`: gather the rows, teach an end model, check the result."""
+"""The steps of `WeakClassifier.fit`. Start at fit.py, and then sources.py."""

@@ -1,135 +1,135 @@
-"""Warnings about the rules and the fit, each with its remedy."""
+"""Warnings about what a fit was told and what it made, each with its remedy."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.stats import binom
+from scipy import stats
 
-from weakly.blocks import Blocks
-from weakly.errors import quoted, warn
-from weakly.votes import Votes, VoteSchema
+from weakly.errors import warn
+from weakly.models.targets import softened
+from weakly.names import UNKNOWN
+from weakly.positives.posterior import Share
+from weakly.training.sample import Sample
+from weakly.training.soft_labels import SoftLabels
+from weakly.training.voting import Voting
 
-LOW_COVERAGE = 0.2
-_ENOUGH = 20  # rows, before a share of them is worth a warning
-_MOST = 5  # warnings of one sort
+ENOUGH_LABELS = 30  # to tell the class shares
+LEVEL = 1e-3  # of the tests
+LOW_COVERAGE, HIGH_COVERAGE = 0.2, 0.8
+UNEVEN = 0.85  # the effective number of classes among the votes, over the real one
+NEARLY_ALL = 0.95
 
-
-def voted_for(schema: VoteSchema) -> NDArray:
-    """The class that each column supports, or -1. Of two classes, "not one" is the other."""
-    if len(schema.classes) == 2:
-        return schema.label ^ schema.against
-    return np.where(schema.against, -1, schema.label)
-
-
-def column_counts(blocks: Blocks[Votes], schema: VoteSchema) -> NDArray:
-    return blocks.sum(partial(_column_counts, schema))
+_ASK = "If you know the classes' shares, give them (--class-balance), or label some random rows."
 
 
-def _column_counts(schema: VoteSchema, votes: Votes) -> NDArray:
-    return np.bincount(votes.on(schema).matrix.indices, minlength=len(schema))
-
-
-def silent_classes(schema: VoteSchema, counts: NDArray) -> list[Any]:
-    """The classes that got no vote."""
-    supported = set(voted_for(schema)[counts > 0])
-    return [name for code, name in enumerate(schema.classes) if code not in supported]
-
-
-def check_rules(summary: pl.DataFrame, sample: Votes, coverage: float) -> None:
-    names = sample.names
-    if never := summary.filter(coverage=0)["rule"].to_list():
-        warn(f"{_rules(never)} never voted. Check for a misspelling or too strict a test.")
-    schema, matrix = sample.schema, sample.matrix.astype(np.float32)
-    cast = matrix.sum(axis=0)
-    if always := [names[j] for j in schema.rule[(cast >= 0.99 * len(sample)) & (cast >= _ENOUGH)]]:
-        warn(
-            f"{_rules(always)} cast the same vote on all rows or nearly, which tells nothing. "
-            "Narrow the test, or set `otherwise` for a class that is the default."
+def doubt_of_shares(voting: Voting, sample: Sample, classes: Sequence[Any]) -> str | None:
+    """Why the class shares of the rows with no vote are a guess that may be far off, if so."""
+    if voting.unlisted is not None:
+        name = classes[voting.unlisted]
+        return (
+            f"No rule votes for {name!r}, so rows with no vote are taken to be mostly that, and "
+            f"the rules as an incomplete list of the rest. {_ASK}"
         )
-    if coverage < LOW_COVERAGE and schema.otherwise is None:
-        warn(
-            f"The rules cover only {coverage:.1%} of the rows, so most labels are guessed from the "
-            "features. Add broader rules (weakly suggest rules), or set `otherwise`."
+    logits, voted = voting(sample.rows)
+    coverage, counts = sample.mean(voted), (sample.weight * voted) @ softened(logits)
+    if coverage < LOW_COVERAGE:
+        return (
+            f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have the "
+            f"same mix of classes. Add broader rules (weakly suggest rules). {_ASK}"
         )
-    _check_repeats(schema, matrix)
-    _check_dissent(schema, matrix)
+    if coverage < HIGH_COVERAGE and np.exp(stats.entropy(counts)) < UNEVEN * len(classes):
+        return (
+            f"{classes[counts.argmin()]!r} gets {counts.min() / counts.sum():.1%} of the votes, "
+            f"and is taken to be as rare on the {1 - coverage:.0%} of rows with no vote. Votes "
+            f"can't tell a rare class from one with narrow rules. {_ASK}"
+        )
+    return None
 
 
-def _rules(names: Sequence[str]) -> str:
-    return f"Rule {quoted(names)}" if len(names) == 1 else f"{len(names)} rules ({quoted(names)})"
+def random_labels(sample: Sample) -> NDArray:
+    return (sample.labels != UNKNOWN) & ~sample.rows.chosen
 
 
-def _check_repeats(schema: VoteSchema, matrix: sparse.csr_array) -> None:
-    both = (matrix.T @ matrix).tocoo()
-    support, rule = voted_for(schema), schema.rule
-    said = np.where(support < 0, -1 - schema.label, support)
-    same = (said[both.row] == said[both.col]) & (rule[both.row] < rule[both.col])
-    shape = (len(schema.names),) * 2
-    shared = sparse.csr_array(
-        (both.data[same], (rule[both.row[same]], rule[both.col[same]])), shape
+def are_labels_usable(soft: SoftLabels, sample: Sample, classes: Sequence[Any]) -> bool:
+    """Whether there are labels, other rows to carry them to, and no sign of picking by class."""
+    given = sample.labels[sample.labels != UNKNOWN]
+    if not len(given) or (sample.rows.y != UNKNOWN).all():
+        return False
+    if len(set(given)) > 1 or soft.shares(sample)[given[0]] ** len(given) > 10 * LEVEL:
+        return True
+    warn(
+        f"All {len(given):,} labels are {classes[given[0]]!r}, which a random sample would hardly "
+        "be. They hold for their own rows, and say nothing of how common that class is. Give "
+        "rows that were picked for their class as known positives or negatives."
     )
-    pairs, cast = shared.tocoo(), np.bincount(rule, matrix.sum(axis=0), len(schema.names))
-    alike = pairs.data / (cast[pairs.row] + cast[pairs.col] - pairs.data)
-    found = (alike >= 0.95) & (pairs.data >= 5)
-    originals = dict(zip(pairs.col[found][::-1], pairs.row[found][::-1], strict=True))
-    for copy, original in sorted(originals.items())[:_MOST]:
-        warn(
-            f"Rule {schema.names[copy]!r} repeats {schema.names[original]!r}: their votes are the "
-            "same or nearly. Remove one, or give it something new to say."
+    return False
+
+
+def is_list_biased(share: Share, scores: NDArray, sample: Sample) -> bool:
+    """Whether random labels find more positives than the list allows, or others. Warns if so."""
+    labelled = random_labels(sample)
+    found = labelled & (sample.labels == sample.focus)
+    if not found.any():
+        return False
+    unlisted, listed = scores[found & ~sample.rows.listed], scores[sample.rows.listed]
+    p_more = stats.binom.sf(found.sum() - 1, labelled.sum(), share.high)
+    p_other = stats.mannwhitneyu(listed, unlisted, alternative="greater")[1] if len(unlisted) else 1
+    if min(p_more, p_other) > LEVEL:
+        return False
+    why = "the positives among the random labels are unlike them"
+    if p_more <= LEVEL:
+        why = (
+            f"by them at most {share.high:.1%} of the rows are positive, but "
+            f"{found.sum() / labelled.sum():.1%} of the random labels are"
         )
+    warn(f"The known positives are biased: {why}. The estimates follow the labels.")
+    return True
 
 
-def _check_dissent(schema: VoteSchema, matrix: sparse.csr_array) -> None:
-    """A vote is outvoted where, without it, its class has fewer votes than all others together."""
-    support, cast = voted_for(schema), matrix.tocoo()
-    rows, columns = (each[support[cast.col] >= 0] for each in (cast.row, cast.col))
-    _, place, allies = np.unique(
-        rows.astype(np.int64) * len(schema.classes) + support[columns],
-        return_inverse=True,
-        return_counts=True,
-    )
-    allies, others = allies[place] - 1, np.bincount(rows)[rows] - 1
-    judged = np.bincount(schema.rule[columns], others >= 2, len(schema.names))
-    alone = np.bincount(schema.rule[columns], (others >= 2) & (allies < others / 3), len(judged))
-    share = alone / judged.clip(1)
-    for j in np.argsort(-share, kind="stable")[:_MOST]:
-        if judged[j] >= _ENOUGH and share[j] > 0.7:
+def check_dates(sample: Sample) -> None:
+    """A list that was made some time ago lacks the latest rows, whatever their class."""
+    rows = sample.rows
+    for name in sample.encoded.encoder.kinds:
+        if rows.features[name].dtype not in (pl.Date, pl.Datetime):
+            continue
+        when = rows.features[name].dt.epoch("s").cast(pl.Float64).to_numpy()
+        # One row of each group, as the others are no further evidence.
+        firsts = np.unique(sample.group + rows.listed, return_index=True)[1]
+        firsts = firsts[~np.isnan(when[firsts]) & (sample.uniform | rows.listed)[firsts]]
+        known, others = when[firsts][rows.listed[firsts]], when[firsts][~rows.listed[firsts]]
+        if len(known) and len(others) and stats.ks_2samp(known, others).pvalue < LEVEL:
             warn(
-                f"Rule {schema.names[j]!r} contradicts the other rules on {share[j]:.0%} of the "
-                "rows that it shares with two or more. Check its label and hits (weakly report)."
+                f"The date in {name!r} predicts which rows are known positives. If that is only "
+                "because the list covers some of the time, the model will miss positives at other "
+                "dates: leave the column out (--ignore), or keep to the rows of the list's period."
             )
 
 
-def check_listed(votes: Votes, listed_rows: NDArray, random: NDArray, positive: int) -> None:
-    """Known positives should meet the rules as do other rows that the rules call positive."""
-    schema = votes.schema
-    support = voted_for(schema)
-    hits = votes.matrix[:, support == positive].astype(np.float32)
-    opposed = votes.matrix[:, (support != positive) & (support >= 0)].sum(axis=1)
-    likely = hits.sum(axis=1) > opposed
-    known, rest = hits[likely & listed_rows], hits[likely & random & ~listed_rows]
-    n = known.shape[0]
-    if n < _ENOUGH or rest.shape[0] < _ENOUGH:
-        return
-    seen, usual = known.sum(axis=0), rest.mean(axis=0).clip(1e-3, 1 - 1e-3)
-    j = int(np.argmax(seen / n - usual))
-    if seen[j] / n - usual[j] > 0.35 and binom.sf(seen[j] - 1, n, usual[j]) < 1e-3 / len(seen):
-        name = schema.names[schema.rule[support == positive][j]]
-        warn(
-            f"The known positives look biased: rule {name!r} hits {seen[j] / n:.0%} of them, but "
-            f"{usual[j]:.0%} of the other rows that the rules call positive. If they were found in "
-            "one way, add positives found in others; if not, the other rules are often wrong."
-        )
+def copies_of_further(sample: Sample) -> NDArray:
+    """The table's rows that "further" positives or negatives merely repeat. Warns of any."""
+    rows, hashes = sample.rows, sample.encoded.hashes
+    _, counts = np.unique(hashes[~rows.extra], return_counts=True)
+    by_chance = (counts[counts > 1].sum() + 1) / (counts.sum() + 1)
+    n_copies = np.isin(hashes[rows.extra], hashes[~rows.extra]).sum()
+    if stats.binom.sf(n_copies - 1, rows.extra.sum(), by_chance) > LEVEL:
+        return np.zeros(len(hashes), bool)
+    warn(
+        f"At least {n_copies:,} of the {rows.extra.sum():,} further known rows are also rows of "
+        "the table. Name the column that matches them (--id), or mark them in the table."
+    )
+    return ~rows.extra & np.isin(hashes, hashes[rows.extra])
 
 
-def check_predictions(predicted: NDArray, classes: Sequence[Any]) -> None:
-    if len(np.unique(predicted)) == 1:
+def check_predictions(called: NDArray, expected: NDArray | None, classes: Sequence[Any]) -> None:
+    """`called` is the share of rows that each class gets, and `expected` any known share."""
+    top = int(called.argmax())
+    is_expected = expected is not None and 1 - called[top] > (1 - expected[top]) / 4
+    if called[top] >= NEARLY_ALL and not is_expected:
+        rows = "every row" if called[top] > 1 - 1e-9 else f"{called[top]:.1%} of the rows"
         warn(
-            f"The model predicts {classes[predicted[0]]!r} on every row. Add rules or labels for "
-            "the other classes, and check that the features can tell them apart."
+            f"The model predicts {classes[top]!r} on {rows}. If the other classes are not so rare, "
+            "add rules or labels for them, and check that the features can tell them apart."
         )

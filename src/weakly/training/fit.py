@@ -1,117 +1,156 @@
-"""One fit: from the user's arguments to a predictor and a summary."""
+"""One fit: from the user's arguments to a predictor and a summary. It changes nothing in place."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from weakly import progress
-from weakly.decision import Decision
 from weakly.drift import Profile
-from weakly.errors import WeaklyError, collected_warnings, warn
-from weakly.models.calibration import Calibration
+from weakly.errors import collected_warnings, warn
 from weakly.names import UNKNOWN
 from weakly.predictor import Predictor
-from weakly.tables import open_table
-from weakly.training import checks, columns, student
-from weakly.training.job import Gathered, fit_teacher
-from weakly.training.known_rows import KnownRows, Source
-from weakly.training.rows import draw, row_hashes, splitmix64
+from weakly.training import checks, columns, estimates
+from weakly.training.data import Arguments, TrainingData, gather
+from weakly.training.end_model import EndModel, Lesson, fit_default, with_balance
+from weakly.training.own_model import FOR_POSITIVES, fit_own
+from weakly.training.rows import Drawn, draw
+from weakly.training.sample import Encoded, Sample, make_sample
+from weakly.training.sources import Combined, combine
 from weakly.training.summary import FitSummary
 
 
+class _Features(NamedTuple):
+    key: tuple[Any, ...]  # all that they depend on, beside the frame
+    frame: pl.DataFrame
+    encoded: Encoded
+    profile: Profile
+    skipped: dict[str, str]
+    warnings: list[str]
+
+
+class Checkpoint(NamedTuple):
+    """What a refit can start from."""
+
+    features: _Features
+    fold: NDArray
+    key: tuple[Any, ...]  # what the fits depend on, beside the features and the folds
+    fits: tuple[Any, ...]
+
+
 def train(
-    settings: Any, X: Any, y: Any, votes: Any, positives: Any, answers: Any, client: Any
-) -> tuple[Predictor, FitSummary]:
+    settings: Any, given: Arguments, last: Checkpoint | None = None
+) -> tuple[Predictor, FitSummary, Checkpoint]:
+    """`settings` are the parameters of a `WeakClassifier`."""
     with collected_warnings() as warnings:
-        rules = settings.rules
-        named = [name for name in (y, positives, settings.id_column) if isinstance(name, str)]
-        table = open_table(X, [*(rules.columns if rules else ()), *named], None, client)
-        if table.height < 2:
-            raise WeaklyError(f"{table.name} has {table.height} sample(s): too few rows to fit.")
-        embedder = columns.embedder_of(settings)
-        data = Gathered(settings, table, y, votes, positives, answers or {}, embedder)
+        data = gather(settings, given)
         seed = int(check_random_state(settings.random_state).randint(2**31))
         progress.begin("Choosing features")
-        sample = draw(data.blocks, data.census, settings.sample_size, seed)
-        rows, frame = sample.rows, sample.rows.features
+        drawn = draw(data.blocks, data.counts, settings.sample_size, seed)
+        features = _features(settings, data, drawn, hasattr(given.X, "iloc"), last)
+        sample = make_sample(data, drawn, features.encoded, seed)
+        combined = combine(settings, data, sample, seed)
+
+        key = tuple(data.classes), settings.linear, len(combined.soft.labeller.stages)
+        if settings.end_model is not None:
+            if settings.linear:
+                warn("`linear` is for the default end model, and has no effect on your own.")
+            fitted = fit_own(settings.end_model, combined, sample, data)
+        else:
+            # Weights from other folds have seen this fold's rows, and would flatter it.
+            resumes = last and last.features is features and last.key == key
+            start = last.fits if last and resumes and np.array_equal(last.fold, sample.fold) else ()
+            fitted = fit_default(Lesson(sample, combined.soft), data, settings.linear, start)
+        if combined.balance is not None and not isinstance(fitted.model, FOR_POSITIVES):
+            fitted = with_balance(fitted, sample, combined.balance)
+
+        is_own = settings.end_model is not None
+        decision = estimates.choose_decision(fitted, sample, data.positive, is_own)
+        parts = features.encoded.encoder, fitted.model, fitted.calibration, decision
+        predictor = Predictor(np.array(data.classes), *parts)
+        summary = _summary(predictor, fitted, data, sample, combined, features, warnings)
+    if data.positive is not None:
+        summary = replace(
+            summary, estimates=estimates.estimates_under(decision, summary, data.positive)
+        )
+    return predictor, summary, Checkpoint(features, sample.fold, key, fitted.fits)
+
+
+def _features(
+    settings: Any, data: TrainingData, drawn: Drawn, as_pandas: bool, last: Checkpoint | None
+) -> _Features:
+    """Those of the last fit, if nothing has changed that they depend on."""
+    rules, frame = settings.rules, drawn.rows.features
+    key = (
+        repr((settings.features, settings.ignore, settings.embeddings, settings.transformer)),
+        None if rules is None else (bool(rules.descriptions), rules.column, sorted(rules.columns)),
+        data.embedder is None,
+        (data.table.columns, data.skipped, data.meaningful, data.counts.in_table, as_pandas),
+    )
+    if last and last.features.key == key and frame.equals(last.features.frame):
+        for message in last.features.warnings:
+            warn(message)
+        return last.features
+    with collected_warnings() as warnings:
         encoder, skipped, X = columns.fit_features(
             settings,
-            table,
-            rows,
+            data.table,
+            drawn.rows,
             data.blocks,
             classes=data.classes,
             skipped=data.skipped,
             meaningful=data.meaningful,
-            as_pandas=hasattr(X, "iloc"),
-            embedder=embedder,
+            as_pandas=as_pandas,
+            embedder=data.embedder,
         )
-        hashes = row_hashes(X)
-        order = np.argsort(splitmix64(hashes + np.uint64(seed)), kind="stable")
-        whole = data.census.in_table <= settings.sample_size
-        material = student.Material(data.blocks, encoder, sample, X, order, whole, seed)
-        label_model = rule_summary = None
-        step, positive = 1, data.positive
-        if rows.votes is None and positive is not None and len(data.classes) == 2:
-            taught = student.from_positives(
-                settings.end_model, positive, settings.prior, settings.linear, material
-            )
-            step = 1 if positive else -1
-        else:
-            teacher, label_model, rule_summary = fit_teacher(settings.label_model, data, sample)
-            teacher.fit(X, sample, order, may_use_trees=not settings.linear)
-            taught = student.from_teacher(settings.end_model, teacher, material)
-        if not taught.saw_all_rows:
-            warn(
-                f"The end model can't learn a block at a time, so it learnt from a sample of "
-                f"{len(frame):,} of {table.height:,} rows. See --sample-size and --linear."
-            )
-        calibration = None
-        if taught.correction or step < 0:
-            was = taught.correction or Calibration(1.0, np.zeros(2))
-            extra = was.weights[0][:, ::step] if was.weights else None
-            calibration = Calibration(step * was.scale, was.bias[::step], extra)
-        classes = np.array(data.classes)
-        proba = Predictor(
-            classes, encoder, taught.model, calibration, Decision(classes)
-        ).probabilities(X)
-        balance = np.average(proba, axis=0, weights=sample.weight)
-        weights = balance.clip(1e-4) ** -0.5
-        if taught.decision_weights is not None:
-            weights = taught.decision_weights[::step]
-        decision = Decision(weights / weights.sum())
-        if taught.positives is None:
-            checks.check_predictions(decision(proba), data.classes)
-        told = (rows.y != UNKNOWN) | rows.listed
-        _, group, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-        known = KnownRows(
-            hashes[told],
-            rows.place[told],
-            sizes[group][told] > 1,
-            np.where(rows.y == UNKNOWN, positive or 0, rows.y)[told],
-            np.where(rows.y == UNKNOWN, Source.LIST, rows.chosen * Source.ANSWER)[told],
-            proba[told],
-        )
-    pu = taught.positives
-    return Predictor(classes, encoder, taught.model, calibration, decision), FitSummary(
-        data.census,
-        None if whole else len(frame),
-        skipped,
-        label_model,
-        rule_summary,
-        balance,
-        warnings,
-        known,
-        proba[order][sample.random[order]][:2000],
-        profile=Profile.of(frame.filter(sample.random), X[sample.random], encoder),
-        pos_label=None if positive is None else data.classes[positive],
-        prior=pu and pu.prior_,
-        prior_interval=pu and pu.prior_interval_,
-        prior_kind=pu and ("at most" if settings.prior is None else "given"),
-        sampling=pu and pu.sampling_,
-        estimates=pu and pu.estimates_,
-        out_of_fold=proba[~rows.extra] if whole else None,
-        soft_labels=proba[~rows.extra] if whole else None,
-        unlabeled_proba=taught.ranked[0] if whole else None,
-        ranking=taught.ranked[1] if whole else None,
+    profile = Profile.of(frame.filter(drawn.uniform), X[drawn.uniform], encoder)
+    return _Features(key, frame, Encoded(encoder, X), profile, skipped, warnings)
+
+
+def _summary(
+    predictor: Predictor,
+    fitted: EndModel,
+    data: TrainingData,
+    sample: Sample,
+    combined: Combined,
+    features: _Features,
+    warnings: list[str],
+) -> FitSummary:
+    rows, positive, proba = sample.rows, data.positive, fitted.out_of_fold
+    predicted, voted = predictor.decision(proba), combined.voted
+    balance = sample.mean(proba) if combined.balance is None else combined.balance
+    is_told = combined.balance is not None or (rows.listed | (sample.labels != UNKNOWN)).any()
+    called = np.bincount(predicted, sample.weight, len(balance)) / sample.weight.sum()
+    checks.check_predictions(called, balance if is_told else None, data.classes)
+
+    soft_labels = combined.soft.labeller.proba(combined.soft.logits, rows)
+    optional: dict[str, Any] = {}
+    if (vectors := predictor.encoder.text_vectors(sample.encoded.X)) is not None:
+        optional["centroids"] = normalize(soft_labels.T @ vectors).astype(np.float32)
+    if sample.is_whole:
+        optional |= {"out_of_fold": proba[~rows.extra], "soft_labels": soft_labels[~rows.extra]}
+    if positive is not None:
+        optional["pos_label"], copies = data.classes[positive], checks.copies_of_further(sample)
+        if sample.is_whole:
+            optional |= estimates.ranked(proba, sample, combined, positive, copies)
+        if rows.listed.any():
+            checks.check_dates(sample)
+            optional |= estimates.of_positives(proba, sample, combined, positive)
+    return FitSummary(
+        counts=data.counts,
+        n_sampled=None if sample.is_whole else len(proba),
+        skipped=features.skipped,
+        profile=features.profile,
+        label_model=voted and voted.label_model,
+        rules=voted and voted.summary,
+        class_balance=balance,
+        warnings=warnings,
+        known=estimates.known_rows(proba, sample, positive),
+        table_proba=estimates.table_proba(proba, sample),
+        balance_is_given=combined.balance is not None,
+        **optional,
     )

@@ -4,17 +4,21 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from sklearn.utils import check_array
 
-from weakly.names import UNKNOWN, class_codes
+from weakly.errors import WeaklyError
+from weakly.names import UNKNOWN, as_list, class_codes, is_null
 from weakly.rules import Rules
 from weakly.tables import Block, Table
 from weakly.tables.readers import Reader, by_position
 from weakly.tables.view import View
+from weakly.training.classes import label_codes, labels_reader
 from weakly.training.rows import Rows
 from weakly.votes import Votes
 from weakly.votes.schema import places
@@ -25,21 +29,24 @@ class RowMaker:
     """Turns a block of the table into `Rows`. What has no reader is unknown or false."""
 
     features: View
-    readers: Mapping[str, Reader]  # of votes, y, listed and chosen
+    readers: Mapping[str, Reader]  # of answers, and of the fields of `Rows` that have their name
     classes: list[Any]  # sorted: the codes of votes and labels both index these
-    first_extra: int | None = None  # set for a table of further positives
 
     def __call__(self, block: Block) -> Rows:
-        n, is_extra = block.frame.height, self.first_extra is not None
+        n = block.frame.height
         read = {name: reader(block) for name, reader in self.readers.items()}
+        y, no = read.get("y", np.full(n, UNKNOWN, np.int16)), np.zeros(n, bool)
+        # An answer that repeats a random label leaves it a random one.
+        chosen = (read["answers"] != UNKNOWN) & (read["answers"] != y) if "answers" in read else no
         return Rows(
             self.features(block.frame),
             _in_order(read["votes"], self.classes) if "votes" in read else None,
-            np.arange(n) + block.start + (self.first_extra or 0),
-            read.get("y", np.full(n, UNKNOWN)),
-            read.get("listed", np.full(n, is_extra)),
-            np.full(n, is_extra),
-            read.get("chosen", np.zeros(n, bool)),
+            np.arange(n) + block.start,
+            np.where(chosen, read.get("answers", y), y),
+            read.get("listed", no),
+            no,
+            chosen,
+            *map(read.get, ("negative", "group", "weight")),
         )
 
 
@@ -54,20 +61,62 @@ def votes_reader(rules: Rules | None, votes: Votes | None, table: Table) -> Read
     return None if votes is None else by_position(votes, table, "`votes`")
 
 
-def with_answers(reader: Reader | None, answers: Mapping[int, int]) -> dict[str, Reader]:
-    """Readers that add the labels of chosen rows, given by row number, to those of `reader`."""
-    rows, codes = np.array(sorted(answers.items()), dtype=int).reshape(-1, 2).T
-    return {
-        "y": partial(_answered, reader, rows, codes),
-        "chosen": lambda block: _answered(None, rows, codes, block) != UNKNOWN,
-    }
+def answers_reader(answers: Any, classes: list[Any], table: Table, settings: Any) -> Reader:
+    """`answers` are labels by row number, or else as `y` is."""
+    if not isinstance(answers, dict):
+        return labels_reader(answers, classes, table, settings)
+    if strays := [n for n in answers if not isinstance(n, Integral) or not 0 <= n < table.height]:
+        raise WeaklyError(f"`answers` names row {strays[0]!r}, outside 0 to {table.height - 1}.")
+    codes = label_codes(list(answers.values()), classes, settings)
+    return partial(_answered, np.array(list(answers), int), codes)
 
 
-def _answered(reader: Reader | None, rows: NDArray, codes: NDArray, block: Block) -> NDArray:
-    y = np.full(block.frame.height, UNKNOWN) if reader is None else reader(block).copy()
+def _answered(rows: NDArray, codes: NDArray, block: Block) -> NDArray:
+    y = np.full(block.frame.height, UNKNOWN, np.int16)
     here = (rows >= block.start) & (rows < block.start + len(y))
     y[rows[here] - block.start] = codes[here]
     return y
+
+
+def group_reader(groups: Any, table: Table) -> Reader:
+    """A hash of each row's group, or 0 where it has none."""
+    if isinstance(groups, str):
+        column = table.find(groups)
+        return lambda block: _hashes(block.frame[column])
+    names = [None if is_null(each) else str(each) for each in as_list(groups)]
+    return by_position(_hashes(pl.Series(names, dtype=pl.String)), table, "`groups`")
+
+
+def _hashes(values: pl.Series) -> NDArray:
+    ids = ids_of(values).replace("", None)
+    return ids.hash().to_numpy() * ids.is_not_null().to_numpy()
+
+
+def weight_reader(weights: Any, table: Table) -> Reader:
+    """Weights that average 1, so that their unit changes nothing."""
+    if isinstance(weights, str):
+        view = table.view({weights: "number"})
+
+        def read(block: Block) -> NDArray:
+            return view(block.frame).to_series().cast(pl.Float64).to_numpy()
+    else:
+        values = check_array(weights, ensure_2d=False, ensure_all_finite=False, dtype=float)
+        if values.ndim != 1:
+            raise WeaklyError(f"sample_weight has shape {values.shape}: give one number a row.")
+        read = by_position(values, table, "sample_weight")
+
+    def total(block: Block) -> float:
+        values = read(block)
+        if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
+            raise WeaklyError(
+                f"The weight on row {block.start + bad[0] + 1:,} is {values[bad[0]]}. "
+                "Every row needs one, of 0 or more."
+            )
+        return float(values.sum())
+
+    if not (mean := table.blocks.sum(total) / table.height):
+        raise WeaklyError("Every row's weight is zero.")
+    return lambda block: read(block) / mean
 
 
 def is_table(positives: Any) -> bool:
@@ -79,12 +128,12 @@ def is_table(positives: Any) -> bool:
     return len(getattr(positives, "shape", ())) == 2
 
 
-def mask_reader(positives: Any, table: Table) -> Reader:
+def mask_reader(positives: Any, table: Table, name: str = "positives") -> Reader:
     if isinstance(positives, str):
         view = table.view({positives: "flag"})
         return lambda block: view(block.frame).to_series().fill_null(False).to_numpy()
-    codes = class_codes(positives, [False, True], "`positives` must be a mask or a table")
-    return by_position(codes == 1, table, "The mask of positives")
+    codes = class_codes(positives, [False, True], f"`{name}` must be a mask or a table")
+    return by_position(codes == 1, table, f"The mask of {name}")
 
 
 def ids_of(values: pl.Series) -> pl.Series:

@@ -22,16 +22,36 @@ class Rows(NamedTuple):
     place: NDArray  # each row's place in the table; further positives come after its end
     y: NDArray  # the code of the true class, or UNKNOWN
     listed: NDArray  # True on known positives
-    extra: NDArray  # True on positives that are not in the table
+    extra: NDArray  # True on known positives and negatives that are not in the table
     chosen: NDArray  # True where the row was picked for labelling, so not at random
+    negative: NDArray | None = None  # True on known negatives
+    group: NDArray | None = None  # a hash that is equal on rows that belong together, or 0
+    weight: NDArray | None = None  # the user's
+
+    @property
+    def is_negative(self) -> NDArray:
+        return np.zeros(len(self.y), bool) if self.negative is None else self.negative
+
+    @property
+    def is_known(self) -> NDArray:
+        return (self.y != UNKNOWN) | self.listed | self.is_negative
+
+    @property
+    def own_weight(self) -> NDArray:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
 
     @property
     def covered(self) -> NDArray:
         return np.zeros(len(self.y), bool) if self.votes is None else self.votes.covered
 
+    def as_further(self, first_place: int, field: str) -> "Rows":
+        """As rows outside the table, all of them "listed" or "negative"."""
+        every: dict[str, Any] = dict.fromkeys(["extra", field], np.ones(len(self.y), bool))
+        return self._replace(place=self.place + first_place, **every)
+
     def take(self, mask: NDArray) -> "Rows":
-        votes = None if self.votes is None else self.votes[mask]
-        return Rows(self.features.filter(mask), votes, *(each[mask] for each in self[2:]))
+        taken: list[Any] = [None if each is None else each[mask] for each in self[1:]]
+        return Rows(self.features.filter(mask), *taken)
 
 
 def evidence(positive: int | None, rows: Rows) -> Evidence:
@@ -45,14 +65,26 @@ def joined(blocks: Sequence[Rows]) -> Rows:
     if len(blocks) == 1:
         return blocks[0]
     features, votes, *arrays = zip(*blocks, strict=True)
+
+    def optional(field: str, absent: Any) -> NDArray | None:
+        parts = [getattr(rows, field) for rows in blocks]
+        filled = (
+            np.full(len(b.y), absent) if p is None else p
+            for b, p in zip(blocks, parts, strict=True)
+        )
+        return None if all(part is None for part in parts) else np.concatenate(list(filled))
+
     return Rows(
         pl.concat(features, how="vertical_relaxed"),
         None if votes[0] is None else stack(votes),
-        *map(np.concatenate, arrays),
+        *map(np.concatenate, arrays[:5]),
+        negative=optional("negative", False),
+        group=optional("group", np.uint64(0)),
+        weight=optional("weight", 1.0),
     )
 
 
-@stored("RowCounts", "in_table", "covered", "labelled", "listed")
+@stored("RowCounts", "in_table", "covered", "labelled", "listed", "negatives")
 class RowCounts(NamedTuple):
     """How many rows are of each sort."""
 
@@ -60,29 +92,32 @@ class RowCounts(NamedTuple):
     covered: int
     labelled: int
     listed: int
+    negatives: int = 0
 
 
 def _sorts(rows: Rows) -> NDArray:
-    return np.array([~rows.extra, rows.covered, rows.y != UNKNOWN, rows.listed])
+    return np.array([~rows.extra, rows.covered, rows.y != UNKNOWN, rows.listed, rows.is_negative])
 
 
 def census(rows: Rows) -> RowCounts:
     return RowCounts(*_sorts(rows).sum(axis=1).tolist())
 
 
-class Sample(NamedTuple):
+class Drawn(NamedTuple):
     rows: Rows
     weight: NDArray  # how many of the table's rows each stands for, scaled to average 1
-    random: NDArray  # True on the rows that by themselves are a uniform sample of the table
+    uniform: NDArray  # True on the rows that by themselves are a uniform sample of the table
 
 
-def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Sample:
+def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Drawn:
     """About `size` rows, and as many of each rarer sort. It doesn't depend on the blocks' sizes."""
     chances = np.minimum(size / np.maximum(counts, 1), 1)
-    rows = joined(list(blocks.map(partial(_drawn, chances, seed))))
+    rows = joined(
+        list(blocks if chances.min() == 1 else blocks.map(partial(_drawn, chances, seed)))
+    )
     weight = ~rows.extra / _chance(chances, rows)
-    random = ~rows.extra & (_uniform(rows, seed) < chances[0])
-    return Sample(rows, weight / weight[~rows.extra].mean(), random)
+    uniform = ~rows.extra & (_uniform(rows, seed) < chances[0])
+    return Drawn(rows, weight / weight[~rows.extra].mean(), uniform)
 
 
 def _chance(chances: NDArray, rows: Rows) -> NDArray:

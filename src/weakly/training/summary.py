@@ -16,8 +16,16 @@ from weakly.training.rows import RowCounts
 @stored(
     "FitSummary",
     *("counts", "n_sampled", "skipped", "label_model", "rules", "class_balance", "warnings"),
-    *("known", "table_proba", "balance_is_given", "profile"),
-    *("pos_label", "prior", "prior_interval", "prior_kind", "sampling", "estimates"),
+    *("known", "table_proba", "centroids", "balance_is_given", "profile"),
+    *(
+        "pos_label",
+        "prior",
+        "prior_interval",
+        "prior_kind",
+        "sampling",
+        "recall_weights",
+        "estimates",
+    ),
 )
 @dataclass(frozen=True)
 class FitSummary:
@@ -30,6 +38,7 @@ class FitSummary:
     warnings: list[str]
     known: KnownRows
     table_proba: NDArray | None = None  # out of fold, of some random rows of the table
+    centroids: NDArray | None = None  # classes × dimensions: the mean embedding, of unit length
     balance_is_given: bool = False
     profile: Profile | None = None  # of the table's columns, to tell when another's have changed
 
@@ -39,6 +48,7 @@ class FitSummary:
     prior_interval: tuple[float, float] | None = None
     prior_kind: str | None = None  # "estimate", "given", or "at most", which precision then is too
     sampling: str | None = None
+    recall_weights: NDArray | None = None  # for each known row, its part in measuring recall
     estimates: dict[str, float] | None = None
 
     # For each row of a table that is its own sample. A model file never holds these.
@@ -56,6 +66,7 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
             "class": summary.pos_label,
             "prior": summary.prior,
             "prior_interval": list(summary.prior_interval),
+            "prior_kind": summary.prior_kind,
             "sampling": summary.sampling,
             "estimates": summary.estimates,
         }
@@ -66,10 +77,12 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
         "covered": counts.covered,
         "labels": counts.labelled,
         "known_positives": counts.listed,
+        "known_negatives": counts.negatives,
         "columns": predictor.encoder.treatments,
         "skipped": summary.skipped,
         "rules": _rules(summary),
         "class_balance": dict(zip(classes, summary.class_balance.tolist(), strict=True)),
+        "class_balance_is_given": summary.balance_is_given,
         "decision_weights": dict(zip(classes, predictor.decision.weights.tolist(), strict=True)),
         "positives": positives,
         "warnings": summary.warnings,

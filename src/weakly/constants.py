@@ -1,0 +1,36 @@
+"""The tuned constants of the classifier. `benchmarks/ablation.py` checks them on sets left out.
+
+The label model's are in labels/constants.py.
+"""
+
+FOLDS = 5  # where the class of any row is known; else there is only a scale to fit, and fewer do
+FEWER_FOLDS = 3
+
+# Propagation: from votes and descriptions to every row.
+ROUNDS = 3
+SHARPNESS = 2.0  # the power of the probabilities that weigh a row in its class's centroid
+VARIANCE_FLOOR = 0.1  # added to each word's variance, as a share of a typical one
+COVARIANCE_FLOOR = 2.0  # likewise for dense columns
+PSEUDO_COUNT = 5.0  # rows added to each class's votes, where those stand in for its share
+LIST_ERROR = 0.1  # where rules list only some classes: the share of votes, and of gaps, that err
+DESCRIPTION_TEMPERATURE = 0.1  # the rise in cosine that adds 1 to a logit
+BASELINE_QUANTILE = 0.1  # of a description's cosines over all rows: what an unrelated row gets
+OTHERWISE_MARGIN = 0.15  # the rise in cosine below which a row fits no description
+SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out
+
+# Known positives and negatives.
+LIST_CS = (0.01, 1.0)  # of the linear members
+LANDMARKS, KERNEL_GAMMA, KERNEL_C = 300, 5.0, 30.0
+UNLABELED_PER_KNOWN = 4  # more add little: the known rows are the scarce side
+AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
+
+# The correction by labels: standard deviations of its priors, in logits.
+SCALE_SD, BIAS_SD = 0.5, 1.0
+SPREADS = (1, 2, 4, 8, 16)  # of what the features add on a typical row; the labels choose
+INERTIA = 2.0  # the log odds, before any label is seen, that no correction is needed
+
+# The end model.
+END_CS = (10.0, 1.0, 0.1, 0.01)  # tried in turn, for as long as the held-out loss falls
+LABEL_WEIGHT = 5.0  # a true label, in rows with a soft one
+TREE_GAIN = 2.0  # trees replace the line if they leave this many times less of the soft labels
+DECISION_POWER = 0.5  # classes are weighted by their share to minus this power

@@ -1,0 +1,44 @@
+"""Kernel logistic regression on two classes, by the Nyström method (Williams and Seeger, 2001)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics.pairwise import rbf_kernel
+
+from weakly.blocks import Blocks
+from weakly.models.logistic import SoftLogisticRegression
+from weakly.models.matrix import Matrix, column_units
+from weakly.storage import stored
+
+ROWS_AT_ONCE = 10_000
+
+
+@stored("KernelModel", "landmarks", "scale", "weights")
+@dataclass(frozen=True)
+class KernelModel:
+    """The log odds are Σ weights · exp(−‖scale · x − landmark‖²), up to a constant."""
+
+    landmarks: NDArray
+    scale: NDArray
+    weights: NDArray
+
+    @classmethod
+    def fit(
+        cls, X: NDArray, targets: NDArray, landmarks: NDArray, gamma: float, C: float
+    ) -> "KernelModel":
+        """`gamma` is the exponent between two typical rows."""
+        units = column_units(X)
+        scale = np.sqrt(gamma / max(2 * (X / units).var(axis=0).sum(), 1e-9)) / units
+        landmarks = landmarks * scale
+        # In these coordinates the kernel's norm is Euclidean, so an ordinary penalty serves.
+        values, vectors = np.linalg.eigh(rbf_kernel(landmarks, gamma=1))
+        basis = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])
+        features = Matrix.of(rbf_kernel(X * scale, landmarks, gamma=1) @ basis)
+        line = SoftLogisticRegression(C, tol=2e-3).fit_blocks(Blocks.of((features, targets)))
+        return cls(landmarks, scale, basis @ line.coef_[0])
+
+    def decision_function(self, X: NDArray) -> NDArray:
+        parts = np.array_split(X, len(X) // ROWS_AT_ONCE + 1)
+        similarities = (rbf_kernel(part * self.scale, self.landmarks, gamma=1) for part in parts)
+        return np.concatenate([each @ self.weights for each in similarities])

@@ -1,0 +1,172 @@
+"""The end model: fitted to the soft labels in each fold and on all rows, then calibrated.
+
+A fold's model learns soft labels that were made without that fold's known rows. So its scores on
+that fold are as a new row's would be.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from weakly import constants, progress
+from weakly.blocks import Blocks
+from weakly.errors import warn
+from weakly.features import Encoder
+from weakly.models import BoostedTrees, SoftLogisticRegression
+from weakly.models.calibration import Calibration, bias_for_shares, centred_logits, fit_calibration
+from weakly.models.linear import Batch
+from weakly.models.logistic import log_loss
+from weakly.models.targets import softened
+from weakly.names import UNKNOWN
+from weakly.training.data import TrainingData
+from weakly.training.rows import Rows
+from weakly.training.sample import Sample, Scaler
+from weakly.training.soft_labels import Labeller, SoftLabels
+
+TOL = 5e-3  # the calibration takes up what a tighter fit would add
+FOLLOWED = 0.01  # a divergence per row at which trees could add nothing
+
+
+class EndModel(NamedTuple):
+    model: Any
+    calibration: Calibration | None
+    out_of_fold: NDArray  # the sample's probabilities
+    fits: tuple[Any, ...] = ()  # of each fold and then of all rows, for a refit to start from
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The sample with its soft labels."""
+
+    sample: Sample
+    soft: SoftLabels
+
+    def targets(self, held: int | None = None) -> NDArray:
+        """For all rows, or without the known rows of the fold `held`."""
+        logits = self.soft.logits if held is None else self.soft.by_fold[held]
+        rows = self.sample.rows
+        weight = np.where(rows.extra, 1, self.sample.weight)
+        return weighted(self.soft.labeller.proba(logits, rows), rows, weight)
+
+    def held_out(self) -> NDArray:
+        """What the out-of-fold scores should match, weighted to stand for the table."""
+        proba = self.soft.labeller.proba(self.soft.held_out(self.sample), self.sample.rows)
+        return proba * self.sample.weight[:, None].astype(proba.dtype)
+
+    def training_rows(self, held: int) -> NDArray:
+        """All but one fold; or all, if the table is too small to spare it."""
+        rows = self.sample.fold != held
+        return rows if np.count_nonzero(self.sample.weight[rows]) >= 10 else np.ones_like(rows)
+
+    def fit(self, model: Any, held: int | None = None) -> Any:
+        rows = slice(None) if held is None else self.training_rows(held)
+        return model.fit_targets(self._X(model)[rows], self.targets(held)[rows])
+
+    def logits(self, model: Any, held: int | None = None) -> NDArray:
+        rows = slice(None) if held is None else self.sample.fold == held
+        return centred_logits(model.predict_proba(self._X(model)[rows])).astype(np.float32)
+
+    def _X(self, model: Any) -> Any:
+        is_line = isinstance(model, SoftLogisticRegression)
+        return self.sample.features if is_line else self.sample.encoded.X
+
+
+def weighted(proba: NDArray, rows: Rows, weight: NDArray) -> NDArray:
+    weight = weight * np.where(rows.y == UNKNOWN, 1, constants.LABEL_WEIGHT)
+    return proba * weight[:, None].astype(proba.dtype)
+
+
+def fit_default(
+    lesson: Lesson, data: TrainingData, is_linear: bool, start: tuple[Any, ...]
+) -> EndModel:
+    """`start` holds the `fits` of an earlier call with the same features and folds, or nothing."""
+    progress.begin("Fitting the end model")
+    sample, wanted = lesson.sample, lesson.held_out()
+    first = lesson.fit(copy(start[0]), 0) if start else _best_on_first_fold(lesson, is_linear)
+    fits, logits = [first], np.empty_like(wanted)
+    for held in range(1, sample.n_folds):
+        fits.append(lesson.fit(copy(start[held]) if start else _unfitted(first), held))
+    for held, each in enumerate(fits):
+        logits[sample.fold == held] = lesson.logits(each, held)
+    model = lesson.fit(copy(start[-1] if start else fits[-1]))
+    fits.append(model)
+
+    calibration = fit_calibration(logits, wanted)
+    out_of_fold = softened(calibration(logits))
+    if isinstance(model, BoostedTrees):
+        warn_if_sampled(sample, data)
+        return EndModel(model, calibration, out_of_fold, tuple(fits))
+    if not sample.is_whole:
+        encoded = sample.encoded
+        batch = partial(_batch, encoded.encoder, encoded.scaler, lesson.soft.labeller)
+        model = copy(model).fit_blocks(batches(data, batch))
+        # Among so many rows, any one has little effect on its own score.
+        calibration = fit_calibration(lesson.logits(model), wanted)
+    if (units := sample.encoded.scaler.units) is not None:
+        model = copy(model)
+        model.coef_ = model.coef_ / units
+    return EndModel(model, calibration, out_of_fold, tuple(fits))
+
+
+def with_balance(fitted: EndModel, sample: Sample, balance: NDArray) -> EndModel:
+    """Shifted, so that its mean probabilities over the table are the given shares."""
+    was = fitted.calibration or Calibration(1.0, np.zeros(len(balance)))
+    logits = was(centred_logits(fitted.model.predict_proba(sample.encoded.X)))
+    calibration = Calibration(was.scale, was.bias + bias_for_shares(logits, balance, sample.weight))
+    held_out = centred_logits(fitted.out_of_fold)
+    out_of_fold = softened(held_out + bias_for_shares(held_out, balance, sample.weight))
+    return fitted._replace(calibration=calibration, out_of_fold=out_of_fold)
+
+
+def batches(data: TrainingData, batch: Callable[[Rows], Batch]) -> Blocks[Batch]:
+    progress.begin("Encoding rows")
+    blocks = data.blocks.map(batch).keep()
+    progress.begin("Fitting the end model")
+    return blocks
+
+
+def warn_if_sampled(sample: Sample, data: TrainingData) -> None:
+    if not sample.is_whole:
+        warn(
+            f"The end model can't learn a block at a time, so it learnt from a sample of "
+            f"{len(sample.fold):,} of {data.counts.in_table:,} rows. "
+            "See --sample-size and --linear."
+        )
+
+
+def _batch(encoder: Encoder, scaler: Scaler, labeller: Labeller, rows: Rows) -> Batch:
+    X = scaler(encoder(rows.features))
+    return X, weighted(labeller(X, rows), rows, rows.own_weight)
+
+
+def _unfitted(model: Any) -> Any:
+    return type(model)(**model.get_params())
+
+
+def _best_on_first_fold(lesson: Lesson, is_linear: bool) -> Any:
+    """The line with the best penalty; or trees, if they follow the soft labels far better."""
+    wanted = lesson.held_out()[lesson.sample.fold == 0]
+    entropy = -xlogy(wanted, wanted / wanted.sum(axis=1, keepdims=True).clip(1e-12)).sum()
+
+    def divergence(model: Any) -> float:
+        logits = lesson.logits(model, 0)
+        return log_loss(fit_calibration(logits, wanted)(logits), wanted)[0] - entropy
+
+    best = lesson.fit(SoftLogisticRegression(constants.END_CS[0], tol=TOL, warm_start=True), 0)
+    least = divergence(best)
+    for C in constants.END_CS[1:]:
+        line = lesson.fit(copy(best).set_params(C=C), 0)
+        if (left := divergence(line)) >= least:
+            break
+        best, least = line, left
+    if is_linear or lesson.sample.encoded.encoder.has_text or least <= FOLLOWED * wanted.sum():
+        return best
+    trees = lesson.fit(BoostedTrees(80, learning_rate=0.2, max_depth=7, max_leaf_nodes=31), 0)
+    left = divergence(trees)
+    return trees if left * constants.TREE_GAIN < least else best

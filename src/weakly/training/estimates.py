@@ -1,0 +1,138 @@
+"""The decision, and every figure that a fit reports: from the end model's out-of-fold scores."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly import constants, metrics
+from weakly.decision import Decision
+from weakly.models.targets import softened
+from weakly.names import UNKNOWN
+from weakly.positives import PUClassifier
+from weakly.positives.calibration import best_threshold
+from weakly.positives.posterior import SAMPLINGS
+from weakly.positives.scores import from_rates
+from weakly.training import checks
+from weakly.training.end_model import EndModel
+from weakly.training.known_rows import KnownRows, Source
+from weakly.training.own_model import FOR_POSITIVES
+from weakly.training.sample import Sample
+from weakly.training.sources import Combined
+from weakly.training.summary import FitSummary
+
+STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the summary keeps
+
+
+def choose_decision(
+    fitted: EndModel, sample: Sample, positive: int | None, is_own: bool
+) -> Decision:
+    proba, model = fitted.out_of_fold.astype(float), fitted.model
+    even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
+    if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
+        if isinstance(model, PUClassifier):
+            return even.with_threshold(positive, model.threshold_)
+        if not isinstance(model, FOR_POSITIVES):
+            return even.with_threshold(positive, best_threshold(proba[:, positive], sample.weight))
+    if is_own:
+        return even
+    # Between the fewest errors and equal recall for every class, on the log scale.
+    weights = sample.mean(proba).clip(1e-4) ** -constants.DECISION_POWER
+    return Decision(weights / weights.sum())
+
+
+def of_positives(
+    proba: NDArray, sample: Sample, combined: Combined, positive: int
+) -> dict[str, Any]:
+    """The fields of a `FitSummary` on the known positives."""
+    rows, bound = sample.rows, combined.list_share
+    labelled = checks.random_labels(sample)
+    found = labelled & (sample.labels == positive)
+    prior = float(sample.mean(proba)[positive])
+    if combined.balance is not None:
+        prior = float(combined.balance[positive])
+        kind, (low, high) = "given", (prior, prior)
+    elif labelled.sum() >= checks.ENOUGH_LABELS or (bound is None and labelled.any()):
+        kind, (low, high) = "estimate", metrics.exact_interval(found.sum(), labelled.sum())
+    elif bound is not None:
+        # Only votes or descriptions can put the share below the bound that the list gives.
+        is_bound = combined.voted is None or prior > 0.95 * bound.value
+        kind, low, high = "at most" if is_bound else "estimate", bound.low, bound.high
+    else:
+        return {}
+    is_biased = bound is None and found.any()
+    known = found if is_biased else found | (rows.listed & (sample.side > 0))
+    if not known.any():
+        return {}
+    places = (rows.listed & ~rows.extra).any(), (rows.listed & rows.extra).any()
+    return {
+        "prior": prior,
+        "prior_interval": (min(low, prior), max(high, prior)),
+        "prior_kind": kind,
+        "sampling": "the labels are a random sample of the rows"
+        if is_biased
+        else SAMPLINGS[places],
+        "recall_weights": (known * rows.own_weight)[rows.is_known].astype(np.float32),
+    }
+
+
+def estimates_under(
+    decision: Decision, summary: FitSummary, positive: int
+) -> dict[str, float] | None:
+    """The positive class's precision, recall and F1, if the summary holds what they need."""
+    if summary.recall_weights is None or summary.table_proba is None or not summary.prior:
+        return None
+    known, table = (
+        (decision(proba) == positive) & decision.decided(proba)
+        for proba in (summary.known.proba, summary.table_proba)
+    )
+    return from_rates(
+        np.average(known, weights=summary.recall_weights), table.mean(), summary.prior
+    )
+
+
+def table_proba(proba: NDArray, sample: Sample) -> NDArray:
+    """Of random rows, each drawn as often as its weight says."""
+    rows = np.flatnonzero(sample.uniform)
+    rows = rows[np.argsort(sample.group[rows], kind="stable")]
+    ends, n = (
+        sample.rows.own_weight[rows].cumsum(),
+        min(len(rows), STORED_CELLS // proba.shape[1] + 1),
+    )
+    return proba[rows[np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)]].astype(
+        np.float32
+    )
+
+
+def ranked(
+    proba: NDArray, sample: Sample, combined: Combined, positive: int, copies: NDArray
+) -> dict[str, NDArray]:
+    """The table's rows of unknown class, likeliest positives first. `copies` are known ones too."""
+    rows, labeller = sample.rows, combined.soft.labeller
+    chance = softened(np.log(proba.clip(1e-30), dtype=float) + labeller.unlisted_bias)[:, positive]
+    is_known = rows.is_known | copies
+    is_positive = np.where(rows.y == UNKNOWN, rows.listed, rows.y == positive)
+    listed_hashes = sample.encoded.hashes[rows.listed]
+    is_positive |= copies & np.isin(sample.encoded.hashes, listed_hashes)
+    order = np.argsort(-chance, kind="stable")
+    return {
+        "unlabeled_proba": np.where(is_known, is_positive, chance)[~rows.extra],
+        "ranking": order[~is_known[order]],
+    }
+
+
+def known_rows(proba: NDArray, sample: Sample, positive: int | None) -> KnownRows:
+    rows, hashes = sample.rows, sample.encoded.hashes
+    known, has_label = rows.is_known, rows.y != UNKNOWN
+    _, kind, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+    listed_as = np.full(len(proba), positive or 0)
+    # A known negative is of the likeliest other class.
+    others = np.where(np.arange(proba.shape[1]) == positive, -1, proba).argmax(axis=1)
+    labels = np.select([has_label, rows.listed], [rows.y, listed_as], others)
+    source = np.select(
+        [~has_label | (sample.labels == UNKNOWN), rows.chosen],
+        [Source.LIST, Source.ANSWER],
+        Source.LABEL,
+    )
+    fields = hashes, rows.place, sizes[kind] > 1, labels, source, proba.astype(np.float32)
+    return KnownRows(*(each[known] for each in fields))

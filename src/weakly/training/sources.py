@@ -1,0 +1,122 @@
+"""The one path from every source to soft labels.
+
+    votes, descriptions ─► known positives and negatives ─► labels and answers ─► class balance
+
+Each stage revises the logits of the last, and is skipped if its source is absent.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly import progress
+from weakly.errors import WeaklyError, quoted, warn
+from weakly.labels import class_shares
+from weakly.names import UNKNOWN
+from weakly.positives.known import check_counts
+from weakly.positives.posterior import Share, check_prior
+from weakly.training import checks
+from weakly.training.correction import correct
+from weakly.training.data import TrainingData
+from weakly.training.descriptions import fit_descriptions
+from weakly.training.lists import is_long_enough, learn_from_lists
+from weakly.training.propagation import propagate
+from weakly.training.sample import Sample
+from weakly.training.soft_labels import SoftLabels, with_chance
+from weakly.training.voting import Voted, fit_votes, stated_balance
+
+
+class Combined(NamedTuple):
+    soft: SoftLabels
+    voted: Voted | None
+    balance: NDArray | None  # the shares that the user gave, by a class balance or a prior
+    list_share: Share | None  # what the known positives say of their share, unless they are biased
+
+
+def combine(settings: Any, data: TrainingData, sample: Sample, seed: int) -> Combined:
+    rules, rows, positive = settings.rules, sample.rows, data.positive
+    prior, balance = _stated_shares(settings, data, sample)
+    soft = SoftLabels.blank(sample, len(data.classes), positive)
+
+    voted = descriptions = None
+    if rules is not None and rules.descriptions:
+        descriptions = fit_descriptions(rules, data, sample)
+    if rows.votes is not None:
+        voted = fit_votes(settings.label_model, data, sample, descriptions is not None)
+    elif settings.label_model is not None and balance is None:
+        warn("There are no rules or votes, so the label model is not used.")
+    doubt = None
+    if voted or descriptions:
+        progress.begin("Labelling rows")
+        soft = propagate(soft, sample, voted and voted.voting, descriptions, balance)
+        if voted and descriptions is None:
+            doubt = checks.doubt_of_shares(voted.voting, sample, data.classes)
+
+    list_share = None
+    if sample.focus is not None and is_long_enough(sample):
+        share = prior if balance is None else float(balance[sample.focus])
+        is_firm = share is not None
+        is_random = rows.listed.any() or rows.is_negative.any()
+        if not is_firm and soft.labeller.stages and not (doubt and is_random):
+            share = float(soft.shares(sample)[sample.focus])
+        fitted = learn_from_lists(soft, sample, share, is_firm, seed)
+        soft, list_share = fitted.soft, fitted.share
+        if list_share is not None and checks.is_list_biased(list_share, fitted.scores, sample):
+            list_share = None
+        doubt = None if is_random and len(data.classes) == 2 else doubt
+    elif not soft.labeller.stages and (sample.labels == UNKNOWN).all():
+        _refuse_short_lists(sample)
+
+    if checks.are_labels_usable(soft, sample, data.classes):
+        soft = correct(soft, sample, voted and voted.voting.schema)
+    if doubt and balance is None and (sample.labels != UNKNOWN).sum() < checks.ENOUGH_LABELS:
+        warn(doubt)
+    if not (voted or descriptions):
+        _check_classes_are_seen(sample, data)
+
+    if prior is not None and balance is None and positive is not None:
+        logs = np.log(soft.shares(sample).clip(1e-9))[None]
+        balance = with_chance(logs, positive, np.array([prior]))[0]
+    if balance is not None:
+        soft = soft.shifted_to(balance, sample)
+    if sample.side.any():
+        soft = soft.allowing_for_lists(sample)
+    return Combined(soft, voted, balance, list_share)
+
+
+def _stated_shares(
+    settings: Any, data: TrainingData, sample: Sample
+) -> tuple[float | None, NDArray | None]:
+    """The share of positives and the class balance. Of two classes, the first gives the second."""
+    prior = getattr(settings.end_model, "prior", None) if settings.prior is None else settings.prior
+    stated = stated_balance(settings.label_model)
+    balance = None if stated is None else class_shares(stated, data.classes)
+    if prior is None or data.positive is None:
+        return None, balance
+    check_prior(prior, sample.mean(sample.rows.listed))
+    if balance is not None and abs(balance[data.positive] - prior) > 0.02:
+        raise WeaklyError(
+            f"prior is {prior:g}, but the class balance gives {balance[data.positive]:g}."
+        )
+    if len(data.classes) == 2:
+        balance = np.where(np.arange(2) == data.positive, prior, 1 - prior).clip(1e-9)
+    return prior, balance
+
+
+def _refuse_short_lists(sample: Sample) -> None:
+    """They are all there is to learn from. Copies and rows of one group count as one."""
+    known, unlabeled = (
+        len(np.unique(sample.group[r])) for r in (sample.side != 0, sample.side == 0)
+    )
+    check_counts(known, unlabeled, sample.n_folds)
+    raise WeaklyError(
+        f"Too few known or unlabeled rows: each of {sample.n_folds} folds needs some."
+    )
+
+
+def _check_classes_are_seen(sample: Sample, data: TrainingData) -> None:
+    seen = {*sample.rows.y, data.positive}
+    missing = [name for code, name in enumerate(data.classes) if code not in seen]
+    if len(missing) > (sample.focus is not None):  # a list stands against the one class left
+        warn(f"No row is labelled {quoted(missing)}. Label a few.")
