@@ -34,12 +34,12 @@ def cells_of(table: Any, wanted: Collection[str] = ()) -> Cells:
         return cells_of(table.to_frame())
     if hasattr(table, "iloc"):
         return _from_columns(list((table.to_frame() if table.ndim == 1 else table).items()))
-    if isinstance(table, Mapping):
-        return _from_columns(list(table.items()))
-    if hasattr(table, "nnz"):
+    if hasattr(table, "nnz"):  # one sparse format is also a dict
         raise WeaklyError(
             "A sparse matrix is not a table. Pass the raw table, and your encoder as `transformer`."
         )
+    if isinstance(table, Mapping):
+        return _from_columns(list(table.items()))
     if isinstance(table, list) and table and isinstance(table[0], dict):
         return Cells(from_records(table))
     if hasattr(table, "__arrow_c_stream__"):
