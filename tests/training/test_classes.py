@@ -110,3 +110,14 @@ def test_labels_whose_index_is_in_another_order():
     X = pd.DataFrame({"x": [1, 2], "y": ["a", "b"]})
     with pytest.warns(wk.WeaklyWarning, match="index in another order"):
         assert label_codes(X["y"][::-1], ["a", "b"], X=X).tolist() == [1, 0]
+
+
+def test_a_fit_on_numbers_and_a_score_on_yes_and_no(messages):
+    X, is_spam = messages.select("text")[:200], (messages["truth"] == "spam").to_numpy()[:200]
+    named = wk.WeakClassifier(classes=["spam", "ham"]).fit(X, 1 - is_spam)
+    assert np.mean((named.predict(X) == "spam") == is_spam) > 0.9
+    assert named.score(X, 1 - is_spam) > 0.9
+    listed = wk.WeakClassifier(pos_label="yes").fit(
+        X, positives=np.where(is_spam & (np.arange(200) < 140), 1, -1)
+    )
+    assert listed.score(X, np.where(is_spam, "yes", "no")) > 0.8
