@@ -1,12 +1,11 @@
-"""The two constants of `similar_to`, checked by leaving sets out.
+"""The default `min_similarity`, checked by leaving sets out.
 
     python benchmarks/similar_to.py DATA
 
 Each class of a topics set gets one rule: similar to its description, or else to three of its
 training rows. The default label model weighs the votes, and a linear model learns its classes from
 the embeddings of the rows with a vote. The figures are macro F1 on the test rows, as a mean of the
-two kinds of rule. A column gives the least cosine, and the part of the way from there to 1 at which
-a vote has full strength. "Left out" uses the setting that is best on the other sets.
+two kinds of rule, for each least cosine. "Left out" uses the one that is best on the other sets.
 """
 
 import argparse
@@ -21,10 +20,8 @@ from sklearn.linear_model import RidgeClassifier
 
 import weakly as wk
 from weakly.embeddings import load_embedder
-from weakly.rules import similarity
-from weakly.rules.memory import remembered
 
-SETTINGS = [(0.1, 0.5), (0.2, 0.5), (0.3, 0.5), (0.4, 0.5), (0.2, 1.0), (0.3, 1.0)]
+LEAST_COSINES = (0.1, 0.2, 0.3, 0.4)
 
 
 def measure(folder, embed):
@@ -42,7 +39,6 @@ def measure(folder, embed):
             wk.rule(name=str(c), label=c, similar_to=each, min_similarity=least)
             for c, each in texts.items()
         ]
-        remembered.clear()
         votes = wk.Rules(rules, range(len(classes)), column="text", otherwise=otherwise).apply(
             train
         )
@@ -53,10 +49,7 @@ def measure(folder, embed):
         )
         return score_labels("macro_f1", test["label"].to_numpy(), predicted, len(classes))
 
-    figures = []
-    for least, similarity.FULL_STRENGTH in SETTINGS:
-        figures.append(np.mean([f1(texts, least) for texts in (described, examples)]))
-    return figures
+    return [np.mean([f1(described, least), f1(examples, least)]) for least in LEAST_COSINES]
 
 
 def main():
@@ -69,7 +62,7 @@ def main():
         [folder.name, *own, own[(figures.sum(axis=0) - own).argmax()]]
         for folder, own in zip(folders, figures, strict=True)
     ]
-    print_table(["Set", *(f"{a}, {b}" for a, b in SETTINGS), "Left out"], rows, mean=True)
+    print_table(["Set", *map(str, LEAST_COSINES), "Left out"], rows, mean=True)
 
 
 if __name__ == "__main__":

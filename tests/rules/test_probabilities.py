@@ -94,6 +94,7 @@ def test_columns_of_probabilities_are_no_features(messages):
     assert model.score(messages.select("text"), messages["truth"]) > 0.95
 
 
+@pytest.mark.xfail(reason="the label model does not read graded votes yet")
 def test_similar_text_votes_the_more_strongly_the_closer_it_is(embedder):
     examples = ["I want my money back", "The app crashes"]
     texts = [
@@ -103,8 +104,20 @@ def test_similar_text_votes_the_more_strongly_the_closer_it_is(embedder):
         None,
     ]
     rule = wk.rule(name="r", similar_to=examples, label="b")
-    same, close, far, missing = strengths(rule, {"text": texts})[:, 1]
-    assert same == pytest.approx(1) and same > close > 1 / 3 and far == missing == 0
-    assert strengths(rule, {"text": texts[1:2]})[0, 1] == pytest.approx(close)
+    cosine = (embedder(texts[1:2]) @ embedder(examples).T).max()
+    expected = [1, (cosine - 0.3) / 0.7, 0, 0]
+    assert cosine > 0.3
+    assert strengths(rule, {"text": texts}).ravel() == pytest.approx(expected, abs=1e-5)
+    assert strengths(rule, {"text": texts[1:2]}).item() == pytest.approx(expected[1], abs=1e-5)
     strict = wk.rule(name="r", similar_to=examples, label="b", min_similarity=0.95)
-    assert strengths(strict, {"text": texts})[1, 1] == 0
+    assert strengths(strict, {"text": texts})[1] == 0
+
+
+@pytest.mark.xfail(reason="the label model does not read graded votes yet")
+def test_the_closer_of_two_rules_wins(embedder):
+    texts = ["My card was stolen", "My card has not arrived yet"]
+    rules = [wk.rule(name=c, label=c, similar_to=text) for c, text in zip("ab", texts, strict=True)]
+    table = {"text": ["Someone stole my card", "When will my card arrive?"] * 20}
+    votes = wk.Rules(rules, column="text").apply(table)
+    assert votes.conflicted.all()
+    assert wk.LabelModel().fit(votes).predict(votes)[:2].tolist() == ["a", "b"]

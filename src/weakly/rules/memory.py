@@ -16,7 +16,7 @@ class Memory:
 
     def __init__(self, most_bytes: int) -> None:
         self.most_bytes = most_bytes
-        self._entries: OrderedDict[Hashable, tuple[NDArray, ...]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[NDArray | None, ...]] = OrderedDict()
         self._bytes = 0
         self._lock = Lock()
 
@@ -26,7 +26,7 @@ class Memory:
                 self._entries.move_to_end(key)
             return self._entries.get(key)
 
-    def put(self, key: Hashable, arrays: tuple[NDArray, ...]) -> None:
+    def put(self, key: Hashable, arrays: tuple[NDArray | None, ...]) -> None:
         if _size(arrays) > self.most_bytes // 2:
             return
         with self._lock:
@@ -43,8 +43,8 @@ class Memory:
             self._bytes = 0
 
 
-def _size(arrays: tuple[NDArray, ...]) -> int:
-    return _BYTES_AN_ENTRY + sum(array.nbytes for array in arrays)
+def _size(arrays: tuple[NDArray | None, ...]) -> int:
+    return _BYTES_AN_ENTRY + sum(array.nbytes for array in arrays if array is not None)
 
 
 remembered = Memory(_MOST_BYTES)

@@ -22,7 +22,7 @@ from weakly.rules.cells import Cells, Frame
 from weakly.rules.language_model import LanguageModel
 from weakly.rules.row_choice import Pool, cells_for_prompt, row_hashes
 from weakly.rules.server import Server
-from weakly.rules.vote_column import with_strength
+from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voters import LABEL_KEYS, Voter, text_at, vote_code
 from weakly.storage import stored
 from weakly.tables import Block, Table
@@ -58,7 +58,7 @@ class Prompt(Voter):
     def __init__(
         self, keys: Mapping[str, Any], classes: Sequence[Any], descriptions: Mapping[Any, list[str]]
     ) -> None:
-        self.name, self.template, self.k = keys["name"], text_at(keys, "prompt"), len(classes)
+        self.name, self.template = keys["name"], text_at(keys, "prompt")
         if not self.template.strip():
             raise WeaklyError("the prompt is blank.")
         self.slots = sorted({slot.strip() for slot in _SLOT.findall(self.template) if slot})
@@ -91,16 +91,25 @@ class Prompt(Voter):
         text = _SLOT.sub(lambda m: cell_of[m[1].strip()] if m[1] else m[0][0], self.template)
         return text if self.appended is None else f"{text}\n\n{cell_of[self.appended]}"
 
-    def vote(self, frame: Frame) -> NDArray:
+    def vote(self, frame: Frame) -> NDArray | VoteColumn:
         proba = self._looked_up(frame)
-        if ((self.answers.probabilities > 0) & (self.answers.probabilities < 1)).any():
-            return with_strength(self.says[0], 2 * proba[:, 0] - 1, self.k) if self.says else proba
-        if self.says:  # the server gave no log-probabilities
-            return np.where(proba[:, 0] == 1, self.says[0], UNKNOWN)
+        if self.says:
+            return self._graded(self.says[0], proba[:, 0])
+        if self._has_probabilities:
+            return proba
         return np.where(np.isnan(proba[:, 0]), UNKNOWN, proba.argmax(axis=1))
 
-    def said_no(self, frame: Frame) -> NDArray:
-        return self._looked_up(frame)[:, 1] > 0.5 if self.says else np.zeros(frame.height, bool)
+    def noes(self, frame: Frame, code: int, among: NDArray) -> VoteColumn:
+        """A vote of `code` on those rows of a mask on which the answer was no."""
+        return self._graded(code, self._looked_up(frame)[:, 1] * among)
+
+    def _graded(self, code: int, proba: NDArray) -> VoteColumn:
+        column = VoteColumn.graded(code, 2 * proba - 1)
+        return column if self._has_probabilities else column._replace(strengths=None)
+
+    @property
+    def _has_probabilities(self) -> bool:
+        return bool(((self.answers.probabilities > 0) & (self.answers.probabilities < 1)).any())
 
     def _looked_up(self, frame: Frame) -> NDArray:
         """Rows × choices, NaN where there is no answer."""

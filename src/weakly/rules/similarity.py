@@ -4,17 +4,13 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
-from numpy.typing import NDArray
-
 from weakly.embeddings import Embedder, load_embedder
 from weakly.errors import WeaklyError
 from weakly.rules.cells import Frame
-from weakly.rules.vote_column import with_strength
+from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voters import LABEL_KEYS, Voter, column_at, texts_in, vote_code
 
-# Cosines under the default model, checked by benchmarks/similar_to.py.
-MIN_SIMILARITY = 0.3
-FULL_STRENGTH = 0.5  # the part of the way from the least cosine to 1 at which a vote is sure
+MIN_SIMILARITY = 0.3  # a cosine under the default model, checked by benchmarks/similar_to.py
 
 
 class SimilarTo(Voter):
@@ -28,7 +24,7 @@ class SimilarTo(Voter):
             raise WeaklyError(
                 f"`min_similarity` is a cosine from 0 to below 1, not {self.least!r}."
             )
-        self.column, self.k = column_at(keys), len(classes)
+        self.column = column_at(keys)
         self.columns = {self.column: "prose"}
         self.says = [vote_code(keys, classes)]
 
@@ -38,8 +34,9 @@ class SimilarTo(Voter):
         other.fingerprint = f"{self.fingerprint} {hash(embedder.probe.tobytes())}"
         return other
 
-    def vote(self, frame: Frame) -> NDArray:
+    def vote(self, frame: Frame) -> VoteColumn:
         embed = self.embedder or load_embedder()
         cosines = (embed(frame[self.column].texts) @ embed(self.examples).T).max(axis=1)
-        strengths = (cosines - self.least) / (FULL_STRENGTH * (1 - self.least))
-        return with_strength(self.says[0], strengths.clip(max=1), self.k)
+        return VoteColumn.graded(
+            self.says[0], (cosines.clip(max=1) - self.least) / (1 - self.least)
+        )

@@ -2,6 +2,7 @@
 
 With k classes, a row's vote is either a code (c for class c, k + c against it, UNKNOWN to abstain)
 or k probabilities (NaN to abstain). So an array of votes is rows long, or rows × k.
+A code may come with a strength, up to 1, by which the label model scales its weight.
 """
 
 from collections.abc import Sequence
@@ -16,12 +17,14 @@ from weakly.names import UNKNOWN
 from weakly.votes import Votes
 from weakly.votes.codes import read_cast
 
+GRADED = False
 _SLACK = 0.05  # by which rounded probabilities may miss a sum of 1
 
 
 class VoteColumn(NamedTuple):
     rows: NDArray  # those on which the rule votes, ascending
     votes: NDArray
+    strengths: NDArray | None = None
 
     @classmethod
     def of(cls, votes: NDArray) -> "VoteColumn":
@@ -29,6 +32,24 @@ class VoteColumn(NamedTuple):
         is_soft = votes.ndim == 2
         rows = np.flatnonzero(~np.isnan(votes[:, 0]) if is_soft else votes != UNKNOWN)
         return cls(rows.astype(np.int32), votes[rows].astype(np.float32 if is_soft else np.int16))
+
+    @classmethod
+    def graded(cls, code: int, strengths: NDArray) -> "VoteColumn":
+        """One vote, from its strength on every row. 0, less or NaN abstains."""
+        rows = np.flatnonzero(strengths > 0).astype(np.int32)
+        return cls(rows, np.full(len(rows), code, np.int16), strengths[rows].astype(np.float32))
+
+    def __or__(self, other: "VoteColumn") -> "VoteColumn":
+        """The codes of both, which are on different rows."""
+        order = np.argsort(np.append(self.rows, other.rows))
+        rows, votes = (np.append(a, b)[order] for a, b in zip(self[:2], other[:2], strict=True))
+        if self.strengths is None and other.strengths is None:
+            return VoteColumn(rows, votes)
+        return VoteColumn(rows, votes, np.append(self.weights, other.weights)[order])
+
+    @property
+    def weights(self) -> NDArray:
+        return np.ones(len(self.rows), np.float32) if self.strengths is None else self.strengths
 
     def dense(self, height: int) -> NDArray:
         blank = np.nan if self.votes.ndim == 2 else UNKNOWN
@@ -50,12 +71,6 @@ def alike(parts: Sequence[NDArray], k: int) -> list[NDArray]:
     """All as codes if they are, else all as probabilities."""
     is_soft = any(part.ndim == 2 for part in parts)
     return [as_probabilities(part, k) if is_soft else part for part in parts]
-
-
-def with_strength(code: int, strengths: NDArray, k: int) -> NDArray:
-    """Probabilities that run from even, at strength 0, to the plain vote, at 1. 0 abstains."""
-    strengths = np.where(strengths > 0, strengths, np.nan)[:, None]
-    return strengths * as_probabilities(np.array([code]), k) + (1 - strengths) / k
 
 
 def completed(given: NDArray, named: Sequence[int], k: int, rows: NDArray) -> NDArray:
@@ -97,9 +112,21 @@ def _from_codes(
     classes: Sequence[Any],
     says: dict[str, Sequence[int]],
 ) -> Votes:
-    rows, codes = map(np.concatenate, zip(*columns.values(), strict=True))
+    rows = np.concatenate([each.rows for each in columns.values()])
     starts = np.cumsum([0, *(len(each.rows) for each in columns.values())])
-    by_row = sparse.csc_array((codes, rows, starts), (height, len(columns))).tocsr()
+
+    def by_row(values: list[NDArray]) -> sparse.csr_array:
+        return sparse.csc_array(
+            (np.concatenate(values), rows, starts), (height, len(columns))
+        ).tocsr()
+
+    codes = by_row([each.votes for each in columns.values()])
     declared = [(j, code) for j, name in enumerate(columns) for code in says[name]]
-    cast = by_row.indptr, by_row.indices, by_row.data
-    return Votes(*read_cast(*cast, list(columns), classes, declared))
+    matrix, schema = read_cast(
+        codes.indptr, codes.indices, codes.data, list(columns), classes, declared
+    )
+    if not GRADED or all(each.strengths is None for each in columns.values()):
+        return Votes(matrix, schema)
+    data = by_row([each.weights for each in columns.values()]).data
+    strengths = sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+    return Votes(matrix, schema, None, strengths)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from weakly.errors import WeaklyError, nearest
 from weakly.names import UNKNOWN, class_finder, fold
 from weakly.rules.cells import Frame
+from weakly.rules.vote_column import VoteColumn
 
 COMMON_KEYS = ("name", "description", "precision", "enabled")
 LABEL_KEYS = ("label", "not_label")
@@ -87,7 +88,7 @@ class Voter:
     row_by_row = True  # whether a row's vote is known to depend on that row alone
     reads_votes = False  # whether its columns hold votes, and so are no features
 
-    def vote(self, frame: Frame) -> pl.Expr | NDArray:
+    def vote(self, frame: Frame) -> pl.Expr | NDArray | VoteColumn:
         """Each row's vote, as `vote_column` describes. Expressions all run in one parallel pass."""
         raise NotImplementedError
 

@@ -15,7 +15,7 @@ from weakly.rules.functions import BatchFunction
 from weakly.rules.memory import remembered
 from weakly.rules.prompts import Prompt
 from weakly.rules.searches import Search, shortlists
-from weakly.rules.vote_column import VoteColumn, alike, as_votes
+from weakly.rules.vote_column import VoteColumn, as_votes
 from weakly.rules.voters import Voter
 from weakly.tables import Block
 from weakly.tables.view import View
@@ -111,6 +111,8 @@ class VoteReader:
                 if name in lists:
                     codes = np.full(len(result), voters[name].says[0], np.int16)
                     yield name, VoteColumn(result.astype(np.int32), codes)
+                elif isinstance(result, VoteColumn):
+                    yield name, result
                 else:  # a condition on no column gives one vote for all rows
                     shape = frame.height, *result.shape[1:]
                     yield name, VoteColumn.of(np.broadcast_to(result, shape))
@@ -150,9 +152,5 @@ def _cast_default(
     for column in columns.values():
         is_open[column.rows] = False
     for name, prompt in budgeted.items():
-        rows = is_open & prompt.said_no(frame)
-        votes, defaults = alike(
-            [columns[name].dense(frame.height), np.full(rows.sum(), default, np.int16)], prompt.k
-        )
-        votes[rows] = defaults
-        columns[name] = VoteColumn.of(votes)
+        if prompt.says:
+            columns[name] |= prompt.noes(frame, default, is_open)
