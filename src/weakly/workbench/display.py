@@ -26,8 +26,7 @@ class Snapshot:
     opinion: Opinion | None
 
     def without_rule(self, name: str | None) -> "Snapshot":
-        parts = {rule: part for rule, part in self.votes.parts.items() if rule != name}
-        return replace(self, votes=replace(self.votes, parts=parts)) if name else self
+        return replace(self, votes=self.votes.without(name)) if name else self
 
     def with_rule(self, draft: Votes, marker: Marker) -> "Snapshot":
         (name,) = draft.names

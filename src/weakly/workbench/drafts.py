@@ -61,16 +61,17 @@ def marker(keys: Keys, lone: Rules, table: Table) -> Marker:
 def preview(votes: Votes, has_class: bool, now: Snapshot) -> dict[str, Any]:
     """The draft's figures beside the other rules, as `weakly rules` would give them."""
     (name,), hits = votes.names, votes.covered
-    others = [part[hits] for part in now.votes.parts.values()]
-    figures = Votes.join([votes[hits], *others]).summary().row(0, named=True)
-    n_hits = int(hits.sum())
+    overlap, n_hits, n_conflicts = hits & now.votes.covered, int(hits.sum()), 0
+    if has_class and now.votes.joined and overlap.any():
+        figures = Votes.join([votes[overlap], now.votes.joined[overlap]]).summary()
+        n_conflicts = round(figures["conflict"][0] * overlap.sum())
     given = {row: label for row, label in now.labels.items() if label != SKIPPED and has_class}
     counts = agreement(votes, given)[name]
     return {
         "hits": n_hits,
         "coverage": n_hits / len(hits),
-        "newly_covered": n_hits - round(figures["overlap"] * n_hits),
-        "conflicts": round(figures["conflict"] * n_hits) if has_class else None,
+        "newly_covered": n_hits - int(overlap.sum()),
+        "conflicts": n_conflicts if has_class else None,
         **counts,
         "precision": ratio(counts["correct"], counts["labelled"]),
     }

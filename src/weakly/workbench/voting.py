@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -102,6 +102,12 @@ class FileVotes:
     parts: dict[str, Votes]  # by rule
     errors: dict[str, str]  # of the rules that can't read the table
     n_rows: int
+    _without: dict[str, "FileVotes"] = field(default_factory=dict, init=False)
+
+    def without(self, name: str) -> "FileVotes":
+        """The others' votes, which are asked for at each keystroke while a rule is edited."""
+        others = {rule: part for rule, part in self.parts.items() if rule != name}
+        return self._without.setdefault(name, replace(self, parts=others))
 
     @cached_property
     def joined(self) -> Votes | None:
