@@ -155,6 +155,14 @@ def test_a_large_table_is_sampled_with_its_labelled_rows(start, monkeypatch, tru
     assert {row["row"]: row["label"] for row in found} == {n: truth[n] for n in before + later}
 
 
+def test_a_table_of_numbers_is_searched_and_sorted_as_numbers(start, folder):
+    (folder / "n.csv").write_text("a,b\n1,9\n2,100\n2,\n3,20\n0,7\n")
+    (folder / "n.rules.toml").write_text("classes = [0, 1]\n")
+    found = start("n.csv")("search", keys={"when": "b <> 7", "label": 1}, sort_by="b")
+    assert found["columns"][0] == {"name": "b", "kind": "number", "range": "7 to 100"}
+    assert [row["cells"][0] for row in found["rows"]] == [["", n, ""] for n in ("9", "20", "100")]
+
+
 def test_a_long_cell_is_cut_around_its_first_match():
     assert pieces("abcdef", [(1, 3), (2, 4)], 10) == ["a", "bc", "", "d", "ef"]
     assert pieces("x" * 50 + "hit" + "y" * 50, [(50, 53)], 8) == ["…xx", "hit", "yyy…"]

@@ -83,6 +83,8 @@ def search(
     only: str = "",
     of_class: str = "",
     of_rule: str = "",
+    sort_by: str | None = None,
+    descending: bool = False,
     offset: int = 0,
 ) -> dict[str, Any]:
     """The rows that a draft rule and the filters find, and the draft's figures."""
@@ -115,6 +117,8 @@ def search(
     found, columns = filtered(now, hits, only, of_class, of_rule), now.columns(markers)
     if votes and "similar_to" in (keys or ()) and only != "doubt":
         found = drafts.surest_first(found, votes)
+    if sort_by in now.rows.kinds:
+        found = now.rows.sorted_by(found, str(sort_by), descending)
     page = found[max(offset, 0) :][:_PAGE].tolist()
     return {
         "preview": preview,

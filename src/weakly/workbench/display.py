@@ -34,12 +34,13 @@ class Snapshot:
         return replace(self, votes=votes, markers=self.markers | {name: marker})
 
     def columns(self, markers: Sequence[Marker] = ()) -> list[dict[str, str]]:
-        """The features, and whatever else the rules read."""
-        read = {name for columns, _ in (*self.markers.values(), *markers) for name in columns}
+        """Those of `markers`, then the features and whatever else the rules read."""
+        first = [name for columns, _ in markers for name in columns]
+        read = {name for columns, _ in self.markers.values() for name in columns}
+        rest = [name for name in self.rows.kinds if name in read or name in self.features]
         return [
-            {"name": name, "kind": kind}
-            for name, kind in self.rows.kinds.items()
-            if name in read or name in self.features
+            {"name": name, "kind": self.rows.kinds[name], "range": self.rows.ranges.get(name, "")}
+            for name in dict.fromkeys([*first, *rest])
         ]
 
     def plain(self, row: int, columns: list[dict[str, str]], length: int) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def completed(keys: Keys | None, toml: str | None, taken: Collection[str], colum
 
 def _stem(test: Any) -> str:
     text = str(test[0] if isinstance(test, list) and test else test)
-    words = re.findall(r"[^\W_]+", re.sub(r"\\\w|\(\?\w+\)|\{.*?\}", " ", text.lower()))
+    words = re.findall(r"[^\W\d_][^\W_]*", re.sub(r"\\\w|\(\?\w+\)|\{.*?\}", " ", text.lower()))
     return "_".join(words[:3])[:_NAME_LENGTH] or "rule"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from weakly.errors import quoted
 
-_FIRST_SAMPLE, _GOOD_SAMPLE, _ENOUGH_ANSWERS = 30, 100, 50  # labels
+_FIRST_CHECKS, _FIRST_SAMPLE, _GOOD_SAMPLE, _ENOUGH_ANSWERS = 20, 30, 100, 50  # labels
 _LOW_COVERAGE = 0.5
 _FEWEST_VOTES = 4  # on labelled rows, before a rule is called wrong
 
@@ -30,12 +30,12 @@ def _steps(
         if rule.get("labelled", 0) >= _FEWEST_VOTES and 2 * rule["correct"] < rule["labelled"]:
             why = f"Most of your labels disagree with the rule {rule['name']!r}."
             yield why, "See those rows", "explore/mistakes"
+    if "ranking" in open_queues and labels["teach"] < _FIRST_CHECKS:
+        yield "The model has ranked the unlabeled rows.", "Check the likeliest", "label/ranking"
     if "score" in open_queues and labels["score"] < _FIRST_SAMPLE:
         more = _FIRST_SAMPLE - labels["score"]
         why = "The score is still rough." if labels["score"] else "The model has no score yet."
         yield why, f"Label {more} random row{'s' * (more > 1)}", "label/score"
-    if "ranking" in open_queues and labels["teach"] < _ENOUGH_ANSWERS:
-        yield "The model has ranked the unlabeled rows.", "Check the likeliest", "label/ranking"
     is_described = any(each["description"] for each in state["settings"]["classes"])
     if rules and not is_described and state["coverage"] < _LOW_COVERAGE and labels["teach"] == 0:
         yield (

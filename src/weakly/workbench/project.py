@@ -74,7 +74,8 @@ class Project:
 
     def faults(self) -> list[str]:
         """Why a command would not now find what the page shows."""
-        faults = [file.problem for file in self._watched if file.problem] + self.strays
+        until = "Until that is mended, the page shows the file as it was, and won't write to it."
+        faults = [f"{file.problem} {until}" for file in self._watched if file.problem] + self.strays
         if self._stamp_sources() != self._stamps:
             faults.append(
                 "The table has changed on disk. Start the workbench again to read it: the labels "

@@ -1,5 +1,6 @@
 """The rows that the page works on: the table, or a sample of a large one."""
 
+import warnings
 from collections.abc import Collection
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.errors import WeaklyError
+from weakly.errors import WeaklyError, WeaklyWarning
 from weakly.features.answers import Known
 from weakly.features.screening import screen
 from weakly.names import UNKNOWN
@@ -33,6 +34,7 @@ class WorkingRows:
         self.table = whole.with_rows(self.frame)
         self.typed = self.table.view(dict.fromkeys(whole.columns, "lenient"))(self.frame)
         self.kinds = {values.name: _kind(values) for values in self.typed}
+        self.ranges = {v.name: _range(v) for v in self.typed if self.kinds[v.name] == "number"}
         # Rows are set aside before any is picked for being hard, so that the sample stays random.
         lots = _lots(self.frame[[name for name, kind in self.kinds.items() if kind != "other"]])
         self.is_reserved = lots < min(_RESERVED_SHARE, _MOST_RESERVED / len(self))
@@ -46,10 +48,15 @@ class WorkingRows:
         found = zip(rows.tolist(), self.places[rows] == places, strict=True)
         return [row if is_here else None for row, is_here in found]
 
+    def sorted_by(self, rows: NDArray, column: str, descending: bool) -> NDArray:
+        order = self.typed[column].gather(rows).arg_sort(descending=descending, nulls_last=True)
+        return rows[order.to_numpy()]
+
     def skipped(self, classes: list[Any]) -> dict[str, str]:
         """The columns that the library would not learn from, with its reasons."""
         unknown = Known(classes, np.full(len(self), UNKNOWN), np.zeros(len(self), bool))
-        return screen(self.typed, unknown)
+        with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # a fit gives them
+            return screen(self.typed, unknown)
 
     def text_columns(self) -> list[str]:
         """Prose first."""
@@ -70,6 +77,15 @@ def _kind(values: pl.Series) -> str:
         if texts.str.count_matches(r"\S{1,12}").sum() >= _PROSE_WORDS * max(len(texts), 1):
             return "prose"
     return kind
+
+
+def _range(values: pl.Series) -> str:
+    if not values.count():
+        return ""
+    ends = values.cast(pl.Float64).drop_nulls().to_numpy()
+    return " to ".join(
+        f"{e:.0f}" if 100 <= abs(e) < 1e9 else f"{e:.3g}" for e in (ends.min(), ends.max())
+    )
 
 
 def _lots(frame: pl.DataFrame) -> NDArray:

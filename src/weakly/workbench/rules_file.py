@@ -27,7 +27,7 @@ def parsed(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise WeaklyError(f"That is not valid TOML: {error}.") from None
+        raise WeaklyError(f"it is not valid TOML: {error}.") from None
 
 
 def teaches(document: Mapping[str, Any]) -> bool:
@@ -149,4 +149,4 @@ def _one_or_several(text: str) -> str | list[str] | None:
 def as_toml(keys: Keys) -> str:
     section = Section("rule")
     section.update(keys)
-    return section.body
+    return section.body.rstrip()

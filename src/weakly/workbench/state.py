@@ -170,6 +170,8 @@ def _model(fitted: Fitted) -> dict[str, Any]:
     return {
         "rules": len(fitted.job.rules),
         "labels": len(fitted.job.answers),
+        "descriptions": len((fitted.job.document or {}).get("descriptions", ())),
+        "has_positives": fitted.job.positive is not None,
         "scores": fitted.scores,
         "headline": headline(fitted.scores) if fitted.scores else [],
         "verdict": fitted.verdict,
@@ -183,7 +185,11 @@ def _model(fitted: Fitted) -> dict[str, Any]:
 def _suggestions(session: Session, request: Request) -> dict[str, Any]:
     found, rules = session.suggested, session.project.rules_file.rules
     if session.failed and session.failed.request == request:
-        return {"is_wanted": session.wants_suggestions, "error": session.failed.error, "rules": []}
+        error = session.failed.error
+        error = (
+            "None while the fit fails." if _fit(session, request)["phase"] == "failed" else error
+        )
+        return {"is_wanted": session.wants_suggestions, "error": error, "rules": []}
     taken, rejected = {keys["name"] for keys in rules}, set(request.rejected or ())
     tests = [keys[kind] for keys in rules for kind in KINDS if kind in keys]
     # Until the next search ends, the list still has what was just accepted or rejected.

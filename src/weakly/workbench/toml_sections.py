@@ -37,11 +37,14 @@ def _written(value: Any) -> Any:
     """Patterns and conditions read best in single quotes, where nothing needs an escape."""
     if isinstance(value, str) and {'"', "\\"} & set(value) and "'" not in value:
         return tomlkit.string(value, literal=value.isprintable())
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend(value)
-        return array.multiline(any(isinstance(each, dict) for each in value))
+    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+        return tomlkit.array("[\n" + "".join(f"  {_inline(each)},\n" for each in value) + "]")
     return value
+
+
+def _inline(table: Mapping[str, Any]) -> str:
+    pairs = (tomlkit.dumps({key: _written(value)}).strip() for key, value in table.items())
+    return f"{{ {', '.join(pairs)} }}"
 
 
 def split(text: str) -> list[Section]:

@@ -64,7 +64,8 @@ function clear() {
 
 function edited() {
   const hasText = Boolean($("#query").value.trim());
-  segments($("#kinds"), Object.entries(KINDS).map(([key, [title]]) => [key, title]), kind, choose);
+  const offered = Object.keys(KINDS).filter((each) => state.text_columns.length || !SEARCHES_A_COLUMN.includes(each));
+  segments($("#kinds"), offered.map((each) => [each, KINDS[each][0]]), kind, choose);
   Object.assign($("#query"), {
     placeholder: KINDS[kind][1] + (kind === "when" && state.condition ? `, such as ${state.condition}` : ""),
     className: ["pattern", "when", "toml"].includes(kind) ? "code" : "",
@@ -91,9 +92,9 @@ function choose(chosen) {
 export function showPreview({ preview, error, busy }) {
   $("#query").ariaInvalid = Boolean(error);
   $("#name").placeholder = preview?.name ?? "";
-  if (error) return fill($("#preview"), el("p.problem", error.replace(/^Rule '.*?': (.)/, (_, first) => first.toUpperCase())));
+  if (error) return fill($("#preview"), el("p.problem", error.replace(/^Rule '.*?': /, "").replace(/^(the|it)\b/, (word) => word[0].toUpperCase() + word.slice(1))));
   if (busy) return fill($("#preview"), el("p.note.working", busy));
-  if (!preview) return fill($("#preview"), el("p.note", "Any search can become a rule, and so can a phrase that you select below."));
+  if (!preview) return fill($("#preview"), el("p.note", `Any search can become a rule${state.column ? ", and so can a phrase that you select below" : ""}.`));
   // Each figure leads to its rows.
   const figure = (only, value, text) => el("button", {
     type: "button",

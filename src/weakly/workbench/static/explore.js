@@ -9,6 +9,16 @@ import { count, number } from "./wording.js";
 const SLOW_MS = 400;
 let offset = 0, latest = 0;
 
+const order = {
+  by: null,
+  way: null,
+  turn(column) { // down, up, and back to the table's order
+    order.way = order.by !== column ? "descending" : order.way === "descending" ? "ascending" : null;
+    order.by = order.way && column;
+    searchAnew();
+  },
+};
+
 // One search of a kind at a time, and only the last that waits: typing never builds a queue,
 // and a slow search by meaning holds up no other.
 const running = new Map();
@@ -22,7 +32,8 @@ async function search() {
   const busy = kind === "similar_to" ? "Embedding the rows, which is slow only the first time…" : "Searching…";
   const timer = setTimeout(() => kind === draftKind() && showPreview({ busy }), SLOW_MS);
   const filters = { only: $("#only").value, of_class: $("#by-class").value, of_rule: $("#by-rule").value };
-  const found = await ask("search", { ...draft(), ...filters, offset }).catch((error) => ({ error: error.message }));
+  const sorting = { sort_by: order.by, descending: order.way === "descending" };
+  const found = await ask("search", { ...draft(), ...filters, ...sorting, offset }).catch((error) => ({ error: error.message }));
   clearTimeout(timer);
   const again = running.get(kind) === "again";
   running.delete(kind);
@@ -42,11 +53,11 @@ function searchAnew() {
 let shown;
 function showRows({ rows, columns, total, page }) {
   if (offset && !rows.length) return searchAnew();
-  const seen = JSON.stringify([rows, columns, total, state.classes]);
+  const seen = JSON.stringify([rows, columns, total, order, state.classes]);
   if (seen === shown) return; // drawing again would drop the user's selection
   shown = seen;
   $("#total").textContent = count(total, "row");
-  fill($("#rows"), rows.length ? rowList(rows, columns, labelField) : empty("No row matches", "Try other words, or loosen the filters."));
+  fill($("#rows"), rows.length ? rowList(rows, columns, labelField, order) : empty("No row matches", "Try other words, or loosen the filters."));
   const turnTo = (id, text, start) => el("button", {
     id,
     disabled: start < 0 || start >= total,
@@ -64,7 +75,7 @@ function showRows({ rows, columns, total, page }) {
 }
 
 function labelField(row) {
-  if (row.is_reserved) return el("small.label", { title: "Rows set aside for the random sample never teach the model." }, "kept for scoring");
+  if (row.is_reserved) return el("small.label", { title: "Rows set aside for the random sample never teach the model." }, "for scoring");
   const select = el("select.label", { id: `label-${row.row}`, ariaLabel: `Label of row ${row.number}` });
   select.classList.toggle("given", Boolean(row.label));
   select.onchange = () => change("label", { queue: "teach", row: row.row, label: select.value || null, was: row.label }, `Saved in ${state.files.labels}`);

@@ -35,7 +35,7 @@ const takeBack = (given) => !isBusy && given && show("label", { row: given.row, 
 function choices() {
   if (queue === "ranking") {
     const other = state.classes.find((name) => name !== state.positive);
-    return [["y", state.positive, "Confirm: "], ["n", other, "Reject: "]];
+    return [["Y", state.positive, "Confirm: "], ["N", other, "Reject: "]];
   }
   if (!hasFilter()) return state.classes.map((name, at) => [String(at + 1), name]);
   const typed = $("#class-filter").value.toLowerCase().trim(), words = typed.split(/\s+/);
@@ -67,7 +67,7 @@ function draw() {
   fill($("#recent"),
     el("h2", "Latest ", el("small", `saved in ${queue === "score" ? state.files.sample : state.files.labels}`)),
     recent.length ? el("ul.cards", recent.map((given) => el("li",
-      el("div.title", given.label === SKIPPED ? el("small", "skipped") : classChip(given.label),
+      el("div.title", given.label === SKIPPED ? el("small", "skipped") : classChip(given.label), el("small", `row ${number(given.number)}`),
         el("span.actions", el("button.quiet", { ariaLabel: `Change the label of row ${given.number}`, onclick: () => takeBack(given) }, "Change"))),
       el("p.example", given.text),
     ))) : empty("No labels yet", "Each one is on disk before the next row shows."),

@@ -13,13 +13,20 @@ const table = (headers, rows) => el("table.grid",
   el("tbody", rows.map((row) => el("tr", row.map((cell, at) => el(at ? "td.figure" : "td", cell))))),
 );
 
+const sources = ({ descriptions, rules, labels, has_positives }) => [
+  descriptions && count(descriptions, "description"),
+  rules && count(rules, "rule"),
+  has_positives && "the known positives",
+  labels && count(labels, "label"),
+].filter(Boolean);
+
 function standing({ fit, model }) {
   if (fit.phase === "failed") {
     return el("p.warning", `The fit failed: ${fit.error} `, model && "These figures are of the fit before. ",
       el("button", { id: "retry", onclick: () => change("retry") }, "Try again"));
   }
   return model && el("p.note", fit.phase === "current"
-    ? `Fitted on ${count(model.rules, "rule")} and ${count(model.labels, "label")}, as they now are.`
+    ? `Fitted on ${new Intl.ListFormat("en-GB").format(sources(model))}, as they now are.`
     : "These figures are out of date: your latest changes are not in them yet.");
 }
 

@@ -33,26 +33,29 @@ export function cells(row, columns) {
   };
   return [
     prose.map(paragraph),
-    rest.length > 0 && el("dl.fields", rest.map(({ name, pieces }) => el("div", el("dt", name), el("dd", value(pieces))))),
+    rest.length > 0 && el("dl.fields", rest.map(({ name, pieces, range }) => el("div", el("dt", name), el("dd", value(pieces), range && el("small", range))))),
   ];
 }
 
-// `control` gives the field that labels a row.
-export function rowList(rows, columns, control) {
+// `control` gives the field that labels a row, and `order` is how a table is sorted.
+export function rowList(rows, columns, control, order) {
   if (hasProse(columns)) {
     return el("ol.rows", rows.map((row) => el("li",
       cells(row, columns),
       el("div.about", el("small", `row ${number(row.number)}`), row.guess && el("span", "model: ", guess(row)), votes(row), control(row)),
     )));
   }
-  const cell = (tag, column, content) => el(column.kind === "number" ? `${tag}.figure` : tag, content);
+  const cell = (tag, column, ...content) => el(column.kind === "number" ? `${tag}.figure` : tag, ...content);
+  const heading = (column) => cell("th", column, { ariaSort: order.by === column.name ? order.way : null },
+    el("button", { id: `sort-${column.name}`, title: "Sort", onclick: () => order.turn(column.name) }, column.name),
+    el("small", column.range));
   return el("div.scroll", { tabIndex: 0, role: "region", ariaLabel: "Rows" }, el("table.grid",
-    el("thead", el("tr", el("th.figure", "row"), el("th", "model"), columns.map((column) => cell("th", column, column.name)), el("th", "label"), el("th", "votes"))),
+    el("thead", el("tr", el("th.figure", "row"), el("th", "model"), el("th", "label"), columns.map(heading), el("th", "votes"))),
     el("tbody", rows.map((row) => el("tr",
       el("td.figure", el("small", number(row.number))),
       el("td", guess(row)),
-      columns.map((column, at) => cell("td", column, value(row.cells[at]))),
       el("td", control(row)),
+      columns.map((column, at) => cell("td", column, value(row.cells[at]))),
       el("td", votes(row)),
     ))),
   ));

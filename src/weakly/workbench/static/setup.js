@@ -38,6 +38,7 @@ function edited() {
   const options = classes().map(({ name }) => [name, name]);
   setOptions($("#otherwise"), [["", "no special class"], ...options]);
   setOptions($("#positive"), options);
+  for (const box of document.getElementsByName("feature")) box.disabled = box.value === $("#known").value;
   $("#positive-field").hidden = !$("#known").value && !state.files.positives;
 }
 
@@ -64,6 +65,7 @@ async function submit(event) {
 function draw({ table, settings, files }) {
   was = settings;
   const isNew = !settings.classes.length, flags = table.columns.filter(({ kind }) => kind === "flag");
+  const takesDescriptions = state.text_columns.length > 0 || settings.classes.some((each) => each.description);
   const column = ({ name, kind, example, skipped }) => el("tr",
     el("td", el("label", el("input", { type: "checkbox", name: "feature", value: name, checked: settings.features.includes(name) }), " ", name)),
     el("td", el("small", KINDS[kind])),
@@ -78,10 +80,10 @@ function draw({ table, settings, files }) {
     ),
     el("section",
       el("h2", "What are the classes?"),
-      el("p.note", "With a description of each, a model of text can start with no rules or labels. You can paste a list."),
-      el("ul", { id: "classes" }, (isNew ? [{}, {}] : settings.classes).map(classRow)),
+      el("p.note", takesDescriptions && "With a description of each, the model can start with no rules or labels. ", "You can paste a list."),
+      el(takesDescriptions ? "ul" : "ul.names-only", { id: "classes" }, (isNew ? [{}, {}] : settings.classes).map(classRow)),
       el("button", { type: "button", id: "add-class", onclick: add }, "Add a class"),
-      el("div.bar", el("label", "Rows that fit no rule or description are ", el("select", { id: "otherwise" }))),
+      el("div.bar", el("label", `Rows that fit no rule${takesDescriptions ? " or description" : ""} are `, el("select", { id: "otherwise" }))),
       el("div.bar", { hidden: !flags.length && !files.positives },
         el("label", { hidden: Boolean(files.positives) }, "Known positives are marked in ",
           setOptions(el("select", { id: "known" }), [["", "no column"], ...flags.map(({ name }) => [name, name])], settings.known ?? "")),

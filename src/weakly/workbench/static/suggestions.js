@@ -10,7 +10,7 @@ function item({ rule, parts, examples, ...figures }, at) {
   const reject = (some) => change("reject", { names: some.map((part) => part.name) }, `Noted in ${state.files.rejected}`);
   const action = (verb, onclick) => el("button.quiet", { id: `${verb}-suggestion-${at}`, ariaLabel: `${verb} the suggestion ${rule.name}`, onclick }, verb);
   const part = (each) => el("span.part", { title: `${count(each.newly_covered, "row")} with no vote` },
-    each.name,
+    rule.when ?? rule.pattern ?? each.name,
     parts.length > 1 && el("button.quiet", { ariaLabel: `Drop ${each.name}`, onclick: () => reject([each]) }, "×"),
   );
   return el("li",
