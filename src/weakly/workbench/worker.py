@@ -24,7 +24,6 @@ from weakly.classifier import WeakClassifier
 from weakly.embeddings import load_embedder
 from weakly.errors import WeaklyError, WeaklyWarning, first_line
 from weakly.rules import Rules
-from weakly.votes import Votes
 from weakly.workbench import jobs
 from weakly.workbench.jobs import Job, Request
 from weakly.workbench.sources import Sources
@@ -84,7 +83,7 @@ class Worker:
                 named = self.sources.embedding_model
                 votes = rules.using(load_embedder(named) if named else None).apply(self.table)
                 self.replies |= {slow[name]: each for name, each in rules.answers.items()}
-                self.send(jobs.SlowVotes({lone: _only(votes, n) for n, lone in slow.items()}))
+                self.send(jobs.SlowVotes({lone: votes.of_rule(n) for n, lone in slow.items()}))
             rules.llm = replace(rules.llm, ask="never")
         self.model.set_params(rules=rules)
         self.document = document
@@ -132,13 +131,6 @@ class Worker:
         column = np.full(self.table.height, None)
         column[list(labels)] = list(labels.values())
         return column.tolist() if labels else None
-
-
-def _only(votes: Votes, name: str) -> Votes:
-    schema = votes.schema
-    own = np.flatnonzero(schema.rule == schema.names.index(name))
-    said = {"label": schema.label[own], "against": schema.against[own]}
-    return Votes(votes.matrix[:, own], replace(schema, names=[name], rule=own * 0, **said))
 
 
 class Inbox:
