@@ -9,7 +9,7 @@ const KINDS = {
   pattern: ["Pattern", "A regular expression, such as (?i)order \\d+"],
   when: ["Condition", "A SQL condition on the columns"],
   similar_to: ["Meaning", "A sentence like the rows that you want"],
-  prompt: ["Prompt", "A yes-or-no question for a language model, with {column} for the row's text"],
+  prompt: ["Prompt", "A question for a language model. A column's name in {braces} stands for its cell"],
   toml: ["TOML", "The keys of any [[rule]] table, one a line"],
 };
 const SEARCHES_A_COLUMN = ["keywords", "pattern", "similar_to"];
@@ -74,6 +74,7 @@ function edited() {
   $("#least-field").hidden = kind !== "similar_to";
   $("#vote-field").hidden = $("#name-field").hidden = kind === "toml";
   $("#make-rule").hidden = !hasText && !editing;
+  $("#vote").options[0].text = kind === "prompt" ? "what it answers" : "choose a class…";
   $("#try").hidden = kind !== "prompt";
   $("#editing").textContent = editing ? `Editing ${editing.name}` : "";
   $("#add").textContent = editing ? "Save rule" : "Add rule";

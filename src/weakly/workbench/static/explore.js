@@ -4,6 +4,7 @@ import { draft, draftKind, mayAsk, showPreview } from "./composer.js";
 import { $, el, empty, fill, setOptions } from "./dom.js";
 import { rowList } from "./rows.js";
 import { ask, change, state, watch } from "./server.js";
+import { showList } from "./suggestions.js";
 import { count, number } from "./wording.js";
 
 const SLOW_MS = 400;
@@ -50,14 +51,17 @@ function searchAnew() {
   search();
 }
 
-let shown;
+let shown, firstShown;
 function showRows({ rows, columns, total, page }) {
   if (offset && !rows.length) return searchAnew();
   const seen = JSON.stringify([rows, columns, total, order, state.classes]);
   if (seen === shown) return; // drawing again would drop the user's selection
-  shown = seen;
+  const isNew = firstShown !== rows[0]?.row;
+  [shown, firstShown] = [seen, rows[0]?.row];
   $("#total").textContent = count(total, "row");
+  const scrollLeft = $("#rows .scroll")?.scrollLeft, scrollTop = isNew ? 0 : $("#rows .scroll")?.scrollTop;
   fill($("#rows"), rows.length ? rowList(rows, columns, labelField, order) : empty("No row matches", "Try other words, or loosen the filters."));
+  $("#rows .scroll")?.scrollTo(scrollLeft, scrollTop);
   const turnTo = (id, text, start) => el("button", {
     id,
     disabled: start < 0 || start >= total,
@@ -104,10 +108,11 @@ watch((state) => state.rules?.map((rule) => [rule.name, rule.enabled]), ({ rules
 });
 watch((state) => state.revision, search);
 
+$("#skip-rows").onclick = () => $("#lists :checked").focus();
 $("#filters").onchange = searchAnew;
 $("#composer").addEventListener("draft", searchAnew);
 $("#explore").addEventListener("open", ({ detail }) => {
-  if (detail === "suggestions") $("#suggest")?.click();
+  if (detail === "suggestions") showList("suggestions");
   else if (detail === "write") $("#query").focus();
   else if (detail) $("#only").value = detail;
   searchAnew();

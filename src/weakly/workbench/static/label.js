@@ -2,7 +2,7 @@
 
 import { $, el, empty, fill, isTyping, segments, toast } from "./dom.js";
 import { cells, classChip, guess, votes } from "./rows.js";
-import { ask, state, watch } from "./server.js";
+import { ask, refresh, state, watch } from "./server.js";
 import { number } from "./wording.js";
 
 const SKIPPED = "?", MOST_KEYS = 9;
@@ -26,6 +26,7 @@ async function show(action, body) {
   shown = answer;
   $("#class-filter").value = "";
   draw();
+  if (action === "label") refresh();
 }
 
 // A key pressed before the next row shows is meant for no row, so it is dropped.
@@ -99,7 +100,8 @@ $("#undo").onclick = () => takeBack(shown.recent[0]);
 $("#class-filter").oninput = drawAnswers;
 
 addEventListener("keydown", (event) => {
-  if ($("#label").hidden || event.repeat || event.ctrlKey || event.metaKey) return;
+  if ($("#label").hidden || event.defaultPrevented || event.repeat || event.ctrlKey || event.metaKey) return;
+  if (hasFilter() && !isTyping(event) && /^\S$/.test(event.key) && $("#phrase").hidden) return $("#class-filter").focus();
   const isPlain = !isTyping(event), key = event.key.toLowerCase();
   const pressed = (letter) => (event.altKey ? event.code === `Key${letter.toUpperCase()}` : isPlain && key === letter);
   const choice = choices().find(([own]) => own.toLowerCase() === key && (hasFilter() ? event.target.id === "class-filter" : isPlain));

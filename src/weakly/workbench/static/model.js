@@ -80,7 +80,7 @@ watch((state) => state.fit && [state.model, state.fit.phase, state.fit.error, st
   fill($("#model"), standing(state), model
     ? el(fit.phase === "current" ? "div.columns" : "div.columns.stale",
       el("div", score(state), overTime(state)),
-      el("div", warnings(state), perClass(state), changes(state)))
+      el("div", warnings(state), changes(state), perClass(state)))
     : fit.phase === "working" ? empty("The first fit is running", "You can go on working meanwhile.")
     : empty("No model yet", "It is fitted as soon as there are rules, descriptions or labels to learn from."));
 });

@@ -50,7 +50,7 @@ function item(rule) {
 
 watch((state) => state.rules && [state.rules, state.coverage, state.classes], ({ rules, coverage }) => {
   fill($("#rules"),
-    el("h2", "Rules ", rules.length > 0 && el("small", `vote on ${percent(coverage)} of the rows`)),
+    rules.length > 0 && el("p.note", `They vote on ${percent(coverage)} of the rows.`),
     rules.length ? el("ul.cards", rules.map(item)) : empty("No rules yet", "Search for rows of one class, choose that class, and add the search as a rule."),
   );
 });

@@ -1,7 +1,7 @@
 // Rules that the library suggests: each can be accepted, trimmed or rejected.
 
 import { compose } from "./composer.js";
-import { $, el, fill } from "./dom.js";
+import { $, el, empty, fill, segments } from "./dom.js";
 import { classChip, marked } from "./rows.js";
 import { change, state, watch } from "./server.js";
 import { count, percent, rightOf } from "./wording.js";
@@ -29,15 +29,32 @@ function item({ rule, parts, examples, ...figures }, at) {
   );
 }
 
-watch((state) => state.fit && [state.suggestions, Boolean(state.model)], ({ suggestions, model }) => {
-  const { is_wanted, is_stale, rules, error } = suggestions;
-  const toggle = () => change("want_suggestions", { is_wanted: !is_wanted });
-  fill($("#suggestions"), model && [
-    el("h2", "Suggestions ", el("button.quiet", { id: is_wanted ? "hide-suggestions" : "suggest", onclick: toggle }, is_wanted ? "Hide" : "Suggest rules")),
-    is_wanted && [
-      is_stale ? el("p.note.working", rules.length ? "Out of date. Looking again…" : "Looking for rules…")
-        : el(error ? "p.note.problem" : "p.note", error ?? (rules.length ? "The classes are the model's opinion: read the examples." : "No simple test picks out a class among the rows with no vote.")),
-      el("ul.cards", rules.map(item)),
-    ],
-  ]);
+// They are looked for only while their list is open.
+export function showList(list) {
+  $("#rules").hidden = list !== "rules";
+  $("#suggestions").hidden = list === "rules";
+  drawLists(state);
+  change("want_suggestions", { is_wanted: list !== "rules" });
+}
+
+function drawLists({ rules }) {
+  const lists = [["rules", "Your rules", el("small", ` ${rules.length}`)], ["suggestions", "Suggestions"]];
+  segments($("#lists"), lists, $("#rules").hidden ? "suggestions" : "rules", showList);
+}
+
+function remark({ is_stale, rules, error }) {
+  if (is_stale) return el("p.note.working", rules.length ? "Out of date. Looking again…" : "Looking for rules…");
+  if (error) return el("p.note.problem", error);
+  return rules.length
+    ? el("p.note", "Their classes are only the model's opinion.")
+    : empty("Nothing to suggest", "No simple test picks out a class among the rows with no vote.");
+}
+
+watch((state) => state.rules?.length, drawLists);
+watch((state) => state.fit && [state.suggestions, state.fit.phase === "empty"], ({ suggestions, fit }) => {
+  fill($("#suggestions"), fit.phase === "empty"
+    ? empty("No model yet", "Suggestions come from the model. Write a rule for two or more classes first.")
+    : [remark(suggestions), el("ul.cards", suggestions.rules.map(item))]);
 });
+// Another tab may have closed its list.
+watch((state) => state.suggestions?.is_wanted, ({ suggestions }) => !suggestions.is_wanted && $("#rules").hidden && showList("suggestions"));
