@@ -85,6 +85,12 @@ def test_any_text_is_appended_as_text(file, pattern):
     assert tomllib.loads(file.path.read_text())["rule"][3:] == [keys]
 
 
+def test_a_table_within_a_rule_stays_within_it(file):
+    keys = {"name": "model", "probabilities_in": {"spam": "p of spam"}}
+    file.put(keys)
+    assert file.path.read_text().endswith('probabilities_in = { spam = "p of spam" }\n')
+
+
 def test_line_ends_and_accents_survive(file):
     text = TEXT.replace("My", "Zoë's").replace("\n", "\r\n")
     file.path.write_bytes(text.encode("cp1252"))

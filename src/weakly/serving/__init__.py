@@ -32,7 +32,9 @@ def run(app: Any, listener: socket.socket, title: str, open_browser: bool, path:
     """Print the address, and serve until interrupted."""
     import uvicorn
 
-    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none")
+    config = uvicorn.Config(
+        app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
+    )
     address = f"http://{HOST}:{listener.getsockname()[1]}{path}"
     with suppress(KeyboardInterrupt):
         print(f"The {title} is at {address} (Ctrl-C stops it)", flush=True)

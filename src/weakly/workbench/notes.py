@@ -12,16 +12,23 @@ _TYPES: dict[str, Any] = {
     "positive": str | None,  # their class
     "history": list | None,
 }
+_POINT = {"recipe", "rules", "labels", "accuracy", "interval", "rows"}
 _LABELS_A_POINT = 10  # of the history, where each label would otherwise make one
 _MOST_POINTS = 40
+
+
+def _is_ours(values: Any) -> bool:
+    return (
+        isinstance(values, dict)
+        and all(isinstance(values.get(key), kind) for key, kind in _TYPES.items())
+        and all(isinstance(p, dict) and p.keys() == _POINT for p in values.get("history") or ())
+    )
 
 
 class Notes(WatchedFile):
     def parse(self, content: bytes | None) -> None:
         values = json.loads(content or "{}")
-        if not isinstance(values, dict) or not all(
-            isinstance(values.get(key), kind) for key, kind in _TYPES.items()
-        ):
+        if not _is_ours(values):
             raise WeaklyError("the workbench did not write this. Delete it: it holds no labels.")
         self.values = {key: values.get(key) for key in _TYPES}
 

@@ -34,6 +34,10 @@ class Project:
         self.rows = WorkingRows(table, [at for each in self.sheets.values() for at in each.answers])
         self.rejected_path = rejections.beside(self.files.model)
         self.revision = 0
+        self.classes, self.skipped = (
+            self.rules_file.classes,
+            self.rows.skipped(self.rules_file.classes),
+        )
         self._changed()
 
     def refresh(self) -> None:
@@ -43,10 +47,10 @@ class Project:
 
     def _changed(self) -> None:
         self.revision += 1
-        self.classes = self.rules_file.classes
+        if self.classes != self.rules_file.classes:
+            self.classes = self.rules_file.classes
+            self.skipped = self.rows.skipped(self.classes)
         self.names = [str(each) for each in self.classes]  # as the page knows them
-        if self.revision == 1 or self._screened_for != self.classes:
-            self._screened_for, self.skipped = self.classes, self.rows.skipped(self.classes)
         self.strays: list[str] = []
         find = class_finder(self.classes)
         self.labels = {name: self._labels_on(sheet, find) for name, sheet in self.sheets.items()}

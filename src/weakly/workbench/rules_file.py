@@ -41,11 +41,10 @@ def _classes_of(document: Mapping[str, Any]) -> list[Any]:
     """Checks the whole document too."""
     if teaches(document):
         return Rules.from_document(document).classes
+    if switched_on := [keys | {"enabled": True} for keys in document.get("rule", [])]:
+        return Rules.from_document({**document, "rule": switched_on}).classes
     check_keys(document, ("classes", "column", "otherwise", "descriptions", "rule"))
-    if "classes" in document:
-        return checked_classes(document["classes"])
-    switched_on = [keys | {"enabled": True} for keys in document.get("rule", [])]
-    return Rules.from_document({**document, "rule": switched_on}).classes if switched_on else []
+    return checked_classes(document["classes"]) if "classes" in document else []
 
 
 class RulesFile(WatchedFile):
@@ -54,7 +53,7 @@ class RulesFile(WatchedFile):
         text = decode(content)[0] if content else ""
         document = parsed(text)
         self.classes = _classes_of(document)
-        self.document = document | {"classes": self.classes}
+        self.document: dict[str, Any] = document | {"classes": self.classes}
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.text = text.replace("\r\n", "\n")
 

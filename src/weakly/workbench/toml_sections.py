@@ -37,14 +37,16 @@ def _written(value: Any) -> Any:
     """Patterns and conditions read best in single quotes, where nothing needs an escape."""
     if isinstance(value, str) and {'"', "\\"} & set(value) and "'" not in value:
         return tomlkit.string(value, literal=value.isprintable())
-    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
-        return tomlkit.array("[\n" + "".join(f"  {_inline(each)},\n" for each in value) + "]")
+    if isinstance(value, dict):  # on one line, as a header would start another section
+        pairs = (f"{tomlkit.key(key).as_string()} = {_text(each)}" for key, each in value.items())
+        return tomlkit.value(f"{{ {', '.join(pairs)} }}")
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        return tomlkit.array("[\n" + "".join(f"  {_text(each)},\n" for each in value) + "]")
     return value
 
 
-def _inline(table: Mapping[str, Any]) -> str:
-    pairs = (tomlkit.dumps({key: _written(value)}).strip() for key, value in table.items())
-    return f"{{ {', '.join(pairs)} }}"
+def _text(value: Any) -> str:
+    return tomlkit.item(_written(value)).as_string()
 
 
 def split(text: str) -> list[Section]:
