@@ -4,21 +4,20 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from weakly.advice import rejections
-from weakly.errors import WeaklyError, collected_warnings
+from weakly.errors import WeaklyError
 from weakly.rules import Rules
 from weakly.workbench import drafts, saving
 from weakly.workbench.display import as_text
-from weakly.workbench.filters import filtered
+from weakly.workbench.drafts import Draft
 from weakly.workbench.queues import SHEET_OF
 from weakly.workbench.rules_file import Keys, is_enabled
+from weakly.workbench.search import Query, draft_and_its_rows, page_of_rows
 from weakly.workbench.session import Session
 from weakly.workbench.state import state_of
 
-_PAGE, _RECENT = 30, 7  # rows
-_IN_A_LIST, _ON_A_CARD, _IN_A_LINE = 500, 20_000, 140  # characters of a cell
+_RECENT = 7  # labels
+_ON_A_CARD, _IN_A_LINE = 20_000, 140  # characters of a cell
 _ACTIONS: dict[str, Callable[..., Any]] = {}
 
 
@@ -89,44 +88,15 @@ def search(
 ) -> dict[str, Any]:
     """The rows that a draft rule and the filters find, and the draft's figures."""
     with session.held() as project:
-        now, has_draft = session.snapshot(), keys is not None or toml is not None
         if not project.classes:
             raise WeaklyError("Name the classes first.")
-        if has_draft:
-            keys = _completed(session, keys, toml, replaces)
-            has_class = not drafts.lacks_a_class(keys)
-            lone = session.lone(keys if has_class else keys | {"label": now.classes[0]})
-    votes, preview = None, None
-    markers = [now.markers[of_rule]] if of_rule in now.markers else []
-    if keys is not None:
-        with collected_warnings() as notes:
-            session.voting.check(keys, lone)
-            markers = [drafts.marker(keys, lone.rules(), now.rows.table)]
-        preview, now = {"name": keys["name"], "notes": notes}, now.without_rule(replaces)
-        if "prompt" not in keys:
-            votes = session.voting.votes(lone)
-            preview |= drafts.preview(votes, has_class, now)
-            if has_class and only in ("conflict", "mistakes"):
-                now = now.with_rule(votes, markers[0])
-        elif votes := session.consent.trials.get(lone):
-            notes.append(drafts.trial_result(votes, session.consent.trial_llm.rows))
-            now = now.with_rule(votes, markers[0])
-        else:
-            notes.append("Nothing is sent while you type. You will be asked before any call.")
-    hits = np.ones(len(now.rows), bool) if votes is None else votes.covered
-    found, columns = filtered(now, hits, only, of_class, of_rule), now.columns(markers)
-    if votes and "similar_to" in (keys or ()) and only != "doubt":
-        found = drafts.surest_first(found, votes)
-    if sort_by in now.rows.kinds:
-        found = now.rows.sorted_by(found, str(sort_by), descending)
-    page = found[max(offset, 0) :][:_PAGE].tolist()
-    return {
-        "preview": preview,
-        "total": len(found),
-        "page": _PAGE,
-        "columns": columns,
-        "rows": [now.annotated(row, columns, _IN_A_LIST, markers) for row in page],
-    }
+        now, draft = session.snapshot(), None
+        if keys is not None or toml is not None:
+            draft = Draft.of(_completed(session, keys, toml, replaces), project.rules_file.document)
+    query = Query(only, of_class, of_rule, sort_by, descending, offset)
+    if draft is None:
+        return page_of_rows(now, query)
+    return draft_and_its_rows(session, now.without_rule(replaces), draft, query)
 
 
 @_action

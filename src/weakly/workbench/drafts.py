@@ -1,12 +1,9 @@
 """A rule that is still being typed, and what it would do."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import count
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, NamedTuple
 
 from weakly.advice.examples import matcher
 from weakly.errors import WeaklyError
@@ -19,7 +16,7 @@ from weakly.tables.view import matching
 from weakly.votes import Votes
 from weakly.workbench.display import Marker, Snapshot
 from weakly.workbench.rules_file import Keys, parsed
-from weakly.workbench.voting import agreement
+from weakly.workbench.voting import LoneRule, agreement
 
 _NAME_LENGTH = 24
 
@@ -47,10 +44,17 @@ def free_name(stem: str, taken: Collection[str]) -> str:
     return next(name for n in count(1) if (name := stem + f"_{n}" * (n > 1)) not in taken)
 
 
-def lacks_a_class(keys: Keys) -> bool:
-    """A search needs none, though the rule that it becomes does."""
-    is_search = keys.keys() & {"keywords", "pattern", "when", "similar_to"}
-    return bool(is_search) and not keys.keys() & {"label", "not_label"}
+class Draft(NamedTuple):
+    keys: Keys
+    lone: LoneRule
+    has_class: bool  # a search needs none, though the rule that it becomes does
+
+    @classmethod
+    def of(cls, keys: Keys, file: Mapping[str, Any]) -> "Draft":
+        is_search = keys.keys() & {"keywords", "pattern", "when", "similar_to"}
+        has_class = not is_search or bool(keys.keys() & {"label", "not_label"})
+        stand_in = {} if has_class else {"label": file["classes"][0]}
+        return cls(keys, LoneRule.of(keys | stand_in, file), has_class)
 
 
 def marker(keys: Keys, lone: Rules, table: Table) -> Marker:
@@ -75,15 +79,3 @@ def preview(votes: Votes, has_class: bool, now: Snapshot) -> dict[str, Any]:
         **counts,
         "precision": ratio(counts["correct"], counts["labelled"]),
     }
-
-
-def trial_result(votes: Votes, n_asked: int) -> str:
-    return (
-        f"Asked about {n_asked:,} varied rows, it votes on those below "
-        f"({votes.covered.sum():,}, with any copies of them)."
-    )
-
-
-def surest_first(rows: NDArray, votes: Votes) -> NDArray:
-    strength = votes.strengths[rows].max(axis=1).toarray().ravel() if len(rows) else rows
-    return rows[np.argsort(-strength, kind="stable")]
