@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from weakly.errors import quoted
+from weakly.metrics import exact_interval
 
 _FIRST_CHECKS, _FIRST_SAMPLE, _GOOD_SAMPLE, _ENOUGH_ANSWERS = 20, 30, 100, 50  # labels
 _LOW_COVERAGE = 0.5
-_FEWEST_VOTES = 4  # on labelled rows, before a rule is called wrong
 
 
 def next_step(state: dict[str, Any], unheard: list[str], open_queues: set[str]) -> dict[str, str]:
@@ -27,7 +27,8 @@ def _steps(
     if unheard:
         yield f"Nothing speaks for {quoted(unheard, 3)} yet.", "Write a rule", "explore/write"
     for rule in rules:
-        if rule.get("labelled", 0) >= _FEWEST_VOTES and 2 * rule["correct"] < rule["labelled"]:
+        # Labelled rows are hard ones, so only a clear majority counts against a rule.
+        if rule.get("labelled") and exact_interval(rule["correct"], rule["labelled"])[1] < 0.5:
             why = f"Most of your labels disagree with the rule {rule['name']!r}."
             yield why, "See those rows", "explore/mistakes"
     if "ranking" in open_queues and labels["teach"] < _FIRST_CHECKS:
