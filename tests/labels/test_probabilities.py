@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
@@ -98,12 +99,41 @@ def test_a_copy_confirms_nothing():
     assert np.abs(after - before).mean() < 0.005
 
 
-def test_a_detector_counts_more_the_surer_it_is():
-    sure = np.array([0.55, 0.7, 0.9, 1, np.nan, np.nan] * 20)
-    votes = wk.Votes.from_probabilities({"d": np.column_stack([1 - sure, sure])}, ["x", "y"])
-    proba = wk.LabelModel().fit(votes).predict_proba(votes)[:5, 1]
-    assert (np.diff([0.5, *proba[:4]]) > 0).all()
-    assert proba[4] == pytest.approx(0.1)
+@pytest.mark.parametrize("form", ["probabilities", "graded"])
+@pytest.mark.parametrize("k", [2, 12])
+def test_detectors_count_more_the_surer_they_are(k, form):
+    random = np.random.default_rng(0)
+    y, eye = random.integers(k, size=2000), np.eye(k)
+    strength = (0.1 * (2 * eye[y] + random.normal(size=(2000, k)))).clip(0, 1)
+    voters = {
+        c: np.where(s[:, None] > 0, 1 / k + np.outer(s, eye[c] - 1 / k), np.nan)
+        for c, s in enumerate(strength.T)
+    }
+    votes = wk.Votes.from_probabilities(voters, range(k))
+    if form == "graded":
+        plain = wk.Votes.from_matrix(np.where(strength > 0, np.arange(k), -1))
+        votes = wk.Votes(plain.matrix, plain.schema, None, sparse.csr_array(strength))
+    model, covered = wk.LabelModel().fit(votes), votes.covered
+    assert (
+        model.score(votes[covered], y[covered])
+        > (strength.argmax(axis=1) == y)[covered].mean() - 0.02
+    )
+    row = votes[covered][0]
+    assert_allclose(
+        softmax(model.intercept_ + sum(model.explain(row).values())), model.predict_proba(row)[0]
+    )
+    assert_allclose(wk.MajorityVote().fit(votes).class_balance_, 1 / k, atol=0.03)
+
+
+def test_voters_that_each_see_their_own_mix_of_classes():
+    random = np.random.default_rng(0)
+    mixes = np.array([[0.7, 0.25, 0.05], [0.05, 0.25, 0.7]])
+    who = np.arange(4000) % 2
+    y = (random.random((4000, 1)) > mixes.cumsum(axis=1)[who]).sum(axis=1)
+    proba = softmax(np.eye(3)[y] + random.normal(size=(4000, 3)) + np.log(mixes[who]), axis=1)
+    voters = {v: np.where(who[:, None] == v, proba, np.nan) for v in range(2)}
+    votes = wk.Votes.from_probabilities(voters, range(3))
+    assert np.abs(wk.LabelModel().fit(votes).predict_proba(votes) - proba).mean() < 0.02
 
 
 def test_the_gradient_by_finite_differences():
@@ -114,7 +144,7 @@ def test_the_gradient_by_finite_differences():
     scores, spread = panel.random.normal(size=(3, 60)), np.full(len(votes.schema), 0.7)
     group = np.array([0, 1, 0])
     loss = Likelihood(sample, votes.schema, votes.names[:3], group, scores, spread).loss
-    point = panel.random.normal(size=3 + 2 * 3 + len(votes.schema) + 3) / 2
+    point = panel.random.normal(size=3 + 2 * 2 * 3 + len(votes.schema) + 3) / 2
     assert_allclose(loss(point)[1], approx_fprime(point, lambda x: loss(x)[0]), atol=1e-5)
 
 
@@ -172,8 +202,10 @@ def test_the_other_models_say_that_they_count_the_likeliest_class(kind):
 
 
 @pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
-def test_a_classifier_takes_them_and_its_file_keeps_the_temperatures(tmp_path):
+def test_a_classifier_takes_them_and_its_file_keeps_what_was_learnt(tmp_path):
     panel = Panel(n_rows=600).add(1.5).add(1, 5)
+    sure = np.where(panel.y == 0, panel.random.uniform(0.4, 1, 600), np.nan)
+    panel.voters["detector"] = np.column_stack([sure, *[(1 - sure) / 2] * 2])
     votes, X = panel.votes(0.7), pl.DataFrame({"x": panel.y + panel.random.normal(size=600) / 4})
     model = wk.WeakClassifier().fit(X, votes=votes)
     model.save(tmp_path / "m.weakly")

@@ -83,9 +83,7 @@ class Independent:
                 )
                 hit, false = np.where(voter, self._voter_rates(counts.right, met), (hit, false))
             return Rates(hit, false)
-        met = np.where(
-            voter[:, None], (self.pairs.membership @ counts.table)[schema.rule], counts.rows
-        )
+        met = np.where(voter[:, None], (schema.membership @ counts.table)[schema.rule], counts.rows)
         hit, false = np.where(
             voter, self._voter_rates(counts.right, own(met, schema.label)), (hit, false)
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from weakly.labels.block import VoteBlock, thinned
 from weakly.labels.correction import balanced, corrected
 from weakly.labels.dependence import named_groups
 from weakly.labels.em import Counts, Parameters, expect
+from weakly.labels.grading import Grading, with_strengths
 from weakly.labels.pairs import Pairs
 from weakly.labels.pooling import Pool, pooled
 from weakly.labels.scores import TINY, Scorer, as_table, carried_over, centred
@@ -42,6 +43,7 @@ _ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rule
     "trust_",
     "precision_",
     "undetermined_",
+    grading="_grading",
     pool="_pool",
 )
 class LabelModel(VoteModel):
@@ -79,6 +81,7 @@ class LabelModel(VoteModel):
     """
 
     _reads_strengths = True
+    _grading: Grading | None = None
     _pool: Pool | None = None
 
     def __init__(
@@ -112,13 +115,18 @@ class LabelModel(VoteModel):
         if fit.weight < 1:
             scorer = corrected(blocks, scorer, fit.guessed, variance, 1 - fit.weight)
         scorer = scorer._replace(weights=centred(scorer.weights, schema.label))
-        scorer = pooled(blocks, pairs, scorer, fit.grouping, variance)
-        if balance is not None and (fit.weight < 1 or scorer.pool):
+        is_graded, is_soft = with_strengths(blocks, pairs)
+        if is_graded.any():
+            scorer = scorer._replace(grading=Grading.of(blocks, pairs, is_graded))
+        if is_soft.any():
+            scorer = pooled(blocks, pairs, scorer, is_soft, fit.grouping, variance)
+        if balance is not None and (fit.weight < 1 or scorer.grading or scorer.pool):
             scorer = balanced(blocks, scorer, balance)
         counts = expect(blocks, Parameters(scorer, fit.em.counts.listing), pairs.cast)
 
         self.weights_, self.intercept_ = scorer.weights, scorer.intercept
-        self.uncovered_, self._pool = softmax(scorer.uncovered), cast(Pool | None, scorer.pool)
+        self.uncovered_ = softmax(scorer.uncovered)
+        self._grading, self._pool = scorer.grading, scorer.pool
         self.class_balance_ = counts.balance if balance is None else balance
         self.dependencies_ = named_groups(fit.grouping.group, schema.names)
         self.trust_ = np.full(len(schema.names), float(fit.weight))
@@ -126,11 +134,14 @@ class LabelModel(VoteModel):
 
     def _scorer(self, schema: VoteSchema) -> Scorer:
         weights = carried_over(self.weights_, self._sorted(self.schema_), schema)
-        pool = self._pool.on(schema) if self._pool else None
-        return Scorer(schema.label, weights, self.intercept_, np.log(self.uncovered_ + TINY), pool)
+        strengths = (part and part.on(schema) for part in (self._grading, self._pool))
+        uncovered = np.log(self.uncovered_ + TINY)
+        return Scorer(schema.label, weights, self.intercept_, uncovered, *strengths)
 
     def _parts(self, votes: Votes, columns: NDArray) -> NDArray:
         parts, schema = super()._parts(votes, columns), votes.schema
+        if self._grading:
+            parts *= self._grading.on(schema)(votes.matrix, votes.strengths).toarray().T[columns]
         if self._pool:
             pool = self._pool.on(schema)
             soft, added = pool.by_vote(votes.strengths)

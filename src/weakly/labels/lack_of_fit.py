@@ -39,7 +39,7 @@ class IndependenceTest:
         # Voters who work in batches can pass with the batches for classes, but not if each is
         # judged only on the rows where it votes.
         if voter.any():
-            beside[voter] = dense(pairs.membership[rule[voter]] @ both)
+            beside[voter] = dense(pairs.schema.membership[rule[voter]] @ both)
             rows[voter] = rows.T[voter] = pairs.cast_by_rule[rule[voter], None]
             rows[np.ix_(voter, voter)] = dense(pairs.overlap[np.ix_(rule[voter], rule[voter])])
             self.where_voted = table(beside, rows)

@@ -54,7 +54,7 @@ class MajorityVote(VoteModel):
 
 
 def _class_totals(scorer: Scorer, block: VoteBlock) -> NDArray:
-    known, n_votes = block.y != UNKNOWN, np.diff(block.votes.indptr)
+    known = block.y != UNKNOWN
     scores = scorer(block.votes if block.strengths is None else block.strengths)
-    voted = scores @ ((block.counted & ~known) / np.maximum(n_votes, 1))
+    voted = scores @ ((block.counted & ~known) / np.maximum(scores.sum(axis=0), TINY))
     return voted + np.bincount(block.y[block.counted & known], minlength=len(voted))

@@ -37,14 +37,6 @@ class Pairs:
         return self.schema.by_rule(self.cast)
 
     @cached_property
-    def membership(self) -> sparse.csr_array:
-        """Rules × columns."""
-        rule, n_columns = self.schema.rule, len(self.schema)
-        indptr = np.searchsorted(rule, np.arange(len(self.schema.names) + 1))
-        parts = np.ones(n_columns), np.arange(n_columns), indptr
-        return sparse.csr_array(parts, (len(self.schema.names), n_columns))
-
-    @cached_property
     def votes_against(self) -> NDArray:
         """Per rule, whether it ever votes against a class."""
         return self.schema.by_rule(self.cast * self.schema.against) > 0

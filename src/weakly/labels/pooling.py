@@ -5,7 +5,7 @@ bias b for each class. By Bayes' rule P(p | y) ∝ q(y) / q̄(y), where q̄ is q
 rows: a density ratio model, which assumes nothing of how p is distributed. For voters that are
 independent given the class, the fit maximises
 
-    Σ_rows log Σ_y P(y | plain votes) ∏_voters q(y) / q̄(y)
+    Σ_rows log Σ_y P(y | plain votes, who voted) ∏_voters q(y) / q̄(y)
 
 under a standard Cauchy prior on log T and a Gaussian one on b. Only agreement between voters moves
 those, so a lone voter is taken at its word, and no voter gains by being sure of itself. Voters of
@@ -20,14 +20,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import chdtri, log_softmax
 
 from weakly.blocks import Blocks
 from weakly.labels import constants
 from weakly.labels.block import VoteBlock
 from weakly.labels.dependence import Grouping
 from weakly.labels.pairs import Pairs
-from weakly.labels.scores import Scorer, normalize, own_sums, vote_rows
+from weakly.labels.scores import TINY, Scorer, normalize, own_sums, vote_rows
 from weakly.names import UNKNOWN
 from weakly.storage import stored
 from weakly.votes import VoteSchema
@@ -72,7 +72,7 @@ class Pool:
     group: NDArray  # per voter, numbered from 0
     floor: NDArray  # per voter, what stands for a probability of 0
     temperature: NDArray  # per voter
-    bias: NDArray  # groups × classes: b − log q̄
+    bias: NDArray  # groups × classes: b − log q̄, and the evidence of its voting at all
     weights: NDArray  # per column, the change to its weight
     intercept: NDArray
 
@@ -97,19 +97,19 @@ class Pool:
 
 
 def pooled(
-    blocks: Blocks[VoteBlock], pairs: Pairs, scorer: Scorer, grouping: Grouping, variance: NDArray
+    blocks: Blocks[VoteBlock],
+    pairs: Pairs,
+    scorer: Scorer,
+    is_soft: NDArray,
+    grouping: Grouping,
+    variance: NDArray,
 ) -> Scorer:
     """`scorer`, with probabilities in place of the votes for their likeliest classes.
 
-    `variance` scales the prior on a change to each column's weight.
+    `is_soft` is a mask of those voters, and `variance` scales the prior on a change to each weight.
     """
     schema, k = pairs.schema, len(pairs.schema.classes)
-    is_soft = schema.by_rule(blocks.sum(_count_partial_votes)) > 0
-    if not is_soft.any():
-        return scorer
-    # A rule with one thing to say keeps that weight, since that it votes at all is evidence.
-    chooses = is_soft & (schema.by_rule(pairs.cast > 0) > 1)
-    kept = ~np.isin(grouping.group, grouping.group[chooses])[schema.rule]
+    kept = ~np.isin(grouping.group, grouping.group[is_soft])[schema.rule]
     scorer = scorer._replace(weights=(scorer.weights.T * kept).T)
 
     wanted = max(_CELLS / (k * is_soft.sum()), _LEAST_VOTES)
@@ -122,7 +122,8 @@ def pooled(
     names = [schema.names[rule] for rule in np.flatnonzero(is_soft)]
     group = np.unique(grouping.group[is_soft], return_inverse=True)[1]
     spread = constants.WEIGHT_SD * np.sqrt(variance * kept)
-    likelihood = Likelihood(sample, schema, names, group, scorer(sample.votes), spread)
+    scores = scorer(sample.votes, sample.strengths)
+    likelihood = Likelihood(sample, schema, names, group, scores, spread)
     options = {"maxfun": 300, "ftol": 1e-9, "maxcor": 30}
     start = likelihood.start()
     best = minimize(likelihood.loss, start, jac=True, method="L-BFGS-B", options=options).x
@@ -155,9 +156,13 @@ class Likelihood:
         self.by_case, self.by_row = _sums(self.case, len(cases)), _sums(self.row, len(sample.y))
         self.by_group = _sums(self.source, n_groups)
 
-        self.ends = np.cumsum([len(names), n_groups * k, len(schema)])
+        self.ends = np.cumsum([len(names), 2 * n_groups * k, len(schema)])
         biases = np.full(n_groups * k, constants.INTERCEPT_SD)
-        deviations = np.ones(len(names)), biases, spread, np.full(k, constants.BALANCE_SD)
+        # That a group votes is evidence of the class only if its rows have a mix of their own.
+        likeliest = np.eye(k)[(self.by_case @ self.logits).argmax(axis=1)]
+        propensities = np.repeat(constants.BALANCE_SD * _stand_out(self.by_group @ likeliest), k)
+        intercepts = np.full(k, constants.BALANCE_SD)
+        deviations = np.ones(len(names)), biases, propensities, spread, intercepts
         self.deviation = np.concatenate(deviations)
         self.unit = np.minimum(self.deviation, 1)  # of the optimiser's coordinates
 
@@ -168,9 +173,9 @@ class Likelihood:
         return np.pad(np.log(size), (0, len(self.unit) - len(size)))
 
     def pool(self, point: NDArray) -> Pool:
-        temperature, bias, weights, intercept = self._parameters(point)
+        temperature, (bias, propensity), weights, intercept = self._parameters(point)
         sizes = self._recalibrated(temperature, bias)[1]
-        bias = bias - np.log(sizes / sizes.sum(axis=1, keepdims=True))
+        bias = bias + propensity - np.log(sizes / sizes.sum(axis=1, keepdims=True))
         voters = self.names, self.group, self.floor, temperature
         return Pool(self.schema, *voters, bias, weights, intercept)
 
@@ -180,11 +185,13 @@ class Likelihood:
         A labelled row keeps only its class's term of the sum. A row that was listed or picked is a
         draw from its class, and adds log P(p | y).
         """
-        sample, (temperature, bias, weights, intercept) = self.sample, self._parameters(point)
+        temperature, (bias, propensity), weights, intercept = self._parameters(point)
+        sample = self.sample
         log_q, sizes = self._recalibrated(temperature, bias)
         log_mean = np.log(sizes / sizes.sum(axis=1, keepdims=True))
         evidence = (self.by_row @ (log_q - log_mean[self.source])).T
         scores = self.scores + Scorer(self.schema.label, weights, intercept)(sample.votes)
+        scores += (self.by_row @ propensity[self.source]).T
         joint = scores + evidence
         is_class = np.arange(len(scores))[:, None] == sample.y
         joint[~is_class & (sample.y != UNKNOWN) & ~sample.drawn] = -np.inf
@@ -201,6 +208,7 @@ class Likelihood:
         slopes = [
             -np.bincount(self.voter, by_vote, len(temperature)) / temperature,
             (self.by_group @ by_logit).ravel(),
+            (self.by_group @ by_score.T[self.row]).ravel(),
             own_sums(sample.votes, by_score, self.schema.label),
             by_score.sum(axis=1),
         ]
@@ -219,7 +227,7 @@ class Likelihood:
         log_temperature, bias, weights, intercept = np.split(point * self.unit, self.ends)
         # At the prior's centre a group averages its voters' logits.
         temperature = np.exp(log_temperature.clip(-20, 20)) * np.bincount(self.group)[self.group]
-        return temperature, bias.reshape(-1, len(intercept)), weights, intercept
+        return temperature, bias.reshape(2, -1, len(intercept)), weights, intercept
 
     def _recalibrated(self, temperature: NDArray, bias: NDArray) -> tuple[NDArray, NDArray]:
         """log q, cases × classes; and each group's sum of q, plus a pseudo-count for each class."""
@@ -228,9 +236,10 @@ class Likelihood:
         return log_q, self.by_group @ (np.exp(log_q) * self.sample.counted[self.row, None]) + 1
 
 
-def _count_partial_votes(block: VoteBlock) -> NDArray:
-    strengths = block.votes if block.strengths is None else block.strengths
-    return np.bincount(strengths.indices[strengths.data < 1], minlength=strengths.shape[1])
+def _stand_out(counts: NDArray) -> NDArray:
+    """Which rows of a table of counts differ from its totals, by a χ² test at 0.1%."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + TINY
+    return ((counts - expected) ** 2 / expected).sum(axis=1) > chdtri(counts.shape[1] - 1, 0.001)
 
 
 def _sample(chance: NDArray, block: VoteBlock) -> VoteBlock:

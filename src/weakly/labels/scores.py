@@ -5,8 +5,8 @@ names; that form stays small at thousands of classes. Scores are laid out classe
 NumPy is slow at reducing over a short last axis.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,9 @@ class Scorer(NamedTuple):
     weights: NDArray
     intercept: NDArray
     uncovered: NDArray | None = None  # the scores of a row with no vote, if not the intercept
-    pool: Callable[[sparse.csr_array, sparse.csr_array], NDArray] | None = None  # adds strengths
+    # Functions of the votes and their strengths, if some have any.
+    grading: Any = None  # gives the votes, each with a factor on its weight
+    pool: Any = None  # gives scores to add
 
     def times(self, factor: float) -> "Scorer":
         return Scorer(self.label, factor * self.weights, factor * self.intercept)
@@ -56,7 +58,10 @@ class Scorer(NamedTuple):
     def __call__(
         self, votes: sparse.csr_array, strengths: sparse.csr_array | None = None
     ) -> NDArray:
-        k, weights = len(self.intercept), self.weights
+        k, weights, plain = len(self.intercept), self.weights, votes
+        strengths = votes if strengths is None else strengths
+        if self.grading is not None:
+            votes = self.grading(votes, strengths)
         if weights.ndim == 1 and k > _FEW_CLASSES:
             cells = own_cells(votes, self.label)
             scores = np.bincount(cells, weights[votes.indices] * votes.data, k * votes.shape[0])
@@ -70,7 +75,7 @@ class Scorer(NamedTuple):
                     row[:] = votes @ column
         scores += self.intercept[:, None]
         if self.pool is not None:
-            scores += self.pool(votes, votes if strengths is None else strengths)
+            scores += self.pool(plain, strengths)
         if self.uncovered is not None:
             scores[:, np.flatnonzero(np.diff(votes.indptr) == 0)] = self.uncovered[:, None]
         return scores

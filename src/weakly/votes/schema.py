@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from weakly.storage import stored
 
@@ -78,6 +79,13 @@ class VoteSchema:
         silent = self.silent_classes(counts)
         # A vote against one class speaks for all the others.
         return silent[0] if len(silent) == 1 and not self.simplified().against.any() else None
+
+    @property
+    def membership(self) -> sparse.csr_array:
+        """Rules × columns: ones where the column is the rule's."""
+        indptr = np.searchsorted(self.rule, np.arange(len(self.names) + 1))
+        parts = np.ones(len(self)), np.arange(len(self)), indptr
+        return sparse.csr_array(parts, (len(self.names), len(self)))
 
     def by_rule(self, values: NDArray) -> NDArray:
         """Per rule, the sum of its columns' values."""

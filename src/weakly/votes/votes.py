@@ -35,7 +35,8 @@ class Votes:
         Ones, rows by the schema's columns. A rule casts at most one vote a row; a voter with
         probabilities casts it for its likeliest class.
     strengths : scipy.sparse.csr_array
-        The same shape: the probability that a voter gives each class, and 1 for a plain vote.
+        The same shape: the probability that a voter gives each class, and 1 for a plain vote. A
+        graded vote has one strength, above 0 and up to 1, in its own column.
     """
 
     def __init__(
@@ -217,13 +218,10 @@ class Votes:
     def of_rule(self, name: str) -> "Votes":
         """The votes of one rule alone."""
         own = np.flatnonzero(self.schema.rule == self.names.index(name))
-        said = {
-            "rule": 0 * own,
-            "label": self.schema.label[own],
-            "against": self.schema.against[own],
-        }
-        precision = {rule: p for rule, p in self.schema.precision.items() if rule == name}
-        schema = replace(self.schema, names=[name], precision=precision, **said)
+        label, against = self.schema.label[own], self.schema.against[own]
+        stated = {rule: value for rule, value in self.schema.precision.items() if rule == name}
+        hints = stated, self.schema.otherwise
+        schema = VoteSchema([name], self.classes, 0 * own, label, against, *hints)
         strengths = self.strengths[:, own] if self.has_probabilities else None
         soft = strengths is not None and (strengths.data < 1).any()
         return Votes(self.matrix[:, own], schema, self.items, strengths if soft else None)
