@@ -2,6 +2,8 @@
 
 import copy
 import re
+from datetime import timedelta
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -154,3 +156,12 @@ def test_snorkels_functions_get_a_pandas_row_of_their_own():
     ]
     expected = TABLE.to_pandas().apply(lambda x: [int(f(x.copy())) for f in functions], axis=1)
     assert wk.Rules(functions, CLASSES).apply(TABLE).to_matrix().tolist() == expected.tolist()
+
+
+def test_a_function_reads_cells_of_any_type():
+    cells = [[[1], None], {"a": ["x"]}, b"x", Decimal("1.5"), timedelta(1), object(), None]
+    for cell in cells:
+        table = pl.DataFrame({"x": [cell, cell], "n": [1, 2]})
+        assert votes(lambda row: "spam" if row.n > 1 else None, table) == [-1, 0]
+    assert votes(lambda row: row.x.year and "spam", table) == [-1, -1]
+    assert votes(lambda row: "spam", table.clear()) == []

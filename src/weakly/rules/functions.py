@@ -106,7 +106,7 @@ class RowFunction(Function):
                 raise WeaklyError(f"it raised {what} on row {place + 1}.") from error
 
     def _called(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Any]:
-        schema = rows.schema
+        schema = row.types_of(rows)
         return (row.call(self.code, cells, schema) for cells in rows.iter_rows(named=True))
 
 
@@ -131,7 +131,7 @@ class LabelingFunction(RowFunction):
                 if not any(value is None for value in cells.values()):
                     raise
                 # Only our own row can tell whether a missing cell was to blame.
-                yield row.call(self.code, cells, rows.schema)
+                yield row.call(self.code, cells, row.types_of(rows))
 
     def _class_at(self, result: Any) -> Any:
         is_number = isinstance(result, int | float | np.number | np.bool_)

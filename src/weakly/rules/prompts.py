@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ from weakly.tables import Block, Table
 from weakly.tables.view import View
 
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
+_MOST_SLOTS = 200
 
 
 @stored("Answers", "model", "hashes", "probabilities", "left_rows_out")
@@ -61,7 +62,10 @@ class Prompt(Voter):
         self.name, self.template = keys["name"], text_at(keys, "prompt")
         if not self.template.strip():
             raise WeaklyError("the prompt is blank.")
-        self.slots = sorted({slot.strip() for slot in _SLOT.findall(self.template) if slot})
+        slots = [slot.strip() for slot in _SLOT.findall(self.template) if slot]
+        if len(slots) > _MOST_SLOTS:
+            raise WeaklyError(f"the prompt has too many slots: the limit is {_MOST_SLOTS}.")
+        self.slots = sorted(set(slots))
         self.appended = None  # the column that follows a prompt with no slot
         if not self.slots:
             if keys.get("column") is None:
@@ -129,9 +133,10 @@ class Prompt(Voter):
             raise WeaklyError("its stored answers don't fit its prompt.")
         self.answers = answers
 
-    def plan(self, table: Table, llm: LanguageModel) -> Plan:
+    def plan(self, table: Table, view: View, llm: LanguageModel) -> Plan:
         """Choose the rows, and find the answers that are at hand. No call is made."""
-        view = table.view(self.columns or {})
+        typed = {column.name: column for column in view.columns}
+        view = replace(view, columns=[typed[slot] for slot in self.slots])
         pool = table.blocks.sum(partial(_pool, view, llm.rows))
         chosen = pool.choose(llm.rows)
         is_same_model = llm.model is None or self.answers.model == _digest(llm.model)
@@ -210,9 +215,13 @@ def _pool(view: View, budget: int, block: Block) -> Pool:
 
 
 def _as_text(cells: Cells) -> pl.Series:
-    """A number reads the same whether its column holds whole numbers or fractions."""
-    texts = cells.texts
-    return texts.str.strip_suffix(".0") if cells.typed.dtype.is_float() else texts
+    """As a person would write them, and the same whichever type of their kind holds them."""
+    values = cells.values
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("polars")
+    if values.dtype == pl.Datetime:
+        return values.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
+    return cells.texts.str.strip_suffix(".0") if values.dtype.is_float() else cells.texts
 
 
 def _digest(model: str) -> str:

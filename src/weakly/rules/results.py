@@ -33,7 +33,7 @@ class ResultReader:
                 if code in (None, UNKNOWN):
                     raise not_a_class(name, row, self.classes)
             return self._probabilities(list(result.values()), named, row) if result else UNKNOWN
-        if isinstance(result, list | tuple) or getattr(result, "ndim", 0):
+        if isinstance(result, list | tuple) or getattr(result, "shape", ()) != ():
             if len(result) == self.k:
                 return self._probabilities(as_list(result), range(self.k), row)
         elif (code := self.find(result)) is not None:

@@ -51,6 +51,11 @@ def _note(*names: str) -> None:
     _nulls_read.get(set()).update(names)
 
 
+def types_of(rows: pl.DataFrame) -> dict[str, Any]:
+    """A column with no value may have been given any type, and so has none here."""
+    return {each.name: each.dtype if each.count() else pl.Null for each in rows}
+
+
 def call(function: Callable[[Row], Any], cells: dict[str, Any], schema: Mapping[str, Any]) -> Any:
     """The function's result, or None if it tripped over a missing cell."""
     if not any(value is None for value in cells.values()):
@@ -70,5 +75,5 @@ def _explains(error: Exception, dtype: pl.DataType) -> bool:
     """Whether a None in place of a cell of this type could have caused the error."""
     if isinstance(error, AttributeError) and error.name and "NoneType" in str(error):
         # Text has no `.group`, so that None came from a search that found nothing.
-        return dtype == pl.Object or hasattr(dtype.to_python(), error.name)
+        return dtype in (pl.Object, pl.Null) or hasattr(dtype.to_python(), error.name)
     return "NoneType" in str(error)

@@ -64,10 +64,9 @@ def _representatives(texts: pl.Series, copies: NDArray, count: int) -> list[int]
     """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    words = simplified(texts).str.extract_all(TOKEN).list.concat(pl.lit("")).to_list()
-    vectors = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32).fit_transform(
-        words
-    )
+    words = simplified(texts).str.extract_all(TOKEN).to_list()
+    tfidf = TfidfVectorizer(analyzer=lambda each: each or [""], sublinear_tf=True, dtype=np.float32)
+    vectors = tfidf.fit_transform(words)
     cosines = (vectors @ vectors.T).toarray()
     nearest = np.zeros(len(texts), np.float32)
     bounds = [(-np.inf, row) for row in range(len(texts))]

@@ -226,16 +226,15 @@ class Rules:
         return {name: voter for name, voter in self.voters.items() if isinstance(voter, Prompt)}
 
     def _plans(self, table: Table) -> dict[str, prompts.Plan]:
-        plans = {}
+        plans, view = {}, self._view(table)  # so no call is spent before a column is found missing
         for name, prompt in self._prompts.items():
             with blaming(f"Rule {name!r}"):
-                plans[name] = prompt.plan(table, self.llm)
+                plans[name] = prompt.plan(table, view, self.llm)
         return plans
 
     def _ask(self, table: Table, llm: LanguageModel) -> None:
         if not self._prompts:
             return
-        self._view(table)  # so that no call is spent before a misspelt column is found
         plans = self._plans(table)
         prompts.announce(plans, llm)
         for name, plan in plans.items():

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
+import numpy as np
+
 from weakly.embeddings import Embedder, load_embedder
 from weakly.errors import WeaklyError
 from weakly.rules.cells import Frame
@@ -36,7 +38,9 @@ class SimilarTo(Voter):
 
     def vote(self, frame: Frame) -> VoteColumn:
         embed = self.embedder or load_embedder()
-        cosines = (embed(frame[self.column].texts) @ embed(self.examples).T).max(axis=1)
+        vectors, cosines = embed(frame[self.column].texts), np.zeros(frame.height, np.float32)
+        for example in embed(self.examples):
+            np.maximum(cosines, vectors @ example, out=cosines)
         return VoteColumn.graded(
             self.says[0], (cosines.clip(max=1) - self.least) / (1 - self.least)
         )

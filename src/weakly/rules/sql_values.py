@@ -146,18 +146,13 @@ def calculated(sign: str, left: Value, right: Value) -> Value:
 
 def _arithmetic(sign: str, left: Value, right: Value) -> pl.Expr:
     a, b = left.expr, right.expr
-    if left.kind == right.kind == "number":
-        a, b = _widened(a), _widened(b)
+    if left.kind == right.kind == "number" and sign in "+-*":
+        a = a + pl.lit(0, pl.Int128)  # whole numbers get a sign and room to grow; fractions stay
     if sign in "/%":  # 0 / 0 would be NaN, which Polars ranks above all
         b = pl.when(b != (0 if right.kind == "number" else timedelta())).then(b)
     if sign == "%":  # in SQL a remainder has the sign of what was divided
         return a.sign() * (a.abs() % b.abs())
     return _OPERATORS[sign](a, b)
-
-
-def _widened(numbers: pl.Expr) -> pl.Expr:
-    """Whole numbers with a sign and room to grow, and fractions as they are."""
-    return numbers + pl.lit(0, pl.Int128)
 
 
 def called(name: str, arguments: Sequence[Value]) -> Value:
