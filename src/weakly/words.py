@@ -11,6 +11,9 @@ TOKEN = rf"{LETTER}+|[^\s\p{{Cf}}]"
 # Unicode's default-ignorable characters: soft hyphens, joiners, direction marks and the like.
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _ZERO_WIDTH_SPACE = "\u200b"
+_FOLDED = (
+    pl.first().str.to_lowercase().str.replace_many({"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"})
+)
 
 
 def normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
@@ -24,8 +27,7 @@ def normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
 
 def simplified(texts: pl.Series) -> pl.Series:
     """Text without the differences that a reader ignores: case, composition, curly quotes."""
-    lower = normalized(texts, "NFKC").str.to_lowercase()
-    return lower.str.replace_many({"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"})
+    return normalized(texts, "NFKC").to_frame().select(_FOLDED).to_series()
 
 
 def visible(texts: pl.Series) -> pl.Series:

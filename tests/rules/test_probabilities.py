@@ -94,7 +94,6 @@ def test_columns_of_probabilities_are_no_features(messages):
     assert model.score(messages.select("text"), messages["truth"]) > 0.95
 
 
-@pytest.mark.xfail(reason="the label model does not read graded votes yet")
 def test_similar_text_votes_the_more_strongly_the_closer_it_is(embedder):
     examples = ["I want my money back", "The app crashes"]
     texts = [
@@ -113,7 +112,6 @@ def test_similar_text_votes_the_more_strongly_the_closer_it_is(embedder):
     assert strengths(strict, {"text": texts})[1] == 0
 
 
-@pytest.mark.xfail(reason="the label model does not read graded votes yet")
 def test_the_closer_of_two_rules_wins(embedder):
     texts = ["My card was stolen", "My card has not arrived yet"]
     rules = [wk.rule(name=c, label=c, similar_to=text) for c, text in zip("ab", texts, strict=True)]

@@ -17,7 +17,6 @@ from weakly.names import UNKNOWN
 from weakly.votes import Votes
 from weakly.votes.codes import read_cast
 
-GRADED = False
 _SLACK = 0.05  # by which rounded probabilities may miss a sum of 1
 
 
@@ -125,7 +124,7 @@ def _from_codes(
     matrix, schema = read_cast(
         codes.indptr, codes.indices, codes.data, list(columns), classes, declared
     )
-    if not GRADED or all(each.strengths is None for each in columns.values()):
+    if all(each.strengths is None for each in columns.values()):
         return Votes(matrix, schema)
     data = by_row([each.weights for each in columns.values()]).data
     strengths = sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
