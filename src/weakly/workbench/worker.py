@@ -29,7 +29,7 @@ from weakly.workbench.jobs import Job, Request
 from weakly.workbench.sources import Sources
 from weakly.workbench.voting import LoneRule, is_slow
 
-_ROWS_TO_LABEL, _SUGGESTIONS = 30, 6
+_ROWS_TO_LABEL, _LABELS_A_BATCH, _SUGGESTIONS = 30, 10, 6
 
 
 class Superseded(BaseException):
@@ -39,10 +39,12 @@ class Superseded(BaseException):
 class Worker:
     def __init__(self, sources: Sources, send: Callable[[Any], None]) -> None:
         self.sources, self.table, self.send = sources, sources.table, send
+        # No warm start: it saves under half the time, and its figures would not be the command's.
         self.model = WeakClassifier(
             id_column=sources.id_column, embeddings=sources.embedding_model or False
         )
         self.job: Job | None = None  # of the model
+        self.queued_at: tuple[Job, int] | None = None
         self.opinion: jobs.Opinion | None = None
         self.document: dict[str, Any] | None = None  # of the model's rules
         self.replies: dict[LoneRule, Any] = {}  # to prompts, in case the disk cache is off
@@ -54,7 +56,7 @@ class Worker:
             self._take_rules(job.document)
             self.opinion = self._fit(job)
             self.data = EvaluationData(self.model, self.table, self._column_of(job.answers))
-            self.job, self.is_queued = job, False
+            self.job = job
             self.scored: dict[int, str] | None = None
             self.suggested: list[str] | None = None
         if request.sample != self.scored:
@@ -63,11 +65,12 @@ class Worker:
         if request.rejected not in (None, self.suggested):
             self._suggest(job, request.rejected or [])
             self.suggested = request.rejected
-        if not self.is_queued:
+        stage = job.recipe, len(job.answers) // _LABELS_A_BATCH
+        if stage != self.queued_at:  # this takes as long as a fit, so not after every label
             with suppress(WeaklyError):  # no row is left
                 rows = rows_to_label(self.data, _ROWS_TO_LABEL)["rows"]
                 self.send(jobs.RowsToLabel(job, {each["index"]: each["reason"] for each in rows}))
-            self.is_queued = True
+            self.queued_at = stage
 
     def _take_rules(self, document: dict[str, Any] | None) -> None:
         """Make the prompts' calls, once, and send the votes that the server can't wait for."""
