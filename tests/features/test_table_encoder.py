@@ -58,7 +58,7 @@ def test_the_order_of_columns_changes_nothing(messages):
     random = np.random.default_rng(0)
     x = random.integers(4, size=(600, 12))
     table = pl.DataFrame(x).with_columns(messages["text"], twin=x[:, 0])
-    y = (x[:, 0] > 1) ^ (x[:, 1] > 1)
+    y = (x[:, 0] > 1) & (x[:, 1] != 1)
     for names in (table.columns, table.drop("text").columns):
         one, other = (wk.WeakClassifier().fit(table[each], y) for each in (names, names[::-1]))
         assert list(other.columns_) == names[::-1]
@@ -73,6 +73,7 @@ def test_phrases_that_rules_search_are_text_however_few_they_are():
         assert wk.WeakClassifier(rules).fit(table).columns_ == {"note": "text", "plan": "category"}
 
 
+@pytest.mark.filterwarnings("ignore:Column 'region' has changed")
 def test_a_level_spelt_as_missing_means_the_same_from_a_file_and_a_frame(tmp_path):
     table = pl.DataFrame({"region": ["NA", "EU", "AS", "EU"] * 30, "z": [0.5, 1.5, 2.5] * 40})
     table.write_csv(path := tmp_path / "t.csv")

@@ -76,6 +76,13 @@ def test_class_weights_by_name_are_scikit_learns():
         wk.SoftLabelClassifier(LogisticRegression(class_weight={"bugs": 2})).fit(X, NAMES[CODES])
 
 
+def test_the_fit_tells_an_end_model_the_names_of_the_classes():
+    end_model = LogisticRegression(class_weight={"other": 50})
+    with pytest.warns(wk.WeaklyWarning, match="predicts 'other' on every row"):
+        model = wk.WeakClassifier(end_model=end_model).fit(X, NAMES[CODES])
+    assert model.predict_proba(X)[:, list(model.classes_).index("other")].min() > 0.9
+
+
 def test_xgboost_learns_when_a_class_has_no_row():
     xgboost = pytest.importorskip("xgboost")
     codes = 2 * (X[:, 0] > 0)
