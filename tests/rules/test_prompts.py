@@ -199,6 +199,7 @@ def test_a_saved_model_asks_only_when_told_to(server, files, messages, weakly, m
     flags = ["--llm-url", server.url, "--llm-model", "small", "--llm-rows"]
     fit = weakly("fit", data, "--rules", rules_file, "--ignore", "truth", "-o", model, *flags, 40)
     assert (fit.code, len(server.requests)) == (0, 40)
+    assert "cover only" not in fit.err
     assert wk.load(model).score(messages, messages["truth"]) > 0.9
     assert wk.load(model).rules.llm.url is None
 

@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 from uuid import uuid4
 
 import polars as pl
+from numpy.typing import NDArray
 
+from weakly.embeddings import Embedder
 from weakly.errors import WeaklyError
 from weakly.rules.alphabet import Alphabet
 from weakly.tables import kind_of
@@ -25,6 +27,7 @@ class Cells:
     """One column of a block. Each form of it is made when a rule first needs it."""
 
     typed: pl.Series
+    _vectors: dict[bytes, NDArray] = field(default_factory=dict)
 
     @cached_property
     def values(self) -> pl.Series:
@@ -61,6 +64,11 @@ class Cells:
     def for_keywords(self) -> Searchable:
         texts = for_keywords(self.texts)
         return Searchable(texts, Alphabet.of(texts))
+
+    def vectors(self, embedder: Embedder) -> NDArray:
+        if (model := embedder.probe.tobytes()) not in self._vectors:
+            self._vectors[model] = embedder(self.texts)
+        return self._vectors[model]
 
 
 @dataclass(frozen=True)

@@ -216,10 +216,22 @@ class Rules:
                 r.name: r.keys["precision"] for r in self.definitions if "precision" in r.keys
             },
             otherwise=self.otherwise,
-            default=None
-            if self.descriptions
-            else default_class(self.voters.values(), self.classes, self.otherwise),
+            default=self._default,
         )
+
+    @property
+    def votes_on_a_sample(self) -> bool:
+        """Whether a prompt put a class to each row of a sample, and left the other rows out."""
+        return any(
+            prompt.answers.left_rows_out and (not prompt.says or self._default is not None)
+            for prompt in self._prompts.values()
+        )
+
+    @property
+    def _default(self) -> int | None:
+        if self.descriptions:  # they judge the rows with no vote
+            return None
+        return default_class(self.voters.values(), self.classes, self.otherwise)
 
     @property
     def _prompts(self) -> dict[str, Prompt]:

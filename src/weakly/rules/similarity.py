@@ -38,7 +38,7 @@ class SimilarTo(Voter):
 
     def vote(self, frame: Frame) -> VoteColumn:
         embed = self.embedder or load_embedder()
-        vectors, cosines = embed(frame[self.column].texts), np.zeros(frame.height, np.float32)
+        vectors, cosines = frame[self.column].vectors(embed), np.zeros(frame.height, np.float32)
         for example in embed(self.examples):
             np.maximum(cosines, vectors @ example, out=cosines)
         return VoteColumn.graded(

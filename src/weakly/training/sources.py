@@ -50,7 +50,7 @@ def combine(settings: Any, data: TrainingData, sample: Sample, seed: int) -> Com
     if voted or descriptions:
         progress.begin("Labelling rows")
         soft = propagate(soft, sample, voted and voted.voting, descriptions, balance)
-        if voted and descriptions is None:
+        if voted and descriptions is None and not (rules and rules.votes_on_a_sample):
             doubt = checks.doubt_of_shares(voted.voting, sample, data.classes)
 
     list_share = None
