@@ -5,10 +5,10 @@ precision: A set is fitted on at most 4,000 rows, with its votes or 100 known po
     rows. With more than two classes, that is the accuracy on the decided rows. A set is in reach
     in a draw if some cut that takes 2% of those rows gives 0.8, and in play if taking all of them
     does not. "Counted" is the lowest cut at which 80% of the out-of-fold labels are right.
-drift: The share of fresh batches, from rows that the fit never saw, that get any warning. Then one
-    column at a time is spoilt in 300 such rows: the share of spoilt columns that are named.
-labels: The set's metric for `soft_labels` on all the fitted rows, from votes and no true label,
-    against the label model alone; then the accuracy of the more confident half.
+drift: The share of fresh batches, from rows that the fit never saw, that get any warning. Then each
+    of the first six columns is spoilt in 300 such rows: the share that are named, and alone.
+labels: The set's metric for `soft_labels` on the fitted rows that have no given label, against
+    the label model alone, with the same labels; then the accuracy of the more confident half.
 speed: CPU time of the profile and the check, and of three reasons for each row.
 """
 
@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from common import brier, load_rules_set, print_table, score
+from common import RulesSet, brier, load_rules_set, print_table, score
 
 import weakly as wk
 from weakly import drift
@@ -126,7 +126,7 @@ def drifts(data: Path, draws: int) -> None:
         ]
         alarms.append([[bool(profile.changes(batch)) for batch in same] for same in batches])
         found = []
-        for name, treatment in list(encoder.treatments.items())[:12]:
+        for name, treatment in list(encoder.treatments.items())[:6]:
             for way, change in spoilt(name, treatment).items():
                 table = encoder.open(each.new[:300].with_columns(change))
                 changes = drift.check(profile, encoder, table)
@@ -138,22 +138,30 @@ def drifts(data: Path, draws: int) -> None:
     print(f"False alarms: {np.sum(alarms)} of {np.size(alarms):,} batches. Named: {ways}.\n")
 
 
+def labelling(each: RulesSet, n_labels: int) -> list[float]:
+    table, votes = each.train.select(each.features), each.votes
+    is_given = np.random.default_rng(0).permutation(len(table)) < n_labels
+    y = np.where(is_given, each.truth.astype(object), None) if n_labels else None
+    model, truth = wk.WeakClassifier().fit(table, y, votes=votes), each.truth[~is_given]
+    alone = wk.LabelModel().fit(votes, y).predict_proba(votes)[~is_given]
+    ours = wk.soft_labels(model, table, votes=votes).select("^p_.*$").to_numpy()[~is_given]
+    is_right, confidence = ours.argmax(axis=1) == truth, ours.max(axis=1)
+    return [
+        *(score(each.metric, truth, proba) for proba in (alone, ours)),
+        *(100 * brier(truth, proba) for proba in (alone, ours)),
+        100 * is_right.mean(),
+        100 * is_right[confidence >= np.median(confidence)].mean(),
+    ]
+
+
 def labels(data: Path, _: int) -> None:
-    rows = []
-    for name in [*WITH_RULES, "claude9", "sms_llm", "youtube_llm"]:
-        each = load_rules_set(data / "rules" / name)
-        each = each._replace(train=each.train.sample(min(ROWS, len(each.train)), seed=0))
-        table, votes, truth = each.train.select(each.features), each.votes, each.truth
-        model = wk.WeakClassifier().fit(table, votes=votes)
-        alone = wk.LabelModel().fit(votes).predict_proba(votes)
-        ours = wk.soft_labels(model, table, votes=votes).select("^p_.*$").to_numpy()
-        is_right, confidence = ours.argmax(axis=1) == truth, ours.max(axis=1)
-        scores = [score(each.metric, truth, proba) for proba in (alone, ours)]
-        errors = [100 * brier(truth, proba) for proba in (alone, ours)]
-        halves = is_right.mean(), is_right[confidence >= np.median(confidence)].mean()
-        rows.append([name, *scores, *errors, *100 * np.array(halves)])
-    header = ["labels", "label model", "with `--model`", "Brier × 100: label model", "`--model`"]
-    print_table([*header, "accuracy", "of the surer half"], rows, mean=True)
+    names = [*WITH_RULES, "claude9", "sms_llm", "youtube_llm"]
+    sets = [load_rules_set(data / "rules" / name) for name in names]
+    sets = [s._replace(train=s.train.sample(min(ROWS, len(s.train)), seed=0)) for s in sets]
+    header = ["label model", "`--model`", "Brier × 100: label model", "`--model`", "accuracy"]
+    for n_labels in (0, 100):
+        rows = [[each.name, *labelling(each, n_labels)] for each in sets]
+        print_table([f"{n_labels} true labels", *header, "of the surer half"], rows, mean=True)
 
 
 def milliseconds(work: Callable[[], object], repeats: int = 1) -> float:

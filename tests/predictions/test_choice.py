@@ -63,11 +63,21 @@ def test_fitted_labels_count_by_their_out_of_fold_scores(labelled, customers):
 
 
 def test_known_positives_give_an_upper_bound_and_new_estimates(listed, prospects):
-    model = listed.with_decision(min_precision=0.9)
-    assert model.decision_["basis"] == "known positives"
-    assert model.decision_["at_most"] == (listed.fit_summary_.prior_kind == "at most")
+    with pytest.warns(wk.WeaklyWarning, match="may be far lower"):
+        model = listed.with_decision(min_precision=0.9)
+    assert model.decision_["basis"] == "known positives" and model.decision_["at_most"]
+    assert model.decision_["precision"] == pytest.approx(model.estimates_["precision"])
     assert precision(model, prospects) > precision(listed, prospects)
     assert model.estimates_["recall"] < listed.estimates_["recall"]
+
+
+def test_a_given_share_of_positives_makes_the_bound_an_estimate(customers, prospects):
+    buys = (customers["truth"] == "buys").to_numpy()
+    model = wk.WeakClassifier(pos_label="buys", prior=buys.mean(), ignore="truth")
+    model.fit(customers, positives=buys & (np.arange(1000) % 2 == 0))
+    model = model.with_decision(min_precision=0.7)
+    assert not model.decision_["at_most"]
+    assert precision(model, prospects) == pytest.approx(model.decision_["precision"], abs=0.08)
 
 
 def test_rules_alone_are_said_to_be_unchecked(router):

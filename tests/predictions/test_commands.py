@@ -1,4 +1,5 @@
 import json
+import re
 
 import polars as pl
 import pytest
@@ -74,3 +75,17 @@ def test_refusals_write_nothing(weakly, tmp_path, arguments, message):
     said = weakly("predict", "model", "new.csv", "-o", "a.csv", *arguments)
     assert said.code == 1 and message in said.err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "new.csv"]
+
+
+def test_the_web_service_of_the_docs(examples, listed, customers):
+    from starlette.testclient import TestClient
+
+    page = (examples.parent / "docs/decisions.md").read_text("utf-8")
+    (code,) = re.findall(r"```python\n(from starlette.*?)```", page, re.S)
+    assert len([line for line in code.splitlines() if line]) == 10
+    listed.save("strict.weakly")
+    exec(code.replace("p_saver", "p_buys"), service := {})
+    client, rows = TestClient(service["app"]), customers[:2]
+    answer = client.post("/", json=rows.to_dicts()).json()
+    assert [each["predicted"] for each in answer] == listed.predict(rows).tolist()
+    assert client.post("/", json=[{"size": 1}]).status_code == 400

@@ -27,7 +27,7 @@ from weakly.training.known_rows import KnownRows, Source
 from weakly.training.rows import Rows
 from weakly.votes import Evidence
 
-CLASSIFIER_WEIGHT = 0.5  # in the geometric mean with the label model, on a row with a vote
+HALVING_LABELS = 100  # this many halve the label model's weight, as the classifier gains more
 LEAST_UNLISTED = 0.05  # of a class: no list is taken to be complete
 
 
@@ -200,7 +200,8 @@ def _guessed(model: FittedModel, rows: Rows) -> _Guessed:
     proba, entries = np.empty((0, len(model.classes))), np.full(len(rows.y), -1)
     if len(rows.y):
         X = predictor.encoder(rows.features)
-        proba = with_votes(predictor.probabilities(X), model.summary.label_model, rows)
+        weight = 0.5 / (1 + model.summary.counts.labelled / HALVING_LABELS)
+        proba = with_votes(predictor.probabilities(X), model.summary.label_model, rows, weight)
         if len(known.labels):  # a version 1 file holds none
             entries = known.find(hashes_of(predictor.encoder, X), rows.place)
     return _Guessed(proba, rows.covered, rows.y, entries, rows.place)
@@ -224,12 +225,13 @@ def _settled(classes: NDArray, known: KnownRows, unlisted: NDArray, block: _Gues
     return _Labels(classes[proba.argmax(axis=1)], proba, block.covered, given)
 
 
-def with_votes(proba: NDArray, label_model: Any, rows: Rows) -> NDArray:
+def with_votes(proba: NDArray, label_model: Any, rows: Rows, weight: float = 0.5) -> NDArray:
+    """On rows with a vote, the geometric mean with the label model, which has this `weight`."""
     if rows.votes is None or not (covered := rows.covered).any():
         return proba
     by_votes = np.log(np.clip(label_model.predict_proba(rows.votes[covered]), 1e-4, 1))
     by_features = np.log(proba[covered].clip(1e-4))
-    proba[covered] = softmax(by_votes + CLASSIFIER_WEIGHT * (by_features - by_votes), axis=1)
+    proba[covered] = softmax(weight * by_votes + (1 - weight) * by_features, axis=1)
     return proba
 
 

@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weakly.decision import Choice, Decision
 from weakly.errors import WeaklyError, warn
-from weakly.predictions.precision import Curve, precision_curve
+from weakly.predictions.precision import Curve, curve_from_positives, precision_curve
 from weakly.predictions.scores import Scores, scores_of_fit, scores_of_table
 from weakly.predictions.target import required, target_class
 from weakly.predictor import Predictor
 from weakly.training.estimates import estimates_under
 from weakly.training.summary import FitSummary
 
-MARGIN = 1 / 3  # standard errors above the wanted precision, since falling short is the worse miss
+MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss
 _LEAST_RECALL = 0.05  # a cut that finds less is too far out to be judged
 
 
@@ -86,56 +87,68 @@ def choose(predictor: Predictor, summary: FitSummary, request: Request, X: Any, 
         rule = "costs" if request.threshold is None else "threshold"
     scores = scores_of_fit(summary) if X is None else scores_of_table(predictor, summary, X, y)
     if request.min_precision is not None:
-        cut = _lowest_cut(_curve(decision, target, scores), request.min_precision, name)
-        rule = "min_precision"
+        estimate = _estimate(summary, decision, target, name, scores)
+        cut, rule = _lowest_cut(estimate, request.min_precision, name), "min_precision"
         if target is None:
             decision = replace(decision, min_confidence=max(cut, request.min_confidence or 0))
         else:
             decision = decision.with_threshold(target, cut)
-        if _basis(summary, scores) == "probabilities":
-            warn(
-                "No true label has checked this precision, and it may be far off. Label 200 random "
-                "rows, and give them to the fit or here (--labels)."
-            )
     if target is not None and decision.threshold_for(target) is None:
         target = name = None  # it has no cut of its own, so the figures are about all classes
-    basis = _basis(summary, scores)
+    estimate = _estimate(summary, decision, target, name, scores)
     choice: Choice = {
         "rule": rule,
         "class": name,
         "threshold": None if target is None else decision.threshold_for(target),
         "min_confidence": decision.min_confidence,
-        "basis": basis,
+        "basis": estimate.basis,
         "labels": len(scores.truth),
-        "at_most": basis == "known positives" and summary.prior_kind == "at most",
+        "at_most": estimate.is_bound,
         "decided": None,
         "share": None,
         "precision": None,
         "precision_interval": None,
         "recall": None,
     }
-    _add_figures(choice, decision, target, scores)
+    _add_figures(choice, estimate, decision, target)
     return replace(decision, choice=choice)
 
 
-def _basis(summary: FitSummary, scores: Scores) -> str:
-    if len(scores.truth):
-        return "labels"
-    return "probabilities" if summary.prior is None else "known positives"
+class _Estimate(NamedTuple):
+    basis: str
+    random: NDArray  # the probabilities of the rows that the curve is about
+    curve: Curve | None  # None if there are no such rows
+    is_bound: bool = False
 
 
-def _curve(decision: Decision, target: int | None, scores: Scores) -> Curve:
-    """Over the target's probability or, with no target, over the confidence in any class."""
-    random, labelled, truth = scores
+def _estimate(
+    summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: Scores
+) -> _Estimate:
+    """By the target's probability or, with no target, by the confidence in any class."""
+    (random, labelled, truth), weights, table = scores, summary.recall_weights, summary.table_proba
+    is_listed = name == summary.pos_label and not len(truth)
+    if is_listed and summary.prior and weights is not None and table is not None:
+        known = summary.known.proba[:, target]
+        curve = curve_from_positives(table[:, target], known, weights, summary.prior)
+        return _Estimate("known positives", table, curve, summary.prior_kind == "at most")
+    basis = "labels" if len(truth) else "probabilities"
     if not len(random):
-        raise WeaklyError("There are no rows to choose a cut on. Pass a table as `X`.")
+        return _Estimate(basis, random, None)
     if target is None:
-        is_right = decision(labelled) == truth
-        return precision_curve(decision.confidence(random), decision.confidence(labelled), is_right)
-    return precision_curve(random[:, target], labelled[:, target], truth == target)
+        ranked = decision.confidence(random), decision.confidence(labelled)
+        return _Estimate(basis, random, precision_curve(*ranked, decision(labelled) == truth))
+    curve = precision_curve(random[:, target], labelled[:, target], truth == target)
+    return _Estimate(basis, random, curve)
 
 
-def _lowest_cut(curve: Curve, wanted: float, name: Any) -> float:
+def _lowest_cut(estimate: _Estimate, wanted: float, name: Any) -> float:
+    if (curve := estimate.curve) is None:
+        raise WeaklyError("There are no rows to choose a cut on. Pass a table as `X`.")
+    if estimate.is_bound or estimate.basis == "probabilities":
+        warn(
+            "No true label has checked this precision, and it may be far lower. Label 200 random "
+            "rows, and give them to the fit or here (--labels)."
+        )
     sure = np.where(curve.recall >= _LEAST_RECALL, curve.precision - MARGIN * curve.errors, -1)
     if (sure >= wanted).any():
         return float(curve.thresholds[sure >= wanted][-1])
@@ -150,20 +163,21 @@ def _lowest_cut(curve: Curve, wanted: float, name: Any) -> float:
     return float(curve.thresholds[best])
 
 
-def _add_figures(choice: Choice, decision: Decision, target: int | None, scores: Scores) -> None:
+def _add_figures(
+    choice: Choice, estimate: _Estimate, decision: Decision, target: int | None
+) -> None:
     """The share of rows that get the target, or any class, and how many of them are right."""
-    if not len(scores.random):
+    if (curve := estimate.curve) is None:
         return
-    is_taken = decision.decided(scores.random)
+    is_taken = decision.decided(estimate.random)
     choice["decided"] = float(is_taken.mean())
     if target is not None:
-        is_taken &= decision(scores.random) == target
+        is_taken &= decision(estimate.random) == target
     choice["share"] = float(is_taken.mean())
     if not is_taken.any():
         return
-    curve = _curve(decision, target, scores)
-    at = np.abs(curve.shares - is_taken.mean()).argmin()
+    at = int(np.abs(curve.shares - is_taken.mean()).argmin())
     choice["precision"] = float(curve.precision[at])
     choice["recall"] = None if target is None else float(curve.recall[at])
-    if len(scores.truth):
-        choice["precision_interval"] = curve.interval(int(at))
+    if estimate.basis == "labels":
+        choice["precision_interval"] = curve.interval(at)

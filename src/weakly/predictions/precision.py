@@ -53,11 +53,28 @@ def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curv
         chances = expit(logits + basis @ weights)
         slopes = (basis * (chances * (1 - chances))[:, None]).cumsum(axis=0) / rows[:, None]
         errors = np.sqrt((slopes @ covariance * slopes).sum(axis=1))
-    below = np.append(ranked[1:], 0)
-    ends = (ranked > below) | (rows == len(rows))  # tied rows stay together
-    thresholds = np.append((ranked + below)[:-1] / 2, 0)
-    precision = chances.cumsum() / rows
-    return Curve(thresholds[ends], rows[ends] / len(rows), precision[ends], errors[ends])
+    return _at_cuts(ranked, chances.cumsum() / rows, errors)
+
+
+def curve_from_positives(scores: NDArray, known: NDArray, weights: NDArray, prior: float) -> Curve:
+    """With no labels: precision = prior × recall / share, from the scores of `known` positives."""
+    ranked, order = np.sort(scores)[::-1].astype(float), np.argsort(-known)
+    found = np.append(0, weights[order].cumsum(dtype=float))
+    recall = found[np.searchsorted(-known[order], -_thresholds(ranked))] / found[-1]
+    recall[-1], n_known = 1, found[-1] ** 2 / (weights @ weights)
+    per_recall = prior * len(ranked) / np.arange(1, len(ranked) + 1)
+    errors = np.sqrt(recall * (1 - recall) / n_known) * per_recall
+    return _at_cuts(ranked, (recall * per_recall).clip(max=1), errors)
+
+
+def _thresholds(ranked: NDArray) -> NDArray:
+    return np.append((ranked[:-1] + ranked[1:]) / 2, 0)
+
+
+def _at_cuts(ranked: NDArray, precision: NDArray, errors: NDArray) -> Curve:
+    """From figures for the first 1, 2, … rows. Tied rows stay together."""
+    ends = np.flatnonzero(np.append(ranked[:-1] > ranked[1:], True))
+    return Curve(_thresholds(ranked)[ends], (ends + 1) / len(ranked), precision[ends], errors[ends])
 
 
 def _logits(scores: NDArray) -> NDArray:
