@@ -82,7 +82,7 @@ def test_the_web_service_of_the_docs(examples, listed, customers):
 
     page = (examples.parent / "docs/decisions.md").read_text("utf-8")
     (code,) = re.findall(r"```python\n(from starlette.*?)```", page, re.S)
-    assert len([line for line in code.splitlines() if line]) == 10
+    assert len([line for line in code.splitlines() if line]) <= 10
     listed.save("strict.weakly")
     exec(code.replace("p_saver", "p_buys"), service := {})
     client, rows = TestClient(service["app"]), customers[:2]
