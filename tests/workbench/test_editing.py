@@ -163,6 +163,27 @@ def test_a_table_of_numbers_is_searched_and_sorted_as_numbers(start, folder):
     assert [row["cells"][0] for row in found["rows"]] == [["", n, ""] for n in ("9", "20", "100")]
 
 
+def test_columns_of_any_type_are_shown_and_labelled(start, folder):
+    n = pl.int_range(30, eager=True)
+    columns = {
+        "day": n.cast(pl.Date),
+        "at": (n * 10**9).cast(pl.Datetime("ms", "UTC")),
+        "ratio": (n % 3) / (n % 2),
+        "none": [None] * 30,
+        "list": [[each] for each in n],
+        "bytes": [b"\xff"] * 30,
+        "kind": pl.Series(["a", "b", None] * 10, dtype=pl.Categorical),
+    }
+    pl.DataFrame(columns).write_parquet("odd.parquet")
+    (folder / "odd.rules.toml").write_text('classes = ["x", "y"]\n')
+    tab = start("odd.parquet")
+    rows = tab.label("teach", ["x", "y"] * 15, 4)
+    json.dumps(tab("state"), allow_nan=False)
+    for name in columns:
+        found = start("odd.parquet")("search", only="labelled", sort_by=name)["rows"]
+        assert {row["row"] for row in found} == set(rows)
+
+
 def test_a_long_cell_is_cut_around_its_first_match():
     assert pieces("abcdef", [(1, 3), (2, 4)], 10) == ["a", "bc", "", "d", "ef"]
     assert pieces("x" * 50 + "hit" + "y" * 50, [(50, 53)], 8) == ["…xx", "hit", "yyy…"]

@@ -27,7 +27,7 @@ def _steps(
     if unheard:
         yield f"Nothing speaks for {quoted(unheard, 3)} yet.", "Write a rule", "explore/write"
     for rule in rules:
-        # Labelled rows are hard ones, so only a clear majority counts against a rule.
+        # Labelled rows tend to be hard, so only a clear majority counts against a rule.
         if rule.get("labelled") and exact_interval(rule["correct"], rule["labelled"])[1] < 0.5:
             why = f"Most of your labels disagree with the rule {rule['name']!r}."
             yield why, "See those rows", "explore/mistakes"

@@ -65,9 +65,7 @@ def draft_and_its_rows(
     elif lone in session.consent.trials:
         votes = session.consent.trials[lone]
         now = now.with_rule(votes, marker)
-        notes.append(
-            f"Asked about {session.consent.trial_llm.rows:,} varied rows, it votes on these."
-        )
+        notes.append("Of the rows that it was tried on, and their copies, it votes on these.")
     else:
         notes.append("Nothing is sent while you type. You will be asked before any call.")
         return page_of_rows(now, query) | {"preview": preview}

@@ -51,17 +51,19 @@ function searchAnew() {
   search();
 }
 
-let shown, firstShown;
+let shown, corner = [];
 function showRows({ rows, columns, total, page }) {
   if (offset && !rows.length) return searchAnew();
   const seen = JSON.stringify([rows, columns, total, order, state.classes]);
   if (seen === shown) return; // drawing again would drop the user's selection
-  const isNew = firstShown !== rows[0]?.row;
-  [shown, firstShown] = [seen, rows[0]?.row];
+  shown = seen;
+  // A table stays scrolled as it was, unless it now starts with another column or row.
+  const [sameColumn, sameRow] = [columns[0]?.name === corner[0], rows[0]?.row === corner[1]];
+  corner = [columns[0]?.name, rows[0]?.row];
   $("#total").textContent = count(total, "row");
-  const scrollLeft = $("#rows .scroll")?.scrollLeft, scrollTop = isNew ? 0 : $("#rows .scroll")?.scrollTop;
+  const { scrollLeft, scrollTop } = $("#rows .scroll") ?? {};
   fill($("#rows"), rows.length ? rowList(rows, columns, labelField, order) : empty("No row matches", "Try other words, or loosen the filters."));
-  $("#rows .scroll")?.scrollTo(scrollLeft, scrollTop);
+  $("#rows .scroll")?.scrollTo(sameColumn ? scrollLeft : 0, sameRow ? scrollTop : 0);
   const turnTo = (id, text, start) => el("button", {
     id,
     disabled: start < 0 || start >= total,

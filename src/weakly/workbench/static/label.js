@@ -7,7 +7,7 @@ import { number } from "./wording.js";
 
 const SKIPPED = "?", MOST_KEYS = 9;
 const QUEUES = {
-  teach: ["Teach the model", "The rows that would teach the model most. They are hard ones, so they never score it."],
+  teach: ["Teach the model", "The rows that would teach the model most. They are no random sample, so they never score it."],
   score: ["Score the model", "A random sample, only ever used to score the model. Guesses and votes are hidden. Skip as few as you can: a skipped row makes the sample less random."],
   ranking: ["Check the ranking", "The likeliest positives that are not yet known. Each answer teaches the model."],
 };

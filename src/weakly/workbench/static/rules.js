@@ -50,7 +50,7 @@ function item(rule) {
 
 watch((state) => state.rules && [state.rules, state.coverage, state.classes], ({ rules, coverage }) => {
   fill($("#rules"),
-    rules.length > 0 && el("p.note", `They vote on ${percent(coverage)} of the rows.`, rules.some((rule) => rule.labelled) && " “Right” counts your labels, which are on hard rows."),
+    rules.length > 0 && el("p.note", `They vote on ${percent(coverage)} of the rows.`, rules.some((rule) => rule.labelled) && " “Right” counts the labels that teach, which are no random sample."),
     rules.length ? el("ul.cards", rules.map(item)) : empty("No rules yet", "Search for rows of one class, choose that class, and add the search as a rule."),
   );
 });

@@ -15,7 +15,7 @@ export async function ask(action, body = {}) {
     body: JSON.stringify(body),
   }).catch(() => null);
   if (!response || response.status === 403) throw new Error(STOPPED);
-  const answer = await response.json();
+  const answer = await response.json().catch(() => ({ error: "Something went wrong in the workbench. Its terminal says what." }));
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
