@@ -1,7 +1,9 @@
+import warnings
+
 import pytest
 from starlette.testclient import TestClient
 
-from weakly import WeaklyError
+from weakly import WeaklyError, WeaklyWarning
 from weakly.tables import open_table
 from weakly.workbench import session
 from weakly.workbench.jobs import Failed, Request
@@ -38,7 +40,8 @@ class TrainerOnDemand:
 
     def run(self):
         try:
-            self.worker.handle(self.request, self.request.job)
+            with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # as it does
+                self.worker.handle(self.request, self.request.job)
         except WeaklyError as error:
             self.worker.send(Failed(self.request, str(error)))
 

@@ -104,7 +104,7 @@ def test_from_a_bare_table_through_a_kill_to_a_saved_model(
     _, again = launch(data.name, "--separator", ";")
     page.goto(again)
     expect(page.locator("#rules .name")).to_have_text(["prize_winner", "lunch"])
-    assert MARKUP in page.inner_text("#rows")
+    expect(page.locator("#rows")).to_contain_text(MARKUP)
     page.get_by_role("link", name="Model", exact=True).click()
     expect(page.locator("#model")).to_contain_text("Fitted on 2 rules and 5 labels")
     verdict = page.get_by_text("The classifier is right on").inner_text()

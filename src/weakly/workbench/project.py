@@ -34,10 +34,8 @@ class Project:
         self.rows = WorkingRows(table, [at for each in self.sheets.values() for at in each.answers])
         self.rejected_path = rejections.beside(self.files.model)
         self.revision = 0
-        self.classes, self.skipped = (
-            self.rules_file.classes,
-            self.rows.skipped(self.rules_file.classes),
-        )
+        self.classes = self.rules_file.classes
+        self.skipped = self.rows.skipped(self.classes)
         self._changed()
 
     def refresh(self) -> None:
@@ -99,9 +97,8 @@ class Project:
 
     @property
     def is_set_up(self) -> bool:
-        return bool(self.classes) and (
-            not self.has_positives or bool(self.notes.values["positive"])
-        )
+        lacks_their_class = self.has_positives and self.notes.values["positive"] is None
+        return bool(self.classes) and not lacks_their_class
 
     def settings(self) -> dict[str, Any]:
         """What the setup screen shows, and sends back."""
@@ -129,9 +126,8 @@ class Project:
         names = [name.strip() for name, _ in described]
         classes = self._classes_named(names)
         by_name = dict(zip(names, classes, strict=True))
-        if {otherwise, positive} - {None, *names} or (
-            (known or self.sources.positives) and not positive
-        ):
+        lacks_their_class = (known or self.sources.positives) and positive is None
+        if {otherwise, positive} - {None, *names} or lacks_their_class:
             raise WeaklyError("Choose among the classes that you have listed.")
         if known is not None and (self.sources.positives or self.rows.kinds.get(known) != "flag"):
             raise WeaklyError(f"Column {known!r} can't mark the known positives.")
