@@ -1,7 +1,6 @@
 """The votes of the file's rules and of a draft, kept rule by rule so that an edit reruns one."""
 
 import json
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -47,23 +46,6 @@ def is_slow(keys: Keys) -> bool:
     return "similar_to" in keys or "prompt" in keys
 
 
-class ColumnEmbedder:
-    """An embedder that holds on to the vectors of the last column, for the next search."""
-
-    def __init__(self, model: str | None) -> None:
-        self.embedder = load_embedder(model or True)
-        self.probe, self.lock = self.embedder.probe, threading.Lock()
-        self.column: Any = None
-
-    def __call__(self, texts: Any) -> NDArray:
-        if isinstance(texts, list):  # a rule's examples
-            return self.embedder(texts)
-        with self.lock:
-            if texts is not self.column:
-                self.vectors, self.column = self.embedder(texts), texts
-            return self.vectors
-
-
 class Voting:
     def __init__(self, table: Table, embedding_model: str | None) -> None:
         self.table, self.prepared = table, PreparedTable(table)
@@ -71,13 +53,11 @@ class Voting:
         self.votes = lru_cache(_REMEMBERED)(self._votes)
         self.slow_votes: dict[LoneRule, Votes] = {}
 
-    @cached_property
-    def embedder(self) -> Any:
-        return ColumnEmbedder(self.embedding_model)
-
     def _votes(self, lone: LoneRule) -> Votes:
         rules = lone.rules()
-        return self.prepared.apply(rules.using(self.embedder) if rules.needs_embeddings else rules)
+        if rules.needs_embeddings:
+            rules = rules.using(load_embedder(self.embedding_model or True))
+        return self.prepared.apply(rules)
 
     def check(self, keys: Keys, lone: LoneRule) -> None:
         """Raise if the rule is malformed, or can't read the table."""
