@@ -13,6 +13,7 @@ import weakly as wk
 from weakly.rules import server as calls
 from weakly.rules.replies import Reply, Token, probabilities
 from weakly.rules.row_choice import Pool, cells_for_prompt
+from weakly.tables import open_table
 
 pytest.importorskip("openai")
 
@@ -214,10 +215,19 @@ def test_a_saved_model_asks_only_when_told_to(server, files, messages, weakly, m
     ):
         assert weakly(*command).code == 0
     assert len(server.requests) == 40
-    table = wk.tables.open_table(data)
+    table = open_table(data)
     assert table.blocks.map(wk.load(model).rules.reader(table)).first().covered.sum() == 40
     assert "Making 5 calls" in weakly(*evaluate, *flags, 45).err
     assert len(server.requests) == 45
+
+
+def test_rules_that_are_given_again_take_their_answers_from_the_cache(server):
+    rules(server).apply(TABLE)
+    table = open_table(TABLE)
+    assert table.blocks.map(rules(server).reader(table)).first().covered.all()
+    with pytest.warns(wk.WeaklyWarning, match="No answers to 'ask'"):
+        assert not table.blocks.map(rules(server, model="big").reader(table)).first().covered.any()
+    assert len(server.requests) == 6
 
 
 def token(text, p, **others):

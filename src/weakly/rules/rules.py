@@ -9,7 +9,7 @@ from typing import Any, Self
 from weakly import limits, notebook
 from weakly.disk import StrPath
 from weakly.embeddings import Embedder
-from weakly.errors import WeaklyError, nearest, quoted
+from weakly.errors import WeaklyError, nearest, quoted, warn
 from weakly.rules import files, prompts
 from weakly.rules.cells import Cells
 from weakly.rules.classes import checked_classes, checked_descriptions, default_class, named_classes
@@ -202,11 +202,7 @@ class Rules:
         """Gives the votes on any block of `table`, reusing those of the run so far."""
         if not self.definitions:
             raise WeaklyError("There are only descriptions, which cast no votes. Fit a classifier.")
-        unprepared = [each for each in self._prompts.values() if not each.is_prepared]
-        if unprepared and self.llm.ask == "always":
-            self._ask(table, self.llm)
-        elif self.llm.model and any(not len(each.answers.hashes) for each in unprepared):
-            self._ask(table, replace(self.llm, ask="never"))  # the disk cache may hold some
+        self._find_answers(table)
         return VoteReader(
             self.voters,
             self.classes,
@@ -243,6 +239,21 @@ class Rules:
             with blaming(f"Rule {name!r}"):
                 plans[name] = prompt.plan(table, view, self.llm)
         return plans
+
+    def _find_answers(self, table: Table) -> None:
+        """For prompts that no fit has prepared in this process, as those of a saved model."""
+        unprepared = [each for each in self._prompts.values() if not each.is_prepared]
+        if unprepared and self.llm.ask == "always":
+            self._ask(table, self.llm)
+        elif blank := [each for each in unprepared if not len(each.answers.hashes)]:
+            if self.llm.model:
+                self._ask(table, replace(self.llm, ask="never"))  # the disk cache may hold some
+            names = [each.name for each in blank if not len(each.answers.hashes)]
+            if names and self.llm.ask != "never":
+                warn(
+                    f"No answers to {quoted(names)} are at hand, so those prompts abstain. Pass "
+                    "--llm-model to use cached answers, or --llm-url too to ask for them."
+                )
 
     def _ask(self, table: Table, llm: LanguageModel) -> None:
         if not self._prompts:
