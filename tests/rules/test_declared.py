@@ -234,6 +234,7 @@ def test_published_patterns_give_the_stored_votes(shared_data, tmp_path, weakly,
     ].max() / len(out)
 
 
+@pytest.mark.filterwarnings("ignore:.*dropped 1 empty row")
 def test_a_rules_file_of_the_first_release_votes_as_it_did():
     folder = Path(__file__).parent / "files"
     votes = wk.Rules.from_toml(folder / "0.1.0.toml").apply(folder / "0.1.0.csv")

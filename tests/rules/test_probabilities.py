@@ -82,6 +82,7 @@ def test_a_mistake_is_named(keys, message):
         strengths({"name": "r", **keys}, table)
 
 
+@pytest.mark.filterwarnings("ignore:Rule 'guess' repeats")
 def test_columns_of_probabilities_are_no_features(messages):
     is_spam = pl.col("truth") == "spam"
     table = messages.select("text", "truth", p=is_spam * 0.6 + 0.2, sure=is_spam * 0.1 + 0.8)

@@ -36,6 +36,17 @@ def test_a_round_of_fit_suggestions_and_report(messages, message_rules, tmp_path
     assert calls == Counter(table["text"])
 
 
+def test_weakly_label(weakly, tmp_path):
+    data, rules = tmp_path / "data.csv", tmp_path / "rules.py"
+    TABLE.write_csv(data)
+    rules.write_text(
+        "def count(row):\n    print('called')\n    return 'spam' if row.n % 2 else 'ham'\n"
+        "rules, classes = [count], ['ham', 'spam']"
+    )
+    run = weakly("label", data, "--rules", rules, "-o", tmp_path / "labels.csv")
+    assert (run.code, run.out.count("called")) == (0, 4)
+
+
 def test_each_fit_runs_a_python_rule_afresh():
     words = ["prize"]
     rule = wk.rule(lambda row: any(w in row.text for w in words), name="r", label="spam")

@@ -2,6 +2,7 @@
 
 from weakly.rules.definition import rule
 from weakly.rules.language_model import LanguageModel
-from weakly.rules.rules import PreparedTable, Rules
+from weakly.rules.prepared import PreparedTable
+from weakly.rules.rules import Rules
 
 __all__ = ["LanguageModel", "PreparedTable", "Rules", "rule"]

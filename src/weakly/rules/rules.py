@@ -11,7 +11,6 @@ from weakly.disk import StrPath
 from weakly.embeddings import Embedder
 from weakly.errors import WeaklyError, nearest, quoted, warn
 from weakly.rules import files, prompts
-from weakly.rules.cells import Cells
 from weakly.rules.classes import checked_classes, checked_descriptions, default_class, named_classes
 from weakly.rules.coded import Coded
 from weakly.rules.definition import Rule, as_rule
@@ -274,18 +273,6 @@ class Rules:
         if any(voter.columns is None for voter in self.voters.values()):
             wanted = {name.strip() or name: "lenient" for name in table.columns} | wanted
         return table.view(wanted, self.strings)
-
-
-class PreparedTable:
-    """A table in memory that is typed and simplified once, to try one rule after another on."""
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self._kept: dict[Any, Cells] = {}
-
-    def apply(self, rules: Rules) -> Votes:
-        reader = replace(rules.reader(self.table), kept=self._kept)
-        return stack(list(self.table.blocks.map(reader)))
 
 
 def read_rules(path: StrPath) -> Rules:
