@@ -97,7 +97,9 @@ def shortlists(searches: Mapping[str, Search], frame: Frame) -> dict[str, Shortl
     lists, everywhere = {}, np.arange(frame.height, dtype=np.int32)
     for (_, column), names in groups.items():
         texts, alphabet = searches[names[0]].searchable(frame[column])
-        found = prefilter.candidates(texts, [searches[name].needs for name in names])
+        # For one rule of keywords, the scan costs several times the search that it would spare.
+        is_alone = len(names) == 1 and isinstance(searches[names[0]], Keywords)
+        found = prefilter.candidates(texts, [[] if is_alone else searches[n].needs for n in names])
         for name, rows in zip(names, found, strict=True):
             lists[name] = Shortlist(
                 everywhere if rows is None else rows, texts, alphabet, frame.start
