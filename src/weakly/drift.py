@@ -19,7 +19,7 @@ from scipy.stats import hypergeom
 
 from weakly.errors import quoted, warn
 from weakly.features import Encoder
-from weakly.features.plain import as_floats
+from weakly.features.plain import MISSING_LEVELS, as_floats
 from weakly.names import fold
 from weakly.storage import stored
 from weakly.tables import Block, Table
@@ -109,7 +109,8 @@ class Categories:
         counts: Counter[str] = Counter()
         for level, count in cells.rename("level").value_counts().rows():
             counts["" if level is None else fold(level)] += count
-        del counts[""]
+        for spelling in MISSING_LEVELS:  # a CSV file's N/A comes blank, and a frame's as text
+            del counts[spelling]
         return counts, counts.total()
 
     @classmethod
@@ -136,7 +137,7 @@ class Texts:
     @staticmethod
     def read(cells: pl.Series) -> tuple[list[str], int]:
         texts = cells.cast(pl.String).str.strip_chars()
-        texts = texts.filter(texts.str.len_bytes() > 0)
+        texts = texts.filter(~texts.str.head(8).str.to_lowercase().is_in(list(MISSING_LEVELS)))
         return texts.sample(min(len(texts), _TEXTS), seed=0, shuffle=True).to_list(), len(texts)
 
     @classmethod

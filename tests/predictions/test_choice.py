@@ -62,6 +62,7 @@ def test_fitted_labels_count_by_their_out_of_fold_scores(labelled, customers):
     np.testing.assert_allclose(scores.labelled[300:], labelled.predict_proba(customers[300:400]))
 
 
+@pytest.mark.filterwarnings("ignore:No cut surely gives")
 def test_known_positives_give_an_upper_bound_and_new_estimates(listed, prospects):
     with pytest.warns(wk.WeaklyWarning, match="may be far lower"):
         model = listed.with_decision(min_precision=0.9)

@@ -89,3 +89,11 @@ def test_the_web_service_of_the_docs(examples, listed, customers):
     answer = client.post("/", json=rows.to_dicts()).json()
     assert [each["predicted"] for each in answer] == listed.predict(rows).tolist()
     assert client.post("/", json=[{"size": 1}]).status_code == 400
+
+
+@pytest.mark.parametrize("command", [["rules"], ["label", "-o", "a.csv"]])
+def test_rules_take_the_embedding_model_that_is_named(weakly, examples, tmp_path, command):
+    (tmp_path / "empty").mkdir()
+    rules = ["--rules", examples / "tickets.toml", "--embedding-model", tmp_path / "empty"]
+    said = weakly(*command, examples / "tickets.csv", *rules)
+    assert said.code == 1 and "empty" in said.err

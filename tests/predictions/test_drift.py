@@ -94,3 +94,16 @@ def test_many_changes_share_a_warning():
     model = wk.WeakClassifier().fit(table, table["column_0"] > 0)
     messages = changed(model, table * 100)
     assert len(messages) == 9 and messages[-1].startswith("4 more of the columns")
+
+
+def test_a_missing_value_is_one_however_it_is_spelt(tmp_path):
+    table = table_of(400, 5).with_columns(
+        pl.when(pl.int_range(400) % 4 > 0)
+        .then(pl.col("job", "town"))
+        .otherwise(pl.lit("NA"))
+        .name.keep()
+    )
+    table.write_csv(tmp_path / "table.csv")
+    for fitted, new in ((tmp_path / "table.csv", table), (table, tmp_path / "table.csv")):
+        model = wk.WeakClassifier(features=["job", "town"]).fit(fitted, table["job"] == "Cook")
+        assert changed(model, new) == []

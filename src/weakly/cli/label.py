@@ -50,6 +50,13 @@ def label_model_named(name: LabelModelName, balance: list[str] | None) -> Any:
     return model.set_params(class_balance=shares)
 
 
+def _read_rules(path: Path, embedding_model: str | None) -> Any:
+    from weakly.embeddings import load_embedder
+    from weakly.rules.rules import read_rules
+
+    return read_rules(path).using(load_embedder(embedding_model) if embedding_model else None)
+
+
 @options.reads_tables
 def label(
     data: Data,
@@ -67,7 +74,6 @@ def label(
 ) -> None:
     """Write DATA's columns, then soft labels to train another model on."""
     from weakly.advice.labelling import write_soft_labels
-    from weakly.rules.rules import read_rules
     from weakly.tables.write import check_output
 
     check_output(path, [each for each in (model_file, rules_file, data) if each])
@@ -80,7 +86,8 @@ def label(
         source, weigher = options.load_model(model_file, trust, rules_file, embedding_model), None
         columns = source.predictor_.encoder.kinds
     elif rules_file:
-        source, weigher = read_rules(rules_file), label_model_named(label_model, class_balance)
+        source = _read_rules(rules_file, embedding_model)
+        weigher = label_model_named(label_model, class_balance)
         columns = source.columns
     else:
         raise BadParameter("Give --model, or --rules for the votes alone.")
@@ -109,15 +116,15 @@ def rules(
     rules_file: RulesFile,
     reading: Reading,
     labels: Labels = None,
+    embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Show each rule's coverage, overlap and conflict, and with labels its precision."""
     from weakly.advice.labelling import applied
-    from weakly.rules.rules import read_rules
     from weakly.votes import summarize
 
-    ruleset = read_rules(rules_file)
+    ruleset = _read_rules(rules_file, embedding_model)
     with options.working(scheduler) as client:
         table = reading.open(data, [*ruleset.columns, labels], client)
         blocks = applied(ruleset, table, labels)

@@ -11,7 +11,7 @@ from weakly.names import MISSING, fold
 from weakly.storage import stored
 
 _LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
-_MISSING_LEVELS = set(MISSING) - {"none", "-"}  # which are common answers to a question
+MISSING_LEVELS = set(MISSING) - {"none", "-"}  # which are common answers to a question
 
 
 def as_floats(values: pl.Series) -> NDArray:
@@ -94,7 +94,7 @@ class Category:
         exact = {level: index for index, level in enumerate(self.levels)}
         loose = {fold(level): index for level, index in exact.items() if level is not None}
         if self.reads_missing and None in exact:
-            loose = dict.fromkeys(_MISSING_LEVELS, exact[None]) | loose
+            loose = dict.fromkeys(MISSING_LEVELS, exact[None]) | loose
         place = {each: exact.get(each, loose.get(fold(each), -1)) for each in levels.unique()}
         if not place:
             return np.zeros((0, self.width), np.float32)
