@@ -51,7 +51,9 @@ def matcher(keys: Mapping[str, Any]) -> Matcher | None:
 
 
 def _keyword_spans(keywords: list[str], text: str) -> list[Span]:
-    pieces = simplified(visible(pl.Series(list(text), dtype=pl.String))).to_list()
+    pieces = list(text.lower())
+    if not text.isascii():  # which needs no more, and is spared the time
+        pieces = simplified(visible(pl.Series(list(text)))).to_list()
     plain, origin = "".join(pieces), np.repeat(np.arange(len(text)), [len(p) for p in pieces])
     present = [word for word in keywords if word.split()[0] in plain]
     found = (match for word in present for match in _whole(word).finditer(plain))
