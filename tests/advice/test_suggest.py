@@ -55,7 +55,7 @@ def test_positives_alone_give_a_whole_rules_file(bug_model, tickets, tmp_path):
 def awkward_column(kind, y, random):
     noisy = y ^ (random.random(len(y)) < 0.05)
     pairs = {
-        "words": ("don't £5 STRASSE", "發票 naïve_1 ²"),
+        "words": ("don't £5 STRASSE", "\ufe0f 發票 naïve_1 ²"),
         "levels": ('it\'s\t"so"\\', "=1+1\u202e<b>"),
         "flag": (True, False),
         "holes": (None, 3.5),

@@ -12,7 +12,7 @@ from scipy import sparse
 from weakly.advice.stop_words import QUESTION_WORDS, STOP_WORDS
 from weakly.features.table_encoder import MAX_LEVELS
 from weakly.tables import kind_of
-from weakly.words import LETTER, TOKEN, simplified
+from weakly.words import LETTER, TOKEN, simplified, visible
 
 FEWEST_HITS = 5
 _MOST_TERMS = 20_000  # of each sort in a column, the commonest
@@ -56,7 +56,7 @@ def is_prose(values: pl.Series) -> bool:
 def _terms(texts: pl.Series) -> Iterator[Candidates]:
     """Words and pairs of words, the same at the start of a text, and numbers by their length."""
     name, row, word = texts.name, pl.col("row"), pl.col("word")
-    spaced = simplified(texts.cast(pl.String).fill_null("")).str.extract_all(_SPACED_TOKEN)
+    spaced = simplified(visible(texts.cast(pl.String).fill_null(""))).str.extract_all(_SPACED_TOKEN)
     tokens = (
         pl.DataFrame({"word": spaced})
         .with_row_index("row")
