@@ -74,10 +74,11 @@ def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
         warn(f"Only {is_open.sum():,} different rows are left to label.")
     # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
     doubts = doubt(sample.proba * data.predictor.decision.weights)
-    weight = np.bincount(group, doubts + doubts.mean() + 1e-9)[is_open]
-    pool = firsts[is_open]
-    picked = pool[_typical(_embedded(sample.X[pool]), weight, n)]
     predicted = data.predictor.decision(sample.proba)
+    evened = (doubts + doubts.mean() + 1e-9) / np.bincount(predicted)[predicted]
+    weight = np.bincount(group, evened)[is_open]
+    pool = firsts[is_open]
+    picked = pool[_typical(_embedded(sample.X[pool], data.predictor.encoder.has_text), weight, n)]
     return {
         "rows": [
             {
@@ -98,13 +99,13 @@ def doubt(standing: NDArray) -> NDArray:
     return 1 - (first - second) / standing.sum(axis=1)
 
 
-def _embedded(X: Any) -> NDArray:
-    is_text = sparse.issparse(X)
-    X = X.astype(float) if is_text else np.nan_to_num(X.astype(float))
+def _embedded(X: Any, is_text: bool) -> NDArray:
+    X = X.astype(float) if sparse.issparse(X) else np.nan_to_num(X.astype(float))
     if X.shape[1] > _DIMENSIONS:
         directions, sizes, _ = randomized_svd(X, min(_DIMENSIONS, X.shape[0]), random_state=0)
         X = directions * sizes
-    return normalize(X.toarray() if sparse.issparse(X) else X) if is_text else X
+    X = X.toarray() if sparse.issparse(X) else X
+    return normalize(X) if is_text else X
 
 
 def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
