@@ -82,3 +82,22 @@ def test_each_kind_of_advice_runs_a_rule_once_at_most(messages, tmp_path):
     seen.clear()
     wk.explain(model, messages, 400)
     assert len(seen) <= 1
+
+
+def test_descriptions_and_no_rules(messages, embedder, tmp_path):
+    described = {"spam": "A prize or cash offer to claim", "ham": "Plans for meals with family"}
+    rules = wk.Rules([], ["ham", "spam"], column="text", descriptions=described)
+    model = wk.WeakClassifier(rules, ignore="truth").fit(messages[:200])
+    results = advise(model, messages[:200], tmp_path)
+    explained = results["explain"]
+    assert explained["votes"] is None and results["report"]["rules"] == []
+    assert [(each["class"], each["description"]) for each in explained["nearest"]] == [
+        *described.items(),
+        ("spam", None),
+        ("ham", None),
+    ]
+    names = [each["name"] for each in explained["features"]]
+    assert "prize" in names and names.count("meaning of text") == 1
+    top = {each["class"]: each["features"] for each in results["report"]["top_features"]}
+    assert top["spam"] and not any("meaning" in each["name"] for each in top["spam"])
+    assert results["rules"]["toml"].lstrip().startswith("#")  # to append, not a whole file

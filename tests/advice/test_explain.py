@@ -76,3 +76,11 @@ def test_no_such_row(ticket_model, tickets, index):
 def test_another_kind_of_model(tickets):
     with pytest.raises(wk.WeaklyError, match="not LabelModel"):
         wk.explain(wk.LabelModel(), tickets)
+
+
+def test_the_threshold_is_the_one_applied(bug_model, tickets):
+    proba = bug_model.predict_proba(tickets)[:, 0]
+    called = bug_model.predict(tickets) == "bug"
+    result = wk.explain(bug_model, tickets, int(called.argmax()))
+    assert result["predicted"] == "bug"
+    assert proba[~called].max() <= result["threshold"] <= proba[called].min()

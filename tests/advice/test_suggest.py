@@ -153,7 +153,7 @@ def test_each_keyword_has_its_own_figures(ticket_model, ticket_rules, tickets):
 
 def test_labels_overrule_the_models_opinion(ticket_model, tickets):
     first = wk.suggest_rules(ticket_model, tickets, 1)["rules"][0]
-    word, label = first["parts"][0]["name"], first["rule"]["label"]
+    word, label = max(first["rule"]["keywords"], key=len), first["rule"]["label"]
     hit = np.flatnonzero(tickets["text"].str.contains(rf"(?i)\b{word}\b"))[:8]
     other = "bug" if label != "bug" else "billing"
     y = [other if row in hit else None for row in range(800)]

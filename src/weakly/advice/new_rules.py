@@ -1,8 +1,6 @@
 """Rules worth adding: tests that reach rows with no vote, on whose class the model agrees."""
 
-import re
 from collections.abc import Iterable, Iterator
-from itertools import count
 from typing import Any, TypedDict
 
 import numpy as np
@@ -21,6 +19,7 @@ from weakly.rules import Rules
 
 _PSEUDO_ROWS = 10  # typical rows added to a test's own, so that a rare one must be purer
 _PSEUDO_LABELS = 4  # what the model's opinion of a test is worth beside true labels
+_LEAST_LIFT = 0.6  # of the best test's
 _REPEAT = 0.4  # multiplies a test's worth for each rule already picked for its class
 _KEYWORDS = 5  # in a rule: one word seldom reaches many rows, and more are hard to review
 _EXAMPLES = 3
@@ -149,6 +148,7 @@ def _best(data: EvaluationData, tried: Candidates, n: int) -> Iterator[tuple[lis
     precision, share = _precision(data, hits), data.posterior.mean(axis=0).clip(1e-6, 1 - 1e-6)
     label = (precision / np.sqrt(share)).argmax(axis=1)
     lift = ((precision[np.arange(len(label)), label] - share[label]) / (1 - share[label])).clip(0)
+    lift[lift < _LEAST_LIFT * lift.max()] = 0  # however many rows it reaches
     searched = np.array([f"in {test.column}" * (test.key == "keywords") for test in tests])
     titles = np.array([test.title for test in tests])
     still_open, favour = (~data.sample.rows.covered).astype(np.float32), np.ones(len(share))
@@ -186,8 +186,10 @@ def _rule(tests: list[Test], name: str, label: Any) -> dict[str, Any]:
 
 
 def _new_name(title: str, taken: set[str]) -> str:
-    stem = re.sub(r"\W+", "_", title.lower())[:40].strip("_") or "symbol"
-    name = next(each for n in count(1) if (each := stem + f"_{n}" * (n > 1)) not in taken)
+    """One that `rejections` takes for its title."""
+    name = rejections.keys([title])[0].replace(" ", "_")
+    while name in taken:
+        name += "_"
     taken.add(name)
     return name
 

@@ -1,6 +1,7 @@
 """Suggestions that the user has turned down, kept in a text file with one on each line."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import polars as pl
 from weakly.disk import StrPath, replacing
 from weakly.errors import WeaklyError
 from weakly.words import simplified
+
+_LONGEST = 60  # characters of a name
 
 
 def beside(path: StrPath) -> Path:
@@ -35,4 +38,11 @@ def reject(path: StrPath, names: Iterable[str]) -> None:
 def keys(names: Iterable[str]) -> list[str]:
     """Names as they are compared: a rule's `this_video` is its keyword "This video"."""
     plain = simplified(pl.Series(list(names), dtype=pl.String))
-    return [" ".join(re.findall(r"[^\W_]+", name)) or name.strip() for name in plain]
+    return [
+        (" ".join(re.findall(r"[^\W_]+", name)) or _spelt(name))[:_LONGEST].strip()
+        for name in plain
+    ]
+
+
+def _spelt(symbols: str) -> str:
+    return " ".join(unicodedata.name(each, "symbol").lower() for each in symbols.strip())
