@@ -7,15 +7,14 @@ FOLDS = 5  # where the class of any row is known; else there is only a scale to 
 FEWER_FOLDS = 3
 
 # Propagation: from votes and descriptions to every row.
-ROUNDS = 3
-SHARPNESS = 2.0  # the power of the probabilities that weigh a row in its class's centroid
+ROUNDS = 4
 VARIANCE_FLOOR = 0.1  # added to each word's variance, as a share of a typical one
 COVARIANCE_FLOOR = 2.0  # likewise for dense columns
 PSEUDO_COUNT = 5.0  # rows added to each class's votes, where those stand in for its share
 LIST_ERROR = 0.1  # where rules list only some classes: the share of votes, and of gaps, that err
-DESCRIPTION_TEMPERATURE = 0.1  # the rise in cosine that adds 1 to a logit
-BASELINE_QUANTILE = 0.1  # of a description's cosines over all rows: what an unrelated row gets
-OTHERWISE_MARGIN = 0.15  # the rise in cosine below which a row fits no description
+DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
+COSINE_QUANTILES = (0.1, 0.99)  # over all rows: what a description gets from unrelated and apt ones
+OTHERWISE_LEVEL = 0.6  # the part of the way between those below which a row fits no description
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out
 
 # Known positives and negatives.
@@ -33,4 +32,4 @@ INERTIA = 2.0  # the log odds, before any label is seen, that no correction is n
 END_CS = (10.0, 1.0, 0.1, 0.01)  # tried in turn, for as long as the held-out loss falls
 LABEL_WEIGHT = 5.0  # a true label, in rows with a soft one
 TREE_GAIN = 2.0  # trees replace the line if they leave this many times less of the soft labels
-DECISION_POWER = 0.5  # classes are weighted by their share to minus this power
+DECISION_POWER = 0.25  # classes are weighted by their share to minus this power

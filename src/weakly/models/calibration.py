@@ -1,12 +1,13 @@
 """A linear map of a model's logits z:  scale · z + bias + X @ weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.models.lbfgs import minimise
+from weakly.models.lbfgs import Cost
 from weakly.models.logistic import log_loss
 from weakly.models.targets import softened
 from weakly.storage import stored
@@ -48,19 +49,28 @@ def fit_calibration(
     centred = logits - mean
     sds = np.append(scale_sd, np.full(len(mean), bias_sd))
 
-    def cost(point: NDArray) -> tuple[float, NDArray]:
+    def revised(point: NDArray) -> NDArray:
         change = (sds * point).astype(logits.dtype)
-        loss, slopes = log_loss(logits + change[0] * centred + change[1:], targets)
-        gradient = sds * np.append(np.vdot(slopes, centred), slopes.sum(axis=0)) + point
-        return (loss + point @ point / 2) / total, gradient / total
+        return logits + change[0] * centred + change[1:]
 
-    # A first step gives each class its count, and the curvature there scales the rest.
-    at_start = softened(logits)
-    step = np.log((counts + bias_sd**-2) / (weight @ at_start + bias_sd**-2))
-    spread = weight @ centred.var(axis=1) / 2
-    inverse = total / (1 + sds**2 * np.append(spread, counts / 2))
-    start = np.append(0, step / bias_sd)
-    change = sds * minimise(cost, start, lambda g: inverse * g, tol=5e-4, max_iter=1000)[0]
+    def cost(point: NDArray) -> tuple[float, NDArray]:
+        loss, slopes = log_loss(revised(point), targets)
+        gradient = sds * np.append(np.vdot(slopes, centred), slopes.sum(axis=0)) + point
+        return loss + point @ point / 2, gradient
+
+    def hessian(point: NDArray) -> NDArray:
+        proba = softened(revised(point))
+        mass = proba * weight[:, None]
+        deviation = centred - np.einsum("ij,ij->i", proba, centred)[:, None]
+        cross = np.einsum("ij,ij->j", mass, deviation)
+        by_bias = np.diag(mass.sum(axis=0)) - mass.T @ proba
+        by_scale = np.vdot(mass * deviation, deviation)
+        curvature = np.block([[by_scale, cross], [cross[:, None], by_bias]])
+        return curvature * np.outer(sds, sds) + np.eye(len(sds))
+
+    # A first step gives each class about its count.
+    step = np.log((counts + bias_sd**-2) / (weight @ softened(logits) + bias_sd**-2))
+    change = sds * _newton(cost, hessian, np.append(0, step / bias_sd), 1e-6 * total)
     if change[0] < -1:
         return Calibration(0.0, fit_calibration(0 * logits + mean, targets, 0, bias_sd).bias + mean)
     return Calibration(1 + float(change[0]), (change[1:] - change[0] * mean).astype(logits.dtype))
@@ -69,3 +79,20 @@ def fit_calibration(
 def bias_for_shares(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArray:
     """What to add to each class's logit so that its weighted mean probability is its share."""
     return fit_calibration(logits, np.outer(weight, shares), scale_sd=0).bias
+
+
+def _newton(
+    cost: Cost, hessian: Callable[[NDArray], NDArray], point: NDArray, tol: float
+) -> NDArray:
+    """Damped Newton steps, until the next would gain less than `tol`."""
+    value, gradient = cost(point)
+    while True:
+        step = -np.linalg.solve(hessian(point), gradient)
+        while (gain := -gradient @ step) > tol:
+            new_value, new_gradient = cost(point + step)
+            if new_value <= value - 0.1 * gain:
+                break
+            step /= 4
+        else:
+            return point
+        point, value, gradient = point + step, new_value, new_gradient

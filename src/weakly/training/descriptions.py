@@ -36,7 +36,7 @@ def fit_descriptions(rules: Rules, data: TrainingData, sample: Sample) -> Descri
     texts = [(classes.index(c), text) for c, each in rules.descriptions.items() for text in each]
     vectors = data.embedder([text for _, text in texts]).T
     cosines = sample.features.dense[sample.uniform, : len(vectors)] @ vectors
-    baseline = np.quantile(cosines, constants.BASELINE_QUANTILE, axis=0).astype(np.float32)
+    baseline, peak = np.quantile(cosines, constants.COSINE_QUANTILES, axis=0).astype(np.float32)
     is_rest = [name == rules.otherwise or name not in rules.descriptions for name in classes]
     bare = [
         name
@@ -48,5 +48,6 @@ def fit_descriptions(rules: Rules, data: TrainingData, sample: Sample) -> Descri
             f"{quoted(bare)} has no description, so it starts from the rows that fit no other. "
             "Describe it, or name it as `otherwise`."
         )
-    floor = np.where(is_rest, constants.OTHERWISE_MARGIN, -np.inf).astype(np.float32)
+    level = constants.OTHERWISE_LEVEL * (peak - baseline).mean()
+    floor = np.where(is_rest, level, -np.inf).astype(np.float32)
     return Descriptions(vectors, baseline, np.array([code for code, _ in texts]), floor)

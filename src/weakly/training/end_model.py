@@ -29,7 +29,7 @@ from weakly.training.rows import Rows
 from weakly.training.sample import Sample, Scaler
 from weakly.training.soft_labels import Labeller, SoftLabels
 
-TOL = 5e-3  # the calibration takes up what a tighter fit would add
+TOL = 1e-2  # the calibration takes up what a tighter fit would add
 FOLLOWED = 0.01  # a divergence per row at which trees could add nothing
 
 

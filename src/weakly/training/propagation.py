@@ -51,7 +51,7 @@ def propagate(
     gaps = weight * ~voted
     shares = _shares_of_gaps(softened(by_votes), weight * voted, gaps.sum(), voting, balance)
     for _ in range(constants.ROUNDS):
-        targets = softened(constants.SHARPNESS * logits) * (weight * is_assigned)[:, None]
+        targets = softened(logits) * (weight * is_assigned)[:, None]
         scores = centroid_scores(views, targets, weight * ~is_assigned)
         bias = np.zeros((2, logits.shape[1]), np.float32)
         if descriptions is not None:
