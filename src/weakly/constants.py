@@ -13,6 +13,7 @@ COVARIANCE_FLOOR = 2.0  # likewise for dense columns
 PSEUDO_COUNT = 5.0  # rows added to each class's votes, where those stand in for its share
 LIST_ERROR = 0.1  # where rules list only some classes: the share of votes, and of gaps, that err
 DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
+KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its description's
 COSINE_QUANTILES = (0.1, 0.99)  # over all rows: what a description gets from unrelated and apt ones
 OTHERWISE_LEVEL = 0.6  # the part of the way between those below which a row fits no description
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out

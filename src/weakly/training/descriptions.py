@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 
 from weakly import constants
 from weakly.errors import quoted, warn
 from weakly.models.matrix import Matrix
+from weakly.names import UNKNOWN, class_finder
 from weakly.rules import Rules
+from weakly.training.columns import as_names
 from weakly.training.data import TrainingData
 from weakly.training.sample import Sample
 
@@ -34,7 +37,11 @@ def fit_descriptions(rules: Rules, data: TrainingData, sample: Sample) -> Descri
     assert data.embedder is not None
     classes: list[Any] = data.classes
     texts = [(classes.index(c), text) for c, each in rules.descriptions.items() for text in each]
-    vectors = data.embedder([text for _, text in texts]).T
+    label = np.array([code for code, _ in texts])
+    hints = data.embedder(_keywords(rules, classes))[label]  # zero for a class with none
+    vectors = normalize(
+        data.embedder([text for _, text in texts]) + constants.KEYWORD_WEIGHT * hints
+    ).T
     cosines = sample.features.dense[sample.uniform, : len(vectors)] @ vectors
     baseline, peak = np.quantile(cosines, constants.COSINE_QUANTILES, axis=0).astype(np.float32)
     is_rest = [name == rules.otherwise or name not in rules.descriptions for name in classes]
@@ -50,4 +57,16 @@ def fit_descriptions(rules: Rules, data: TrainingData, sample: Sample) -> Descri
         )
     level = constants.OTHERWISE_LEVEL * (peak - baseline).mean()
     floor = np.where(is_rest, level, -np.inf).astype(np.float32)
-    return Descriptions(vectors, baseline, np.array([code for code, _ in texts]), floor)
+    return Descriptions(vectors, baseline, label, floor)
+
+
+def _keywords(rules: Rules, classes: list[Any]) -> list[str]:
+    """Each class's keywords as one text, since they too say what it is about."""
+    find, words = class_finder(classes), [set[str]() for _ in classes]
+    for each in rules.definitions:
+        if "keywords" in each.keys and (code := find(each.keys.get("label"))) not in (
+            None,
+            UNKNOWN,
+        ):
+            words[code] |= set(as_names(each.keys["keywords"]))
+    return [", ".join(sorted(each)) for each in words]

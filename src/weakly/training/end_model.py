@@ -30,7 +30,7 @@ from weakly.training.sample import Sample, Scaler
 from weakly.training.soft_labels import Labeller, SoftLabels
 
 TOL = 1e-2  # the calibration takes up what a tighter fit would add
-FOLLOWED = 0.01  # a divergence per row at which trees could add nothing
+FOLLOWED = 0.003  # a divergence per row at which trees could add nothing
 
 
 class EndModel(NamedTuple):
@@ -168,5 +168,6 @@ def _best_on_first_fold(lesson: Lesson, is_linear: bool) -> Any:
     if is_linear or lesson.sample.encoded.encoder.has_text or least <= FOLLOWED * wanted.sum():
         return best
     trees = lesson.fit(BoostedTrees(80, learning_rate=0.2, max_depth=7, max_leaf_nodes=31), 0)
-    left = divergence(trees)
-    return trees if left * constants.TREE_GAIN < least else best
+    # Trees can copy a rule's thresholds, errors and all. Only known rows could show that up.
+    gain = 1 if lesson.sample.side.any() else constants.TREE_GAIN
+    return trees if gain * divergence(trees) < least else best
