@@ -109,10 +109,9 @@ def estimates(found: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("F1 there", bounded(found["f1"], kind)),
     ]
     if new:
-        rows += [
-            ("predicted positive in this table", percent(new["predicted"])),
-            ("share of positives here, if only that changed", bounded(new["prior"], kind)),
-        ]
+        rows.append(("predicted positive in this table", percent(new["predicted"])))
+    if new and new["prior"] is not None:
+        rows.append(("share of positives here, if only that changed", percent(new["prior"])))
     if found["auc"] is not None:
         rows.append(("AUC, known against unlabeled", figure(found, "auc")))
     return rows

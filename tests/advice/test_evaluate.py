@@ -90,6 +90,12 @@ def test_slices(ticket_model, unseen_tickets):
     assert len(quartiles) == 4 and sum(quartiles) == 300
 
 
+def test_a_changed_column_is_named(ridge_model, cancer):
+    with pytest.warns(wk.WeaklyWarning, match="'Mitoses' has changed"):
+        result = wk.evaluate(ridge_model, cancer.with_columns(pl.col("Mitoses") * 100), "Class")
+    assert "'Mitoses' has changed" in result["warnings"][-1]
+
+
 def test_fitted_labels_are_never_scored(ticket_rules, tickets):
     some = [team if row % 8 == 3 else None for row, team in enumerate(tickets["team"])]
     model = wk.WeakClassifier(ticket_rules, ignore="team").fit(tickets, some)

@@ -35,6 +35,13 @@ def test_rows_are_found_in_a_reordered_table(model, table):
     assert [row["index"] for row in first] == [599 - row["index"] for row in second]
 
 
+def test_blocks_change_nothing(model, table, tmp_path, monkeypatch):
+    monkeypatch.setattr("weakly.tables.files.LARGE_BYTES", 0)
+    for number, part in enumerate(table.iter_slices(140)):
+        part.write_parquet(tmp_path / f"{number}.parquet")
+    assert wk.suggest_fixes(model, tmp_path) == wk.suggest_fixes(model, table)
+
+
 def test_corrected_and_further_labels_are_judged(model, table, messages):
     y = messages["truth"].to_list()
     y[500] = "ham" if y[500] == "spam" else "spam"

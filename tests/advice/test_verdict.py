@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -22,6 +24,8 @@ def test_a_rare_class_leads_with_recall_and_precision():
     (X, truth), (new, new_truth) = customers(0, 2000, 0.11, 0.55), customers(1, 3000, 0.11, 0.55)
     rules = wk.Rules([{"name": "a", "when": "a > 3", "label": 1}], [0, 1], otherwise=0)
     model = wk.WeakClassifier(rules, linear=True).fit(X, truth * 1)
+    decision = model.predictor_.decision.with_threshold(1, 0.2)
+    model.predictor_ = replace(model.predictor_, decision=decision)
     result, predicted = wk.evaluate(model, new, new_truth * 1), model.predict(new)
     own, _, majority = result["comparison"]
     assert majority["accuracy"] > own["accuracy"] and 0.7 < own["auc"] < 0.8
@@ -82,6 +86,10 @@ def test_a_bound_says_so_and_a_given_share_is_no_estimate(listed, tmp_path):
     for text in " ".join(result["verdict"]), (tmp_path / "report.html").read_text():
         assert f"at most {model.prior_:.1%}" in text and f"at most {found['precision']:.1%}" in text
 
+    elsewhere = wk.evaluate(model, customers(2, 1000, 0.5, 1.6)[0])
+    assert elsewhere["positives"]["new_table"]["prior"] is None
+    assert "share of positives is not known" in " ".join(elsewhere["verdict"])
+
     model.set_params(prior=0.2).fit(X, positives=known)
     result = wk.write_report(model, X, path=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
@@ -90,7 +98,7 @@ def test_a_bound_says_so_and_a_given_share_is_no_estimate(listed, tmp_path):
 
 
 @pytest.mark.parametrize("held_out", [False, True])
-@pytest.mark.parametrize("share", [0.04, 0.5])
+@pytest.mark.parametrize("share", [0.08, 0.5])
 def test_a_new_table_gets_its_own_share(listed, share, held_out):
     X, known = listed
     model = wk.WeakClassifier(linear=True, prior=0.2).fit(X, positives=known)

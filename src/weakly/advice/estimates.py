@@ -132,10 +132,10 @@ def _new_table(data: EvaluationData, positive: int, prior: float, recall: float)
     if _is_fitted_table(data, called, before):
         return None
     false_rate = 1.0 if before is None else max(before - prior * recall, 0) / max(1 - prior, 1e-9)
-    if recall <= false_rate:
+    # From a mere bound on the fitted share, nothing follows for this one.
+    if not false_rate < called < recall or share_kind(data, positive) not in ("given", "estimate"):
         return NewTable(predicted=called, prior=None)
-    share = float(np.clip((called - false_rate) / (recall - false_rate), 0, 1))
-    return NewTable(predicted=called, prior=share)
+    return NewTable(predicted=called, prior=(called - false_rate) / (recall - false_rate))
 
 
 def _is_fitted_table(data: EvaluationData, called: float, before: float | None) -> bool:

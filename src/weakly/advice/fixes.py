@@ -108,7 +108,7 @@ def labels_to_fix(data: EvaluationData, n: int) -> FixSuggestions:
         )
         for row in worst
     ]
-    disputed = int(np.sum(others.max(axis=1) > own))
+    disputed = int(np.sum(data.predictor.decision(proba) != given))
     return FixSuggestions(checked=len(given), disputed=disputed, rows=rows, warnings=[])
 
 

@@ -68,7 +68,7 @@ def top_features(model: FittedModel, sample: ScoredRows) -> list[TopFeatures]:
         {
             "class": model.predictor.classes[code].item(),
             "features": [
-                {"column": names[j][0], "name": names[j][1], "effect": e}
+                Effect(column=names[j][0], name=names[j][1], effect=e)
                 for j, e in best
                 if not names[j][1].endswith("…")  # a stem repeats its word
             ][:_SHOWN],

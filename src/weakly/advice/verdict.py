@@ -22,8 +22,8 @@ def verdict(result: Evaluation, fitted_at_random: bool = False) -> list[str]:
         sentences += _of_scores(scores)
         sentences += _of_errors(result, scores)
         sentences += _of_comparison(result["comparison"], is_uneven(scores))
-    if result["positives"]:
-        sentences += _of_positives(result["positives"])
+    if (found := result["positives"]) and (not scores or found["source"] == "held out"):
+        sentences += _of_positives(found)
     if not sentences and result["left_out"]:
         return [
             f"The model was fitted on all {result['left_out']:,} labelled rows, so they can't "
@@ -185,9 +185,11 @@ def _of_positives(found: Estimates) -> Iterator[str]:
     )
     if new := found["new_table"]:
         yield f"This is another table, where it calls {new['predicted']:.1%} of the rows positive."
-        if new["prior"] is not None:
+        if new["prior"] is None:
+            yield "Its share of positives is not known, and its precision depends on that."
+        else:
             yield (
-                f"If only the share of positives has changed, that is {rough} {new['prior']:.1%} "
+                f"If only the share of positives has changed, that is roughly {new['prior']:.0%} "
                 "here. The precision rises and falls with it."
             )
     yield "That holds only if the known positives are a random sample of all positives."

@@ -38,7 +38,7 @@ def explain(
     predicted = result["predicted"] if result["decided"] else "no class"
     output.say(f"Predicted: {predicted} ({_likeliest(result['probabilities'])})", "bold")
     output.say(_how_decided(result))
-    if result["votes"]:
+    if result["votes"] and result["label_model"]:
         output.show_table(["rule", "vote", "weight"], map(_vote, result["votes"]), left=2)
         output.say(f"By the votes alone: {_likeliest(result['label_model'])}")
     elif result["votes"] is not None:
@@ -89,4 +89,5 @@ def _show_features(result: Mapping[str, Any]) -> None:
 
 
 def _title(column: str | None, name: str) -> str:
-    return name if name.startswith(column or "") else f"{column}: {name}"
+    is_named = name.startswith(column or "") or name == f"meaning of {column}"
+    return name if is_named else f"{column}: {name}"
