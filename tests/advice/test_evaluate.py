@@ -90,6 +90,12 @@ def test_slices(ticket_model, unseen_tickets):
     assert len(quartiles) == 4 and sum(quartiles) == 300
 
 
+def test_labels_beyond_the_fits_sample_are_not_scored_silently(tickets):
+    model = wk.WeakClassifier(sample_size=100).fit(tickets, "team")
+    with pytest.warns(wk.WeaklyWarning, match="remembers only"):
+        wk.evaluate(model, tickets, "team")
+
+
 def test_a_changed_column_is_named(ridge_model, cancer):
     with pytest.warns(wk.WeaklyWarning, match="'Mitoses' has changed"):
         result = wk.evaluate(ridge_model, cancer.with_columns(pl.col("Mitoses") * 100), "Class")

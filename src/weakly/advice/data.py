@@ -23,6 +23,7 @@ from weakly.training import inputs
 from weakly.training.classes import as_labels, labels_reader, settle_classes
 from weakly.training.known_rows import Source
 from weakly.training.rows import RowCounts, Rows, census, draw, row_hashes
+from weakly.training.summary import FitSummary
 from weakly.votes import Evidence, Votes
 from weakly.votes.stacking import stack
 
@@ -182,6 +183,15 @@ class EvaluationData:
 def check_count(n: Any) -> None:
     if not isinstance(n, int | np.integer) or n < 1:
         raise WeaklyError(f"The number of suggestions must be 1 or more, not {n!r}.")
+
+
+def check_remembered(summary: FitSummary) -> None:
+    given, kept = max(summary.counts.labelled, summary.counts.listed), len(summary.known.hashes)
+    if kept < given:
+        warn(
+            f"The model remembers only {kept:,} of the {given:,} rows whose class it was given. "
+            "If the others are here, it is judged on rows that it learnt. Raise --sample-size."
+        )
 
 
 def _split_positives(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from weakly import metrics
 from weakly.advice import curves, statistics
-from weakly.advice.data import EvaluationData
+from weakly.advice.data import EvaluationData, check_remembered
 from weakly.advice.estimates import estimates
 from weakly.advice.results import Comparison, Evaluation, Slice
 from weakly.advice.slices import slices
@@ -98,6 +98,8 @@ def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
         if len(data.labelled.truth):
             _add_scores(result, data, as_names(by))
             _add_decisions(result, data)
+    if data.counts.labelled or data.n_positives:
+        check_remembered(data.summary)
     sources = data.summary.known.sources
     result["verdict"] = verdict(result, len(sources) > 0 and (sources == Source.LABEL).all())
     return result

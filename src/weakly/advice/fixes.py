@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly import progress
-from weakly.advice.data import EvaluationData, check_count
+from weakly.advice.data import EvaluationData, check_count, check_remembered
 from weakly.advice.examples import excerpts
 from weakly.advice.labelling import with_votes
 from weakly.classifier import WeakClassifier
@@ -116,6 +116,7 @@ def _judged(data: EvaluationData) -> _Judged:
     known = data.summary.known
     if len(known.hashes) > len(known.proba):
         raise WeaklyError("This model file is too old to say which labels look wrong. Fit again.")
+    check_remembered(data.summary)
     progress.begin("Checking labels")
     # The fitted rows are most likely where they were. Only if not must every row be encoded.
     for everywhere in False, True:
