@@ -29,7 +29,10 @@ from common import print_table
 TYPED = {
     "keywords": ["the government, olympic", "oil prices, in the"],
     "pattern": [r"(?i)\bgoals?\b|\d+-\d+", r"[A-Z]\w+ Inc\."],
-    "when": ["length(text) > 300", "text LIKE '%Google%'"],
+    "when": [
+        "length(text) > 300 OR length(text) < 120",
+        "text LIKE '%Google%' AND length(text) < 250",
+    ],
 }
 
 
