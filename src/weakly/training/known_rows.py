@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from scipy.stats import binom
 
 from weakly.storage import stored
 from weakly.training import copies
-from weakly.training.rows import row_hashes, splitmix64
+from weakly.training.rows import splitmix64
 
 _OFTEN = 0.25  # the share of known rows with an equal, past which a match may be chance
 
@@ -35,12 +34,8 @@ class KnownRows:
     sources: NDArray  # a `Source`
     proba: NDArray  # rows × classes, out of fold; NaN on rows outside the fit's sample
 
-    def recognise(self, X: Any, places: NDArray) -> NDArray:
-        """Which of these encoded rows are known: by their features or, if repeated, their place."""
-        return self.find(row_hashes(X), places) >= 0
-
     def find(self, hashes: NDArray, places: NDArray) -> NDArray:
-        """Each row's entry, or -1: as `recognise` judges it, one row at a time."""
+        """Each row's entry, or -1: by its features or, if they are repeated, its place too."""
         keys = self.hashes
         if len(self.places):
             keys = np.where(self.is_repeated, keys ^ splitmix64(self.places), keys)
