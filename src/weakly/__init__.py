@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from weakly.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from weakly.advice import evaluate as evaluate
     from weakly.advice import explain as explain
@@ -31,8 +33,6 @@ if TYPE_CHECKING:
     from weakly.rules import Rules as Rules
     from weakly.rules import rule as rule
     from weakly.votes import Votes as Votes
-
-__version__ = "0.1.0"
 
 # Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
 _EXPORTS = {

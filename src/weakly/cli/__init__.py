@@ -5,7 +5,6 @@ import warnings
 
 import typer
 
-from weakly import __version__
 from weakly.cli import (
     cache,
     compare,
@@ -21,6 +20,7 @@ from weakly.cli import (
 )
 from weakly.cli.signals import exiting_on_signals
 from weakly.errors import WeaklyError, first_line
+from weakly.version import __version__
 
 app = typer.Typer(
     help="Train a classifier from rules of thumb, known positives and a few true labels.",
