@@ -23,7 +23,8 @@ class Trainer:
             [*PYTHON, "weakly.workbench.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the server
+            # Ctrl-C is for the server. In a session of its own, Linux would ignore its niceness.
+            process_group=0,
         )
         self.outbox: SimpleQueue[Any] = SimpleQueue()
         self.outbox.put(sources)
