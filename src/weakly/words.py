@@ -1,5 +1,6 @@
 """What counts as a word, in any script. Keyword rules and text features agree on it."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
@@ -11,27 +12,31 @@ TOKEN = rf"{LETTER}+|[^\s\p{{Cf}}]"
 # Unicode's default-ignorable characters: soft hyphens, joiners, direction marks and the like.
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _ZERO_WIDTH_SPACE = "\u200b"
-_FOLDED = (
-    pl.first().str.to_lowercase().str.replace_many({"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"})
-)
+_FOLDED = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}
+
+
+def _unless_ascii(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Make a change that would leave ASCII as it is."""
+    if len(texts) < 100:  # picking rows out would cost more than it saves
+        return change(texts)
+    rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    if len(rows) > len(texts) / 2:
+        return change(texts)
+    return texts.clone().scatter(rows, change(texts.gather(rows))) if len(rows) else texts
 
 
 def normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
-    if len(texts) < 100:  # picking rows out would cost more than it saves
-        return texts.str.normalize(form)
-    rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()  # ASCII needs nothing
-    return (
-        texts.clone().scatter(rows, texts.gather(rows).str.normalize(form)) if len(rows) else texts
-    )
+    return _unless_ascii(texts, lambda some: some.str.normalize(form))
 
 
 def simplified(texts: pl.Series) -> pl.Series:
     """Text without the differences that a reader ignores: case, composition, curly quotes."""
-    return normalized(texts, "NFKC").to_frame().select(_FOLDED).to_series()
+    lower = normalized(texts, "NFKC").str.to_lowercase()
+    return _unless_ascii(lower, lambda some: some.str.replace_many(_FOLDED))
 
 
 def visible(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(_INVISIBLE, "")
+    return _unless_ascii(texts, lambda some: some.str.replace_all(_INVISIBLE, ""))
 
 
 def for_keywords(texts: pl.Series) -> pl.Series:

@@ -162,3 +162,9 @@ def test_generated_conditions_hold_where_they_do_in_duckdb():
         expected = database.sql(f"SELECT ({theirs}) IS TRUE FROM t").fetchall()
         ours = condition.replace("[", "(").replace("]", ")")
         assert hits(table, ours) == [row[0] for row in expected], ours
+
+
+@pytest.mark.parametrize("n", [3, 3_037_000_499, 3_037_000_500, 2**62 - 1, 2**62, -(2**63)])
+def test_whole_numbers_are_exact_on_both_sides_of_64_bits(n):
+    for sum_, exact in {"n + n": 2 * n, "n * n": n * n, "-n - n - 2": -2 * n - 2}.items():
+        assert hits({"n": [n, 0]}, f"{sum_} = {exact}") == [True, False]

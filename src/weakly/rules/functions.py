@@ -97,17 +97,17 @@ class Function(Coded):
 
 class RowFunction(Function):
     def results(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Any]:
-        results = self._called(rows, places)
-        for place in places:
-            try:
-                yield next(results)
-            except Exception as error:
-                what = _described(error, rows.columns)
-                raise WeaklyError(f"it raised {what} on row {place + 1}.") from error
+        n_done = 0
+        try:
+            for result in self._called(rows, places):
+                yield result
+                n_done += 1
+        except Exception as error:
+            what = _described(error, rows.columns)
+            raise WeaklyError(f"it raised {what} on row {places[n_done] + 1}.") from error
 
     def _called(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Any]:
-        schema = row.types_of(rows)
-        return (row.call(self.code, cells, schema) for cells in rows.iter_rows(named=True))
+        return row.call_on_each(self.code, rows)
 
 
 class LabelingFunction(RowFunction):
@@ -131,7 +131,7 @@ class LabelingFunction(RowFunction):
                 if not any(value is None for value in cells.values()):
                     raise
                 # Only our own row can tell whether a missing cell was to blame.
-                yield row.call(self.code, cells, row.types_of(rows))
+                yield row.call_with_nulls(self.code, cells, row.types_of(rows))
 
     def _class_at(self, result: Any) -> Any:
         is_number = isinstance(result, int | float | np.number | np.bool_)

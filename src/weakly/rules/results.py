@@ -23,7 +23,9 @@ class ResultReader:
         self.find = class_finder(classes)
 
     def __call__(self, result: Any, row: int) -> Vote:
-        if is_null(result):
+        if self.says and type(result) is bool:  # the commonest, so it is spared the other tests
+            return self.says[0] if result else UNKNOWN
+        if result is None or is_null(result):
             return UNKNOWN
         if self.says:
             return self._truth(result, row)
@@ -41,7 +43,7 @@ class ResultReader:
         raise not_a_class(result, row, self.classes)
 
     def _truth(self, result: Any, row: int) -> Vote:
-        if isinstance(result, bool | np.bool_ | re.Match):
+        if isinstance(result, np.bool_ | re.Match):
             return self.says[0] if result else UNKNOWN
         if isinstance(result, float | np.floating):
             is_against, named = divmod(self.says[0], self.k)

@@ -1,6 +1,6 @@
 """The row that a function gets, and whether the function failed for want of a cell."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import Any
@@ -56,10 +56,19 @@ def types_of(rows: pl.DataFrame) -> dict[str, Any]:
     return {each.name: each.dtype if each.count() else pl.Null for each in rows}
 
 
-def call(function: Callable[[Row], Any], cells: dict[str, Any], schema: Mapping[str, Any]) -> Any:
+def call_on_each(function: Callable[[Row], Any], rows: pl.DataFrame) -> Iterator[Any]:
+    schema, gaps = types_of(rows), [each.name for each in rows if each.has_nulls()]
+    for cells in rows.iter_rows(named=True):
+        if gaps and any(cells[name] is None for name in gaps):
+            yield call_with_nulls(function, cells, schema)
+        else:
+            yield function(Row(**cells))
+
+
+def call_with_nulls(
+    function: Callable[[Row], Any], cells: dict[str, Any], schema: Mapping[str, Any]
+) -> Any:
     """The function's result, or None if it tripped over a missing cell."""
-    if not any(value is None for value in cells.values()):
-        return function(Row(**cells))
     token = _nulls_read.set(read := set[str]())
     try:
         return function(_RowWithNulls(**cells))

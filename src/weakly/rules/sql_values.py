@@ -1,5 +1,6 @@
 """What the operators and functions of a condition mean: SQL's types and arithmetic, in Polars."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -45,18 +46,21 @@ _RESULTS = {
 }
 _SPAN = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(week|day|hour|minute|second|millisecond)s?\s*", re.I)
 _LONG_LIST = 50  # a longer one is searched by hash
+_MOST_IN_64_BITS = 2**63 - 1
 
 
 class Value(NamedTuple):
     expr: pl.Expr
     kind: str  # one of _KINDS, "null", or the name of a type that can only be tested for null
     constant: Any = None  # if it was written out
+    bound: float = math.inf  # on its size, if it is known to be a whole number
 
 
 def literal(constant: Any) -> Value:
     kinds = {bool: "flag", int: "number", float: "number", str: "text", type(None): "null"}
     kinds |= {datetime: "date", time: "time", timedelta: "duration"}
-    return Value(pl.lit(constant), kinds[type(constant)], constant)
+    bound = abs(constant) if type(constant) is int else math.inf
+    return Value(pl.lit(constant), kinds[type(constant)], constant, bound)
 
 
 def number(text: str) -> int | float:
@@ -67,6 +71,9 @@ def column(cells: pl.Series | None) -> Value:
     if cells is None or not cells.count():  # with no value, it may have been given any type
         return literal(None)
     expr, dtype = pl.lit(cells), cells.dtype  # `pl.col` would take some names for patterns
+    if dtype.is_integer():
+        ends: list[Any] = [cells.min(), cells.max()]
+        return Value(expr, "number", bound=max(map(abs, ends)))
     if dtype.is_numeric():
         if isinstance(dtype, pl.Decimal):
             expr = expr.cast(pl.Float64 if dtype.scale else pl.Int128)
@@ -134,6 +141,11 @@ def is_like(value: Value, pattern: Value, ignore_case: bool) -> Value:
 def calculated(sign: str, left: Value, right: Value) -> Value:
     if "null" in (left.kind, right.kind):
         return literal(None)
+    if sign in "+-*" and max(left.bound, right.bound) < _MOST_IN_64_BITS:
+        bound = left.bound * right.bound if sign == "*" else left.bound + right.bound
+        if bound < _MOST_IN_64_BITS:  # several times as fast as in 128
+            result = _OPERATORS[sign](left.expr.cast(pl.Int64), right.expr.cast(pl.Int64))
+            return Value(result, "number", bound=bound)
     for left_kind, right_kind, kind in [
         ("number", "number", "number"),
         *((a, b, kind) for (a, its_sign, b), kind in _RESULTS.items() if its_sign == sign),
