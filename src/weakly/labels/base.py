@@ -53,6 +53,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         Returns
         -------
         self
+            The fitted model.
         """
         if not isinstance(votes, Votes):
             votes = _from_matrix(votes, y)

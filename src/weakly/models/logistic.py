@@ -22,16 +22,23 @@ class SoftLogisticRegression(SoftClassifier):
 
     Parameters
     ----------
-    C : The inverse of the penalty's strength, as in scikit-learn.
-    fit_intercept : Whether to add an intercept, which is not penalised.
-    tol : The size of the gradient at which to stop, whatever the columns' units.
-    max_iter : The most passes over the data.
-    warm_start : Whether to start from the last fit, if that had the same shape.
+    C : float, default=1.0
+        The inverse of the penalty's strength, as in scikit-learn.
+    fit_intercept : bool, default=True
+        Whether to add an intercept, which is not penalised.
+    tol : float, default=1e-5
+        The size of the gradient at which to stop, whatever the columns' units.
+    max_iter : int, default=1000
+        The most passes over the data.
+    warm_start : bool, default=False
+        Whether to start from the last fit, if that had the same shape.
 
     Attributes
     ----------
-    coef_, intercept_ : One row for two classes, and otherwise one for each class.
-    n_iter_ : The passes made.
+    coef_, intercept_ : ndarray
+        One row for two classes, and otherwise one for each class.
+    n_iter_ : int
+        The passes made.
     """
 
     coef_: NDArray

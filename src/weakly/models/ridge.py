@@ -24,12 +24,15 @@ class LinearProbabilityModel(SoftClassifier):
 
     Parameters
     ----------
-    alpha : The penalty's strength, as in scikit-learn's `Ridge`.
-    fit_intercept : Whether to add an intercept, which is not penalised.
+    alpha : float, default=1.0
+        The penalty's strength, as in scikit-learn's `Ridge`.
+    fit_intercept : bool, default=True
+        Whether to add an intercept, which is not penalised.
 
     Attributes
     ----------
-    coef_, intercept_ : One row for two classes, and otherwise one for each class.
+    coef_, intercept_ : ndarray
+        One row for two classes, and otherwise one for each class.
     """
 
     coef_: NDArray

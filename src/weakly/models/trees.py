@@ -41,11 +41,15 @@ class BoostedTrees(SoftClassifier):
 
     Attributes
     ----------
-    columns_ : The columns of X that the trees may split on.
-    features_, thresholds_ : Outputs × rounds × splits. A row goes right where its value in
-        `columns_[feature]` exceeds the threshold. Two classes have one output.
-    leaves_ : Outputs × rounds × (splits + 1): what each leaf adds to its output's logit.
-    intercept_ : Each output's logit before any tree.
+    columns_ : ndarray
+        The columns of X that the trees may split on.
+    features_, thresholds_ : ndarray of shape (outputs, rounds, splits)
+        A row goes right where its value in `columns_[feature]` exceeds the threshold. Two classes
+        have one output.
+    leaves_ : ndarray of shape (outputs, rounds, splits + 1)
+        What each leaf adds to its output's logit.
+    intercept_ : ndarray
+        Each output's logit before any tree.
     """
 
     def __init__(

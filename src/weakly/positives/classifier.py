@@ -44,22 +44,38 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : A scikit-learn classifier, to use in place of the blend of built-in models.
-    prior : The share of positives among the rows of X, known ones included, if you know it.
-    random_state : Draws the folds and the samples of rows.
+    estimator : estimator, optional
+        A scikit-learn classifier, to use in place of the blend of built-in models.
+    prior : float, optional
+        The share of positives among the rows of X, known ones included, if you know it.
+    random_state : int, RandomState or None, default=0
+        Draws the folds and the samples of rows.
 
     Attributes
     ----------
-    prior_, prior_interval_ : The share of positives among the rows of X, and its 95% interval.
-    threshold_ : `predict` calls a row positive above this probability. It maximises expected F1.
-    estimates_ : Out-of-fold estimates of the true "precision", "recall" and "f1".
-    sampling_ : How the known positives are assumed to have been drawn, in words.
-    unlabeled_proba_ : For each row of X, the out-of-fold probability that it is positive, given
-        that it is not listed; 1 on the listed rows.
-    ranking_ : The indices of the unlabeled rows of X, likeliest first.
-    encoder_ : What turns a raw table into a matrix, or None.
-    models_, weights_, intercept_ : The logit of P(y = 1 | x) is the intercept plus the weighted
-        sum of the models' log odds.
+    prior_ : float
+        The share of positives among the rows of X.
+    prior_interval_ : tuple of float
+        Its 95% interval.
+    threshold_ : float
+        The probability above which `predict` calls a row positive. It maximises expected F1.
+    estimates_ : dict
+        Out-of-fold estimates of the true "precision", "recall" and "f1".
+    sampling_ : str
+        How the known positives are assumed to have been drawn, in words.
+    unlabeled_proba_ : ndarray
+        For each row of X, the out-of-fold probability that it is positive, given that it is not
+        listed; 1 on the listed rows.
+    ranking_ : ndarray
+        The indices of the unlabeled rows of X, likeliest first.
+    encoder_ : transformer or None
+        What turns a raw table into a matrix.
+    models_ : list
+        The blend's members.
+    weights_ : ndarray
+        The weight of each member's log odds in the logit of P(y = 1 | x).
+    intercept_ : float
+        What that logit adds to their weighted sum.
     """
 
     def __init__(

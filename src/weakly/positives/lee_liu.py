@@ -57,15 +57,27 @@ class LeeLiuClassifier(_LeeLiu):
 
     Parameters
     ----------
-    rho : ρ, between 0 and 1. "auto" is Lee and Liu's: the share of rows that are unlabeled.
-    l2 : Λ, the strength of the penalty on `coef_`.
-    fit_intercept : Whether to add an intercept, which is not penalised.
-    tol, max_iter, warm_start : As in `SoftLogisticRegression`.
+    rho : float or "auto", default="auto"
+        ρ, between 0 and 1. "auto" is Lee and Liu's: the share of rows that are unlabeled.
+    l2 : float, default=1e-4
+        Λ, the strength of the penalty on `coef_`.
+    fit_intercept : bool, default=True
+        Whether to add an intercept, which is not penalised.
+    tol : float, default=1e-5
+        The size of the gradient at which to stop, whatever the columns' units.
+    max_iter : int, default=1000
+        The most passes over the data.
+    warm_start : bool, default=False
+        Whether to start from the last fit, if that had the same shape.
 
     Attributes
     ----------
-    coef_, intercept_, n_iter_ : As in `SoftLogisticRegression`.
-    rho_ : The ρ used.
+    coef_, intercept_ : ndarray
+        As in `SoftLogisticRegression`.
+    n_iter_ : int
+        The passes made.
+    rho_ : float
+        The ρ used.
     """
 
     def __init__(
@@ -128,18 +140,33 @@ class LeeLiuClassifierCV(_LeeLiu):
 
     Parameters
     ----------
-    rhos : The values of ρ to try. By default, seven around Lee and Liu's.
-    l2s : The values of Λ to try. By default, the powers of ten from 0.1 down to 0.000001.
-    scoring : A name that `pu_scorer` takes, or else any scikit-learn scorer or its name.
-    cv : The number of folds, or a scikit-learn splitter.
-    fit_intercept, tol, max_iter : As in `LeeLiuClassifier`.
-    random_state : Shuffles the rows into folds.
+    rhos : sequence of float, optional
+        The values of ρ to try. By default, seven around Lee and Liu's.
+    l2s : sequence of float, optional
+        The values of Λ to try. By default, the powers of ten from 0.1 down to 0.000001.
+    scoring : str or callable, default="lee_liu"
+        A name that `pu_scorer` takes, or else any scikit-learn scorer or its name.
+    cv : int or splitter, default=5
+        The number of folds, or a scikit-learn splitter.
+    fit_intercept : bool, default=True
+        Whether to add an intercept, which is not penalised.
+    tol : float, default=1e-5
+        As in `LeeLiuClassifier`.
+    max_iter : int, default=1000
+        The most passes over the data in each fit.
+    random_state : int, RandomState or None, default=0
+        Shuffles the rows into folds.
 
     Attributes
     ----------
-    rhos_, l2s_, scores_ : The grid, and its mean held-out scores: ρs × Λs.
-    rho_, l2_ : The best pair. Of equals, the greatest Λ, and then the ρ nearest Lee and Liu's.
-    coef_, intercept_, n_iter_ : Those of the best pair, fitted on all rows.
+    rhos_, l2s_, scores_ : ndarray
+        The grid, and its mean held-out scores: ρs × Λs.
+    rho_, l2_ : float
+        The best pair. Of equals, the greatest Λ, and then the ρ nearest Lee and Liu's.
+    coef_, intercept_ : ndarray
+        Those of the best pair, fitted on all rows.
+    n_iter_ : int
+        The passes that this last fit made.
     """
 
     def __init__(

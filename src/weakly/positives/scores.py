@@ -97,9 +97,16 @@ def pu_scorer(name: str, *, prior: float | None = None) -> _Scorer:
 
     Parameters
     ----------
-    name : "auc" (known against unlabeled rows), "lee_liu" (recall² / P(h = 1)), "neg_c_prime"
+    name : str
+        One of "auc" (known against unlabeled rows), "lee_liu" (recall² / P(h = 1)), "neg_c_prime"
         (−C′), or an estimate of the true "precision", "recall" or "f1".
-    prior : The share of positives among all rows, which "precision" and "f1" need.
+    prior : float, optional
+        The share of positives among all rows, which "precision" and "f1" need.
+
+    Returns
+    -------
+    callable
+        The scorer, which takes a fitted estimator, `X` and `y`.
     """
     if name not in NAMES:
         raise WeaklyError(f"There is no score named {name!r}. {nearest(name, NAMES)}")
