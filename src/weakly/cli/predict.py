@@ -90,9 +90,10 @@ def predict(
             lowest = float(made.top.scores[-1]) if len(made.top.scores) else None
             name = classifier.classes_[made.target].item()
             listed = {"class": name, "rows": len(made.top.scores), "lowest": lowest}
-            if save and lowest and not asked:  # a cut takes the rows above it
+            if save and lowest and not asked:
+                # A cut takes the rows above it, by probabilities that have single precision.
                 classifier = classifier.with_decision(
-                    X, threshold=lowest * (1 - 1e-9), pos_label=name
+                    X, threshold=lowest * (1 - 1e-6), pos_label=name
                 )
         if save:
             classifier.save(save)
