@@ -146,6 +146,7 @@ def test_the_command_on_a_cluster(tmp_path, client, weakly, cancer, examples):
         np.testing.assert_allclose(here["p_benign"], there["p_benign"], atol=5e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Rule 'fatal' never voted")
 def test_a_killed_worker_loses_and_repeats_no_row(tmp_path, client, table, message_rules):
     def die_once(marker, when):
         if when and not marker.exists():
@@ -202,15 +203,14 @@ def test_a_cluster_with_no_workers(monkeypatch, table, message_rules):
 def test_an_interrupted_run_leaves_nothing_that_looks_finished(tmp_path, client, table):
     (tmp_path / "rules.py").write_text(
         "import pathlib, time, weakly\n"
-        f"folder = pathlib.Path({str(tmp_path / 'out')!r})\n"
-        "def slow(row):\n"
-        "    if row.row == 599 and any(folder.glob('*/drafts/*')):\n"
-        "        (folder.parent / 'writing').touch()\n"
-        "        time.sleep(3)\n"
-        "    elif row.row == 598:\n"
-        "        time.sleep(1)\n"
-        "    return row.truth\n"
-        "rules = weakly.Rules([slow], ['ham', 'spam'])\n"
+        "from weakly.tables import write\n"
+        "def slowly(folder, block, write_draft=write._write_draft):\n"
+        "    draft = write_draft(folder, block)\n"
+        f"    pathlib.Path({str(tmp_path / 'writing')!r}).touch()\n"
+        "    time.sleep(2)\n"
+        "    return draft\n"
+        "write._write_draft = slowly\n"
+        "rules = weakly.Rules([weakly.rule(lambda row: row.truth, name='r')], ['ham', 'spam'])\n"
     )
     partitioned(table, tmp_path / "in", [300])
     (tmp_path / "out").mkdir()

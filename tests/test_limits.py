@@ -11,11 +11,10 @@ import pytest
 pytest.importorskip("resource")
 
 SCRIPT = """
-import json, pathlib, resource, warnings
+import json, pathlib, resource
 import weakly as wk
 from weakly.tables import open_table
 
-warnings.simplefilter("ignore")
 wk.load, wk.Rules
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))

@@ -9,7 +9,6 @@ import weakly as wk
 from weakly.features.answers import Known
 from weakly.features.screening import screen
 
-pytestmark = pytest.mark.filterwarnings("error::weakly.errors.WeaklyWarning")
 SCATTERED = (np.arange(50) * 7919 % 1009).tolist()
 RANDOM = np.random.default_rng(0)
 TRUTH = (RANDOM.random(600) < 0.3) * 1

@@ -1,4 +1,3 @@
-import warnings
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -69,8 +68,7 @@ def test_phrases_that_rules_search_are_text_however_few_they_are():
     table = {"note": ["refund my fee", "a crash", "fee again"] * 20, "plan": ["pro", "free"] * 30}
     searches = [("note", "refund", "a"), ("note", "crash", "b"), ("plan", "pro", "a")]
     rules = wk.Rules([wk.rule(name=w, column=c, keywords=[w], label=y) for c, w, y in searches])
-    with warnings.catch_warnings(action="ignore"):  # the rules are poor
-        assert wk.WeakClassifier(rules).fit(table).columns_ == {"note": "text", "plan": "category"}
+    assert wk.WeakClassifier(rules).fit(table).columns_ == {"note": "text", "plan": "category"}
 
 
 @pytest.mark.filterwarnings("ignore:Column 'region' has changed")

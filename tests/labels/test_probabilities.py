@@ -162,8 +162,11 @@ def test_blocks_and_the_order_of_classes_change_nothing():
     assert_allclose(wk.LabelModel().fit(turned).predict_proba(votes), expected, atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.filterwarnings("ignore:.* counts only the likeliest class")
+@pytest.mark.filterwarnings("ignore:Most votes come from rules for one class")
+@pytest.mark.filterwarnings("ignore:With fewer than three overlapping rules")
+@pytest.mark.filterwarnings("ignore:The fit saw no rule 'd'")
 def test_any_probabilities_give_probabilities(model, seed):
     random = np.random.default_rng(seed)
     n, k = random.choice([1, 3, 80]), random.choice([2, 3, 6])
@@ -201,7 +204,6 @@ def test_the_other_models_say_that_they_count_the_likeliest_class(kind):
     assert_allclose(model.predict_proba(votes), kind().fit(matrix).predict_proba(matrix))
 
 
-@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
 def test_a_classifier_takes_them_and_its_file_keeps_what_was_learnt(tmp_path):
     panel = Panel(n_rows=600).add(1.5).add(1, 5)
     sure = np.where(panel.y == 0, panel.random.uniform(0.4, 1, 600), np.nan)

@@ -12,7 +12,8 @@ from weakly.blocks import Blocks
 from weakly.labels import BlockLabelModel
 from weakly.votes import Evidence
 
-pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+one_sided = pytest.mark.filterwarnings("ignore:Most votes come from rules for one class")
+few_rules = pytest.mark.filterwarnings("ignore:With fewer than three overlapping rules")
 
 EXEMPT = {
     "check_classifiers_classes": "a matrix's cells index the classes; the check's X ignores y's",
@@ -23,6 +24,7 @@ EXEMPT = {
 }
 
 
+@one_sided
 def test_estimator_checks(model):
     results = check_estimator(model, expected_failed_checks=EXEMPT, on_fail=None, on_skip=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
@@ -35,6 +37,7 @@ def mixed(sim, n_rows=600):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@one_sided
 def test_any_votes_give_probabilities(model, seed):
     random = np.random.default_rng(seed)
     n, m, k = random.choice([1, 2, 9, 200]), random.integers(1, 8), random.choice([2, 3, 7])
@@ -58,6 +61,8 @@ def test_any_votes_give_probabilities(model, seed):
     assert_allclose(model.class_balance_.sum(), 1)
 
 
+@one_sided
+@few_rules
 def test_rows_with_no_vote_go_to_otherwise(model):
     codes = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
     votes = wk.Votes.from_codes(codes, ["a", "b"], ["x", "y"], otherwise="x")
@@ -66,12 +71,14 @@ def test_rows_with_no_vote_go_to_otherwise(model):
     assert isinstance(model, BlockLabelModel)
 
 
+@few_rules
 def test_no_votes_at_all(model):
     assert_allclose(model.fit(np.full((5, 2), -1)).predict_proba([[-1, -1]]), [[0.5, 0.5]])
     assert model.predict([[1, -1], [-1, 0]]).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("kind", ["mixed", "topical"])
+@one_sided
 def test_order_and_names_change_nothing(model, sim, kind):
     matrix = mixed(sim).matrix if kind == "mixed" else sim.topical(2000)[0]
     n, m = matrix.shape
@@ -89,6 +96,7 @@ def test_order_and_names_change_nothing(model, sim, kind):
 
 @pytest.mark.parametrize("kind", ["mixed", "topical"])
 @pytest.mark.parametrize("spill", [False, True])
+@one_sided
 def test_partitions_change_nothing(model, sim, kind, spill):
     matrix, y = mixed(sim)[:2] if kind == "mixed" else sim.topical(600)
     row = np.arange(len(y))
@@ -134,6 +142,7 @@ def test_explanations_add_up(model, sim):
     assert_allclose(total / total.sum(), model.predict_proba(row)[0])
 
 
+@few_rules
 def test_bad_input_is_named(model):
     votes = wk.Votes.from_matrix([[0, 1], [1, 1]], ["ham", "spam"])
     for call, message in [

@@ -4,8 +4,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from weakly import LeeLiuClassifier, LeeLiuClassifierCV, PUClassifier
 
-pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
-
 
 def exemptions(estimator):
     if isinstance(estimator, PUClassifier):
@@ -21,5 +19,7 @@ def exemptions(estimator):
     ],
     expected_failed_checks=exemptions,
 )
+@pytest.mark.filterwarnings("ignore:Every row is predicted positive")  # the checks' data is noise
+@pytest.mark.filterwarnings("ignore:The known positives can't be told from the other rows")
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -37,7 +37,7 @@ def assert_adds_up(model, table):
         None,
         BoostedTrees(10),
         wk.LinearProbabilityModel(),
-        RandomForestClassifier(5, min_samples_leaf=30),
+        RandomForestClassifier(5, min_samples_leaf=10, random_state=0),
     ],
     ids=["default", "trees", "ridge", "forest"],
 )

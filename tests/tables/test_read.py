@@ -5,6 +5,7 @@ import gzip
 import io
 import sys
 import unicodedata
+from contextlib import nullcontext
 from datetime import datetime
 
 import openpyxl
@@ -119,9 +120,14 @@ FORMS = {
 }
 
 
+ANNOUNCED = {"Windows-1252": "cp1252", "empty rows": "3 empty rows", "xlsx": "1 empty row"}
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_form_reads_as_the_clean_table(saved, form):
-    assert_frame_equal(read(saved(FORMS[form])), CLEAN)
+    message = ANNOUNCED.get(form)
+    with pytest.warns(wk.WeaklyWarning, match=message) if message else nullcontext():
+        assert_frame_equal(read(saved(FORMS[form])), CLEAN)
 
 
 def test_standard_input(monkeypatch):
@@ -149,7 +155,6 @@ def test_empty_rows_are_counted(saved):
         ("x\nxax\nhello, you\na;b\n", ["xax", "hello, you", "a;b"]),
         ("x\n1,5\n2,25\n", [1.5, 2.25]),
         ('x\ty\n"hi" there\t1\n5" disk\t2\n', ['"hi" there', '5" disk']),
-        ("x,y\n12%,1\n150%,2\n", [0.12, 1.5]),
         ("x,y\nTRUE,1\nfalse,2\n", [True, False]),
         ("x,y\nNone,1\nSome,2\n", ["None", "Some"]),
         ("x,y\n1.234,1\n5.678,2\n", [1.234, 5.678]),
@@ -160,6 +165,11 @@ def test_empty_rows_are_counted(saved):
 )
 def test_cells(saved, text, cells):
     assert read(saved(text), ["x"])["x"].to_list() == cells
+
+
+def test_percentages_are_announced(saved):
+    with pytest.warns(wk.WeaklyWarning, match="12% is 0.12"):
+        assert read(saved("x,y\n12%,1\n150%,2\n"), ["x"])["x"].to_list() == [0.12, 1.5]
 
 
 @pytest.mark.parametrize(
