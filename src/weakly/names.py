@@ -64,6 +64,15 @@ def class_finder(classes: Sequence[Any]) -> Callable[[Any], int | None]:
     return find
 
 
+def class_code(name: Any, classes: Sequence[Any], where: str = "") -> int:
+    """A named class's place in `classes`. `where` opens the error for any other name."""
+    code = class_finder(classes)(name)
+    if code is None or code == UNKNOWN:
+        opening = f"{where}: " if where else ""
+        raise WeaklyError(f"{opening}{name!r} is not a class. {nearest(name, classes)}")
+    return code
+
+
 def class_codes(
     values: Any,
     classes: Sequence[Any],

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.errors import WeaklyError, nearest, quoted
-from weakly.names import UNKNOWN, as_list, class_finder
+from weakly.errors import WeaklyError, quoted
+from weakly.names import as_list, class_code
 
 
 def class_shares(balance: Any, classes: Any) -> NDArray:
@@ -30,13 +30,6 @@ def class_shares(balance: Any, classes: Any) -> NDArray:
             f"summing to 1, not {balance!r}."
         )
     return shares / shares.sum()
-
-
-def class_code(name: Any, classes: list[Any], where: str) -> int:
-    code = class_finder(classes)(name)
-    if code is None or code == UNKNOWN:
-        raise WeaklyError(f"{where}: {name!r} is not a class. {nearest(name, classes)}")
-    return code
 
 
 def _by_name(balance: Any, classes: list[Any]) -> dict[Any, Any] | None:

@@ -15,10 +15,9 @@ from weakly import notebook
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest, quoted, warn
 from weakly.labels import constants
-from weakly.labels.balance import class_code
 from weakly.labels.block import VoteBlock
 from weakly.labels.scores import Scorer, as_table, chunks, softmax
-from weakly.names import UNKNOWN, classes_in
+from weakly.names import UNKNOWN, class_code, classes_in
 from weakly.threads import threaded
 from weakly.votes import Evidence, Votes, VoteSchema
 from weakly.votes.checks import as_cells, as_labels, checked_classes

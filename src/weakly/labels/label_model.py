@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly.blocks import Blocks
 from weakly.errors import WeaklyError, nearest
-from weakly.labels.balance import class_code, class_shares
+from weakly.labels.balance import class_shares
 from weakly.labels.base import VoteModel, leaning_to
 from weakly.labels.block import VoteBlock, thinned
 from weakly.labels.correction import balanced, corrected
@@ -23,7 +23,7 @@ from weakly.labels.pairs import Pairs
 from weakly.labels.pooling import Pool, pooled
 from weakly.labels.scores import TINY, Scorer, as_table, carried_over, centred
 from weakly.labels.shrinkage import Shrunk, fit_shrunk
-from weakly.names import UNKNOWN
+from weakly.names import UNKNOWN, class_code
 from weakly.storage import stored
 from weakly.votes import Votes, VoteSchema
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from weakly.errors import WeaklyError, nearest, quoted
-from weakly.names import UNKNOWN, class_finder
+from weakly.errors import WeaklyError, quoted
+from weakly.names import class_code
 from weakly.predictor import Predictor
 from weakly.training.summary import FitSummary
 
@@ -16,9 +16,7 @@ def target_class(predictor: Predictor, summary: FitSummary, pos_label: Any = Non
     classes, choice = predictor.classes.tolist(), predictor.decision.choice
     names = pos_label, choice and choice["class"], summary.pos_label
     if (name := next((each for each in names if each is not None), None)) is not None:
-        if (code := class_finder(classes)(name)) in (None, UNKNOWN):
-            raise WeaklyError(f"{name!r} is not a class. {nearest(name, classes)}")
-        return code
+        return class_code(name, classes)
     if len(classes) > 2:
         return None
     return 1 if classes == [0, 1] else int(summary.class_balance[1] <= summary.class_balance[0])

@@ -5,9 +5,9 @@ from typing import Any
 
 from weakly import limits
 from weakly.errors import WeaklyError, quoted
-from weakly.names import as_list, classes_in, fold
+from weakly.names import as_list, class_code, classes_in, fold
 from weakly.rules.definition import Rule
-from weakly.rules.voters import LABEL_KEYS, Voter, class_code, texts_in
+from weakly.rules.voters import LABEL_KEYS, Voter, texts_in
 
 
 def named_classes(rules: Sequence[Rule], described: Iterable[Any], otherwise: Any) -> list[Any]:

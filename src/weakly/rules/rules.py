@@ -10,6 +10,7 @@ from weakly import limits, notebook
 from weakly.disk import StrPath
 from weakly.embeddings import Embedder
 from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.names import class_code
 from weakly.rules import files, prompts
 from weakly.rules.classes import checked_classes, checked_descriptions, default_class, named_classes
 from weakly.rules.coded import Coded
@@ -18,7 +19,7 @@ from weakly.rules.kinds import voter_of
 from weakly.rules.language_model import LanguageModel
 from weakly.rules.prompts import Prompt
 from weakly.rules.similarity import SimilarTo
-from weakly.rules.voters import Voter, check_keys, class_code, merged
+from weakly.rules.voters import Voter, check_keys, merged
 from weakly.rules.voting import VoteReader, blaming
 from weakly.tables import Table, open_table
 from weakly.tables.view import View

@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.errors import WeaklyError
+from weakly.names import class_code
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import as_probabilities, completed
-from weakly.rules.voters import Voter, class_code, codes_of, text_at, texts_in
+from weakly.rules.voters import Voter, codes_of, text_at, texts_in
 
 _JUST_ABOVE_CHANCE = 1.001
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.errors import WeaklyError, nearest
-from weakly.names import UNKNOWN, class_finder, fold
+from weakly.names import UNKNOWN, class_code, class_finder, fold
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import VoteColumn
 
@@ -40,13 +40,6 @@ def texts_in(value: Any, what: str) -> list[str]:
     if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
         raise WeaklyError(f"{what} needs text in quotes or a list of texts, and none blank.")
     return texts
-
-
-def class_code(name: Any, classes: Sequence[Any]) -> int:
-    code = class_finder(classes)(name)
-    if code is None or code == UNKNOWN:
-        raise WeaklyError(f"{name!r} is not a class. {nearest(name, classes)}")
-    return code
 
 
 def vote_code(keys: Mapping[str, Any], classes: Sequence[Any]) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from weakly import limits
-from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.errors import WeaklyError, quoted, warn
 from weakly.names import (
     MISSING,
     NO,
@@ -18,6 +18,7 @@ from weakly.names import (
     UNKNOWN,
     YES,
     as_list,
+    class_code,
     class_codes,
     class_finder,
     classes_in,
@@ -245,7 +246,4 @@ def settle_classes(
         raise WeaklyError(
             f"Say which of {quoted(classes)} the known positives are: pos_label, or --pos-label."
         )
-    code = class_finder(classes)(1 if pos_label is None else pos_label)
-    if code in (None, UNKNOWN):
-        raise WeaklyError(f"pos_label {pos_label!r} is not a class. {nearest(pos_label, classes)}")
-    return classes, code
+    return classes, class_code(1 if pos_label is None else pos_label, classes, "pos_label")
