@@ -64,7 +64,7 @@ def models(data):
     for name, end_model in [
         ("positives", None),
         ("lee_liu", wk.LeeLiuClassifier()),
-        ("lee_liu_cv", wk.LeeLiuClassifierCV()),
+        ("lee_liu_cv", wk.LeeLiuClassifierCV([0.6, 0.8], [0.01], cv=2)),
     ]:
         yield name, model(ignore=None, end_model=end_model).fit(data, positives="known")
     yield "own_estimator", model(rules, end_model=LogisticRegression()).fit(data)
