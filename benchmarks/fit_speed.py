@@ -98,10 +98,20 @@ def main():
         command = [sys.executable, __file__, options.data, "--classes", str(k)]
         rows.append([k, *map(float, subprocess.check_output(command).split())])
     print_table(["Classes, 30,000 rows", "Seconds", "Peak MB", "Accuracy"], rows)
-    tasks = [t for t in sets(options.data, "topics") if t.name in ("agnews", "newsgroups", "banking")]
+    tasks = [
+        t for t in sets(options.data, "topics") if t.name in ("agnews", "newsgroups", "banking")
+    ]
     header = ["From keywords", "Classes", "weakly, s", "scikit-learn, s", "Times as fast"]
     print_table(header, map(whole_fit, tasks), digits=2)
-    header = ["Refit", "Whole, s", "After a rule, s", "Times", "Whole, s", "After a label, s", "Times"]
+    header = [
+        "Refit",
+        "Whole, s",
+        "After a rule, s",
+        "Times",
+        "Whole, s",
+        "After a label, s",
+        "Times",
+    ]
     print_table(header, map(refits, tasks), digits=2)
 
 

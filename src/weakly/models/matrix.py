@@ -1,6 +1,7 @@
 """A matrix whose leading columns are dense and the rest sparse, as numbers beside words are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class Matrix:
         """Xᵀ · values."""
         if not self.rest.shape[1]:
             return self.dense.T @ values
-        product = self.rest.T @ values
+        product = self._transposed_rest @ values
         return np.concatenate([self.dense.T @ values, product]) if self.dense.shape[1] else product
 
     def columns(self, span: slice) -> Self:
@@ -72,6 +73,10 @@ class Matrix:
         """With each column times its factor."""
         dense, rest = np.split(factors, [self.dense.shape[1]])
         return type(self)(self.dense * dense, sparse.csr_array(self.rest * rest))
+
+    @cached_property
+    def _transposed_rest(self) -> sparse.csc_array:
+        return self.rest.T  # making this view takes longer than a product with a few rows
 
     def squared(self) -> Self:
         return type(self)(np.square(self.dense), self.rest.power(2))

@@ -5,7 +5,7 @@ fitted at each of several prior spreads, and those fits and no correction at all
 their held-out likelihood: sound sources are left alone, and biased ones overruled.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,6 +27,7 @@ from weakly.training.sample import Sample
 from weakly.training.soft_labels import SoftLabels
 from weakly.votes import VoteSchema
 
+MOST_NARROWED = 500  # labels; with more, the dense products cost more than they save
 HOPELESS = 5.0  # a spread whose held-out log-likelihood trails by this ends the search
 
 
@@ -59,9 +60,11 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
     X, scale = X.select(columns), scale[columns]
     centre = sample.mean(X.dense).astype(np.float32)
     labelled = Matrix(X.dense[rows] - centre, X.rest[rows]).scaled(scale)
+    labelled, expand = _narrowed(labelled)
 
     def averaged(fits: list[tuple[Calibration, NDArray]], odds: NDArray) -> Correction:
-        weights = scale[:, None] * sum(p * each for p, (_, each) in zip(odds, fits, strict=True))
+        mean = np.tensordot(odds, [weights for _, weights in fits], 1)
+        weights = scale[:, None] * expand(mean)
         bias = sum(p * each.bias for p, (each, _) in zip(odds, fits, strict=True))
         a = float(odds @ [each.scale for each, _ in fits])
         calibration = Calibration(a, bias - centre @ weights[: len(centre)])
@@ -83,6 +86,19 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
     *by_fold, whole = (averaged(list(fits), odds) for fits in zip(*steps, strict=True))
     corrected = [each.of(z, X) for each, z in zip(by_fold, soft.by_fold, strict=True)]
     return soft.then(whole, whole.of(soft.logits, X), corrected)
+
+
+def _narrowed(X: Matrix) -> tuple[Matrix, Callable[[NDArray], NDArray]]:
+    """Fewer columns with the same inner products between rows, and the way back for their weights.
+
+    Penalised weights lie in the span of the rows, so a hundred labels need a hundred columns.
+    """
+    if X.shape[0] >= min(X.shape[1], MOST_NARROWED):
+        return X, lambda weights: weights
+    values, vectors = np.linalg.eigh(X.dense @ X.dense.T + (X.rest @ X.rest.T).toarray())
+    roots, vectors = np.sqrt(values[values > 1e-4]), vectors[:, values > 1e-4]
+    narrow = Matrix.of(vectors * roots, dtype=X.dtype)
+    return narrow, lambda weights: X.transposed_times(vectors / roots @ weights)
 
 
 def _path(logits: NDArray, X: Matrix, targets: NDArray) -> Iterator[tuple[Calibration, NDArray]]:

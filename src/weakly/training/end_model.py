@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
+from sklearn.base import clone
 
 from weakly import constants, progress
 from weakly.blocks import Blocks
@@ -83,19 +84,24 @@ def weighted(proba: NDArray, rows: Rows, weight: NDArray) -> NDArray:
 
 
 def fit_default(
-    lesson: Lesson, data: TrainingData, is_linear: bool, start: tuple[Any, ...]
+    lesson: Lesson, data: TrainingData, settings: Any, start: tuple[Any, ...]
 ) -> EndModel:
     """`start` holds the `fits` of an earlier call with the same features and folds, or nothing."""
     progress.begin("Fitting the end model")
-    sample, wanted = lesson.sample, lesson.held_out()
-    first = lesson.fit(copy(start[0]), 0) if start else _best_on_first_fold(lesson, is_linear)
-    fits, logits = [first], np.empty_like(wanted)
-    for held in range(1, sample.n_folds):
-        fits.append(lesson.fit(copy(start[held]) if start else _unfitted(first), held))
-    for held, each in enumerate(fits):
-        logits[sample.fold == held] = lesson.logits(each, held)
-    model = lesson.fit(copy(start[-1] if start else fits[-1]))
-    fits.append(model)
+    sample, wanted, fits = lesson.sample, lesson.held_out(), []
+    logits = np.empty_like(wanted)
+    model: Any = None
+    for held in [*range(sample.n_folds), None]:
+        if start:
+            model = lesson.fit(copy(start[len(fits)]), held)
+        elif model is None:
+            model = _best_on_first_fold(lesson, settings.linear)
+        else:  # another fold's weights have seen this one's rows, so only the last fit takes them
+            model = copy(model) if held is None else clone(model)
+            model = lesson.fit(model, held)
+        if held is not None:
+            logits[sample.fold == held] = lesson.logits(model, held)
+        fits.append(model if settings.warm_start else None)
 
     calibration = fit_calibration(logits, wanted)
     out_of_fold = softened(calibration(logits))
@@ -143,10 +149,6 @@ def warn_if_sampled(sample: Sample, data: TrainingData) -> None:
 def _batch(encoder: Encoder, scaler: Scaler, labeller: Labeller, rows: Rows) -> Batch:
     X = scaler(encoder(rows.features))
     return X, weighted(labeller(X, rows), rows, rows.own_weight)
-
-
-def _unfitted(model: Any) -> Any:
-    return type(model)(**model.get_params())
 
 
 def _best_on_first_fold(lesson: Lesson, is_linear: bool) -> Any:

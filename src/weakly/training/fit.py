@@ -12,12 +12,13 @@ from sklearn.utils import check_random_state
 from weakly import progress
 from weakly.drift import Profile
 from weakly.errors import collected_warnings, warn
-from weakly.names import UNKNOWN
+from weakly.names import MISSING, UNKNOWN, fold
 from weakly.predictor import Predictor
 from weakly.training import checks, columns, estimates
 from weakly.training.data import Arguments, TrainingData, gather
 from weakly.training.end_model import EndModel, Lesson, fit_default, with_balance
 from weakly.training.own_model import FOR_POSITIVES, fit_own
+from weakly.training.propagation import Propagated
 from weakly.training.rows import Drawn, draw
 from weakly.training.sample import Encoded, Sample, make_sample
 from weakly.training.sources import Combined, combine
@@ -37,6 +38,7 @@ class Checkpoint(NamedTuple):
     """What a refit can start from."""
 
     features: _Features
+    propagated: Propagated | None
     fold: NDArray
     key: tuple[Any, ...]  # what the fits depend on, beside the features and the folds
     fits: tuple[Any, ...]
@@ -53,7 +55,8 @@ def train(
         drawn = draw(data.blocks, data.counts, settings.sample_size, seed)
         features = _features(settings, data, drawn, hasattr(given.X, "iloc"), last)
         sample = make_sample(data, drawn, features.encoded, seed)
-        combined = combine(settings, data, sample, seed)
+        last = last if last and last.features is features else None
+        combined = combine(settings, data, sample, seed, last and last.propagated)
 
         key = tuple(data.classes), settings.linear, len(combined.soft.labeller.stages)
         if settings.end_model is not None:
@@ -62,9 +65,9 @@ def train(
             fitted = fit_own(settings.end_model, combined, sample, data)
         else:
             # Weights from other folds have seen this fold's rows, and would flatter it.
-            resumes = last and last.features is features and last.key == key
-            start = last.fits if last and resumes and np.array_equal(last.fold, sample.fold) else ()
-            fitted = fit_default(Lesson(sample, combined.soft), data, settings.linear, start)
+            resumes = last and last.key == key and np.array_equal(last.fold, sample.fold)
+            start = last.fits if last and resumes else ()
+            fitted = fit_default(Lesson(sample, combined.soft), data, settings, start)
         if combined.balance is not None and not isinstance(fitted.model, FOR_POSITIVES):
             fitted = with_balance(fitted, sample, combined.balance)
 
@@ -77,7 +80,11 @@ def train(
         summary = replace(
             summary, estimates=estimates.estimates_under(decision, summary, data.positive)
         )
-    return predictor, summary, Checkpoint(features, sample.fold, key, fitted.fits)
+    return (
+        predictor,
+        summary,
+        Checkpoint(features, combined.propagated, sample.fold, key, fitted.fits),
+    )
 
 
 def _features(
@@ -89,7 +96,8 @@ def _features(
         repr((settings.features, settings.ignore, settings.embeddings, settings.transformer)),
         None if rules is None else (bool(rules.descriptions), rules.column, sorted(rules.columns)),
         data.embedder is None,
-        (data.table.columns, data.skipped, data.meaningful, data.counts.in_table, as_pandas),
+        (data.table.columns, data.skipped, data.counts.in_table, as_pandas),
+        {text for text in data.meaningful if fold(text) in MISSING},
     )
     if last and last.features.key == key and frame.equals(last.features.frame):
         for message in last.features.warnings:

@@ -5,7 +5,8 @@ vote, its likeness d to the descriptions, and its centroid scores s. The bias b 
 no vote their class shares, which the scores can't tell.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,6 @@ from weakly.training.centroids import View, centroid_scores
 from weakly.training.descriptions import Descriptions
 from weakly.training.rows import Rows
 from weakly.training.sample import Sample
-from weakly.training.soft_labels import SoftLabels
 from weakly.training.voting import Voting
 
 
@@ -35,21 +35,32 @@ class Propagation:
         return by_votes + likeness / 2 + X @ self.weights + self.bias[voted.astype(int)]
 
 
+class Propagated(NamedTuple):
+    stage: Propagation
+    logits: NDArray  # of the sample, each row left out of the centroids
+    inputs: tuple[NDArray, ...]  # all that those depend on, beside the features
+
+
 def propagate(
-    blank: SoftLabels,
+    zeros: NDArray,
     sample: Sample,
     voting: Voting | None,
     descriptions: Descriptions | None,
     balance: NDArray | None,
-) -> SoftLabels:
+    last: Propagated | None,
+) -> Propagated:
+    """`last` is the result of an earlier call on the same features, which may serve again."""
     weight = sample.weight.astype(np.float32)
-    views = [View(sample.features, columns, weight) for columns in sample.encoded.views]
-    by_votes, voted = _by_votes(voting, sample.rows, blank.logits)
+    by_votes, voted = _by_votes(voting, sample.rows, zeros)
     likeness = 0 if descriptions is None else descriptions(sample.features)
     logits, first = by_votes + likeness, by_votes + likeness / 2
     is_assigned = voted | (descriptions is not None)
     gaps = weight * ~voted
     shares = _shares_of_gaps(softened(by_votes), weight * voted, gaps.sum(), voting, balance)
+    inputs = logits, weight, shares, voted, np.asarray([] if balance is None else balance)
+    if last is not None and all(map(np.array_equal, inputs, last.inputs)):
+        return last._replace(stage=replace(last.stage, voting=voting, descriptions=descriptions))
+    views = [View(sample.features, columns, weight) for columns in sample.encoded.views]
     for _ in range(constants.ROUNDS):
         targets = softened(logits) * (weight * is_assigned)[:, None]
         scores = centroid_scores(views, targets, weight * ~is_assigned)
@@ -63,7 +74,9 @@ def propagate(
             bias += bias_for_shares(logits + bias[voted.astype(int)], balance, weight)
         logits += bias[voted.astype(int)]
         is_assigned = np.ones_like(voted)
-    return blank.then(Propagation(voting, descriptions, scores.weights, scores.bias + bias), logits)
+    return Propagated(
+        Propagation(voting, descriptions, scores.weights, scores.bias + bias), logits, inputs
+    )
 
 
 def _by_votes(voting: Voting | None, rows: Rows, zeros: NDArray) -> tuple[NDArray, NDArray]:

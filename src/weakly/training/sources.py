@@ -21,7 +21,7 @@ from weakly.training.correction import correct
 from weakly.training.data import TrainingData
 from weakly.training.descriptions import fit_descriptions
 from weakly.training.lists import is_long_enough, learn_from_lists
-from weakly.training.propagation import propagate
+from weakly.training.propagation import Propagated, propagate
 from weakly.training.sample import Sample
 from weakly.training.soft_labels import SoftLabels, with_chance
 from weakly.training.voting import Voted, fit_votes, stated_balance
@@ -32,14 +32,17 @@ class Combined(NamedTuple):
     voted: Voted | None
     balance: NDArray | None  # the shares that the user gave, by a class balance or a prior
     list_share: Share | None  # what the known positives say of their share, unless they are biased
+    propagated: Propagated | None  # for a refit
 
 
-def combine(settings: Any, data: TrainingData, sample: Sample, seed: int) -> Combined:
+def combine(
+    settings: Any, data: TrainingData, sample: Sample, seed: int, last: Propagated | None
+) -> Combined:
     rules, rows, positive = settings.rules, sample.rows, data.positive
     prior, balance = _stated_shares(settings, data, sample)
     soft = SoftLabels.blank(sample, len(data.classes), positive)
 
-    voted = descriptions = None
+    voted = descriptions = propagated = None
     if rules is not None and rules.descriptions:
         descriptions = fit_descriptions(rules, data, sample)
     if rows.votes is not None:
@@ -49,7 +52,9 @@ def combine(settings: Any, data: TrainingData, sample: Sample, seed: int) -> Com
     doubt = None
     if voted or descriptions:
         progress.begin("Labelling rows")
-        soft = propagate(soft, sample, voted and voted.voting, descriptions, balance)
+        voting = voted and voted.voting
+        propagated = propagate(soft.logits, sample, voting, descriptions, balance, last)
+        soft = soft.then(propagated.stage, propagated.logits)
         if voted and descriptions is None and not (rules and rules.votes_on_a_sample):
             doubt = checks.doubt_of_shares(voted.voting, sample, data.classes)
 
@@ -82,7 +87,7 @@ def combine(settings: Any, data: TrainingData, sample: Sample, seed: int) -> Com
         soft = soft.shifted_to(balance, sample)
     if sample.side.any():
         soft = soft.allowing_for_lists(sample)
-    return Combined(soft, voted, balance, list_share)
+    return Combined(soft, voted, balance, list_share, propagated)
 
 
 def _stated_shares(
