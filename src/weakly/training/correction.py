@@ -21,13 +21,15 @@ from weakly.models.lbfgs import minimise
 from weakly.models.linear import Moments, cost
 from weakly.models.logistic import log_loss
 from weakly.models.matrix import Matrix
+from weakly.models.targets import softened
 from weakly.names import UNKNOWN
 from weakly.training.rows import Rows
 from weakly.training.sample import Sample
 from weakly.training.soft_labels import SoftLabels
 from weakly.votes import VoteSchema
 
-MOST_NARROWED = 500  # labels; with more, the dense products cost more than they save
+ANCHORS = 300
+MOST_NARROWED = 600  # labels; with more, the dense products cost more than they save
 HOPELESS = 5.0  # a spread whose held-out log-likelihood trails by this ends the search
 
 
@@ -47,11 +49,7 @@ class Correction:
 
 def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> SoftLabels:
     progress.begin("Correcting by labels")
-    rows, k = np.flatnonzero(sample.labels != UNKNOWN), soft.logits.shape[1]
-    weight = sample.rows.own_weight[rows]
-    targets = (np.eye(k)[sample.labels[rows]] * (weight / weight.mean())[:, None]).astype(
-        np.float32
-    )
+    rows, targets, n_labels = _examples(soft, sample)
     logits, fold = soft.held_out(sample)[rows], sample.fold[rows]
 
     X = _with_votes(sample.features, sample.rows, schema)
@@ -71,14 +69,14 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
         return Correction(schema, calibration, columns, weights)
 
     trains = [fold != held for held in range(sample.n_folds)] + [np.ones(len(rows), bool)]
-    paths = [_path(logits[train], labelled[train], targets[train]) for train in trains]
+    paths = [_path(*(each[t] for each in (logits, labelled, targets))) for t in trains]
     steps, losses = [], []
     for fits in zip(*paths, strict=True):
         held_out = np.empty_like(logits)
         for train, (calibration, weights) in zip(trains[:-1], fits, strict=False):
             held_out[~train] = calibration(logits[~train]) + labelled[~train] @ weights
         steps.append(fits)
-        losses.append(log_loss(held_out, targets)[0])
+        losses.append(log_loss(held_out[:n_labels], targets[:n_labels])[0])
         if losses[-1] > min(losses) + HOPELESS:
             break
     losses[0] -= constants.INERTIA
@@ -86,6 +84,25 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
     *by_fold, whole = (averaged(list(fits), odds) for fits in zip(*steps, strict=True))
     corrected = [each.of(z, X) for each, z in zip(by_fold, soft.by_fold, strict=True)]
     return soft.then(whole, whole.of(soft.logits, X), corrected)
+
+
+def _examples(soft: SoftLabels, sample: Sample) -> tuple[NDArray, NDArray, int]:
+    """The labelled rows and then any anchors, their targets, and the number of the former.
+
+    Answers tend to be picked where the logits mislead, and alone would overturn them everywhere.
+    So beside answers, some random rows keep the logits that they have.
+    """
+    rows = np.flatnonzero(sample.labels != UNKNOWN)
+    weight = sample.rows.own_weight[rows, None]
+    targets = np.eye(soft.logits.shape[1])[sample.labels[rows]] * weight / weight.mean()
+    n_labels, n_answers = len(rows), sample.rows.chosen[rows].sum()
+    others = np.flatnonzero(sample.uniform & ~sample.rows.is_known)
+    if n_answers and soft.labeller.stages and len(others):
+        anchors = others[np.argsort(sample.group[others], kind="stable")[:ANCHORS]]
+        weight = constants.ANCHOR_WEIGHT * n_answers / len(anchors)
+        rows = np.append(rows, anchors)
+        targets = np.vstack([targets, weight * softened(soft.held_out(sample)[anchors])])
+    return rows, targets.astype(np.float32), n_labels
 
 
 def _narrowed(X: Matrix) -> tuple[Matrix, Callable[[NDArray], NDArray]]:

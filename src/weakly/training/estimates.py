@@ -1,5 +1,6 @@
 """The decision, and every figure that a fit reports: from the end model's out-of-fold scores."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from weakly import constants, metrics
 from weakly.decision import Decision
+from weakly.features import Encoder
 from weakly.models.targets import softened
 from weakly.names import UNKNOWN
 from weakly.positives import PUClassifier
@@ -14,12 +16,15 @@ from weakly.positives.calibration import best_threshold
 from weakly.positives.posterior import SAMPLINGS
 from weakly.positives.scores import from_rates
 from weakly.training import checks
+from weakly.training.data import TrainingData
 from weakly.training.end_model import EndModel
 from weakly.training.known_rows import KnownRows, Source
 from weakly.training.own_model import FOR_POSITIVES
+from weakly.training.rows import Rows, row_hashes
 from weakly.training.sample import Sample
 from weakly.training.sources import Combined
 from weakly.training.summary import FitSummary
+from weakly.training.voting import Voted
 
 STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the summary keeps
 
@@ -84,7 +89,7 @@ def estimates_under(
         return None
     known, table = (
         (decision(proba) == positive) & decision.decided(proba)
-        for proba in (summary.known.proba, summary.table_proba)
+        for proba in (summary.known.proba[: len(summary.recall_weights)], summary.table_proba)
     )
     return from_rates(
         np.average(known, weights=summary.recall_weights), table.mean(), summary.prior
@@ -121,18 +126,55 @@ def ranked(
     }
 
 
-def known_rows(proba: NDArray, sample: Sample, positive: int | None) -> KnownRows:
-    rows, hashes = sample.rows, sample.encoded.hashes
-    known, has_label = rows.is_known, rows.y != UNKNOWN
-    _, kind, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-    listed_as = np.full(len(proba), positive or 0)
-    # A known negative is of the likeliest other class.
-    others = np.where(np.arange(proba.shape[1]) == positive, -1, proba).argmax(axis=1)
-    labels = np.select([has_label, rows.listed], [rows.y, listed_as], others)
-    source = np.select(
-        [~has_label | (sample.labels == UNKNOWN), rows.chosen],
-        [Source.LIST, Source.ANSWER],
-        Source.LABEL,
+def known_rows(proba: NDArray, sample: Sample, data: TrainingData) -> KnownRows:
+    """Those of the sample come first. The end model learns from the others too."""
+    rows, hashes, known = sample.rows, sample.encoded.hashes, sample.rows.is_known
+    distinct, sizes = np.unique(hashes, return_counts=True)
+    parts = [_entries(rows.take(known), hashes[known], proba[known], data.positive)]
+    parts[0][-1][sample.labels[known] == UNKNOWN] = Source.LIST
+    told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.is_negative.sum()
+    if told != (data.counts.labelled, data.counts.listed, data.counts.negatives):
+        entries = partial(
+            _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], data.positive
+        )
+        parts += filter(None, data.blocks.map(entries))
+    hashes, places, proba, labels, sources = map(np.concatenate, zip(*parts, strict=True))
+    is_repeated = np.isin(hashes, distinct[sizes > 1])
+    return KnownRows(hashes, places, is_repeated, labels, sources, proba.astype(np.float32))
+
+
+def _unsampled(
+    encoder: Encoder, sampled: NDArray, n_classes: int, positive: int | None, rows: Rows
+) -> list[NDArray]:
+    rows = rows.take(rows.is_known & ~np.isin(rows.place, sampled))
+    if not len(rows.y):
+        return []
+    hashes = row_hashes(encoder.without_embedding(encoder(rows.features)))
+    return _entries(rows, hashes, np.full((len(hashes), n_classes), np.nan, np.float32), positive)
+
+
+def _entries(rows: Rows, hashes: NDArray, proba: NDArray, positive: int | None) -> list[NDArray]:
+    # A known negative is taken for the likeliest other class.
+    other = np.where(np.arange(proba.shape[1]) == positive, -1, np.nan_to_num(proba)).argmax(axis=1)
+    labels = np.select([rows.y != UNKNOWN, rows.listed], [rows.y, positive or 0], other)
+    sources = np.select(
+        [rows.y == UNKNOWN, rows.chosen], [Source.LIST, Source.ANSWER], Source.LABEL
     )
-    fields = hashes, rows.place, sizes[kind] > 1, labels, source, proba.astype(np.float32)
-    return KnownRows(*(each[known] for each in fields))
+    return [hashes, rows.place, proba, labels, sources]
+
+
+def with_precisions(voted: Voted, proba: NDArray, sample: Sample) -> list[dict[str, Any]]:
+    """Each rule's summary, with the mean probability that its votes are right."""
+    assert sample.rows.votes is not None
+    schema, y = voted.voting.schema, sample.rows.y
+    proba = np.where((y != UNKNOWN)[:, None], y[:, None] == np.arange(proba.shape[1]), proba)
+    cast = sample.rows.votes.on(schema).matrix.tocoo()
+    chance = proba[cast.row, schema.label[cast.col]]
+    right = np.where(schema.against[cast.col], 1 - chance, chance)
+    rule, weight, n = schema.rule[cast.col], sample.weight[cast.row], len(schema.names)
+    estimates = map(
+        metrics.ratio, np.bincount(rule, weight * right, n), np.bincount(rule, weight, n)
+    )
+    return [
+        row | {"estimated_precision": p} for row, p in zip(voted.summary, estimates, strict=True)
+    ]

@@ -61,6 +61,7 @@ def propagate(
     if last is not None and all(map(np.array_equal, inputs, last.inputs)):
         return last._replace(stage=replace(last.stage, voting=voting, descriptions=descriptions))
     views = [View(sample.features, columns, weight) for columns in sample.encoded.views]
+    is_guess = balance is None and gaps.any() and (voting is None or voting.unlisted is None)
     for _ in range(constants.ROUNDS):
         targets = softened(logits) * (weight * is_assigned)[:, None]
         scores = centroid_scores(views, targets, weight * ~is_assigned)
@@ -70,6 +71,9 @@ def propagate(
         logits = first + scores.left_out
         if descriptions is None:
             bias[0] = bias_for_shares(logits[~voted], shares, gaps[~voted])
+            if is_guess:
+                shares = _annealed(logits[~voted] + bias[0], shares, gaps[~voted])
+                bias[0] = bias_for_shares(logits[~voted], shares, gaps[~voted])
         if balance is not None:
             bias += bias_for_shares(logits + bias[voted.astype(int)], balance, weight)
         logits += bias[voted.astype(int)]
@@ -77,6 +81,16 @@ def propagate(
     return Propagated(
         Propagation(voting, descriptions, scores.weights, scores.bias + bias), logits, inputs
     )
+
+
+def _annealed(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArray:
+    """One EM step for the shares, with the evidence sharpened.
+
+    Where the classes form separate clusters, this moves the shares to their sizes. Where the
+    features tell nothing, it leaves them alone.
+    """
+    prior = np.log(shares.clip(1e-6))
+    return weight @ softened(constants.ANNEALING * (logits - prior) + prior) / weight.sum()
 
 
 def _by_votes(voting: Voting | None, rows: Rows, zeros: NDArray) -> tuple[NDArray, NDArray]:

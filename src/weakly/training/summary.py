@@ -48,7 +48,9 @@ class FitSummary:
     prior_interval: tuple[float, float] | None = None
     prior_kind: str | None = None  # "estimate", "given", or "at most", which precision then is too
     sampling: str | None = None
-    recall_weights: NDArray | None = None  # for each known row, its part in measuring recall
+    recall_weights: NDArray | None = (
+        None  # for each sampled known row, its part in measuring recall
+    )
     estimates: dict[str, float] | None = None
 
     # For each row of a table that is its own sample. A model file never holds these.
@@ -91,7 +93,8 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
 
 def _rules(summary: FitSummary) -> list[dict[str, Any]]:
     rules = summary.rules or []
-    if not hasattr(summary.label_model, "precision_"):
+    # Version 1 files hold only the label model's estimates.
+    if not hasattr(summary.label_model, "precision_") or "estimated_precision" in rules[0]:
         return rules
     estimates = (
         None if math.isnan(each) else each for each in summary.label_model.precision_.tolist()
