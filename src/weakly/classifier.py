@@ -168,7 +168,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
         Returns
         -------
-        self : WeakClassifier
+        WeakClassifier
+            Itself, fitted.
         """
         given = Arguments(X, y, votes, positives, negatives, answers, groups, sample_weight, client)
         last = getattr(self, "_checkpoint", None) if self.warm_start else None
@@ -337,9 +338,21 @@ def load(
 ) -> WeakClassifier:
     """Open a model file. No code in it is run.
 
-    rules : Rules written in Python, which the file can't hold. Only advice on rules needs them.
-    trusted : The types, named in the error, that a user's own estimator is allowed to load.
-    embeddings : The name or folder of the fit's embedding model, unless that is the default.
+    Parameters
+    ----------
+    path : str or path
+        A file written by `WeakClassifier.save` or `weakly fit`.
+    rules : Rules, optional
+        Rules written in Python, which the file can't hold. Only advice on rules needs them.
+    trusted : collection of str, optional
+        The types, named in the error, that a user's own estimator is allowed to load.
+    embeddings : str or path, optional
+        The name or folder of the fit's embedding model, unless that is the default.
+
+    Returns
+    -------
+    WeakClassifier
+        The fitted model.
     """
     model = model_file.read(path, trusted, _try_out)
     if rules is not None:

@@ -11,7 +11,6 @@ ROUNDS = 4
 VARIANCE_FLOOR = 0.1  # added to each word's variance, as a share of a typical one
 COVARIANCE_FLOOR = 2.0  # likewise for dense columns
 PSEUDO_COUNT = 5.0  # rows added to each class's votes, where those stand in for its share
-ANNEALING = 2.0  # the power of the features' evidence, when the class shares are re-estimated
 LIST_ERROR = 0.1  # where rules list only some classes: the share of votes, and of gaps, that err
 DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
 KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its description's

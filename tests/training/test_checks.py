@@ -1,5 +1,7 @@
 """Each warning is given when it should be, and none on a sound set of rules."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -10,10 +12,9 @@ SOUND = {"prize": "spam", "winner": "spam", "cash": "spam", "lunch": "ham", "tha
 
 def warnings_of(messages, words, classes=("ham", "spam"), more=(), **arguments):
     rules = [{"name": w, "label": label, "keywords": w.split()} for w, label in words.items()]
-    rules = wk.Rules([*rules, *more], classes, column="text")
-    return "\n".join(
-        wk.WeakClassifier(rules, pos_label="spam").fit(messages, **arguments).warnings_
-    )
+    model = wk.WeakClassifier(wk.Rules([*rules, *more], classes, column="text"), pos_label="spam")
+    with warnings.catch_warnings(action="ignore", category=wk.WeaklyWarning):
+        return "\n".join(model.fit(messages, **arguments).warnings_)
 
 
 def test_sound_rules_and_random_positives_give_no_warning(messages):

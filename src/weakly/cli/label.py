@@ -10,6 +10,8 @@ from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Labels, Reading, RulesFile, Scheduler, TableOutput, Trust
 from weakly.errors import WeaklyError
 
+_HEADERS = {"estimated_precision": "precision (model's opinion)"}
+
 
 class LabelModelName(StrEnum):
     default = "default"
@@ -148,4 +150,4 @@ def show_rules(summary: list[dict[str, Any]]) -> None:
         ]
         for row in summary
     )
-    output.show_table(["rule", "votes", *(key.replace("_", " ") for key in shares)], rows, left=2)
+    output.show_table(["rule", "votes", *(_HEADERS.get(key, key) for key in shares)], rows, left=2)

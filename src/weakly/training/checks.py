@@ -37,14 +37,14 @@ def doubt_of_shares(voting: Voting, sample: Sample, classes: Sequence[Any]) -> s
     coverage, counts = sample.mean(voted), (sample.weight * voted) @ softened(logits)
     if coverage < LOW_COVERAGE:
         return (
-            f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have the "
-            f"same mix of classes. Add broader rules (weakly suggest rules). {_ASK}"
+            f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have "
+            f"much the same mix of classes. Add broader rules (weakly suggest rules). {_ASK}"
         )
     if coverage < HIGH_COVERAGE and np.exp(stats.entropy(counts)) < UNEVEN * len(classes):
         return (
             f"{classes[counts.argmin()]!r} gets {counts.min() / counts.sum():.1%} of the votes, "
-            f"and is taken to be as rare on the {1 - coverage:.0%} of rows with no vote. Votes "
-            f"can't tell a rare class from one with narrow rules. {_ASK}"
+            f"and is taken to be about as rare on the {1 - coverage:.0%} of rows with no vote. "
+            f"Votes can't tell a rare class from one with narrow rules. {_ASK}"
         )
     return None
 

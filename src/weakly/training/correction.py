@@ -69,7 +69,7 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
         return Correction(schema, calibration, columns, weights)
 
     trains = [fold != held for held in range(sample.n_folds)] + [np.ones(len(rows), bool)]
-    paths = [_path(*(each[t] for each in (logits, labelled, targets))) for t in trains]
+    paths = [_path(logits[t], labelled[t], targets[t]) for t in trains]
     steps, losses = [], []
     for fits in zip(*paths, strict=True):
         held_out = np.empty_like(logits)

@@ -88,7 +88,7 @@ def fit_default(
 ) -> EndModel:
     """`start` holds the `fits` of an earlier call with the same features and folds, or nothing."""
     progress.begin("Fitting the end model")
-    sample, wanted, fits = lesson.sample, lesson.held_out(), []
+    sample, wanted, fits = lesson.sample, lesson.held_out(), list[Any]()
     logits = np.empty_like(wanted)
     model: Any = None
     for held in [*range(sample.n_folds), None]:

@@ -68,7 +68,9 @@ def read_list(given: Any, name: str, table: Table, id_column: str | None) -> Kno
 def _is_id(column: str, table: Table) -> bool:
     """Whether a list's only column names rows, unlike the table's only column, or sentences."""
     values = table.blocks.first().frame[table.find(column)].cast(pl.String)
-    return len(table.columns) > 1 and not values.str.count_matches(r"\S+").median() >= 4
+    return (
+        len(table.columns) > 1 and (values.str.count_matches(r"\S+") >= 4).sum() <= len(values) / 2
+    )
 
 
 def further_rows(

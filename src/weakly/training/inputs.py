@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -65,7 +64,9 @@ def answers_reader(answers: Any, classes: list[Any], table: Table, settings: Any
     """`answers` are labels by row number, or else as `y` is."""
     if not isinstance(answers, dict):
         return labels_reader(answers, classes, table, settings)
-    if strays := [n for n in answers if not isinstance(n, Integral) or not 0 <= n < table.height]:
+    if strays := [
+        n for n in answers if not isinstance(n, int | np.integer) or not 0 <= n < table.height
+    ]:
         raise WeaklyError(f"`answers` names row {strays[0]!r}, outside 0 to {table.height - 1}.")
     codes = label_codes(list(answers.values()), classes, settings)
     return partial(_answered, np.array(list(answers), int), codes)
@@ -95,10 +96,7 @@ def _hashes(values: pl.Series) -> NDArray:
 def weight_reader(weights: Any, table: Table) -> Reader:
     """Weights that average 1, so that their unit changes nothing."""
     if isinstance(weights, str):
-        view = table.view({weights: "number"})
-
-        def read(block: Block) -> NDArray:
-            return view(block.frame).to_series().cast(pl.Float64).to_numpy()
+        read: Reader = partial(_numbers, table.view({weights: "number"}))
     else:
         values = check_array(weights, ensure_2d=False, ensure_all_finite=False, dtype=float)
         if values.ndim != 1:
@@ -117,6 +115,10 @@ def weight_reader(weights: Any, table: Table) -> Reader:
     if not (mean := table.blocks.sum(total) / table.height):
         raise WeaklyError("Every row's weight is zero.")
     return lambda block: read(block) / mean
+
+
+def _numbers(view: View, block: Block) -> NDArray:
+    return view(block.frame).to_series().cast(pl.Float64).to_numpy()
 
 
 def is_table(positives: Any) -> bool:

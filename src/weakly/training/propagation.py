@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly import constants
-from weakly.models.calibration import bias_for_shares
+from weakly.models.calibration import bias_for_shares, fit_calibration
 from weakly.models.matrix import Matrix
 from weakly.models.targets import softened
 from weakly.training.centroids import View, centroid_scores
@@ -55,13 +55,12 @@ def propagate(
     likeness = 0 if descriptions is None else descriptions(sample.features)
     logits, first = by_votes + likeness, by_votes + likeness / 2
     is_assigned = voted | (descriptions is not None)
-    gaps = weight * ~voted
-    shares = _shares_of_gaps(softened(by_votes), weight * voted, gaps.sum(), voting, balance)
-    inputs = logits, weight, shares, voted, np.asarray([] if balance is None else balance)
+    cast, gaps = softened(by_votes) * (weight * voted)[:, None], weight * ~voted
+    shares = _known_shares(cast, gaps.sum(), voting, balance)
+    inputs = logits, weight, voted, np.empty(0) if balance is None else balance
     if last is not None and all(map(np.array_equal, inputs, last.inputs)):
         return last._replace(stage=replace(last.stage, voting=voting, descriptions=descriptions))
     views = [View(sample.features, columns, weight) for columns in sample.encoded.views]
-    is_guess = balance is None and gaps.any() and (voting is None or voting.unlisted is None)
     for _ in range(constants.ROUNDS):
         targets = softened(logits) * (weight * is_assigned)[:, None]
         scores = centroid_scores(views, targets, weight * ~is_assigned)
@@ -69,11 +68,11 @@ def propagate(
         if descriptions is not None:
             bias += constants.SHARE_POWER * np.log(sample.mean(softened(logits)).clip(1e-6))
         logits = first + scores.left_out
-        if descriptions is None:
-            bias[0] = bias_for_shares(logits[~voted], shares, gaps[~voted])
-            if is_guess:
-                shares = _annealed(logits[~voted] + bias[0], shares, gaps[~voted])
-                bias[0] = bias_for_shares(logits[~voted], shares, gaps[~voted])
+        if descriptions is None and gaps.any():
+            wanted = shares
+            if wanted is None:
+                wanted = _classify_and_count(scores.left_out, cast, voted, gaps)
+            bias[0] = bias_for_shares(logits[~voted], wanted, gaps[~voted])
         if balance is not None:
             bias += bias_for_shares(logits + bias[voted.astype(int)], balance, weight)
         logits += bias[voted.astype(int)]
@@ -83,33 +82,34 @@ def propagate(
     )
 
 
-def _annealed(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArray:
-    """One EM step for the shares, with the evidence sharpened.
+def _classify_and_count(scores: NDArray, cast: NDArray, voted: NDArray, gaps: NDArray) -> NDArray:
+    """The mean probabilities of the rows with no vote, by scores calibrated on those with one.
 
-    Where the classes form separate clusters, this moves the shares to their sizes. Where the
-    features tell nothing, it leaves them alone.
+    Where the features tell nothing, these are the shares of the votes.
     """
-    prior = np.log(shares.clip(1e-6))
-    return weight @ softened(constants.ANNEALING * (logits - prior) + prior) / weight.sum()
+    counts = cast.sum(axis=0)
+    smoothing = np.log((counts + constants.PSEUDO_COUNT) / counts.clip(1e-3))
+    logits = fit_calibration(scores[voted], cast[voted])(scores[~voted]) + smoothing
+    return gaps[~voted] @ softened(logits) / gaps.sum()
 
 
 def _by_votes(voting: Voting | None, rows: Rows, zeros: NDArray) -> tuple[NDArray, NDArray]:
     return (zeros, np.zeros(len(zeros), bool)) if voting is None else voting(rows)
 
 
-def _shares_of_gaps(
-    proba: NDArray, voted: NDArray, n_gaps: float, voting: Voting | None, balance: NDArray | None
-) -> NDArray:
-    """The class shares of the rows with no vote: what a given balance leaves, or else a guess."""
-    counts = voted @ proba
+def _known_shares(
+    cast: NDArray, n_gaps: float, voting: Voting | None, balance: NDArray | None
+) -> NDArray | None:
+    """The class shares of the rows with no vote, if a balance or the kind of rules implies them."""
+    counts = cast.sum(axis=0, dtype=float)
     if balance is not None:
-        wanted = balance * (voted.sum() + n_gaps)
-        counts = np.maximum(wanted - counts, wanted / 50)
+        wanted = balance * (counts.sum() + n_gaps)
+        counts = np.maximum(wanted - counts, wanted / 50)  # votes may exceed a class's share
     elif voting is not None and voting.unlisted is not None:
         # The rules are taken to miss no more rows than they list.
         counts[voting.unlisted] = 0
-        counts *= min(1, constants.LIST_ERROR * n_gaps / counts.sum())
+        counts *= min(1, constants.LIST_ERROR * n_gaps / max(counts.sum(), 1e-9))
         counts[voting.unlisted] = n_gaps - counts.sum()
     else:
-        counts = counts + constants.PSEUDO_COUNT
+        return None
     return counts / max(counts.sum(), 1e-9)

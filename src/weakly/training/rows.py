@@ -78,6 +78,7 @@ def joined(blocks: Sequence[Rows]) -> Rows:
         pl.concat(features, how="vertical_relaxed"),
         None if votes[0] is None else stack(votes),
         *map(np.concatenate, arrays[:5]),
+    )._replace(
         negative=optional("negative", False),
         group=optional("group", np.uint64(0)),
         weight=optional("weight", 1.0),

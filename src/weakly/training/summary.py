@@ -48,9 +48,7 @@ class FitSummary:
     prior_interval: tuple[float, float] | None = None
     prior_kind: str | None = None  # "estimate", "given", or "at most", which precision then is too
     sampling: str | None = None
-    recall_weights: NDArray | None = (
-        None  # for each sampled known row, its part in measuring recall
-    )
+    recall_weights: NDArray | None = None  # each sampled known row's part in measuring recall
     estimates: dict[str, float] | None = None
 
     # For each row of a table that is its own sample. A model file never holds these.

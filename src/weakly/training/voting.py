@@ -69,7 +69,7 @@ def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool
     if isinstance(blind, BlockLabelModel):
         has_balance = stated_balance(given) is not None
         if has_balance:
-            blind.set_params(class_balance=type(given)().class_balance)
+            blind = clone(given).set_params(class_balance=type(given)().class_balance)
         blind.fit_blocks(blocks)
         if has_balance or counts.labelled or counts.listed:
             label_model = clone(given).fit_blocks(informed)
