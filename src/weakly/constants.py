@@ -11,6 +11,7 @@ ROUNDS = 4
 VARIANCE_FLOOR = 0.1  # added to each word's variance, as a share of a typical one
 COVARIANCE_FLOOR = 2.0  # likewise for dense columns
 PSEUDO_COUNT = 5.0  # rows added to each class's votes, where those stand in for its share
+LEAST_LEFT = 0.5  # of its given share, what a class keeps among the rows with no vote
 LIST_ERROR = 0.1  # where rules list only some classes: the share of votes, and of gaps, that err
 DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
 KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its description's

@@ -19,7 +19,7 @@ from weakly.training.voting import Voting
 ENOUGH_LABELS = 30  # to tell the class shares
 LEVEL = 1e-3  # of the tests
 LOW_COVERAGE, HIGH_COVERAGE = 0.2, 0.8
-UNEVEN = 0.85  # the effective number of classes among the votes, over the real one
+UNEVEN = 0.8  # the votes' effective number of classes, on a scale from one class to all
 NEARLY_ALL = 0.95
 
 _ASK = "If you know the classes' shares, give them (--class-balance), or label some random rows."
@@ -40,7 +40,7 @@ def doubt_of_shares(voting: Voting, sample: Sample, classes: Sequence[Any]) -> s
             f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have "
             f"much the same mix of classes. Add broader rules (weakly suggest rules). {_ASK}"
         )
-    if coverage < HIGH_COVERAGE and np.exp(stats.entropy(counts)) < UNEVEN * len(classes):
+    if coverage < HIGH_COVERAGE and np.expm1(stats.entropy(counts)) < UNEVEN * (len(classes) - 1):
         return (
             f"{classes[counts.argmin()]!r} gets {counts.min() / counts.sum():.1%} of the votes, "
             f"and is taken to be about as rare on the {1 - coverage:.0%} of rows with no vote. "

@@ -57,13 +57,16 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
     columns = np.union1d(np.arange(X.dense.shape[1]), X.dense.shape[1] + X.rest[rows].indices)
     X, scale = X.select(columns), scale[columns]
     centre = sample.mean(X.dense).astype(np.float32)
-    labelled = Matrix(X.dense[rows] - centre, X.rest[rows]).scaled(scale)
-    labelled, expand = _narrowed(labelled)
+    # A constant column lets the bias keep up: sharper logits need another for the same shares.
+    # It is small if there are many classes, as each then has few labels to tell its share.
+    constant = 1 / (logits.shape[1] - 1)
+    dense = np.column_stack([np.full(len(rows), constant, X.dtype), X.dense[rows] - centre])
+    labelled, expand = _narrowed(Matrix(dense, X.rest[rows]).scaled(np.insert(scale, 0, 1)))
 
     def averaged(fits: list[tuple[Calibration, NDArray]], odds: NDArray) -> Correction:
-        mean = np.tensordot(odds, [weights for _, weights in fits], 1)
-        weights = scale[:, None] * expand(mean)
-        bias = sum(p * each.bias for p, (each, _) in zip(odds, fits, strict=True))
+        mean = expand(np.tensordot(odds, [weights for _, weights in fits], 1))
+        bias = constant * mean[0] + odds @ np.array([each.bias for each, _ in fits])
+        weights = scale[:, None] * mean[1:]
         a = float(odds @ [each.scale for each, _ in fits])
         calibration = Calibration(a, bias - centre @ weights[: len(centre)])
         return Correction(schema, calibration, columns, weights)

@@ -78,7 +78,8 @@ def learn_from_lists(
     own = bound.value if share is None else share if sign > 0 else 1 - share
     is_random = (rows.listed | rows.is_negative)[known].all()  # unlike answers
     if is_random and not is_firm:
-        own = float(np.clip(own, bound.low, bound.high))
+        # The list errs only upward if classes overlap, so it is believed more against a high share.
+        own = float(np.clip(own, bound.low, np.sqrt(bound.value * bound.high)))
     slope, intercept = scored.curve(own)
     stage = ListStage(focus, fitted.blend, fitted.rival_weight, slope, sign * intercept)
     logits = stage.revised(soft.logits, by_fold.mean(axis=0))

@@ -103,8 +103,9 @@ def _known_shares(
     """The class shares of the rows with no vote, if a balance or the kind of rules implies them."""
     counts = cast.sum(axis=0, dtype=float)
     if balance is not None:
-        wanted = balance * (counts.sum() + n_gaps)
-        counts = np.maximum(wanted - counts, wanted / 50)  # votes may exceed a class's share
+        # Votes that use up a class's share are more likely wrong than complete.
+        left = balance * (counts.sum() + n_gaps) - counts
+        counts = np.maximum(left, constants.LEAST_LEFT * balance * n_gaps)
     elif voting is not None and voting.unlisted is not None:
         # The rules are taken to miss no more rows than they list.
         counts[voting.unlisted] = 0
