@@ -78,11 +78,8 @@ def opinions(task: Task) -> list[float]:
     kept = (measured["coverage"] * len(task.train) >= 10).to_numpy()
     shown = [row["estimated_precision"] for row in rule_table(EvaluationData(model, task.table))]
     truth = measured["precision"].to_numpy()[kept]
-    estimates = model.label_model_.precision_[kept], np.array(shown, float)[kept]
-    return [
-        *(float(spearmanr(each, truth).statistic) for each in estimates),
-        *(float(np.abs(each - truth).mean()) for each in estimates),
-    ]
+    estimates = np.array(shown, float)[kept]
+    return [float(spearmanr(estimates, truth).statistic), float(np.abs(estimates - truth).mean())]
 
 
 def rules(task: Task) -> list[float]:
@@ -129,7 +126,7 @@ def rows(task: Task) -> list[float]:
 PARTS = {  # the function, its columns, and the sets that it runs on by default
     "opinions": (
         opinions,
-        ["correlation, label model", "correlation, report", "error, label model", "error, report"],
+        ["rank correlation", "mean error"],
         ["youtube", "sms", "trec", "agnews", "newsgroups"],
     ),
     "rules": (
