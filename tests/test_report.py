@@ -6,7 +6,7 @@ import pytest
 
 import weakly as wk
 
-pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:Rule .* never voted")
 
 SCRIPT = "<script>document.title = 'ran'</script>"
 IMAGE = '"><img src=x.png>'
@@ -112,6 +112,7 @@ def test_positives_alone(page, tickets, tmp_path):
     assert page.inner_text("#grid .chosen") == f"{model.end_model_.scores_.max():.3g}"
 
 
+@pytest.mark.filterwarnings("ignore:Column 'x' has changed")
 def test_many_rules_classes_and_rows(page, tmp_path):
     x, other = np.random.default_rng(0).uniform(0, 200, (2, 30_000))
     table = pl.DataFrame({"x": x, "other": other, "y": (x // 8).astype(int)})

@@ -8,8 +8,6 @@ import pytest
 
 import weakly as wk
 
-pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
-
 
 def advise(model, table, folder, **votes):
     results = {

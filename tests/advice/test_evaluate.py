@@ -63,6 +63,7 @@ def test_baselines_are_scored_on_all_rows(ticket_model, ticket_rules, unseen_tic
     assert label_model["accuracy"] == approx(ticket_model.label_model_.score(votes, truth))
 
 
+@pytest.mark.filterwarnings("ignore:The model predicts")
 def test_says_when_it_loses_to_the_votes():
     signal, noise = np.random.default_rng(0).normal(size=(2, 300))
     table = pl.DataFrame({"signal": signal, "noise": noise})
@@ -90,9 +91,9 @@ def test_slices(ticket_model, unseen_tickets):
     assert len(quartiles) == 4 and sum(quartiles) == 300
 
 
-def test_labels_beyond_the_fits_sample_are_not_scored_silently(tickets):
+def test_labels_beyond_the_fits_sample_are_never_scored(tickets):
     model = wk.WeakClassifier(sample_size=100).fit(tickets, "team")
-    with pytest.warns(wk.WeaklyWarning, match="remembers only"):
+    with pytest.raises(wk.WeaklyError, match="fitted on all 800"):
         wk.evaluate(model, tickets, "team")
 
 
@@ -164,7 +165,7 @@ def test_bad_input(ticket_model, tickets, arguments, message):
         wk.evaluate(ticket_model, tickets, **arguments)
 
 
-@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.filterwarnings("ignore:Column 'b' has changed")
 def test_copies_are_left_out_and_equal_fresh_rows_are_scored():
     def table(seed):
         random = np.random.default_rng(seed)

@@ -51,7 +51,6 @@ def test_a_forest_on_a_users_own_features(ticket_rules, tickets):
     assert {"invoice", "parcel"} < {each["name"] for each in result["features"]}
 
 
-@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
 def test_a_rule_that_reads_other_rows():
     table, x = pl.DataFrame({"x": np.linspace(0, 1, 50)}), pl.col("x")
     sides = [wk.rule(x > x.mean(), name="high", label=1), wk.rule(x < 0.2, name="low", label=0)]

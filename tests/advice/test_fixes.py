@@ -4,7 +4,6 @@ import pytest
 
 import weakly as wk
 
-pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
 FLIPPED = set(range(0, 200, 20))
 
 
@@ -64,6 +63,7 @@ def test_a_wrong_known_positive_in_the_table_or_beside_it(messages):
         wk.suggest_fixes(model, rest)
 
 
+@pytest.mark.filterwarnings("ignore:50 rows whose class")
 def test_says_what_it_could_not_check(model, table, ticket_model, tickets):
     assert "50 rows" in wk.suggest_fixes(model, table[50:])["warnings"][0]
     with pytest.raises(wk.WeaklyError, match="no label or known positive"):

@@ -10,8 +10,6 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 import weakly as wk
 from weakly.advice.statistics import macro_f1_p
 
-pytestmark = pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
-
 
 def customers(seed, n, share, gap=1.2):
     random = np.random.default_rng(seed)

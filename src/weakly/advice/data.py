@@ -186,11 +186,12 @@ def check_count(n: Any) -> None:
 
 
 def check_remembered(summary: FitSummary) -> None:
+    """A version 1 file knows only the rows of its fit's sample."""
     given, kept = max(summary.counts.labelled, summary.counts.listed), len(summary.known.hashes)
     if kept < given:
         warn(
             f"The model remembers only {kept:,} of the {given:,} rows whose class it was given. "
-            "If the others are here, it is judged on rows that it learnt. Raise --sample-size."
+            "If the others are here, it is judged on rows that it learnt. Fit again."
         )
 
 

@@ -35,11 +35,11 @@ def write_report(
 
     Parameters
     ----------
-    model, X, y
+    model, X, y : object
         As for `evaluate`. The page quotes some rows of `X`.
     path : str or path
         The HTML file to write.
-    by, positives, pos_label, id_column, votes
+    by, positives, pos_label, id_column, votes : object, optional
         As for `evaluate`, but `by` needs no labels.
 
     Returns
