@@ -1,108 +1,50 @@
-"""Learning from positives alone, beside pulearn if it is installed. Prints Markdown.
+"""Learning from positives alone.
 
-python benchmarks/positives.py DATA [--runs 200]
+    python benchmarks/positives.py DATA [--runs 100]
+
+The peers' figures are read from DATA/peers.json. "Estimated" figures are those that the fit reports,
+and "true" ones are measured on the test rows. Figures are means over three draws of known positives.
 """
 
 import argparse
-import time
+import json
 import warnings
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from common import print_table
-from scipy import sparse
-from sklearn.decomposition import TruncatedSVD
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
+from protocols import positive_tasks
+from sklearn.metrics import precision_score, recall_score
 
 import weakly as wk
-from weakly.features import TableEncoder
 
-DRAWS = ("known_100", "known_20pct", "known_50pct")
-
-
-def lee_liu_cv(train, known, test):
-    """Each rival takes encoded rows, and returns its predictions and its share of positives."""
-    return wk.LeeLiuClassifierCV().fit(train, known).predict(test), None
+PEERS = {"pulearn_bagging": "pulearn bagging", "lee_liu": "Lee–Liu", "all_labels": "all labels"}
 
 
-def elkan_noto(train, known, test):
-    from pulearn import ElkanotoPuClassifier
-
-    train, test = dense(train, test)
-    model = ElkanotoPuClassifier(LogisticRegression(max_iter=1000), 0.2, random_state=0)
-    model.fit(train, known.astype(int))
-    return model.predict(test) > 0, min(known.mean() / model.c, 1)
-
-
-def bagging(train, known, test):
-    from pulearn import BaggingPuClassifier
-
-    train, test = dense(train, test)
-    model = BaggingPuClassifier(n_estimators=50, max_samples=int(known.sum()), random_state=0)
-    return model.fit(train, known.astype(int)).predict(test) > 0, None
-
-
-def em(train, known, test):
-    from pulearn import ScarEMPriorEstimator
-
-    return None, ScarEMPriorEstimator().estimate(dense(train, test)[0], known.astype(int)).pi
-
-
-def dense(train, test):
-    if not sparse.issparse(train):
-        return train, test
-    svd = TruncatedSVD(100, random_state=0).fit(train)
-    return svd.transform(train), svd.transform(test)
+def measured(task, peers):
+    model, truth = task.fit(), task.test["label"]
+    called, share = model.predict(task.test.select(task.features)), task.train["label"].mean()
+    low, high = model.prior_interval_
+    return [
+        task.score(model),
+        *(peers[name] for name in PEERS),
+        100 * abs(model.prior_ - share),
+        100 * (low <= share <= high),
+        100 * model.estimates_["recall"],
+        100 * recall_score(truth, called),
+        100 * model.estimates_["precision"],
+        100 * precision_score(truth, called),
+    ]
 
 
 def real_tasks(data: Path) -> None:
-    rivals = {"LeeLiuClassifierCV": lee_liu_cv}
-    if find_spec("pulearn"):
-        rivals |= {"pulearn Elkan–Noto": elkan_noto, "pulearn bagging": bagging, "pulearn EM": em}
-    f1s, errors, details = {}, {}, []
-    for folder in sorted((data / "positives").iterdir()):
-        train, test = (pl.read_parquet(folder / f"{part}.parquet") for part in ("train", "test"))
-        table, share = train.drop("label", *DRAWS), train["label"].mean()
-        encoder = TableEncoder().fit(table)
-        encoded, encoded_test = encoder.transform(table), encoder.transform(test)
-        for draw in DRAWS:
-            task, known = f"{folder.name}, {draw}", train[draw].to_numpy()
-            start, cpu_start = time.perf_counter(), time.process_time()
-            model = wk.PUClassifier().fit(table, known)
-            seconds = time.perf_counter() - start, time.process_time() - cpu_start
-            results = {"PUClassifier": (model.predict(test), model.prior_)}
-            results |= {name: fit(encoded, known, encoded_test) for name, fit in rivals.items()}
-            f1s[task] = {
-                name: 100 * f1_score(test["label"], predicted)
-                for name, (predicted, _) in results.items()
-                if predicted is not None
-            }
-            errors[task] = {
-                name: abs(prior - share)
-                for name, (_, prior) in results.items()
-                if prior is not None
-            }
-            interval = "{:.2f}–{:.2f}".format(*model.prior_interval_)
-            details.append([task, share, model.prior_, interval, model.estimates_["f1"], *seconds])
-
-    for title, table, digits in ("F1 on test", f1s, 1), ("Error in the share", errors, 3):
-        print(f"### {title}\n")
-        rows = [[task, *cells.values()] for task, cells in table.items()]
-        print_table(["task", *next(iter(table.values()))], rows, digits, mean=True)
-    print("### What PUClassifier reports, and its time to fit\n")
-    header = [
-        "task",
-        "true share",
-        "estimate",
-        "interval",
-        "estimated F1",
-        "seconds",
-        "CPU seconds",
-    ]
-    print_table(header, details, digits=2)
+    peers, draws = json.loads((data / "peers.json").read_text())["positives"], positive_tasks(data)
+    figures = [[measured(t, peers[f"{t.name}/{draw}"]) for t in draws[draw]] for draw in draws]
+    names = [task.name for task in draws["known_100"]]
+    header = ["Set", "F1", *PEERS.values(), "Error in the share", "Interval covers, %"]
+    header += ["Recall, estimated", "true", "Precision, at most", "true"]
+    rows = [[name, *row] for name, row in zip(names, np.mean(figures, axis=0), strict=True)]
+    print_table(header, rows, mean=True)
 
 
 def simulated(n_known: int, seed: int, n_rows: int = 5000):
@@ -128,14 +70,13 @@ def coverage(runs: int) -> None:
             low, high = model.prior_interval_
             results.append([low <= share <= high, high - low, abs(model.prior_ - share)])
         rows.append([n_known, runs, *np.mean(results, axis=0)])
-    print("### The 95% interval for the share, on simulated data\n")
     print_table(["known positives", "runs", "covered", "mean width", "mean error"], rows, digits=3)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds positives/")
-    parser.add_argument("--runs", type=int, default=200, help="simulations of each size; 0: none")
+    parser.add_argument("--runs", type=int, default=100, help="simulations of each size; 0: none")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     real_tasks(arguments.data)

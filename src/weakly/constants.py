@@ -29,7 +29,6 @@ AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the num
 SCALE_SD, BIAS_SD = 0.5, 1.0
 SPREADS = (1, 2, 4, 8, 16)  # of what the features add on a typical row; the labels choose
 ANCHOR_WEIGHT = 0.3  # of the logits so far, beside answers, for each answer
-INERTIA = 2.0  # the log odds, before any label is seen, that no correction is needed
 
 # The end model.
 END_CS = (10.0, 1.0, 0.1, 0.01)  # tried in turn, for as long as the held-out loss falls

@@ -31,7 +31,8 @@ class Predictor:
         proba = self.end_model.predict_proba(X)
         if self.calibration is not None:
             proba = softened(self.calibration(centred_logits(proba), X))
-        return np.ascontiguousarray(proba, dtype=float)
+        proba = np.array(proba, dtype=float, order="C")
+        return proba / proba.sum(axis=1, keepdims=True)  # single precision leaves sums a little off
 
     def scorer(self, table: Table) -> Callable[[Block], NDArray]:
         """Gives the probabilities of any block of `table`."""

@@ -42,6 +42,8 @@ def minimise(
             if new_value <= value + 1e-4 * slope:
                 break
             if not -slope > 4 * np.finfo(step.dtype).eps * abs(value):  # rounding hides any gain
+                if np.vdot(new_gradient, solve(new_gradient)) < np.vdot(gradient, solved) / 2:
+                    break  # but the gradient still shows one
                 return point, calls
             step *= 0.3
         change = np.subtract(new_gradient, gradient, out=gradient)

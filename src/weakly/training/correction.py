@@ -82,7 +82,6 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
         losses.append(log_loss(held_out[:n_labels], targets[:n_labels])[0])
         if losses[-1] > min(losses) + HOPELESS:
             break
-    losses[0] -= constants.INERTIA
     odds = softmax(-np.array(losses, np.float32))
     *by_fold, whole = (averaged(list(fits), odds) for fits in zip(*steps, strict=True))
     corrected = [each.of(z, X) for each, z in zip(by_fold, soft.by_fold, strict=True)]

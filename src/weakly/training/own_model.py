@@ -106,6 +106,8 @@ def _fit_on_positives(
     else:
         warn_if_sampled(sample, data)
         model = fit(None)
+    if isinstance(model, LeeLiuClassifierCV):  # the folds take its choice, and don't search again
+        given = LeeLiuClassifier(model.rho_, model.l2_, model.fit_intercept)
     if data.positive == 1:
         return EndModel(model, None, _cross_fit(fit, sample))
     # The model's second column is the positive class, which here sorts first.

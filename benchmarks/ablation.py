@@ -1,0 +1,88 @@
+"""Does each stage and constant of the classifier pay, on sets that had no say in choosing it?
+
+    python benchmarks/ablation.py DATA [--only TABLE]
+
+Each row removes one stage or changes one constant. For the last row, each set is scored under the
+row that suits the other sets best. The design itself was made with all the sets in view.
+"""
+
+import argparse
+import warnings
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import numpy as np
+from common import print_table
+from protocols import end_tasks, positive_tasks, topic_tasks
+
+from weakly import constants
+from weakly.positives import members
+from weakly.training import centroids, lists, propagation
+
+
+def changed(**values):
+    return {
+        f"{name} = {value}": patch.object(constants, name, value)
+        for name, tried in values.items()
+        for value in tried
+    }
+
+
+def without_member(member):
+    def kept(X):
+        return [each for each in members.members(X) if each[0] is not member]
+
+    return patch.object(lists, "members", kept)
+
+
+def shares_of_votes(scores, cast, voted, gaps):
+    counts = cast.sum(axis=0) + constants.PSEUDO_COUNT
+    return counts / counts.sum()
+
+
+def no_scores(*arguments):
+    return centroids.centroid_scores(*arguments).times(0)
+
+
+def tables(data):
+    end, topics = end_tasks(data), topic_tasks(data)
+    of_votes = {
+        "no centroids": patch.object(propagation, "centroid_scores", no_scores),
+        "no classify and count": patch.object(propagation, "_classify_and_count", shares_of_votes),
+        **changed(ROUNDS=[1, 8], VARIANCE_FLOOR=[1], PSEUDO_COUNT=[1], DECISION_POWER=[0, 0.5]),
+    }
+    of_descriptions = changed(
+        ROUNDS=[1], DESCRIPTION_TEMPERATURE=[0.12], SHARE_POWER=[1, 2], KEYWORD_WEIGHT=[0]
+    )
+    of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0], LABEL_WEIGHT=[1])
+    of_lists = {"no trees": without_member(members.trees)}
+    of_lists |= {"no kernel": without_member(members.kernel), **changed(AUC_NOISE=[0.5])}
+    return {
+        "rules": (end["rules"], of_votes),
+        "keywords": (topics["keywords"], of_votes),
+        "descriptions": (topics["both"], of_descriptions),
+        "labels": (end["+ 100 labels"], of_labels),
+        "positives": (positive_tasks(data)["known_20pct"], of_lists),
+    }
+
+
+def ablate(title, tasks, changes):
+    results = {}
+    for name, change in {"default": nullcontext(), **changes}.items():
+        with change:
+            results[name] = [task.score() for task in tasks]
+    scores = np.array(list(results.values()))
+    best_on_others = (scores.sum(axis=1, keepdims=True) - scores).argmax(axis=0)
+    results["chosen on the other sets"] = scores[best_on_others, range(len(tasks))]
+    print_table([title, "Mean"], [[name, np.mean(found)] for name, found in results.items()])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="the folder of benchmark data")
+    parser.add_argument("--only", help="rules, keywords, descriptions, labels or positives")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for title, (tasks, changes) in tables(options.data).items():
+        if options.only in (None, title):
+            ablate(title, tasks, changes)
