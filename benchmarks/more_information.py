@@ -29,7 +29,7 @@ def to_rules(task, model):
 
 
 def to_one_class(task, model):
-    """The narrowest precise rule for the other class, and the balance that the fit then asks for."""
+    """The narrowest precise rule for the other class, and the balance then asked for."""
     cells, truth = task.matrix() == 0, task.train["label"].to_numpy()
     sizes = cells.sum(axis=0)
     usable = np.flatnonzero((sizes >= 15) & ((truth == 0) @ cells.astype(int) > 0.8 * sizes))

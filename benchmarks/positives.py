@@ -2,8 +2,8 @@
 
     python benchmarks/positives.py DATA [--runs 100]
 
-The peers' figures are read from DATA/peers.json. "Estimated" figures are those that the fit reports,
-and "true" ones are measured on the test rows. Figures are means over three draws of known positives.
+The peers' figures are read from DATA/peers.json. Estimates are those that the fit reports, and
+true figures are measured on the test rows. Each is a mean over three draws of known positives.
 """
 
 import argparse

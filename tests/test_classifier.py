@@ -118,8 +118,8 @@ def test_trees_step_in_where_a_line_cannot_follow_the_rules(blobs):
 
 @pytest.mark.parametrize("source", ["y", "answers", "positives"])
 def test_labels_and_positives_correct_biased_rules(blobs, source):
-    cases = [{"when": "a > 2.6", "label": 1}, {"when": "a < 2.2", "label": 0}]
-    model = wk.WeakClassifier(wk.Rules([{"name": "shy", "cases": cases}]), ignore="truth")
+    cases = [{"when": "a > 0.3", "label": 1}, {"when": "TRUE", "label": 0}]
+    model = wk.WeakClassifier(wk.Rules([{"name": "eager", "cases": cases}]), ignore="truth")
     first, truth = np.arange(len(blobs)) < 150, blobs["truth"]
     given = {
         "y": truth.set(pl.Series(~first), None),
@@ -128,7 +128,7 @@ def test_labels_and_positives_correct_biased_rules(blobs, source):
     }
     alone = accuracy(model.fit(blobs), blobs[150:])
     corrected = accuracy(model.fit(blobs, **{source: given[source]}), blobs[150:])
-    assert 1 - corrected < 0.7 * (1 - alone)
+    assert 1 - corrected < 0.6 * (1 - alone)
 
 
 def test_labels_alone(messages):
