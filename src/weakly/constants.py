@@ -33,5 +33,5 @@ ANCHOR_WEIGHT = 0.3  # of the logits so far, beside answers, for each answer
 # The end model.
 END_CS = (10.0, 1.0, 0.1, 0.01)  # tried in turn, for as long as the held-out loss falls
 LABEL_WEIGHT = 5.0  # a true label, in rows with a soft one
-TREE_GAIN = 2.0  # trees replace the line if they leave this many times less of the soft labels
+TREE_GAIN = 2.0  # trees replace the linear model if their divergence is this many times less
 DECISION_POWER = 0.25  # classes are weighted by their share to minus this power

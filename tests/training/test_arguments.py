@@ -3,7 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import weakly as wk
 
@@ -126,3 +130,29 @@ FIRST = np.arange(200) < 30
 def test_refusals(settings, given, message, shoppers):
     with pytest.raises(wk.WeaklyError, match=message):
         wk.WeakClassifier(**settings).fit(shoppers(0, 200).table, positives=FIRST, **given)
+
+
+@pytest.mark.parametrize("n", [10, 14, 70])
+def test_five_known_and_five_unlabeled_rows_are_enough(shoppers, fitted, n):
+    for seed in range(2):
+        model = fitted(shoppers(seed, n).table, None, LINEAR, positives=np.arange(n) >= 5)
+        assert len(model.ranking_) == 5
+
+
+def test_too_little_to_learn_from_is_refused_with_its_cause(shoppers, fitted):
+    data = shoppers(0, 300)
+    with pytest.raises(wk.WeaklyError, match="a weight above zero"):
+        fitted(data.table, positives=data.known, sample_weight=1.0 - data.known)
+    with pytest.raises(wk.WeaklyError, match="rows of one group, count as one"):
+        fitted(data.table, positives=data.known, groups=np.arange(300) % 3)
+
+
+@pytest.mark.parametrize("transformer", ["passthrough", FunctionTransformer(sparse.csr_array)])
+def test_nan_from_a_transformer_needs_an_end_model_that_takes_it(shoppers, fitted, transformer):
+    data, settings = shoppers(0, 300), {"transformer": transformer}
+    X, y = data.table.to_numpy().copy(), np.where(np.arange(300) < 60, data.truth * 1, None)
+    X[::7, 0] = np.nan
+    with pytest.raises(wk.WeaklyError, match="hold NaN"):
+        fitted(X, y, settings)
+    settings["end_model"] = make_pipeline(SimpleImputer(), LogisticRegression())
+    assert fitted(X, y, settings).score(X, data.truth * 1) > 0.8

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.frozen import FrozenEstimator
+from sklearn.preprocessing import StandardScaler
 
 import weakly as wk
 
@@ -34,3 +36,20 @@ def test_a_refit_that_fails_changes_nothing(shoppers):
     with pytest.raises(wk.WeaklyError, match="Too few"):
         model.fit(data.table[["u"]], positives=np.arange(300) < 2)
     assert (model.summary(), model.predict_proba(data.table).tolist()) == before
+
+
+def test_another_frozen_transformer_is_not_taken_for_the_last(shoppers):
+    data, model = shoppers(0, 300), wk.WeakClassifier(linear=True, warm_start=True)
+    for scale in 1, 100:
+        scaler = StandardScaler().fit(data.table * scale)
+        model.set_params(transformer=FrozenEstimator(scaler)).fit(data.table, data.truth * 1)
+        assert np.array_equal(model.transformer_.scale_, scaler.scale_)
+
+
+def test_a_refit_screens_the_columns_against_its_own_labels(shoppers, fitted):
+    data = shoppers(0, 300)
+    table, y = data.table.with_columns(outcome=data.truth * 1), data.truth * 1
+    model = fitted(table, [0, 1] + [None] * 298, {"linear": True, "warm_start": True})
+    assert not any("outcome" in each for each in model.warnings_)
+    with pytest.warns(wk.WeaklyWarning, match="outcome"):
+        model.fit(table, y)

@@ -157,3 +157,26 @@ def test_the_command_says_what_kind_each_figure_is(shoppers, weakly, tmp_path):
     assert "Share of positives: 25.0% (as given)" in weakly(*fit, "--prior", 0.25).out
     summary = json.loads(weakly(*fit, "--json").out)
     assert (summary["known_negatives"], list(summary["columns"])) == (no.sum(), ["u", "v", "w"])
+
+
+@pytest.mark.parametrize(("sample_size", "weight"), [(300, 1.0), (50_000, 0.2)])
+def test_random_labels_count_by_their_weight(shoppers, fitted, sample_size, weight):
+    """A sample favours listed rows, and so can the user's weights. Neither is bias in the list."""
+    data = shoppers(0, 3000)
+    weights = np.where(data.truth, weight, 1)
+    y = np.where(np.arange(3000) < 2500, data.truth * 1, None)
+    settings = {"linear": True, "sample_size": sample_size}
+    model = fitted(data.table, y, settings, positives=data.known, sample_weight=weights)
+    low, high = model.prior_interval_
+    assert low < np.average(data.truth, weights=weights) < high < low + 0.1
+    assert not model.warnings_
+
+
+def test_the_share_does_not_follow_the_settings_of_an_own_end_model(shoppers, fitted):
+    data = shoppers(0, 600)
+    timid, bold = (
+        fitted(data.table, None, {"end_model": wk.LeeLiuClassifier(rho)}, positives=data.known)
+        for rho in (0.5, 0.95)
+    )
+    assert timid.prior_ == bold.prior_
+    assert timid.class_balance_[1] < timid.prior_ < bold.class_balance_[1]

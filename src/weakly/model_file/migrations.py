@@ -48,7 +48,7 @@ def _predictor(old: Fields) -> Predictor:
 
 def _summary(old: Fields) -> FitSummary:
     none, no_proba = np.empty(0, int), np.empty((0, len(old["classes_"])))
-    is_given = old["prior"] is not None
+    is_given = old["prior"] is not None or getattr(old["end_model"], "prior", None) is not None
     return FitSummary(
         counts=RowCounts(old["n_rows_"], old["n_covered_"], old["n_labels_"], old["n_positives_"]),
         n_sampled=old["n_sampled_"],

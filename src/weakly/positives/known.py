@@ -39,7 +39,7 @@ def known_flags(y: Any, n_rows: int) -> tuple[NDArray, NDArray]:
     return classes, values == classes[1]
 
 
-def check_counts(n_known: float, n_unlabeled: float, folds: int = 1) -> None:
+def check_counts(n_known: float, n_unlabeled: float, folds: int = 1, note: str = "") -> None:
     """Refuse data without both kinds of row in every fold."""
     if not n_known:
         raise WeaklyError("No row is a known positive, so there is only one class to learn from.")
@@ -52,5 +52,5 @@ def check_counts(n_known: float, n_unlabeled: float, folds: int = 1) -> None:
         if folds > 1 and count < folds:
             raise WeaklyError(
                 f"Too few {kind} to cross-validate: {count:g}, where {folds} folds need "
-                f"at least {folds}."
+                f"at least {folds}.{note}"
             )

@@ -53,6 +53,17 @@ def random_labels(sample: Sample) -> NDArray:
     return (sample.labels != UNKNOWN) & ~sample.rows.chosen
 
 
+def label_counts(sample: Sample, code: int) -> tuple[int, int]:
+    """How many random labels are of this class, of how many. Uneven weights count for fewer (Kish).
+
+    The weights matter even if the user gave none: a large table's sample favours listed rows.
+    """
+    weight = sample.weight * random_labels(sample)
+    if weight.any():
+        weight = weight * weight.sum() / (weight @ weight)
+    return round(weight[sample.labels == code].sum()), round(weight.sum())
+
+
 def are_labels_usable(soft: SoftLabels, sample: Sample, classes: Sequence[Any]) -> bool:
     """Whether there are labels, other rows to carry them to, and no sign of picking by class."""
     given = sample.labels[sample.labels != UNKNOWN]
@@ -70,12 +81,13 @@ def are_labels_usable(soft: SoftLabels, sample: Sample, classes: Sequence[Any]) 
 
 def is_list_biased(share: Share, scores: NDArray, sample: Sample) -> bool:
     """Whether random labels find more positives than the list allows, or others. Warns if so."""
-    labelled = random_labels(sample)
-    found = labelled & (sample.labels == sample.focus)
+    assert sample.focus is not None
+    found = random_labels(sample) & (sample.labels == sample.focus)
     if not found.any():
         return False
+    n_found, n_labels = label_counts(sample, sample.focus)
     unlisted, listed = scores[found & ~sample.rows.listed], scores[sample.rows.listed]
-    p_more = stats.binom.sf(found.sum() - 1, labelled.sum(), share.high)
+    p_more = stats.binom.sf(n_found - 1, n_labels, share.high)
     p_other = stats.mannwhitneyu(listed, unlisted, alternative="greater")[1] if len(unlisted) else 1
     if min(p_more, p_other) > LEVEL:
         return False
@@ -83,7 +95,7 @@ def is_list_biased(share: Share, scores: NDArray, sample: Sample) -> bool:
     if p_more <= LEVEL:
         why = (
             f"by them at most {share.high:.1%} of the rows are positive, but "
-            f"{found.sum() / labelled.sum():.1%} of the random labels are"
+            f"{n_found / n_labels:.1%} of the random labels are"
         )
     warn(f"The known positives are biased: {why}. The estimates follow the labels.")
     return True

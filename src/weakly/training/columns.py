@@ -1,6 +1,6 @@
 """Which columns become features, and the encoder that makes them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -86,14 +86,12 @@ def fit_features(
     sample: Rows,
     blocks: Blocks[Rows],
     *,
-    classes: Sequence[Any],
-    skipped: Mapping[str, str],
+    skipped: dict[str, str],
     meaningful: Collection[str],
     as_pandas: bool,
     embedder: Embedder | None,
 ) -> Features:
-    """Choose the columns and fit their encoder. `skipped` holds those that `candidates` refused."""
-    skipped = {**skipped, **_screened(settings, sample, classes)}
+    """Fit the encoder. `skipped` holds the columns that `candidates` and `screened` refused."""
     frame = _pick(
         [name for name in sample.features.columns if name not in skipped], sample.features
     )
@@ -130,7 +128,8 @@ def _named_features(settings: Any) -> Any:
     return frozen_columns(settings.transformer) if settings.features is None else settings.features
 
 
-def _screened(settings: Any, sample: Rows, classes: Sequence[Any]) -> dict[str, str]:
+def screened(settings: Any, sample: Rows, classes: Sequence[Any]) -> dict[str, str]:
+    """The columns that their values rule out, given the labels, each with its reason."""
     frame, in_table, skipped = sample.features, ~sample.extra, {}
     if not frame.width:
         return {}

@@ -95,7 +95,7 @@ def _examples(soft: SoftLabels, sample: Sample) -> tuple[NDArray, NDArray, int]:
     So beside answers, some random rows keep the logits that they have.
     """
     rows = np.flatnonzero(sample.labels != UNKNOWN)
-    weight = sample.rows.own_weight[rows, None]
+    weight = sample.weight[rows, None]
     targets = np.eye(soft.logits.shape[1])[sample.labels[rows]] * weight / weight.mean()
     n_labels, n_answers = len(rows), sample.rows.chosen[rows].sum()
     others = np.flatnonzero(sample.uniform & ~sample.rows.is_known)

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import xlogy
 from sklearn.base import clone
 
 from weakly import constants, progress
 from weakly.blocks import Blocks
-from weakly.errors import warn
+from weakly.errors import WeaklyError, warn
 from weakly.features import Encoder
 from weakly.models import BoostedTrees, SoftLogisticRegression
 from weakly.models.calibration import Calibration, bias_for_shares, centred_logits, fit_calibration
@@ -31,7 +32,7 @@ from weakly.training.sample import Sample, Scaler
 from weakly.training.soft_labels import Labeller, SoftLabels
 
 TOL = 1e-2  # the calibration takes up what a tighter fit would add
-FOLLOWED = 0.003  # a divergence per row at which trees could add nothing
+CLOSE_ENOUGH = 0.003  # a divergence per row at which trees could add nothing
 
 
 class EndModel(NamedTuple):
@@ -39,10 +40,11 @@ class EndModel(NamedTuple):
     calibration: Calibration | None
     out_of_fold: NDArray  # the sample's probabilities
     fits: tuple[Any, ...] = ()  # of each fold and then of all rows, for a refit to start from
+    is_calibrated: bool = True
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabelledSample:
     """The sample with its soft labels."""
 
     sample: Sample
@@ -74,8 +76,8 @@ class Lesson:
         return centred_logits(model.predict_proba(self._X(model)[rows])).astype(np.float32)
 
     def _X(self, model: Any) -> Any:
-        is_line = isinstance(model, SoftLogisticRegression)
-        return self.sample.features if is_line else self.sample.encoded.X
+        is_linear = isinstance(model, SoftLogisticRegression)
+        return self.sample.features if is_linear else self.sample.encoded.X
 
 
 def weighted(proba: NDArray, rows: Rows, weight: NDArray) -> NDArray:
@@ -84,23 +86,29 @@ def weighted(proba: NDArray, rows: Rows, weight: NDArray) -> NDArray:
 
 
 def fit_default(
-    lesson: Lesson, data: TrainingData, settings: Any, start: tuple[Any, ...]
+    labelled: LabelledSample, data: TrainingData, settings: Any, start: tuple[Any, ...]
 ) -> EndModel:
     """`start` holds the `fits` of an earlier call with the same features and folds, or nothing."""
     progress.begin("Fitting the end model")
-    sample, wanted, fits = lesson.sample, lesson.held_out(), list[Any]()
+    X = labelled.sample.encoded.X
+    if not np.isfinite(X.data if sparse.issparse(X) else X).all():
+        raise WeaklyError(
+            "The transformer's features hold NaN or infinity. Fill them in, as SimpleImputer does, "
+            "or use the built-in encoding, or an end model that takes them."
+        )
+    sample, wanted, fits = labelled.sample, labelled.held_out(), list[Any]()
     logits = np.empty_like(wanted)
     model: Any = None
     for held in [*range(sample.n_folds), None]:
         if start:
-            model = lesson.fit(copy(start[len(fits)]), held)
+            model = labelled.fit(copy(start[len(fits)]), held)
         elif model is None:
-            model = _best_on_first_fold(lesson, settings.linear)
+            model = _best_on_first_fold(labelled, settings.linear)
         else:  # another fold's weights have seen this one's rows, so only the last fit takes them
             model = copy(model) if held is None else clone(model)
-            model = lesson.fit(model, held)
+            model = labelled.fit(model, held)
         if held is not None:
-            logits[sample.fold == held] = lesson.logits(model, held)
+            logits[sample.fold == held] = labelled.logits(model, held)
         fits.append(model if settings.warm_start else None)
 
     calibration = fit_calibration(logits, wanted)
@@ -110,10 +118,10 @@ def fit_default(
         return EndModel(model, calibration, out_of_fold, tuple(fits))
     if not sample.is_whole:
         encoded = sample.encoded
-        batch = partial(_batch, encoded.encoder, encoded.scaler, lesson.soft.labeller)
+        batch = partial(_batch, encoded.encoder, encoded.scaler, labelled.soft.labeller)
         model = copy(model).fit_blocks(batches(data, batch))
         # Among so many rows, any one has little effect on its own score.
-        calibration = fit_calibration(lesson.logits(model), wanted)
+        calibration = fit_calibration(labelled.logits(model), wanted)
     if (units := sample.encoded.scaler.units) is not None:
         model = copy(model)
         model.coef_ = model.coef_ / units
@@ -151,25 +159,29 @@ def _batch(encoder: Encoder, scaler: Scaler, labeller: Labeller, rows: Rows) -> 
     return X, weighted(labeller(X, rows), rows, rows.own_weight)
 
 
-def _best_on_first_fold(lesson: Lesson, is_linear: bool) -> Any:
-    """The line with the best penalty; or trees, if they follow the soft labels far better."""
-    wanted = lesson.held_out()[lesson.sample.fold == 0]
+def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
+    """The best of the linear models; or trees, if they follow the soft labels far better."""
+    wanted = labelled.held_out()[labelled.sample.fold == 0]
     entropy = -xlogy(wanted, wanted / wanted.sum(axis=1, keepdims=True).clip(1e-12)).sum()
 
     def divergence(model: Any) -> float:
-        logits = lesson.logits(model, 0)
+        logits = labelled.logits(model, 0)
         return log_loss(fit_calibration(logits, wanted)(logits), wanted)[0] - entropy
 
-    best = lesson.fit(SoftLogisticRegression(constants.END_CS[0], tol=TOL, warm_start=True), 0)
+    best = labelled.fit(SoftLogisticRegression(constants.END_CS[0], tol=TOL, warm_start=True), 0)
     least = divergence(best)
     for C in constants.END_CS[1:]:
-        line = lesson.fit(copy(best).set_params(C=C), 0)
-        if (left := divergence(line)) >= least:
+        candidate = labelled.fit(copy(best).set_params(C=C), 0)
+        if (left := divergence(candidate)) >= least:
             break
-        best, least = line, left
-    if is_linear or lesson.sample.encoded.encoder.has_text or least <= FOLLOWED * wanted.sum():
+        best, least = candidate, left
+    if (
+        is_linear
+        or labelled.sample.encoded.encoder.has_text
+        or least <= CLOSE_ENOUGH * wanted.sum()
+    ):
         return best
-    trees = lesson.fit(BoostedTrees(80, learning_rate=0.2, max_depth=7, max_leaf_nodes=31), 0)
+    trees = labelled.fit(BoostedTrees(80, learning_rate=0.2, max_depth=7, max_leaf_nodes=31), 0)
     # Trees can copy a rule's thresholds, errors and all. Only known rows could show that up.
-    gain = 1 if lesson.sample.side.any() else constants.TREE_GAIN
+    gain = 1 if labelled.sample.side.any() else constants.TREE_GAIN
     return trees if gain * divergence(trees) < least else best

@@ -46,22 +46,21 @@ def choose_decision(
     return Decision(weights / weights.sum())
 
 
-def of_positives(
-    proba: NDArray, sample: Sample, combined: Combined, positive: int
-) -> dict[str, Any]:
-    """The fields of a `FitSummary` on the known positives."""
+def of_positives(share: float, sample: Sample, combined: Combined, positive: int) -> dict[str, Any]:
+    """The fields of a `FitSummary` on the known positives, whose class has this share."""
     rows, bound = sample.rows, combined.list_share
     labelled = checks.random_labels(sample)
     found = labelled & (sample.labels == positive)
-    prior = float(sample.mean(proba)[positive])
     if combined.balance is not None:
-        prior = float(combined.balance[positive])
-        kind, (low, high) = "given", (prior, prior)
+        kind, low, high = "given", share, share
     elif labelled.sum() >= checks.ENOUGH_LABELS or (bound is None and labelled.any()):
-        kind, (low, high) = "estimate", metrics.exact_interval(found.sum(), labelled.sum())
+        kind, (low, high) = (
+            "estimate",
+            metrics.exact_interval(*checks.label_counts(sample, positive)),
+        )
     elif bound is not None:
         # Only votes or descriptions can put the share below the bound that the list gives.
-        is_bound = combined.voted is None or prior > 0.95 * bound.value
+        is_bound = combined.propagated is None or share > 0.95 * bound.value
         kind, low, high = "at most" if is_bound else "estimate", bound.low, bound.high
     else:
         return {}
@@ -71,8 +70,8 @@ def of_positives(
         return {}
     places = (rows.listed & ~rows.extra).any(), (rows.listed & rows.extra).any()
     return {
-        "prior": prior,
-        "prior_interval": (min(low, prior), max(high, prior)),
+        "prior": share,
+        "prior_interval": (min(low, share), max(high, share)),
         "prior_kind": kind,
         "sampling": "the labels are a random sample of the rows"
         if is_biased
@@ -100,13 +99,10 @@ def table_proba(proba: NDArray, sample: Sample) -> NDArray:
     """Of random rows, each drawn as often as its weight says."""
     rows = np.flatnonzero(sample.uniform)
     rows = rows[np.argsort(sample.group[rows], kind="stable")]
-    ends, n = (
-        sample.rows.own_weight[rows].cumsum(),
-        min(len(rows), STORED_CELLS // proba.shape[1] + 1),
-    )
-    return proba[rows[np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)]].astype(
-        np.float32
-    )
+    ends = sample.rows.own_weight[rows].cumsum()
+    n = min(len(rows), STORED_CELLS // proba.shape[1] + 1)
+    drawn = rows[np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)]
+    return proba[drawn].astype(np.float32)
 
 
 def ranked(

@@ -15,8 +15,9 @@ from weakly.errors import collected_warnings, warn
 from weakly.names import MISSING, UNKNOWN, fold
 from weakly.predictor import Predictor
 from weakly.training import checks, columns, estimates
+from weakly.training.columns import as_names
 from weakly.training.data import Arguments, TrainingData, gather
-from weakly.training.end_model import EndModel, Lesson, fit_default, with_balance
+from weakly.training.end_model import EndModel, LabelledSample, fit_default, with_balance
 from weakly.training.own_model import FOR_POSITIVES, fit_own
 from weakly.training.propagation import Propagated
 from weakly.training.rows import Drawn, draw
@@ -67,7 +68,7 @@ def train(
             # Weights from other folds have seen this fold's rows, and would flatter it.
             resumes = last and last.key == key and np.array_equal(last.fold, sample.fold)
             start = last.fits if last and resumes else ()
-            fitted = fit_default(Lesson(sample, combined.soft), data, settings, start)
+            fitted = fit_default(LabelledSample(sample, combined.soft), data, settings, start)
         if combined.balance is not None and not isinstance(fitted.model, FOR_POSITIVES):
             fitted = with_balance(fitted, sample, combined.balance)
 
@@ -77,14 +78,10 @@ def train(
         predictor = Predictor(np.array(data.classes), *parts)
         summary = _summary(predictor, fitted, data, sample, combined, features, warnings)
     if data.positive is not None:
-        summary = replace(
-            summary, estimates=estimates.estimates_under(decision, summary, data.positive)
-        )
-    return (
-        predictor,
-        summary,
-        Checkpoint(features, combined.propagated, sample.fold, key, fitted.fits),
-    )
+        scores = estimates.estimates_under(decision, summary, data.positive)
+        summary = replace(summary, estimates=scores)
+    checkpoint = Checkpoint(features, combined.propagated, sample.fold, key, fitted.fits)
+    return predictor, summary, checkpoint
 
 
 def _features(
@@ -92,11 +89,15 @@ def _features(
 ) -> _Features:
     """Those of the last fit, if nothing has changed that they depend on."""
     rules, frame = settings.rules, drawn.rows.features
+    skipped = data.skipped | columns.screened(settings, drawn.rows, data.classes)
     key = (
-        repr((settings.features, settings.ignore, settings.embeddings, settings.transformer)),
+        [each if each is None else as_names(each) for each in (settings.features, settings.ignore)],
+        repr(settings.embeddings),
+        # The same object, unchanged: its own repr is cut short, and hides what a frozen one learnt.
+        (settings.transformer, repr(getattr(settings.transformer, "get_params", dict)())),
         None if rules is None else (bool(rules.descriptions), rules.column, sorted(rules.columns)),
         data.embedder is None,
-        (data.table.columns, data.skipped, data.counts.in_table, as_pandas),
+        (data.table.columns, skipped, data.counts.in_table, as_pandas),
         {text for text in data.meaningful if fold(text) in MISSING},
     )
     if last and last.features.key == key and frame.equals(last.features.frame):
@@ -109,8 +110,7 @@ def _features(
             data.table,
             drawn.rows,
             data.blocks,
-            classes=data.classes,
-            skipped=data.skipped,
+            skipped=skipped,
             meaningful=data.meaningful,
             as_pandas=as_pandas,
             embedder=data.embedder,
@@ -147,7 +147,10 @@ def _summary(
             optional |= estimates.ranked(proba, sample, combined, positive, copies)
         if rows.listed.any():
             checks.check_dates(sample)
-            optional |= estimates.of_positives(proba, sample, combined, positive)
+            # An uncalibrated model's mean probability follows its settings, and is no share.
+            is_calibrated = fitted.is_calibrated or combined.balance is not None
+            shares = balance if is_calibrated else combined.soft.shares(sample)
+            optional |= estimates.of_positives(float(shares[positive]), sample, combined, positive)
     return FitSummary(
         counts=data.counts,
         n_sampled=None if sample.is_whole else len(proba),

@@ -18,7 +18,7 @@ from weakly.models.matrix import Matrix
 from weakly.models.targets import SoftClassifier
 from weakly.positives import LeeLiuClassifier, LeeLiuClassifierCV, PUClassifier
 from weakly.training.data import TrainingData
-from weakly.training.end_model import EndModel, Lesson, batches, warn_if_sampled
+from weakly.training.end_model import EndModel, LabelledSample, batches, warn_if_sampled
 from weakly.training.rows import Rows
 from weakly.training.sample import Sample, Scaler
 from weakly.training.sources import Combined
@@ -37,14 +37,13 @@ def fit_own(given: Any, combined: Combined, sample: Sample, data: TrainingData) 
     # With nothing to better them, a row with a vote keeps the label model's own probabilities.
     is_plain = combined.voted and len(soft.labeller.stages) == 1 and not rows.is_known.any()
     label_model = combined.voted.label_model if combined.voted and is_plain else None
-    weight = np.where(rows.extra, 1, sample.weight)[:, None]
+    weight, labelled = np.where(rows.extra, 1, sample.weight)[:, None], LabelledSample(sample, soft)
 
     def fit(held: int | None) -> Any:
         proba = soft.labeller.proba(soft.logits if held is None else soft.by_fold[held], rows)
-        train = slice(None) if held is None else Lesson(sample, soft).training_rows(held)
-        return clone(given).fit_targets(
-            X[train], (weight * _plain(label_model, proba, rows))[train]
-        )
+        train = slice(None) if held is None else labelled.training_rows(held)
+        targets = weight * _plain(label_model, proba, rows)
+        return clone(given).fit_targets(X[train], targets[train])
 
     if sample.is_whole or not hasattr(given, "fit_blocks"):
         warn_if_sampled(sample, data)
@@ -54,7 +53,7 @@ def fit_own(given: Any, combined: Combined, sample: Sample, data: TrainingData) 
         model = given.fit_blocks(batches(data, partial(_batch, *parts)))
     # With no known row there is nothing to hold out, and the user's model may be slow.
     proba = _cross_fit(fit, sample) if rows.is_known.any() else model.predict_proba(X)
-    return EndModel(model, None, proba)
+    return EndModel(model, None, proba, is_calibrated=False)
 
 
 def _plain(label_model: Any, proba: NDArray, rows: Rows) -> NDArray:
@@ -108,10 +107,10 @@ def _fit_on_positives(
         model = fit(None)
     if isinstance(model, LeeLiuClassifierCV):  # the folds take its choice, and don't search again
         given = LeeLiuClassifier(model.rho_, model.l2_, model.fit_intercept)
-    if data.positive == 1:
-        return EndModel(model, None, _cross_fit(fit, sample))
-    # The model's second column is the positive class, which here sorts first.
-    return EndModel(model, Calibration(-1.0, np.zeros(2)), _cross_fit(fit, sample)[:, ::-1])
+    proba, swap = _cross_fit(fit, sample), None
+    if data.positive == 0:  # the model's second column is the positive class
+        proba, swap = proba[:, ::-1], Calibration(-1.0, np.zeros(2))
+    return EndModel(model, swap, proba, is_calibrated=isinstance(model, PUClassifier))
 
 
 def _flagged(encoder: Encoder, rows: Rows) -> Batch:

@@ -22,6 +22,13 @@ from weakly.training.rows import Drawn, Rows, row_hashes, splitmix64
 COMMON = 0.01  # equal rows that make up more of the table than this are no copies of one another
 
 
+def _finite(X: Any) -> Any:
+    """With 0 for NaN and infinity, which a user's own end model may take."""
+    if not sparse.issparse(X):
+        return np.nan_to_num(X, posinf=0, neginf=0)
+    return sparse.csr_array((_finite(X.data), X.indices, X.indptr), X.shape)
+
+
 @dataclass(frozen=True)
 class Scaler:
     """From encoded rows to what our own models learn from: no NaN, and columns of like size."""
@@ -30,9 +37,8 @@ class Scaler:
     units: NDArray | None  # None for the built-in encoding, which needs none
 
     def __call__(self, X: Any) -> Matrix:
-        X = X if sparse.issparse(X) else np.nan_to_num(X)
         if self.units is not None:
-            X = X @ sparse.diags_array(1 / self.units)
+            X = _finite(X) @ sparse.diags_array(1 / self.units)
         return Matrix.of(X, self.dense_width, np.float32)
 
 
@@ -47,7 +53,7 @@ class Encoded:
     def scaler(self) -> Scaler:
         if isinstance(self.encoder.transformer, TableEncoder):
             return Scaler(self.encoder.dense_width, None)
-        units = column_units(self.X if sparse.issparse(self.X) else np.nan_to_num(self.X))
+        units = column_units(_finite(self.X))
         units[: self.embedding_width] = 1
         return Scaler(self.encoder.dense_width, units)
 
@@ -101,9 +107,7 @@ def make_sample(data: TrainingData, drawn: Drawn, encoded: Encoded, seed: int) -
     focus, side, labels = _by_how_picked(rows, data)
     group = splitmix64(_groups(rows, encoded.hashes) + np.uint64(seed))
     n_folds = constants.FOLDS if rows.is_known.any() else constants.FEWER_FOLDS
-    fold = deal(group, side != 0, n_folds)
-    if len(np.unique(group)) <= 10 * n_folds:  # by chance alone, a fold could then be empty
-        fold = deal(group, np.ones(len(group), bool), n_folds)
+    fold = _folds(group, side != 0, n_folds)
     is_whole = (~rows.extra).sum() == data.counts.in_table
     scale = drawn.weight.sum() / weight.sum()
     return Sample(
@@ -119,6 +123,14 @@ def make_sample(data: TrainingData, drawn: Drawn, encoded: Encoded, seed: int) -
         side,
         labels,
     )
+
+
+def _folds(group: NDArray, is_picked: NDArray, n_folds: int) -> NDArray:
+    fold, others = deal(group, is_picked, n_folds), ~np.isin(group, group[is_picked])
+    distinct, turn = np.unique(group[others], return_inverse=True)
+    if len(distinct) <= 10 * n_folds:  # by chance alone, a fold could then have none of them
+        fold[others] = (len(np.unique(group[is_picked])) + turn) % n_folds
+    return fold
 
 
 def _by_how_picked(rows: Rows, data: TrainingData) -> tuple[int | None, NDArray, NDArray]:

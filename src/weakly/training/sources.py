@@ -110,13 +110,18 @@ def _stated_shares(
 
 
 def _refuse_short_lists(sample: Sample) -> None:
-    """They are all there is to learn from. Copies and rows of one group count as one."""
+    """For when the lists are all there is to learn from."""
+    if not sample.side.any():
+        raise WeaklyError(
+            "There is nothing to learn from: no row has a known class and a weight above zero."
+        )
     known, unlabeled = (
         len(np.unique(sample.group[r])) for r in (sample.side != 0, sample.side == 0)
     )
-    check_counts(known, unlabeled, sample.n_folds)
+    note = " Copies of a row, and rows of one group, count as one."
+    check_counts(known, unlabeled, sample.n_folds, note * (known + unlabeled != len(sample.group)))
     raise WeaklyError(
-        f"Too few known or unlabeled rows: each of {sample.n_folds} folds needs some."
+        f"Too few known or unlabeled rows: each of {sample.n_folds} folds needs some of both.{note}"
     )
 
 
