@@ -116,6 +116,7 @@ FIRST = np.arange(200) < 30
     [
         ({}, {"negatives": FIRST}, "Row 1 is both"),
         ({}, {"negatives": np.zeros(200, bool)}, "no known negatives"),
+        ({}, {"negatives": ~FIRST}, "Every row is on a list"),
         ({}, {"groups": ["a"] * 200}, "one group"),
         ({}, {"groups": np.arange(200) // 15}, "Too few known positives.*2"),
         ({}, {"groups": [1, 2]}, "2 rows, but the table has 200"),

@@ -48,3 +48,10 @@ def test_descriptions_join_every_other_source(tickets, fitted):
     model = fitted(table, team.set(pl.Series(~first), None), settings, positives=known)
     assert accuracy(model, tickets) > alone - 0.02
     assert model.prior_ == pytest.approx((team == "bug").mean(), abs=0.06)
+
+
+def test_a_model_for_positives_alone_does_not_ignore_descriptions(tickets):
+    rules, table = wk.Rules([], descriptions={"bug": "A crash", "rest": "A bill"}), tickets[:120]
+    model = wk.WeakClassifier(rules, pos_label="bug", end_model=wk.LeeLiuClassifier())
+    with pytest.raises(wk.WeaklyError, match="known positives alone"):
+        model.fit(table[["text"]], positives=table["team"] == "bug")

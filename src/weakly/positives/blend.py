@@ -33,7 +33,7 @@ class Blend:
 
 class CrossFit(NamedTuple):
     blend: Blend  # the mean of the folds' models: one refitted on all rows would have another scale
-    rival_weight: float  # add this much of the rival's score to the blend's
+    earlier_weight: float  # add this much of the earlier score to the blend's
     by_fold: NDArray  # folds × rows: the whole score, from models that never saw that fold
 
 
@@ -43,9 +43,9 @@ def cross_fit(
     lists: Lists,
     fold: NDArray,
     random: RandomState,
-    rival: NDArray | None = None,
+    earlier: NDArray | None = None,
 ) -> CrossFit:
-    """Blend the members, and any `rival` score that was made without the lists.
+    """Blend the members, and any `earlier` score, one made without the lists.
 
     A score's weight falls by a factor e for each standard error that its AUC lies behind: with few
     known rows the blend is an average, and with many it is a choice. Rows of weight 0 are only
@@ -60,10 +60,10 @@ def cross_fit(
             models.append(member(*seen, random))
             scores[number, held] = log_odds(models[-1], X)
     ties = [weight for _, weight in members]
-    if rival is None:
+    if earlier is None:
         scores = scores[:-1]
     else:
-        scores[-1], ties = rival, [*ties, sum(ties)]
+        scores[-1], ties = earlier, [*ties, sum(ties)]
 
     held_out, side = [out_of_fold(each, fold)[used] for each in scores], lists.side[used]
     leads = np.array([_separation(each, side) for each in held_out]) / constants.AUC_NOISE
@@ -71,8 +71,8 @@ def cross_fit(
     weights[weights < NEGLIGIBLE] = 0
     weights /= np.std(held_out, axis=1).clip(1e-6)
     blend = _merged(models, np.tile(weights[: len(members)], n_folds) / n_folds)
-    rival_weight = 0.0 if rival is None else float(weights[-1])
-    return CrossFit(blend, rival_weight, np.tensordot(weights, scores, 1))
+    earlier_weight = 0.0 if earlier is None else float(weights[-1])
+    return CrossFit(blend, earlier_weight, np.tensordot(weights, scores, 1))
 
 
 def _separation(scores: NDArray, side: NDArray) -> float:

@@ -33,7 +33,6 @@ TERM_ROWS = 250_000  # of a larger table, about so many are read to choose the t
 
 class Features(NamedTuple):
     encoder: Encoder
-    skipped: dict[str, str]  # the other columns, each with its reason
     X: Any  # the sample, encoded
 
 
@@ -86,7 +85,7 @@ def fit_features(
     sample: Rows,
     blocks: Blocks[Rows],
     *,
-    skipped: dict[str, str],
+    skipped: Collection[str],
     meaningful: Collection[str],
     as_pandas: bool,
     embedder: Embedder | None,
@@ -121,7 +120,7 @@ def fit_features(
             encoder = replace(encoder, transformer_has_text=bool(_free_texts(frame, kinds)))
         else:
             encoder = replace(encoder, transformer_dense_width=np.shape(X)[1])
-    return Features(encoder, skipped, encoder.with_embedding(frame, X))
+    return Features(encoder, encoder.with_embedding(frame, X))
 
 
 def _named_features(settings: Any) -> Any:

@@ -30,7 +30,7 @@ from weakly.votes import VoteSchema
 
 ANCHORS = 300
 MOST_NARROWED = 600  # labels; with more, the dense products cost more than they save
-HOPELESS = 5.0  # a spread whose held-out log-likelihood trails by this ends the search
+STOPPING_GAP = 5.0  # a spread whose held-out log-likelihood trails by this ends the search
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
             held_out[~train] = calibration(logits[~train]) + labelled[~train] @ weights
         steps.append(fits)
         losses.append(log_loss(held_out[:n_labels], targets[:n_labels])[0])
-        if losses[-1] > min(losses) + HOPELESS:
+        if losses[-1] > min(losses) + STOPPING_GAP:
             break
     odds = softmax(-np.array(losses, np.float32))
     *by_fold, whole = (averaged(list(fits), odds) for fits in zip(*steps, strict=True))

@@ -105,7 +105,7 @@ def _features(
             warn(message)
         return last.features
     with collected_warnings() as warnings:
-        encoder, skipped, X = columns.fit_features(
+        encoder, X = columns.fit_features(
             settings,
             data.table,
             drawn.rows,

@@ -61,9 +61,9 @@ def learn_from_lists(
     order, X = np.argsort(sample.group, kind="stable"), sample.features.joined()
     weight = rows.own_weight * (sample.uniform | (side != 0))
     weight /= weight[weight > 0].mean()
-    rival = _odds(soft.logits, focus)[order] if soft.labeller.stages else None
+    earlier = _odds(soft.logits, focus)[order] if soft.labeller.stages else None
     lists, random = Lists(side, weight).take(order), np.random.RandomState(seed)
-    fitted = cross_fit(members(X), X[order], lists, sample.fold[order], random, rival)
+    fitted = cross_fit(members(X), X[order], lists, sample.fold[order], random, earlier)
     by_fold = fitted.by_fold[:, np.argsort(order)]
     scores = out_of_fold(by_fold, sample.fold)
 
@@ -81,7 +81,7 @@ def learn_from_lists(
         # The list errs only upward if classes overlap, so it is believed more against a high share.
         own = float(np.clip(own, bound.low, np.sqrt(bound.value * bound.high)))
     slope, intercept = scored.curve(own)
-    stage = ListStage(focus, fitted.blend, fitted.rival_weight, slope, sign * intercept)
+    stage = ListStage(focus, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
     logits = stage.revised(soft.logits, by_fold.mean(axis=0))
     soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in by_fold])
     return ListFit(soft, bound if is_random and sign > 0 else None, scores)

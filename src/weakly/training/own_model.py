@@ -85,7 +85,7 @@ def _fit_on_positives(
     given: Any, combined: Combined, sample: Sample, data: TrainingData
 ) -> EndModel:
     name, rows, X = type(given).__name__, sample.rows, sample.encoded.X
-    if combined.voted or not rows.listed.any() or len(data.classes) > 2:
+    if combined.propagated or not rows.listed.any() or len(data.classes) > 2:
         raise WeaklyError(f"{name} learns two classes from known positives alone, with no rules.")
     if (rows.is_known & ~rows.listed).any() or rows.weight is not None:
         warn(f"{name} learns from the known positives alone. The default end model uses the rest.")

@@ -55,8 +55,8 @@ def propagate(
     likeness = 0 if descriptions is None else descriptions(sample.features)
     logits, first = by_votes + likeness, by_votes + likeness / 2
     is_assigned = voted | (descriptions is not None)
-    cast, gaps = softened(by_votes) * (weight * voted)[:, None], weight * ~voted
-    shares = _known_shares(cast, gaps.sum(), voting, balance)
+    cast, unvoted = softened(by_votes) * (weight * voted)[:, None], weight * ~voted
+    shares = _known_shares(cast, unvoted.sum(), voting, balance)
     inputs = logits, weight, voted, np.empty(0) if balance is None else balance
     if last is not None and all(map(np.array_equal, inputs, last.inputs)):
         return last._replace(stage=replace(last.stage, voting=voting, descriptions=descriptions))
@@ -68,11 +68,11 @@ def propagate(
         if descriptions is not None:
             bias += constants.SHARE_POWER * np.log(sample.mean(softened(logits)).clip(1e-6))
         logits = first + scores.left_out
-        if descriptions is None and gaps.any():
+        if descriptions is None and unvoted.any():
             wanted = shares
             if wanted is None:
-                wanted = _classify_and_count(scores.left_out, cast, voted, gaps)
-            bias[0] = bias_for_shares(logits[~voted], wanted, gaps[~voted])
+                wanted = _classify_and_count(scores.left_out, cast, voted, unvoted)
+            bias[0] = bias_for_shares(logits[~voted], wanted, unvoted[~voted])
         if balance is not None:
             bias += bias_for_shares(logits + bias[voted.astype(int)], balance, weight)
         logits += bias[voted.astype(int)]
@@ -82,7 +82,9 @@ def propagate(
     )
 
 
-def _classify_and_count(scores: NDArray, cast: NDArray, voted: NDArray, gaps: NDArray) -> NDArray:
+def _classify_and_count(
+    scores: NDArray, cast: NDArray, voted: NDArray, unvoted: NDArray
+) -> NDArray:
     """The mean probabilities of the rows with no vote, by scores calibrated on those with one.
 
     Where the features tell nothing, these are the shares of the votes.
@@ -90,7 +92,7 @@ def _classify_and_count(scores: NDArray, cast: NDArray, voted: NDArray, gaps: ND
     counts = cast.sum(axis=0)
     smoothing = np.log((counts + constants.PSEUDO_COUNT) / counts.clip(1e-3))
     logits = fit_calibration(scores[voted], cast[voted])(scores[~voted]) + smoothing
-    return gaps[~voted] @ softened(logits) / gaps.sum()
+    return unvoted[~voted] @ softened(logits) / unvoted.sum()
 
 
 def _by_votes(voting: Voting | None, rows: Rows, zeros: NDArray) -> tuple[NDArray, NDArray]:
@@ -98,19 +100,19 @@ def _by_votes(voting: Voting | None, rows: Rows, zeros: NDArray) -> tuple[NDArra
 
 
 def _known_shares(
-    cast: NDArray, n_gaps: float, voting: Voting | None, balance: NDArray | None
+    cast: NDArray, n_unvoted: float, voting: Voting | None, balance: NDArray | None
 ) -> NDArray | None:
     """The class shares of the rows with no vote, if a balance or the kind of rules implies them."""
     counts = cast.sum(axis=0, dtype=float)
     if balance is not None:
         # Votes that use up a class's share are more likely wrong than complete.
-        left = balance * (counts.sum() + n_gaps) - counts
-        counts = np.maximum(left, constants.LEAST_LEFT * balance * n_gaps)
+        left = balance * (counts.sum() + n_unvoted) - counts
+        counts = np.maximum(left, constants.LEAST_LEFT * balance * n_unvoted)
     elif voting is not None and voting.unlisted is not None:
         # The rules are taken to miss no more rows than they list.
         counts[voting.unlisted] = 0
-        counts *= min(1, constants.LIST_ERROR * n_gaps / max(counts.sum(), 1e-9))
-        counts[voting.unlisted] = n_gaps - counts.sum()
+        counts *= min(1, constants.LIST_ERROR * n_unvoted / max(counts.sum(), 1e-9))
+        counts[voting.unlisted] = n_unvoted - counts.sum()
     else:
         return None
     return counts / max(counts.sum(), 1e-9)

@@ -119,7 +119,11 @@ def _refuse_short_lists(sample: Sample) -> None:
         len(np.unique(sample.group[r])) for r in (sample.side != 0, sample.side == 0)
     )
     note = " Copies of a row, and rows of one group, count as one."
-    check_counts(known, unlabeled, sample.n_folds, note * (known + unlabeled != len(sample.group)))
+    note *= known + unlabeled != len(sample.group)
+    if (sample.side >= 0).all():
+        check_counts(known, unlabeled, sample.n_folds, note)
+    elif not unlabeled:
+        raise WeaklyError("Every row is on a list. Give a table's true classes as its labels.")
     raise WeaklyError(
         f"Too few known or unlabeled rows: each of {sample.n_folds} folds needs some of both.{note}"
     )

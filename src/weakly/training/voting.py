@@ -65,19 +65,19 @@ def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool
 
     # Later stages take the labels, the lists and the balance, and must not meet them twice.
     given = LabelModel() if given is None else given
-    blind = label_model = clone(given, safe=False)
-    if isinstance(blind, BlockLabelModel):
+    unsupervised = label_model = clone(given, safe=False)
+    if isinstance(unsupervised, BlockLabelModel):
         has_balance = stated_balance(given) is not None
         if has_balance:
-            blind = clone(given).set_params(class_balance=type(given)().class_balance)
-        blind.fit_blocks(blocks)
+            unsupervised = clone(given).set_params(class_balance=type(given)().class_balance)
+        unsupervised.fit_blocks(blocks)
         if has_balance or counts.labelled or counts.listed:
             label_model = clone(given).fit_blocks(informed)
     else:
-        blind.fit(votes[sample.uniform])
+        unsupervised.fit(votes[sample.uniform])
     cast = blocks.sum(lambda block: block.votes.on(schema).counts())
-    defaults = (None, None) if is_described else _defaults(blind, schema, cast, data.classes)
-    return Voted(Voting(blind, schema, *defaults), label_model, summary.to_dicts())
+    defaults = (None, None) if is_described else _defaults(unsupervised, schema, cast, data.classes)
+    return Voted(Voting(unsupervised, schema, *defaults), label_model, summary.to_dicts())
 
 
 def stated_balance(label_model: Any) -> Any:
