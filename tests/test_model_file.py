@@ -85,9 +85,9 @@ def test_rules_in_python_are_given_again(saved):
     assert wk.load(folder / "python_rules.weakly", rules=rules).rules is rules
 
 
-@pytest.mark.parametrize("version", sorted(each.name for each in FOLDER.glob("v*")))
+@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
 def test_released_files_still_open_whole(version):
-    folder = FOLDER / version
+    folder = FOLDER / f"v{version}"
     rows = pl.read_parquet(folder / "rows.parquet")
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         model = wk.load(folder / f"{name}.weakly")
@@ -95,7 +95,7 @@ def test_released_files_still_open_whole(version):
         assert model.predict(rows).tolist() == expected["predicted"]
         assert model.summary()["rows"] == 240
         if "labels" in expected:
-            labels = model.label_model_.predict_proba(model.rules.apply(rows))
+            labels = model.label_model_.predict_proba(MAKE["votes_for"](name, model, rows))
             np.testing.assert_allclose(labels, expected["labels"], atol=1e-5)
 
 

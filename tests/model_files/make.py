@@ -1,6 +1,6 @@
 """Write one model file of each kind, with its predictions, into a new folder.
 
-Run once for each new format version: python tests/model_files/make.py tests/model_files/v2
+Run once for each new format version: python tests/model_files/make.py tests/model_files/v3
 Never rewrite a released version's folder: every later release must open it as it is.
 """
 
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import weakly as wk
@@ -34,8 +35,28 @@ def table():
     )
 
 
+def probabilities(data):
+    """The votes of three voters that give probabilities, and of one that gives a class."""
+    signs = {
+        "size": data["size"].fill_null(1).to_numpy() - 1,
+        "prize": data["text"].str.count_matches("prize|cash").to_numpy() - 0.5,
+        "lunch": 0.5 - data["text"].str.count_matches("lunch|home").to_numpy(),
+    }
+    voters = {name: np.c_[expit(-sign), expit(sign)] for name, sign in signs.items()}
+    voters["prize"][signs["prize"] < 0] = np.nan  # it votes for one class, more or less strongly
+    guess = wk.Rules([{"name": "guess", "votes_in": "guess"}], ["ham", "spam"]).apply(data)
+    return wk.Votes.join([wk.Votes.from_probabilities(voters, ["ham", "spam"]), guess])
+
+
+def votes_for(name, model, rows):
+    """What the label model of this kind reads, where a loaded model can be given that."""
+    if name == "probabilities":
+        return probabilities(rows)
+    return None if model.rules is None or name == "python_rules" else model.rules.apply(rows)
+
+
 def models(data):
-    """Each kind's name and fitted model. Together they hold every type that a file can."""
+    """Each kind's name and fitted model. They hold every type but those of pretrained models."""
     size = [{"when": "size > 2", "label": "spam"}, {"when": "size < 0", "not_label": "spam"}]
     rules = wk.Rules(
         [
@@ -67,6 +88,15 @@ def models(data):
         ("lee_liu_cv", wk.LeeLiuClassifierCV([0.6, 0.8], [0.01], cv=2)),
     ]:
         yield name, model(ignore=None, end_model=end_model).fit(data, positives="known")
+    truth, first = np.arange(240) % 3 == 0, np.arange(240) < 60
+    listed = model(ignore=None, linear=True).fit(data, positives="known", negatives=~truth & first)
+    yield "negatives", listed
+    yield "decision", listed.with_decision(false_negative_cost=3, min_confidence=0.6)
+    # On a band of one column, the kernel member earns its place.
+    pu = model(ignore=None, features="size", end_model=wk.PUClassifier())
+    in_band = data["size"].is_between(0, 1).fill_null(False).to_numpy()
+    yield "pu_kernel", pu.fit(data, positives=in_band & first)
+    yield "probabilities", model().fit(data, votes=probabilities(data))
     yield "own_estimator", model(rules, end_model=LogisticRegression()).fit(data)
 
 
@@ -83,7 +113,6 @@ if __name__ == "__main__":
             "proba": fitted.predict_proba(rows).round(6).tolist(),
             "predicted": fitted.predict(rows).tolist(),
         }
-        if fitted.rules is not None and name != "python_rules":
-            votes = fitted.rules.apply(rows)
+        if (votes := votes_for(name, fitted, rows)) is not None:
             expected[name]["labels"] = fitted.label_model_.predict_proba(votes).round(6).tolist()
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
