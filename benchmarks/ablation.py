@@ -54,7 +54,7 @@ def tables(data):
     of_descriptions = changed(
         ROUNDS=[1], DESCRIPTION_TEMPERATURE=[0.12], SHARE_POWER=[1, 2], KEYWORD_WEIGHT=[0]
     )
-    of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0], LABEL_WEIGHT=[1])
+    of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0])
     of_lists = {"no trees": without_member(members.trees)}
     of_lists |= {"no kernel": without_member(members.kernel), **changed(AUC_NOISE=[0.5])}
     return {
@@ -62,6 +62,7 @@ def tables(data):
         "keywords": (topics["keywords"], of_votes),
         "descriptions": (topics["both"], of_descriptions),
         "labels": (end["+ 100 labels"], of_labels),
+        "rules and positives": (end["+ 50 positives"], changed(EARLIER_ROWS=[0], SLOPE_SD=[10])),
         "positives": (positive_tasks(data)["known_20pct"], of_lists),
     }
 
@@ -80,7 +81,7 @@ def ablate(title, tasks, changes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder of benchmark data")
-    parser.add_argument("--only", help="rules, keywords, descriptions, labels or positives")
+    parser.add_argument("--only", help="the title of one table")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for title, (tasks, changes) in tables(options.data).items():

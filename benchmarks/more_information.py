@@ -14,17 +14,23 @@ from common import print_table
 from protocols import end_tasks, sets, topic_tasks, votes_for_class_one
 
 
+def some(mask, n):
+    """A mask of `n` of these rows, drawn at random."""
+    drawn = np.random.default_rng(0).choice(np.flatnonzero(mask), n, replace=False)
+    return np.isin(np.arange(len(mask)), drawn)
+
+
 def to_rules(task, model):
     truth, first = task.train["label"].to_numpy(), np.arange(len(task.train))
     top_two = np.sort(model.predict_proba(task.train.select(task.features)), axis=1)[:, -2:]
     doubtful = np.isin(first, np.argsort(np.diff(top_two)[:, 0])[:100])
-    yield "Rules gain 10 random labels", task.knowing(y=task.labels(first < 10))
+    yield "Rules gain 10 random labels", task.knowing(y=task.labels(some(first >= 0, 10)))
     yield "Rules gain 100 random labels", task.knowing(y=task.labels())
     yield "Rules gain the 100 most doubtful labels", task.knowing(answers=task.labels(doubtful))
     yield "Rules gain the class balance", task.with_true_balance()
     if task.k == 2:
         for name, code in ("positives", 1), ("negatives", 0):
-            known = np.isin(first, np.flatnonzero(truth == code)[:50])
+            known = some(truth == code, 50)
             yield f"Rules gain 50 known {name}", task.knowing(**{name: known})
 
 
@@ -42,7 +48,7 @@ def to_one_class(task, model):
 
 def to_positives(task, model):
     truth, first = task.train["label"].to_numpy(), np.arange(len(task.train))
-    negatives = np.isin(first, np.flatnonzero(truth == 0)[:30])
+    negatives = some(truth == 0, 30)
     yield "Positives gain 30 known negatives", task.knowing(negatives=negatives)
     yield "Positives gain 100 random labels", task.knowing(y=task.labels(first < 100))
     yield "Positives gain their share", task.knowing({"prior": truth.mean()})

@@ -23,6 +23,8 @@ SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone wou
 LIST_CS = (0.01, 1.0)  # of the linear members
 LANDMARKS, KERNEL_GAMMA, KERNEL_C = 300, 5.0, 30.0
 UNLABELED_PER_KNOWN = 4  # more add little: the known rows are the scarce side
+EARLIER_ROWS = 25  # the known rows that votes and descriptions are worth, in a tie with a list
+SLOPE_SD = 0.5  # of the log of the factor by which a list sharpens their logits
 AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
 
 # The correction by labels: standard deviations of its priors, in logits.
@@ -32,6 +34,5 @@ ANCHOR_WEIGHT = 0.3  # of the logits so far, beside answers, for each answer
 
 # The end model.
 END_CS = (10.0, 1.0, 0.1, 0.01)  # tried in turn, for as long as the held-out loss falls
-LABEL_WEIGHT = 5.0  # a true label, in rows with a soft one
 TREE_GAIN = 2.0  # trees replace the linear model if their divergence is this many times less
 DECISION_POWER = 0.25  # classes are weighted by their share to minus this power

@@ -41,6 +41,16 @@ def test_whatever_joins_the_rules(seed, notes, fitted):
         assert f1(model, new) > f1(alone, new) - NOISE, name
 
 
+def test_a_list_of_the_commonest_class_leaves_a_rare_one_alone(seed, notes, fitted):
+    data, new = notes(seed, 4000), notes(99)
+    kept = (data.truth == 0) | (data.random.random(4000) < 0.3)
+    table, truth = data.table.filter(kept), data.truth[kept]
+    settings = {"rules": data.rules(range(10), range(6))}
+    negatives = (truth == 0) & (np.arange(len(truth)) < 40)
+    alone, both = (fitted(table, None, settings, negatives=each) for each in (None, negatives))
+    assert f1(both, new) > f1(alone, new) - NOISE
+
+
 def test_whatever_joins_known_positives(seed, shoppers, fitted):
     data, new = shoppers(seed, 1500), shoppers(99)
     truth, first = data.truth, np.arange(1500) < 150

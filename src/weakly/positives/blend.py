@@ -44,12 +44,13 @@ def cross_fit(
     fold: NDArray,
     random: RandomState,
     earlier: NDArray | None = None,
+    earlier_odds: float = 1.0,
 ) -> CrossFit:
     """Blend the members, and any `earlier` score, one made without the lists.
 
     A score's weight falls by a factor e for each standard error that its AUC lies behind: with few
-    known rows the blend is an average, and with many it is a choice. Rows of weight 0 are only
-    scored.
+    known rows the blend is an average, and with many it is a choice. In a tie the earlier score
+    outweighs all members by `earlier_odds`. Rows of weight 0 are only scored.
     """
     n_folds, used = fold.max() + 1, lists.weight > 0
     models, scores = [], np.zeros((len(members) + 1, n_folds, len(fold)))
@@ -63,7 +64,7 @@ def cross_fit(
     if earlier is None:
         scores = scores[:-1]
     else:
-        scores[-1], ties = earlier, [*ties, sum(ties)]
+        scores[-1], ties = earlier, [*ties, earlier_odds * sum(ties)]
 
     held_out, side = [out_of_fold(each, fold)[used] for each in scores], lists.side[used]
     leads = np.array([_separation(each, side) for each in held_out]) / constants.AUC_NOISE

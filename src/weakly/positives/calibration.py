@@ -5,17 +5,19 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit
 
+from weakly.constants import SLOPE_SD
+
 STEEPEST = 50.0  # logits for each standard deviation of the score
 
 
 def fit_curve(
-    scores: NDArray, known: NDArray, share: float, weight: NDArray
+    scores: NDArray, known: NDArray, share: float, weight: NDArray, usual: float | None = None
 ) -> tuple[float, float]:
     """The slope and intercept of h = σ(slope · score + intercept) = P(positive | unlabeled).
 
     Known and hidden positives have the same scores, so at any score the odds that a row is known
     are h × known / hidden. The slope maximises that likelihood, and the intercept makes h average
-    `share` over the unlabeled rows.
+    `share` over the unlabeled rows. A `usual` slope is the centre of a log-normal prior.
     """
     centre, spread = scores.mean(), scores.std() or 1.0
     standard = (scores - centre) / spread
@@ -30,7 +32,8 @@ def fit_curve(
         slope = np.exp(log_slope)
         # The floor keeps one mistake among the known positives from flattening the whole curve.
         odds = known_per_hidden * (expit(slope * standard + intercept(slope)) + 1e-3 * share)
-        return weight @ np.log1p(odds) - weight[known] @ np.log(odds[known])
+        surprise = (log_slope - np.log(usual * spread)) / SLOPE_SD if usual else 0
+        return weight @ np.log1p(odds) - weight[known] @ np.log(odds[known]) + surprise**2 / 2
 
     bounds = np.log([1e-2, STEEPEST])
     slope = np.exp(minimize_scalar(loss, bounds=bounds, options={"xatol": 1e-3}).x)

@@ -53,11 +53,11 @@ class ScoredList(NamedTuple):
         value, low, high = (float(seen + (1 - seen) * each) for each in hidden)
         return Share(value, low if is_telling else seen, high)
 
-    def curve(self, share: float) -> tuple[float, float]:
+    def curve(self, share: float, usual_slope: float | None = None) -> tuple[float, float]:
         """The slope and intercept that turn a score into the logit of P(positive | x)."""
         seen, half_a_row = self.listed_share, 0.5 / (~self.known).sum()  # keeps the logits finite
         hidden = float(np.clip((share - seen) / (1 - seen), half_a_row, 1 - half_a_row))
-        slope, intercept = fit_curve(self.scores, self.known, hidden, self.weight)
+        slope, intercept = fit_curve(self.scores, self.known, hidden, self.weight, usual_slope)
         # Putting the listed rows back among the positives multiplies the odds by all over hidden.
         return slope, float(intercept + np.log1p(seen / (hidden * (1 - seen))))
 

@@ -25,7 +25,6 @@ from weakly.models.calibration import Calibration, bias_for_shares, centred_logi
 from weakly.models.linear import Batch
 from weakly.models.logistic import log_loss
 from weakly.models.targets import softened
-from weakly.names import UNKNOWN
 from weakly.training.data import TrainingData
 from weakly.training.rows import Rows
 from weakly.training.sample import Sample, Scaler
@@ -55,7 +54,7 @@ class LabelledSample:
         logits = self.soft.logits if held is None else self.soft.by_fold[held]
         rows = self.sample.rows
         weight = np.where(rows.extra, 1, self.sample.weight)
-        return weighted(self.soft.labeller.proba(logits, rows), rows, weight)
+        return self.soft.labeller.proba(logits, rows) * weight[:, None].astype(logits.dtype)
 
     def held_out(self) -> NDArray:
         """What the out-of-fold scores should match, weighted to stand for the table."""
@@ -78,11 +77,6 @@ class LabelledSample:
     def _X(self, model: Any) -> Any:
         is_linear = isinstance(model, SoftLogisticRegression)
         return self.sample.features if is_linear else self.sample.encoded.X
-
-
-def weighted(proba: NDArray, rows: Rows, weight: NDArray) -> NDArray:
-    weight = weight * np.where(rows.y == UNKNOWN, 1, constants.LABEL_WEIGHT)
-    return proba * weight[:, None].astype(proba.dtype)
 
 
 def fit_default(
@@ -156,7 +150,7 @@ def warn_if_sampled(sample: Sample, data: TrainingData) -> None:
 
 def _batch(encoder: Encoder, scaler: Scaler, labeller: Labeller, rows: Rows) -> Batch:
     X = scaler(encoder(rows.features))
-    return X, weighted(labeller(X, rows), rows, rows.own_weight)
+    return X, labeller(X, rows) * rows.own_weight[:, None].astype(X.dtype)
 
 
 def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:

@@ -32,6 +32,7 @@ STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the su
 def choose_decision(
     fitted: EndModel, sample: Sample, positive: int | None, is_own: bool
 ) -> Decision:
+    """`positive` is the class to cut for the best F1, if there are two."""
     proba, model = fitted.out_of_fold.astype(float), fitted.model
     even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
     if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():

@@ -73,7 +73,9 @@ def train(
             fitted = with_balance(fitted, sample, combined.balance)
 
         is_own = settings.end_model is not None
-        decision = estimates.choose_decision(fitted, sample, data.positive, is_own)
+        # A list beside rules or descriptions must not change what the decision aims at.
+        sought = None if combined.propagated else data.positive
+        decision = estimates.choose_decision(fitted, sample, sought, is_own)
         parts = features.encoded.encoder, fitted.model, fitted.calibration, decision
         predictor = Predictor(np.array(data.classes), *parts)
         summary = _summary(predictor, fitted, data, sample, combined, features, warnings)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from weakly import progress
+from weakly import constants, progress
 from weakly.models.folds import out_of_fold
 from weakly.models.matrix import Matrix
 from weakly.positives.blend import Blend, cross_fit
@@ -63,7 +63,8 @@ def learn_from_lists(
     weight /= weight[weight > 0].mean()
     earlier = _odds(soft.logits, focus)[order] if soft.labeller.stages else None
     lists, random = Lists(side, weight).take(order), np.random.RandomState(seed)
-    fitted = cross_fit(members(X), X[order], lists, sample.fold[order], random, earlier)
+    odds = _earlier_odds(side, soft.shares(sample)[focus])
+    fitted = cross_fit(members(X), X[order], lists, sample.fold[order], random, earlier, odds)
     by_fold = fitted.by_fold[:, np.argsort(order)]
     scores = out_of_fold(by_fold, sample.fold)
 
@@ -78,13 +79,22 @@ def learn_from_lists(
     own = bound.value if share is None else share if sign > 0 else 1 - share
     is_random = (rows.listed | rows.is_negative)[known].all()  # unlike answers
     if is_random and not is_firm:
-        # The list errs only upward if classes overlap, so it is believed more against a high share.
-        own = float(np.clip(own, bound.low, np.sqrt(bound.value * bound.high)))
-    slope, intercept = scored.curve(own)
+        # Overlap only raises the list's estimate, so that counts against a higher share. But its
+        # error is relative, and for a common class would swamp the share of the rest.
+        most = bound.high * (bound.value / bound.high) ** (1 - own) ** 2
+        own = float(np.clip(own, bound.low, most))
+    as_sharp = None if earlier is None else earlier.std() / (scores.std() or 1)
+    slope, intercept = scored.curve(own, as_sharp)
     stage = ListStage(focus, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
     logits = stage.revised(soft.logits, by_fold.mean(axis=0))
     soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in by_fold])
     return ListFit(soft, bound if is_random and sign > 0 else None, scores)
+
+
+def _earlier_odds(side: NDArray, share: float) -> float:
+    """The unlabeled rows are much like a list of their commonest class, which so teaches little."""
+    rows = (side > 0).sum() * (1 - share) ** 2 + (side < 0).sum() * share**2
+    return 1 + constants.EARLIER_ROWS / max(rows, 1e-3)
 
 
 def _main_list(sample: Sample) -> NDArray:

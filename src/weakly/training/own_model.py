@@ -89,8 +89,11 @@ def _fit_on_positives(
         raise WeaklyError(f"{name} learns two classes from known positives alone, with no rules.")
     if (rows.is_known & ~rows.listed).any() or rows.weight is not None:
         warn(f"{name} learns from the known positives alone. The default end model uses the rest.")
-    if isinstance(given, PUClassifier) and combined.balance is not None:
-        given = clone(given).set_params(prior=float(combined.balance[data.positive]))
+    if combined.balance is not None:
+        if isinstance(given, PUClassifier):
+            given = clone(given).set_params(prior=float(combined.balance[data.positive]))
+        else:
+            warn(f"{name} takes no share of positives, so only the estimates use the one given.")
 
     def fit(held: int | None) -> Any:
         train = sample.fold != held

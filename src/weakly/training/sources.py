@@ -62,14 +62,13 @@ def combine(
     if sample.focus is not None and is_long_enough(sample):
         share = prior if balance is None else float(balance[sample.focus])
         is_firm = share is not None
-        is_random = rows.listed.any() or rows.is_negative.any()
-        if not is_firm and soft.labeller.stages and not (doubt and is_random):
+        if not is_firm and soft.labeller.stages:
             share = float(soft.shares(sample)[sample.focus])
         fitted = learn_from_lists(soft, sample, share, is_firm, seed)
         soft, list_share = fitted.soft, fitted.share
         if list_share is not None and checks.is_list_biased(list_share, fitted.scores, sample):
             list_share = None
-        doubt = None if is_random and len(data.classes) == 2 else doubt
+        doubt = None if fitted.share and len(data.classes) == 2 else doubt
     elif not soft.labeller.stages and (sample.labels == UNKNOWN).all():
         _refuse_short_lists(sample)
 
