@@ -20,7 +20,9 @@ def blocks(page, languages):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh|python")], ids=lambda p: p.name)
-def test_the_examples_run(page, examples, tmp_path, monkeypatch):
+def test_the_examples_run(page, examples, tmp_path, monkeypatch, request):
+    if "teams.toml" in str(blocks(page, "sh|python")):
+        request.getfixturevalue("embedder")  # descriptions need the model, so this skips offline
     shutil.copytree(examples, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
