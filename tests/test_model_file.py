@@ -85,17 +85,26 @@ def test_rules_in_python_are_given_again(saved):
     assert wk.load(folder / "python_rules.weakly", rules=rules).rules is rules
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
-def test_released_files_still_open_whole(version):
-    folder = FOLDER / f"v{version}"
-    rows = pl.read_parquet(folder / "rows.parquet")
-    for name, expected in json.loads((folder / "expected.json").read_text()).items():
-        model = wk.load(folder / f"{name}.weakly")
+def test_every_format_version_has_released_files():
+    assert all((FOLDER / f"v{n + 1}").is_dir() for n in range(archive.FORMAT_VERSION))
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("*/*.weakly")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_released_files_still_open_whole(path, request, monkeypatch, tmp_path):
+    if path.stem == "embeddings":
+        request.getfixturevalue("embedder")
+    monkeypatch.setenv("WEAKLY_CACHE", "off")  # so that a prompt's replies come from the file
+    rows = pl.read_parquet(path.with_name("rows.parquet"))
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    wk.load(path).save(tmp_path / "again.weakly")
+    for model in wk.load(path), wk.load(tmp_path / "again.weakly"):
         np.testing.assert_allclose(model.predict_proba(rows), expected["proba"], atol=1e-5)
         assert model.predict(rows).tolist() == expected["predicted"]
         assert model.summary()["rows"] == 240
         if "labels" in expected:
-            labels = model.label_model_.predict_proba(MAKE["votes_for"](name, model, rows))
+            labels = model.label_model_.predict_proba(MAKE["votes_for"](path.stem, model, rows))
             np.testing.assert_allclose(labels, expected["labels"], atol=1e-5)
 
 

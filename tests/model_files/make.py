@@ -1,12 +1,16 @@
 """Write one model file of each kind, with its predictions, into a new folder.
 
 Run once for each new format version: python tests/model_files/make.py tests/model_files/v3
+Names after the folder limit it to those kinds.
 Never rewrite a released version's folder: every later release must open it as it is.
 """
 
 import json
 import sys
+import threading
 from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +35,33 @@ def table():
             "guess": np.where(truth ^ (random.random(240) < 0.2), "spam", "ham"),
             "label": pl.Series(np.where(truth, "spam", "ham")).scatter(range(30, 240), None),
             "known": truth & (np.arange(240) < 150),
+            "vector": (random.normal(size=(240, 3)) + truth[:, None]).tolist(),
         }
     )
+
+
+class StandInModel(BaseHTTPRequestHandler):
+    """Says yes, or spam, the more surely the more often a message holds "cash" or "prize"."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        instructions, text = (each["content"] for each in request["messages"])
+        chance = expit(2 * (text.count("cash") + text.count("prize")) - 1)
+        words = ("yes", "no") if "yes or no" in instructions else ("spam", "ham")
+        tokens = [
+            {"token": word, "logprob": np.log(p)}
+            for word, p in zip(words, (chance, 1 - chance), strict=True)
+        ]
+        said = tokens[int(chance < 0.5)]
+        logprobs = {"content": [said | {"top_logprobs": tokens}]}
+        choice = {"message": {"content": said["token"]}, "logprobs": logprobs}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [choice]}).encode())
+
+    def log_message(self, *_):
+        pass
 
 
 def probabilities(data):
@@ -56,7 +85,7 @@ def votes_for(name, model, rows):
 
 
 def models(data):
-    """Each kind's name and fitted model. They hold every type but those of pretrained models."""
+    """Each kind's name and fitted model. None needs a pretrained model."""
     size = [{"when": "size > 2", "label": "spam"}, {"when": "size < 0", "not_label": "spam"}]
     rules = wk.Rules(
         [
@@ -98,6 +127,32 @@ def models(data):
     yield "pu_kernel", pu.fit(data, positives=in_band & first)
     yield "probabilities", model().fit(data, votes=probabilities(data))
     yield "own_estimator", model(rules, end_model=LogisticRegression()).fit(data)
+    yield "vectors", model(rules, features=["size", "vector"]).fit(data)
+    with HTTPServer(("127.0.0.1", 0), StandInModel) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        prompts = wk.Rules(
+            [
+                {"name": "topic", "prompt": "What is this?\n\n{text}"},
+                {"name": "money", "label": "spam", "prompt": "Is this about money?"},
+            ],
+            ["ham", "spam"],
+            column="text",
+            llm_url=f"http://127.0.0.1:{server.server_port}/v1",
+            llm_model="stand-in",
+        )
+        prompted = model(prompts, features="text").fit(data)
+        server.shutdown()
+    yield "prompts", prompted
+
+
+def embedding_models(data):
+    """The kinds that need the default embedding model."""
+    described = wk.Rules(
+        [{"name": "money", "label": "spam", "similar_to": ["Win a cash prize"]}],
+        column="text",
+        descriptions={"spam": "Offers of money", "ham": "Everyday life at home"},
+    )
+    yield "embeddings", wk.WeakClassifier(described, features=["text", "size"]).fit(data)
 
 
 if __name__ == "__main__":
@@ -105,8 +160,9 @@ if __name__ == "__main__":
     folder.mkdir()
     rows = data.head(12)
     rows.write_parquet(folder / "rows.parquet")
-    for name, fitted in models(data):
-        if name == "own_estimator":  # it is promised only under the same scikit-learn
+    for name, fitted in chain(models(data), embedding_models(data)):
+        # A user's own estimator is promised only under the same scikit-learn.
+        if name == "own_estimator" or name not in (sys.argv[2:] or [name]):
             continue
         fitted.save(folder / f"{name}.weakly")
         expected[name] = {
