@@ -3,7 +3,7 @@
     python benchmarks/ablation.py DATA [--only TABLE]
 
 Each row removes one stage or changes one constant. For the last row, each set is scored under the
-row that suits the other sets best. The design itself was made with all the sets in view.
+row that suits the other sets best, less any twin. The design itself was made with all sets in view.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from unittest.mock import patch
 
 import numpy as np
-from common import print_table
+from common import best_on_others, print_table
 from protocols import end_tasks, positive_tasks, topic_tasks
 
 from weakly import constants
@@ -73,8 +73,8 @@ def ablate(title, tasks, changes):
         with change:
             results[name] = [task.score() for task in tasks]
     scores = np.array(list(results.values()))
-    best_on_others = (scores.sum(axis=1, keepdims=True) - scores).argmax(axis=0)
-    results["chosen on the other sets"] = scores[best_on_others, range(len(tasks))]
+    best = best_on_others(scores, [task.name for task in tasks])
+    results["chosen on the other sets"] = scores[best, range(len(tasks))]
     print_table([title, "Mean"], [[name, np.mean(found)] for name, found in results.items()])
 
 

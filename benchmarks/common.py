@@ -10,6 +10,7 @@ import polars as pl
 
 import weakly as wk
 
+PEERS = Path(__file__).parent.parent / "build" / "peers.json"  # written by peers.py
 NOT_FEATURES = ("label", "gold_100", "known_50")
 
 
@@ -48,6 +49,49 @@ def load_rules_set(folder: Path) -> RulesSet:
 
 def rules_sets(data: Path) -> list[RulesSet]:
     return [load_rules_set(folder) for folder in sorted((Path(data) / "rules").iterdir())]
+
+
+class VoteTask(NamedTuple):
+    name: str
+    metric: str
+    votes: wk.Votes
+    truth: np.ndarray  # −1 on rows that are not scored
+
+    def judge(self, labeller):
+        """The score and the Brier score."""
+        scored = self.truth >= 0
+        truth, proba = self.truth[scored], labeller(self.votes)[scored]
+        return score(self.metric, truth, proba), brier(truth, proba)
+
+
+def rule_tasks(data):
+    for found in rules_sets(data):
+        votes = found.votes
+        yield VoteTask(found.name, found.metric, votes, np.where(votes.covered, found.truth, -1))
+
+
+def crowd_tasks(data):
+    for folder in sorted((data / "crowds").iterdir()):
+        votes = wk.Votes.from_long(pl.read_parquet(folder / "votes.parquet"), voter="worker")
+        truth = dict(pl.read_parquet(folder / "truth.parquet").iter_rows())
+        yield VoteTask(
+            folder.name, "accuracy", votes, np.array([truth.get(i, -1) for i in votes.items])
+        )
+
+
+def peer_scores(table: str, *peers: str) -> dict[str, dict[str, float]]:
+    """By peer and set, of those that peers.py has scored."""
+    found = json.loads(PEERS.read_text()).get(table, {}) if PEERS.exists() else {}
+    return {peer: found[peer] for peer in peers if peer in found}
+
+
+def best_on_others(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """For each set, the row of `scores` (choices × sets) that is best on the other sets.
+
+    Twins, such as sms and sms_llm, share their texts. So they are left out together.
+    """
+    sources = np.array([name.removesuffix("_llm").removesuffix("_skewed") for name in names])
+    return (scores @ (sources[:, None] != sources)).argmax(axis=0)
 
 
 def score(metric: str, truth: np.ndarray, proba: np.ndarray) -> float:

@@ -2,16 +2,17 @@
 
     python benchmarks/end.py DATA [--only rules|topics|embeddings]
 
-The peers' figures, and those from true labels alone, are read from DATA/peers.json.
+The peers' columns, and those from true labels alone, appear once peers.py has run.
 """
 
 import argparse
-import json
 import warnings
 from pathlib import Path
 
-from common import print_table
+from common import peer_scores, print_table
 from protocols import end_tasks, topic_tasks
+
+import weakly as wk
 
 
 def table(title, columns, peers=None):
@@ -22,32 +23,19 @@ def table(title, columns, peers=None):
     print_table([title, *scores], zip(names, *scores.values(), strict=True), mean=True)
 
 
-def published(data, kind, **labels):
-    figures = json.loads((data / "peers.json").read_text())[kind]
-    return {
-        label: {name: found[key.removeprefix("_")] for name, found in figures.items()}
-        for key, label in labels.items()
-    }
-
-
 def rules(data):
     tasks = end_tasks(data)
-    peers = published(
-        data,
-        "end",
-        majority="majority",
-        snorkel="Snorkel",
-        hyperlm="hyperlm",
-        _100_labels="100 labels alone",
-        all_labels="all labels",
-    )
-    table("Set", {name: tasks.pop(name) for name in ("rules", "+ 100 labels")}, peers)
+    by_majority = [task.knowing({"label_model": wk.MajorityVote()}) for task in tasks["rules"]]
+    ours = {"rules": tasks.pop("rules"), "with MajorityVote": by_majority}
+    ours["+ 100 labels"] = tasks.pop("+ 100 labels")
+    peers = "majority", "Snorkel", "crowd-kit", "hyperlm", "100 labels alone", "all labels"
+    table("Set", ours, peer_scores("end", *peers))
     table("Two classes", tasks)
 
 
 def topics(data):
-    peers = {"majority": "majority", "nearest_description": "nearest description"}
-    table("Set", topic_tasks(data), published(data, "topics", **peers, all_labels="all labels"))
+    peers = peer_scores("topics", "majority", "nearest description", "all labels")
+    table("Set", topic_tasks(data), peers)
 
 
 def embeddings(data):

@@ -3,9 +3,12 @@
     python benchmarks/fit_speed.py DATA
 
 The peer is one supervised fit, on all true labels, of scikit-learn's word 1–2-gram TF-IDF and
-`LogisticRegression(C=10, max_iter=300)`. Times are the least of three runs. The rows with many
-classes are simulated: twelve words from 200,000, of which three lean to the row's class, with two
-keywords a class. Each of those fits runs in a process of its own, for its peak memory.
+`LogisticRegression(C=10, max_iter=300)`. Like weakly, it drops terms seen once (`min_df=2`). It
+runs on one thread and on all, and the faster counts; weakly keeps its default. Times are the least
+of three runs.
+
+The rows with many classes are simulated: twelve words from 200,000, of which three lean to the
+row's class, with two keywords a class. Each such fit runs in its own process, for its peak memory.
 """
 
 import argparse
@@ -21,6 +24,8 @@ from common import print_table
 from protocols import sets
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 import weakly as wk
 
@@ -34,13 +39,16 @@ def seconds(work):
 def whole_fit(task):
     texts, rules, truth = task.train[["text"]], task.rules(), task.train["label"].to_numpy()
 
-    def peer():
-        X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(texts["text"])
-        LogisticRegression(C=10, max_iter=300).fit(X, truth)
+    def peer(threads):
+        model = make_pipeline(
+            TfidfVectorizer(ngram_range=(1, 2), min_df=2), LogisticRegression(C=10, max_iter=300)
+        )
+        with threadpool_limits(threads):
+            return min(seconds(lambda: model.fit(texts["text"], truth)) for _ in range(3))
 
     ours = min(seconds(lambda: wk.WeakClassifier(task.rules()).fit(texts)) for _ in range(3))
-    theirs = min(seconds(peer) for _ in range(3))
-    return [task.name, len(rules.classes), ours, theirs, theirs / ours]
+    theirs = peer(1), peer(None)
+    return [task.name, len(rules.classes), ours, *theirs, min(theirs) / ours]
 
 
 def refits(task):
@@ -101,7 +109,14 @@ def main():
     tasks = [
         t for t in sets(options.data, "topics") if t.name in ("agnews", "newsgroups", "banking")
     ]
-    header = ["From keywords", "Classes", "weakly, s", "scikit-learn, s", "Times as fast"]
+    header = [
+        "From keywords",
+        "Classes",
+        "weakly, s",
+        "scikit-learn: one thread, s",
+        "all, s",
+        "Times as fast",
+    ]
     print_table(header, map(whole_fit, tasks), digits=2)
     header = [
         "Refit",

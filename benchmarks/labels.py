@@ -1,34 +1,29 @@
 """The label models beside their peers, on rules and on crowds.
 
-    python benchmarks/labels.py DATA [--peers]
+    python benchmarks/labels.py DATA
 
 Each model is fitted on all rows with no true label, and scored on the rows with a vote. The peers'
-figures are read from DATA/peers.json; with `--peers`, Snorkel and crowd-kit run here instead.
+columns appear once peers.py has run.
 
 The last two tables change one thing in `LabelModel` at a time: they remove a stage, or vary a
-constant. "Left out" scores each set with the choice that is best on all the other sets, where a tie
-goes to the default. "Simulated" is the accuracy on independent rules for one class each, some good
-and some no better than chance.
+constant. "Left out" scores each set with the choice that is best on the other sets, less any twin.
+A tie goes to the default. "Simulated" is the accuracy on independent rules for one class each, some
+good and some no better than chance.
 """
 
 import argparse
-import json
-import warnings
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-import polars as pl
-from common import brier, print_table, rules_sets, score
+from common import VoteTask, best_on_others, crowd_tasks, peer_scores, print_table, rule_tasks
 
 import weakly as wk
 from weakly.labels import constants
 from weakly.labels.weighted_vote import WeightedVote
 
-PUBLISHED = {"Snorkel": "snorkel", "crowd-kit": "crowdkit", "hyperlm": "hyperlm"}
 STAGES = {  # and the constants that turn each off, if any do
     "grouping rules that repeat each other": {"EXAMINED": 2},
     "the test of independence": {"LACK_OF_FIT_ALLOWED": -1},
@@ -55,40 +50,12 @@ OTHER_VALUES = {
 }
 
 
-class Task(NamedTuple):
-    name: str
-    metric: str
-    votes: wk.Votes
-    truth: np.ndarray  # −1 on rows that are not scored
-
-    def judge(self, labeller):
-        """The score and the Brier score."""
-        scored = self.truth >= 0
-        truth, proba = self.truth[scored], labeller(self.votes)[scored]
-        return score(self.metric, truth, proba), brier(truth, proba)
-
-
-def rule_tasks(data):
-    for found in rules_sets(data):
-        votes = found.votes
-        yield Task(found.name, found.metric, votes, np.where(votes.covered, found.truth, -1))
-
-
-def crowd_tasks(data):
-    for folder in sorted((data / "crowds").iterdir()):
-        votes = wk.Votes.from_long(pl.read_parquet(folder / "votes.parquet"), voter="worker")
-        truth = dict(pl.read_parquet(folder / "truth.parquet").iter_rows())
-        yield Task(
-            folder.name, "accuracy", votes, np.array([truth.get(i, -1) for i in votes.items])
-        )
-
-
 def simulated_task():
     random = np.random.default_rng(0)
     truth, label = random.integers(2, size=10_000), np.arange(8) % 2
     rate = np.where(truth[:, None] == label, 0.3, [0.01, 0.02, 0.05, 0.05, 0.1, 0.15, 0.3, 0.3])
     votes = wk.Votes.from_matrix(np.where(random.random(rate.shape) < rate, label, -1))
-    return Task("simulated", "accuracy", votes, np.where(votes.covered, truth, -1))
+    return VoteTask("simulated", "accuracy", votes, np.where(votes.covered, truth, -1))
 
 
 def ours(votes):
@@ -99,39 +66,16 @@ def majority(votes):
     return wk.MajorityVote().fit(votes).predict_proba(votes)
 
 
-def snorkel(votes):
-    from snorkel.labeling.model import LabelModel
-
-    model, matrix = LabelModel(cardinality=len(votes.classes), verbose=False), votes.to_matrix()
-    model.fit(matrix, seed=0, progress_bar=False)
-    return model.predict_proba(matrix)
-
-
-def crowd_kit(votes):
-    import pandas as pd
-    from crowdkit.aggregation import DawidSkene
-
-    matrix = votes.to_matrix()
-    rows, rules = np.nonzero(matrix >= 0)
-    long = pd.DataFrame({"task": rows, "worker": rules, "label": matrix[rows, rules]})
-    proba = DawidSkene(n_iter=100).fit_predict_proba(long)
-    return proba.reindex(index=range(len(votes)), columns=votes.classes).fillna(0).to_numpy()
-
-
-def compare(data, rules, crowds, labellers):
-    published = json.loads((data / "peers.json").read_text())
-    read = {name: key for name, key in PUBLISHED.items() if name not in labellers}
-    results = {
-        task.name: [task.judge(labeller) for labeller in labellers.values()]
-        for task in [*rules, *crowds]
-    }
+def compare(rules, crowds):
+    results = {task.name: (task.judge(ours), task.judge(majority)) for task in [*rules, *crowds]}
     for table, tasks, figure in [("labels", rules, 0), ("brier", rules, 1), ("crowds", crowds, 0)]:
+        peers = peer_scores(table, "Snorkel", "crowd-kit", "hyperlm")
         rows = [
-            [name, *(result[figure] for result in results[name])]
-            + [published[table][name][key] for key in read.values()]
+            [name, *(each[figure] for each in results[name]), *(p[name] for p in peers.values())]
             for name, *_ in tasks
         ]
-        print_table([table, *labellers, *read], rows, digits=3 if figure else 2, mean=True)
+        header = [table, "LabelModel", "majority", *peers]
+        print_table(header, rows, digits=3 if figure else 2, mean=True)
 
 
 def without_discount():
@@ -159,8 +103,7 @@ def leave_out(rules, crowds):
 
     def left_out(results):
         results = np.array([default, *results])[:, :-1]
-        scores = results[..., 0]
-        best = (scores.sum(axis=1, keepdims=True) - scores).argmax(axis=0)
+        best = best_on_others(results[..., 0], [task.name for task in tasks[:-1]])
         return figures(results[best, np.arange(len(best))])
 
     header, default = ["labels", "worst against majority", "brier", "crowds"], judged(nullcontext())
@@ -187,12 +130,9 @@ def leave_out(rules, crowds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of benchmark data")
-    parser.add_argument("--peers", action="store_true", help="run Snorkel and crowd-kit here")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", FutureWarning)  # crowd-kit's, about pandas
     rules, crowds = list(rule_tasks(options.data)), list(crowd_tasks(options.data))
-    peers = {"Snorkel": snorkel, "crowd-kit": crowd_kit} if options.peers else {}
-    compare(options.data, rules, crowds, {"LabelModel": ours, "majority": majority} | peers)
+    compare(rules, crowds)
     leave_out(rules, crowds)
 
 

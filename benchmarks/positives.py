@@ -2,32 +2,31 @@
 
     python benchmarks/positives.py DATA [--runs 100]
 
-The peers' figures are read from DATA/peers.json. Estimates are those that the fit reports, and
+The peers' columns appear once peers.py has run. Estimates are those that the fit reports, and
 true figures are measured on the test rows. Each is a mean over three draws of known positives.
 """
 
 import argparse
-import json
 import warnings
 from pathlib import Path
 
 import numpy as np
-from common import print_table
+from common import peer_scores, print_table
 from protocols import positive_tasks
 from sklearn.metrics import precision_score, recall_score
 
 import weakly as wk
 
-PEERS = {"pulearn_bagging": "pulearn bagging", "lee_liu": "Lee–Liu", "all_labels": "all labels"}
+PEERS = "pulearn bagging", "pulearn Elkan–Noto", "Lee–Liu", "all labels"
 
 
-def measured(task, peers):
+def measured(task, draw, peers):
     model, truth = task.fit(), task.test["label"]
     called, share = model.predict(task.test.select(task.features)), task.train["label"].mean()
     low, high = model.prior_interval_
     return [
         task.score(model),
-        *(peers[name] for name in PEERS),
+        *(found[f"{task.name}/{draw}"] for found in peers.values()),
         100 * abs(model.prior_ - share),
         100 * (low <= share <= high),
         100 * model.estimates_["recall"],
@@ -38,10 +37,10 @@ def measured(task, peers):
 
 
 def real_tasks(data: Path) -> None:
-    peers, draws = json.loads((data / "peers.json").read_text())["positives"], positive_tasks(data)
-    figures = [[measured(t, peers[f"{t.name}/{draw}"]) for t in draws[draw]] for draw in draws]
+    peers, draws = peer_scores("positives", *PEERS), positive_tasks(data)
+    figures = [[measured(t, draw, peers) for t in draws[draw]] for draw in draws]
     names = [task.name for task in draws["known_100"]]
-    header = ["Set", "F1", *PEERS.values(), "Error in the share", "Interval covers, %"]
+    header = ["Set", "F1", *peers, "Error in the share", "Interval covers, %"]
     header += ["Recall, estimated", "true", "Precision, at most", "true"]
     rows = [[name, *row] for name, row in zip(names, np.mean(figures, axis=0), strict=True)]
     print_table(header, rows, mean=True)

@@ -5,7 +5,8 @@
 Each class of a topics set gets one rule: similar to its description, or else to three of its
 training rows. The default label model weighs the votes, and a linear model learns its classes from
 the embeddings of the rows with a vote. The figures are macro F1 on the test rows, as a mean of the
-two kinds of rule, for each least cosine. "Left out" uses the one that is best on the other sets.
+two kinds of rule, for each least cosine. "Left out" uses the one that is best on the other sets,
+less any twin.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import print_table, score_labels
+from common import best_on_others, print_table, score_labels
 from sklearn.linear_model import RidgeClassifier
 
 import weakly as wk
@@ -58,10 +59,9 @@ def main():
     folders, embed = sorted((parser.parse_args().data / "topics").iterdir()), load_embedder()
     warnings.simplefilter("ignore", wk.WeaklyWarning)
     figures = np.array([measure(folder, embed) for folder in folders])
-    rows = [
-        [folder.name, *own, own[(figures.sum(axis=0) - own).argmax()]]
-        for folder, own in zip(folders, figures, strict=True)
-    ]
+    names = [folder.name for folder in folders]
+    best = best_on_others(figures.T, names)
+    rows = [[name, *own, own[at]] for name, own, at in zip(names, figures, best, strict=True)]
     print_table(["Set", *map(str, LEAST_COSINES), "Left out"], rows, mean=True)
 
 
