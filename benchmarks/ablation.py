@@ -15,9 +15,9 @@ import numpy as np
 from common import best_on_others, print_table
 from protocols import end_tasks, positive_tasks, topic_tasks
 
-from weakly import constants
+from weakly.base import constants
 from weakly.positives import members
-from weakly.training import centroids, lists, propagation
+from weakly.training.stages import centroids, lists, propagation
 
 
 def changed(**values):

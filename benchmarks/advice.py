@@ -24,7 +24,7 @@ from scipy.stats import spearmanr
 
 import weakly as wk
 from weakly.advice.data import EvaluationData
-from weakly.advice.rule_table import rule_table
+from weakly.advice.explain.rule_table import rule_table
 
 
 class Task(NamedTuple):

@@ -24,7 +24,7 @@ import polars as pl
 from common import RulesSet, brier, load_rules_set, print_table, score
 
 import weakly as wk
-from weakly import drift
+from weakly.predictor import drift
 
 WANTED, LOW, HIGH = 0.8, 0.75, 0.9
 ROWS, LABELS = 4_000, 200

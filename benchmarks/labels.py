@@ -22,7 +22,7 @@ from common import VoteTask, best_on_others, crowd_tasks, peer_scores, print_tab
 
 import weakly as wk
 from weakly.labels import constants
-from weakly.labels.weighted_vote import WeightedVote
+from weakly.labels.default.weighted_vote import WeightedVote
 
 STAGES = {  # and the constants that turn each off, if any do
     "grouping rules that repeat each other": {"EXAMINED": 2},

@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from weakly.embeddings import load_embedder
-from weakly.rules.row_choice import Pool, cells_for_prompt
+from weakly.rules.llm.row_choice import Pool, cells_for_prompt
 
 BUDGETS = (100, 500)
 

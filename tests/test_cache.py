@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import weakly as wk
-from weakly import cache
-from weakly.cache import Cache
+from weakly.compute import cache
+from weakly.compute.cache import Cache
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

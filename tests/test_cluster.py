@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import weakly as wk
-from weakly import cluster
+from weakly.compute import cluster
 from weakly.tables import files, open_table
 from weakly.tables.write import write_table
 

@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from weakly import Votes, WeaklyError
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 from weakly.votes import Evidence, summarize
-from weakly.votes.stacking import stack
+from weakly.votes.evidence import stack
 
 MATRIX = np.array([[0, 0, -1], [1, 0, -1], [-1, 1, -1], [-1, -1, -1]])
 tables = pytest.mark.parametrize("table", [pl.DataFrame, pd.DataFrame, pa.table])

@@ -3,21 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from weakly.version import __version__ as __version__
+from weakly.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from weakly.advice import evaluate as evaluate
-    from weakly.advice import explain as explain
-    from weakly.advice import suggest_fixes as suggest_fixes
-    from weakly.advice import suggest_rows as suggest_rows
-    from weakly.advice import suggest_rules as suggest_rules
-    from weakly.advice.comparison import compare as compare
+    from weakly.advice.evaluate.comparison import compare as compare
+    from weakly.advice.evaluate.evaluation import evaluate as evaluate
+    from weakly.advice.explain.explanation import explain as explain
     from weakly.advice.labelling import soft_labels as soft_labels
     from weakly.advice.labelling import write_soft_labels as write_soft_labels
+    from weakly.advice.suggest.fixes import suggest_fixes as suggest_fixes
+    from weakly.advice.suggest.rows import suggest_rows as suggest_rows
+    from weakly.advice.suggest.rules import suggest_rules as suggest_rules
+    from weakly.base.errors import WeaklyError as WeaklyError
+    from weakly.base.errors import WeaklyWarning as WeaklyWarning
     from weakly.classifier import WeakClassifier as WeakClassifier
     from weakly.classifier import load as load
-    from weakly.errors import WeaklyError as WeaklyError
-    from weakly.errors import WeaklyWarning as WeaklyWarning
     from weakly.labels import DataProgramming as DataProgramming
     from weakly.labels import DawidSkene as DawidSkene
     from weakly.labels import LabelModel as LabelModel
@@ -36,11 +36,15 @@ if TYPE_CHECKING:
 
 # Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
 _EXPORTS = {
-    "advice": ["evaluate", "explain", "suggest_fixes", "suggest_rows", "suggest_rules"],
-    "advice.comparison": ["compare"],
+    "advice.evaluate.evaluation": ["evaluate"],
+    "advice.explain.explanation": ["explain"],
+    "advice.suggest.fixes": ["suggest_fixes"],
+    "advice.suggest.rows": ["suggest_rows"],
+    "advice.suggest.rules": ["suggest_rules"],
+    "advice.evaluate.comparison": ["compare"],
     "advice.labelling": ["soft_labels", "write_soft_labels"],
     "classifier": ["WeakClassifier", "load"],
-    "errors": ["WeaklyError", "WeaklyWarning"],
+    "base.errors": ["WeaklyError", "WeaklyWarning"],
     "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],
     "models": ["LinearProbabilityModel", "SoftLabelClassifier", "SoftLogisticRegression"],
     "positives": ["LeeLiuClassifier", "LeeLiuClassifierCV", "PUClassifier", "pu_scorer"],

@@ -12,21 +12,22 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from weakly import drift, model_file, notebook
-from weakly.disk import StrPath
+from weakly import model_file
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN
+from weakly.base.storage import stored
+from weakly.dataset.classes import label_codes
+from weakly.dataset.read import Arguments
 from weakly.embeddings import DEFAULT_NAME, load_embedder
-from weakly.errors import WeaklyError
-from weakly.names import UNKNOWN
-from weakly.predictions import choice
-from weakly.predictions.table import predictions
-from weakly.predictor import Predictor
+from weakly.pages import notebook
+from weakly.predictor import choice, drift
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.summary import FitSummary, describe
+from weakly.predictor.table import predictions
 from weakly.rules import Rules
-from weakly.storage import stored
 from weakly.tables.write import check_output
-from weakly.training.classes import label_codes
-from weakly.training.data import Arguments
 from weakly.training.fit import train
-from weakly.training.summary import FitSummary, describe
 
 
 def _fitted(path: str) -> Any:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_curve
 
-from weakly.advice.curves import by_confidence, by_cut
+from weakly.advice.evaluate.curves import by_confidence, by_cut
 
 
 @pytest.fixture

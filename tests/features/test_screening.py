@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import weakly as wk
-from weakly.features.answers import Known
+from weakly.features.leakage import Known
 from weakly.features.screening import screen
 
 SCATTERED = (np.arange(50) * 7919 % 1009).tolist()

@@ -7,10 +7,10 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import weakly as wk
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
+from weakly.dataset import columns
 from weakly.features import TableEncoder
 from weakly.tables import Block, Table
-from weakly.training import columns
 
 
 def test_text_is_encoded_as_scikit_learn_would(messages):

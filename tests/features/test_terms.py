@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from weakly.base.words import TOKEN, simplified
 from weakly.features.terms import batches, spellings, terms_of
-from weakly.words import TOKEN, simplified
 
 ASCII = [*"abcXYZ" * 6, *"0719_,.'\t\n\0", *" " * 8]
 OTHER = [*"éßΣςİ’ﬁжЖ中ーก๓٣²😀\u0301\u200b\u200d\ufe0f\u00a0\u00ad\U000e0041"]

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
 import weakly as wk
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 from weakly.labels import class_shares
-from weakly.labels.block import VoteBlock
-from weakly.labels.pairs import Pairs, dense
+from weakly.labels.core.block import VoteBlock
+from weakly.labels.core.pairs import Pairs, dense
 from weakly.votes import Evidence
 
 

@@ -7,8 +7,8 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
 import weakly as wk
-from weakly.blocks import Blocks
-from weakly.labels.block import VoteBlock
+from weakly.compute.blocks import Blocks
+from weakly.labels.core.block import VoteBlock
 from weakly.labels.pooling import Likelihood
 from weakly.votes import Evidence
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 import weakly as wk
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 from weakly.labels import BlockLabelModel
 from weakly.votes import Evidence
 

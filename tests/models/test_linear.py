@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from weakly import LinearProbabilityModel, SoftLogisticRegression, WeaklyError, WeaklyWarning
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 from weakly.models.linear import cost
 from weakly.models.logistic import log_loss
 from weakly.models.ridge import squared_loss

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 from weakly import LeeLiuClassifier, LeeLiuClassifierCV, WeaklyError, WeaklyWarning, pu_scorer
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 
 random = np.random.default_rng(0)
 TRUTH = random.random(600) < 0.4

@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 import weakly as wk
-from weakly.rules import server as calls
-from weakly.rules.replies import Reply, Token, probabilities
-from weakly.rules.row_choice import Pool, cells_for_prompt
+from weakly.rules.llm import server as calls
+from weakly.rules.llm.replies import Reply, Token, probabilities
+from weakly.rules.llm.row_choice import Pool, cells_for_prompt
 from weakly.tables import open_table
 
 pytest.importorskip("openai")

@@ -10,9 +10,9 @@ import pytest
 
 import weakly as wk
 from weakly.rules import PreparedTable
-from weakly.rules.fingerprint import of_function
+from weakly.rules.kinds.searches import Keywords
 from weakly.rules.memory import Memory, remembered
-from weakly.rules.searches import Keywords
+from weakly.rules.python.fingerprint import of_function
 from weakly.tables import open_table
 
 CLASSES = ["ham", "spam"]

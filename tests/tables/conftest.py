@@ -8,7 +8,7 @@ def in_blocks(monkeypatch):
     def shrink(rows=3):
         monkeypatch.setattr("weakly.tables.files.LARGE_BYTES", 0)
         monkeypatch.setattr("weakly.tables.files.BLOCK_ROWS", rows)
-        monkeypatch.setattr("weakly.tables.ranges.BLOCK_BYTES", 40 * rows)
-        monkeypatch.setattr("weakly.tables.ranges._BLOCK_LINES", rows)
+        monkeypatch.setattr("weakly.tables.formats.ranges.BLOCK_BYTES", 40 * rows)
+        monkeypatch.setattr("weakly.tables.formats.ranges._BLOCK_LINES", rows)
 
     return shrink

@@ -255,7 +255,7 @@ def test_another_encoding_is_announced_and_can_be_named(saved):
 def test_a_large_file_is_cut_between_rows(saved, monkeypatch, form):
     monkeypatch.setattr(files, "LARGE_BYTES", 0)
     monkeypatch.setattr(files, "BLOCK_ROWS", 1)
-    monkeypatch.setattr("weakly.tables.ranges._BLOCK_LINES", 1)
+    monkeypatch.setattr("weakly.tables.formats.ranges._BLOCK_LINES", 1)
     path = saved(FORMS[form])
     assert len(open_table(path).blocks) >= 3
     assert_frame_equal(read(path), CLEAN)

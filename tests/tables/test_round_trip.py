@@ -16,8 +16,9 @@ import pyarrow.parquet
 import pytest
 from polars.testing import assert_frame_equal
 
-from weakly.tables import ReadOptions, delimited, open_table
-from weakly.tables.grid import Header
+from weakly.tables import ReadOptions, open_table
+from weakly.tables.formats import delimited
+from weakly.tables.formats.grid import Header
 
 HEADER = Header(["a", "b"])
 PIECES = [*",;\t|\"'\n #\\", '""', ", ", "\n\n", "word", "Hello", "é", "日本", "😀", "12", "=A1"]

@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 import weakly as wk
-from weakly import limits
+from weakly.base import limits
 from weakly.tables import ReadOptions, open_table
 
 

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import weakly as wk
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 from weakly.tables import Block, Table, open_table, typed_frame
 from weakly.tables.sheet import read_answers, write_sheet
 from weakly.tables.write import SUFFIXES, write_table

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from weakly.models.matrix import Matrix
-from weakly.training.centroids import View
+from weakly.training.stages.centroids import View
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -9,9 +9,9 @@ import pytest
 from scipy import sparse
 
 import weakly as wk
-from weakly.names import class_codes
+from weakly.base.names import class_codes
+from weakly.dataset.classes import as_labels, classes_of, label_codes, labels_reader
 from weakly.tables import open_table, typed_frame
-from weakly.training.classes import as_labels, classes_of, label_codes, labels_reader
 
 
 @pytest.fixture(params=["list", "column", "csv"])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from weakly.training.known_rows import KnownRows
-from weakly.training.rows import splitmix64
+from weakly.compute.arrays import splitmix64
+from weakly.dataset.known_rows import KnownRows
 
 CELLS = [8, 216, 5000, 10**9]  # how many different rows the source can give
 

@@ -1,9 +1,9 @@
 import numpy as np
 import polars as pl
 
-from weakly.blocks import Blocks
-from weakly.names import UNKNOWN
-from weakly.training.rows import Rows, census, draw
+from weakly.base.names import UNKNOWN
+from weakly.compute.blocks import Blocks
+from weakly.dataset.rows import Rows, census, draw
 
 
 def test_a_sample_holds_no_more_text_than_its_own():

@@ -5,11 +5,11 @@ from starlette.testclient import TestClient
 
 from weakly import WeaklyError, WeaklyWarning
 from weakly.tables import open_table
-from weakly.workbench import session
-from weakly.workbench.jobs import Failed, Request
-from weakly.workbench.server import application
-from weakly.workbench.sources import Sources
-from weakly.workbench.worker import Worker
+from weakly.workbench.fitting.jobs import Failed, Request
+from weakly.workbench.fitting.worker import Worker
+from weakly.workbench.project.inputs import Sources
+from weakly.workbench.server.app import application
+from weakly.workbench.session import session
 
 RULES = """\
 classes = ["ham", "spam"]

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from weakly import WeaklyError
-from weakly.workbench import rows
-from weakly.workbench.display import pieces
+from weakly.workbench.project import rows
+from weakly.workbench.session.snapshot import pieces
 
 WINNER = {"name": "winner", "label": "spam", "keywords": ["winner", "thanks"]}
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from weakly import WeaklyError
-from weakly.workbench.rules_file import RulesFile
+from weakly.workbench.project.rules_file import RulesFile
 
 TEXT = """\
 # My rules

@@ -10,22 +10,23 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly import drift, progress
 from weakly.advice.labelling import with_votes
 from weakly.advice.model import FittedModel
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, quoted, warn
-from weakly.names import UNKNOWN
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import UNKNOWN
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
+from weakly.dataset.classes import as_labels, labels_reader, settle_classes
+from weakly.dataset.known_rows import Source
+from weakly.dataset.readers import RowMaker, mask_reader, match_ids
+from weakly.dataset.rows import RowCounts, Rows, census, draw, row_hashes
+from weakly.predictor import drift
+from weakly.predictor.summary import FitSummary
 from weakly.tables import Table, open_table
-from weakly.tables.readers import Reader
-from weakly.tables.view import matching
-from weakly.training import inputs
-from weakly.training.classes import as_labels, labels_reader, settle_classes
-from weakly.training.known_rows import Source
-from weakly.training.rows import RowCounts, Rows, census, draw, row_hashes
-from weakly.training.summary import FitSummary
+from weakly.tables.table import Reader
+from weakly.tables.types.view import matching
 from weakly.votes import Evidence, Votes
-from weakly.votes.stacking import stack
+from weakly.votes.evidence import stack
 
 SAMPLE_SIZE = 20_000  # rows, for whatever needs their features in memory
 
@@ -114,7 +115,7 @@ class EvaluationData:
         if self.further is None:
             return Blocks.of()
         view = self.predictor.encoder.view(self.further)
-        rows = self.further.blocks.map(inputs.RowMaker(view, {}, self.classes))
+        rows = self.further.blocks.map(RowMaker(view, {}, self.classes))
         return rows.map(partial(Rows.as_further, first_place=self.table.height, field="listed"))
 
     @cached_property
@@ -201,10 +202,10 @@ def _split_positives(
     """A reader of the known positives in `table`, and a table of the others."""
     if isinstance(positives, str) and not matching(positives, table.columns):
         positives = Path(positives) if Path(positives).exists() else positives
-    if not inputs.is_table(positives):
+    if not is_table(positives):
         if id_column is not None:
             raise WeaklyError("An id column is for matching a table of positives: pass one too.")
-        return None if positives is None else inputs.mask_reader(positives, table), None
+        return None if positives is None else mask_reader(positives, table), None
     features, options = model.predictor.encoder.kinds, replace(table.options, types={})
     listed = open_table(positives, [id_column] if id_column else table.columns, options)
     if not listed.height:
@@ -218,7 +219,7 @@ def _split_positives(
         return None, model.predictor.encoder.open(
             positives if isinstance(positives, np.ndarray) else listed
         )
-    reader, rest = inputs.match_ids(table, listed, id_column)
+    reader, rest = match_ids(table, listed, id_column)
     if has_features or not rest.height:
         return reader, rest if rest.height else None
     if rest.height == listed.height:

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 import regex
 
-from weakly.names import fold
-from weakly.words import LETTER, simplified, visible
+from weakly.base.names import fold
+from weakly.base.words import LETTER, simplified, visible
 
 LENGTH = 160
 _SECONDS = 0.05  # to find a pattern again in one text

@@ -9,22 +9,21 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import clone
 
-from weakly import drift, progress
 from weakly.advice.model import FittedModel
-from weakly.blocks import Blocks
-from weakly.disk import StrPath
-from weakly.errors import WeaklyError
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
+from weakly.dataset.classes import as_labels, labels_reader
+from weakly.dataset.known_rows import KnownRows, Source, confirmed, hashes_of, movable
+from weakly.dataset.rows import Rows
 from weakly.labels import LabelModel
-from weakly.names import UNKNOWN
-from weakly.predictions.known import confirmed, hashes_of, movable
-from weakly.predictions.table import column_names, extended
+from weakly.predictor import drift
+from weakly.predictor.table import column_names, extended
 from weakly.rules import Rules
 from weakly.tables import Block, Table, open_table
-from weakly.tables.predictions import free_names
-from weakly.tables.write import check_output, write_table
-from weakly.training.classes import as_labels, labels_reader
-from weakly.training.known_rows import KnownRows, Source
-from weakly.training.rows import Rows
+from weakly.tables.write import check_output, free_names, write_table
 from weakly.votes import Evidence
 
 HALVING_LABELS = 100  # this many halve the label model's weight, as the classifier gains more

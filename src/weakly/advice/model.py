@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 from sklearn.utils.validation import check_is_fitted
 
+from weakly.base.errors import WeaklyError, warn
 from weakly.classifier import WeakClassifier
-from weakly.errors import WeaklyError, warn
-from weakly.predictor import Predictor
+from weakly.dataset.readers import RowMaker
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
 from weakly.tables import Table
-from weakly.tables.readers import Reader, by_position
-from weakly.training.inputs import RowMaker
-from weakly.training.summary import FitSummary
+from weakly.tables.table import Reader, by_position
 from weakly.votes import Votes
 
 

@@ -5,6 +5,8 @@ import warnings
 
 import typer
 
+from weakly.base.errors import WeaklyError, first_line
+from weakly.base.version import __version__
 from weakly.cli import (
     cache,
     compare,
@@ -19,8 +21,6 @@ from weakly.cli import (
     workbench,
 )
 from weakly.cli.signals import exiting_on_signals
-from weakly.errors import WeaklyError, first_line
-from weakly.version import __version__
 
 app = typer.Typer(
     help="Train a classifier from rules of thumb, known positives and a few true labels.",

@@ -21,7 +21,7 @@ def cache(
     as_json: Json = False,
 ) -> None:
     """Show or clear the cache of embeddings, prompts' answers and rules' votes."""
-    from weakly import cache
+    from weakly.compute import cache
 
     if clear:
         cache.clear([kind] if kind else cache.KINDS)

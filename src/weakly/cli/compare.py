@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from weakly import wording
+from weakly.base import wording
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Labels, Reading, Scheduler, Trust
 
 if TYPE_CHECKING:
-    from weakly.advice.comparison import Change
-    from weakly.advice.paired import Paired
+    from weakly.advice.evaluate.comparison import Change
+    from weakly.advice.evaluate.paired import Paired
 
 _SHOWN = 10  # kinds of change
 
@@ -32,7 +32,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Show the rows on which two models differ, and with labels test which is better."""
-    from weakly.advice import comparison
+    from weakly.advice.evaluate import comparison
     from weakly.tables.write import check_output
 
     if path:

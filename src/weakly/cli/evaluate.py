@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from weakly.base.errors import WeaklyError, collected_warnings
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Labels, Model, Reading, Trust
-from weakly.errors import WeaklyError, collected_warnings
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -67,7 +67,7 @@ def listed(known: str | None, positives: str | None, table: "Table", reading: Re
 
 
 def _labels(labels: str | None, sample: Path | None, table: "Table") -> Any:
-    from weakly.advice.evaluation import check_not_picked
+    from weakly.advice.evaluate.evaluation import check_not_picked
     from weakly.tables import open_table
     from weakly.tables.sheet import KEY, read_answers
 
@@ -103,12 +103,12 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model by true labels or known positives, leaving out those it was fitted on."""
-    from weakly import advice
+    import weakly
 
     session = opened(model, trust, rules, data, reading, embedding_model)
     with session as (classifier, table, warnings):
         y, given = _labels(labels, sample, table), listed(known, positives, table, reading)
-        result = advice.evaluate(
+        result = weakly.evaluate(
             classifier, table, y, by=by, positives=given, pos_label=pos_label, id_column=id_column
         )
     if as_json:
@@ -161,8 +161,8 @@ def _show_verdict(sentences: list[str]) -> None:
 
 
 def _show(result: Mapping[str, Any]) -> None:
-    from weakly import wording
-    from weakly.wording import COMPARED, estimates, figure, interval, overall, title
+    from weakly.base import wording
+    from weakly.base.wording import COMPARED, estimates, figure, interval, overall, title
 
     _show_verdict(result["verdict"])
     if found := result["positives"]:
@@ -195,7 +195,7 @@ def _show(result: Mapping[str, Any]) -> None:
 
 
 def _show_classes(classes: list[Any], scores: Mapping[str, Any]) -> None:
-    from weakly.wording import PER_CLASS, figure, title
+    from weakly.base.wording import PER_CLASS, figure, title
 
     per_class = scores["per_class"]
     if len(classes) <= _MOST_CLASSES:

@@ -26,11 +26,11 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show the votes on one row of DATA, and the words or columns that moved the classifier."""
-    from weakly import advice
+    import weakly
 
     session = opened(model, trust, rules, data, reading, embedding_model)
     with session as (classifier, table, warnings):
-        result = advice.explain(classifier, table, row - 1)
+        result = weakly.explain(classifier, table, row - 1)
     if as_json:
         show_json(result, warnings)
         return

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from weakly.base.errors import WeaklyError, collected_warnings, quoted
 from weakly.cli import options, output
 from weakly.cli.label import (
     Balance,
@@ -14,7 +15,6 @@ from weakly.cli.label import (
     show_rules,
 )
 from weakly.cli.options import Data, Json, Labels, Reading, Scheduler
-from weakly.errors import WeaklyError, collected_warnings, quoted
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -87,11 +87,11 @@ def fit(
 ) -> None:
     """Train a classifier on DATA from rules, known positives, true labels, or any mix."""
     from weakly.classifier import WeakClassifier
+    from weakly.dataset.classes import typed_classes
     from weakly.rules.rules import read_rules
     from weakly.tables.sheet import read_answers
-    from weakly.tables.view import matching
+    from weakly.tables.types.view import matching
     from weakly.tables.write import check_output
-    from weakly.training.classes import typed_classes
 
     if not (rules or positives or known or negatives or labels or answers):
         raise WeaklyError(
@@ -157,8 +157,7 @@ def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:
     import polars as pl
 
     from weakly.tables import Table
-    from weakly.tables.predictions import free_names
-    from weakly.tables.write import write_table
+    from weakly.tables.write import free_names, write_table
 
     if model.ranking_ is None:
         raise WeaklyError(

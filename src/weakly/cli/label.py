@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
+from weakly.base.errors import WeaklyError
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Labels, Reading, RulesFile, Scheduler, TableOutput, Trust
-from weakly.errors import WeaklyError
 
 _HEADERS = {"estimated_precision": "precision (model's opinion)"}
 

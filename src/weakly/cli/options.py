@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from weakly.base.errors import WeaklyError, nearest
 from weakly.cli.output import showing_progress
-from weakly.errors import WeaklyError, nearest
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -139,7 +139,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def working(scheduler: str | None = None) -> Iterator[Any]:
     """Shows progress, and gives the Dask client if there is a scheduler."""
-    from weakly.cluster import connected
+    from weakly.compute.cluster import connected
 
     with connected(scheduler) if scheduler else nullcontext() as client, showing_progress():
         yield client
@@ -164,7 +164,7 @@ def load_model(
 
 def column_names(values: list[str] | None, table: "Table") -> list[str] | None:
     """A repeated option, each of whose values is a column or several with commas between."""
-    from weakly.tables.view import matching
+    from weakly.tables.types.view import matching
 
     if not values:
         return None

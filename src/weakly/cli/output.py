@@ -15,8 +15,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from weakly import progress
-from weakly.wording import percent as percent
+from weakly.base.wording import percent as percent
+from weakly.compute import progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}

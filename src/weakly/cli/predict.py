@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from weakly.base.errors import WeaklyError, collected_warnings
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
-from weakly.errors import WeaklyError, collected_warnings
 
 if TYPE_CHECKING:
-    from weakly.decision import Choice
+    from weakly.predictor.decision import Choice
 
 
 def _option(metavar: str | None, help: str, *names: str) -> Any:
@@ -57,7 +57,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Write DATA's columns, then `predicted` and one `p_<class>` each."""
-    from weakly.predictions.table import predictions
+    from weakly.predictor.table import predictions
     from weakly.tables.write import check_output
 
     cut = {

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
+from weakly.base.errors import WeaklyError, warn
 from weakly.cli import options, output
 from weakly.cli.evaluate import (
     Id,
@@ -17,7 +18,6 @@ from weakly.cli.evaluate import (
     show_json,
 )
 from weakly.cli.options import Data, Json, Labels, Model, Reading, Trust
-from weakly.errors import WeaklyError, warn
 
 if TYPE_CHECKING:
     from weakly.tables import Table
@@ -48,8 +48,8 @@ def rules(
     as_json: Json = False,
 ) -> None:
     """Print rules that would cover rows with no vote, as TOML to add to a rules file."""
-    from weakly import advice
-    from weakly.advice import rejections
+    import weakly
+    from weakly.advice.suggest import rejections
     from weakly.tables.write import check_output
 
     if rejected and not reject and not rejected.is_file():
@@ -61,7 +61,7 @@ def rules(
             check_output(kept, [each for each in (model, rules, *table.files) if each])
             rejections.reject(kept, reject)
         refused = rejections.read(kept)
-        result = advice.suggest_rules(classifier, table, n, y=labels, rejected=refused)
+        result = weakly.suggest_rules(classifier, table, n, y=labels, rejected=refused)
         if not result["rules"]:
             why = "No simple test picks out a class among the rows with no vote"
             why = why if result["uncovered"] else "Every row has a vote"
@@ -93,7 +93,7 @@ def rows(
     as_json: Json = False,
 ) -> None:
     """Write the rows most worth labelling, as a sheet to fill in for `weakly fit --answers`."""
-    from weakly import advice
+    import weakly
     from weakly.tables.write import check_output
 
     check_output(path, [each for each in (model, data, rules) if each])
@@ -101,7 +101,7 @@ def rows(
     session = opened(model, trust, rules, data, reading, embedding_model)
     with session as (classifier, table, warnings):
         check_output(path, table.files)
-        result = advice.suggest_rows(classifier, table, n, y=labels)
+        result = weakly.suggest_rows(classifier, table, n, y=labels)
         if path != "-" or not as_json:
             _write(result["rows"], table, path)
     if as_json:
@@ -129,12 +129,12 @@ def fixes(
     as_json: Json = False,
 ) -> None:
     """List the given labels and known positives that are most likely wrong, judged out of fold."""
-    from weakly import advice
+    import weakly
 
     session = opened(model, trust, rules, data, reading, embedding_model)
     with session as (classifier, table, warnings):
         given = listed(known, positives, table, reading)
-        result = advice.suggest_fixes(
+        result = weakly.suggest_fixes(
             classifier,
             table,
             n,

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
+from weakly.base.errors import WeaklyError, require
 from weakly.cli import options
 from weakly.cli.options import Data, Reading
-from weakly.errors import WeaklyError, require
 
 
 @options.reads_tables
@@ -35,8 +35,8 @@ def workbench(
     for module in ("starlette", "tomlkit", "uvicorn"):
         require(module, "workbench")
     from weakly.rules import LanguageModel
-    from weakly.workbench.server import serve
-    from weakly.workbench.sources import Sources
+    from weakly.workbench.project.inputs import Sources
+    from weakly.workbench.server.app import serve
 
     if "-" in (data, positives):
         raise WeaklyError("The workbench needs a table on disk, which it can read again.")

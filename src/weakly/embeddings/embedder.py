@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly import progress
-from weakly.cache import Cache
+from weakly.base.errors import WeaklyError, first_line
+from weakly.base.storage import stored
+from weakly.compute import progress
+from weakly.compute.cache import Cache
 from weakly.embeddings.onnx_model import DEFAULT_NAME, REPOSITORY, DefaultModel, from_folder
 from weakly.embeddings.torch_model import TorchModel
-from weakly.errors import WeaklyError, first_line
-from weakly.storage import stored
 
 # Model files hold this text's vector, so it never changes.
 _PROBE = "On 3 May, Zoë's naïve café charged me $42 twice! Can you refund it? Merci, 谢谢."

@@ -13,8 +13,8 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
+from weakly.base.errors import WeaklyError, first_line, require
 from weakly.embeddings.windows import averaged, windows
-from weakly.errors import WeaklyError, first_line, require
 
 DEFAULT_NAME = "all-MiniLM-L6-v2"
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"

@@ -5,8 +5,8 @@ from threading import Lock
 
 from numpy.typing import NDArray
 
+from weakly.base.errors import WeaklyError
 from weakly.embeddings.windows import averaged, windows
-from weakly.errors import WeaklyError
 
 
 class TorchModel:

@@ -9,15 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weakly.base.errors import WeaklyError
+from weakly.base.storage import stored
 from weakly.embeddings import Embedder
-from weakly.errors import WeaklyError
 from weakly.features.parts import ColumnEncoder, Span, side_by_side
 from weakly.features.table_encoder import TableEncoder
 from weakly.features.transformers import transformed
 from weakly.features.vectors import Embedding
-from weakly.storage import stored
 from weakly.tables import Table, open_table
-from weakly.tables.view import View
+from weakly.tables.types.view import View
 
 
 @stored(

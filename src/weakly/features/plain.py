@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.names import MISSING, fold
-from weakly.storage import stored
+from weakly.base.names import MISSING, fold
+from weakly.base.storage import stored
 
 _LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
 MISSING_LEVELS = set(MISSING) - {"none", "-"}  # which are common answers to a question

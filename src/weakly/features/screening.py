@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 import polars as pl
 
-from weakly.errors import quoted, warn
-from weakly.features.answers import Known, lone_answer_like, reason_if_answer
+from weakly.base.errors import quoted, warn
+from weakly.base.names import fold
+from weakly.features.leakage import Known, lone_answer_like, reason_if_answer
 from weakly.features.vectors import holds_vectors
-from weakly.names import fold
 from weakly.tables import kind_of
 
 CONSTANT = "is the same on every row"

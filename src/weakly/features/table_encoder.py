@@ -10,13 +10,13 @@ import polars as pl
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from weakly.blocks import Blocks, add
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks, add
 from weakly.features.parts import ColumnEncoder, side_by_side
 from weakly.features.plain import Category, Number
 from weakly.features.text import Text, document_counts, tokenised
 from weakly.features.vectors import Vector, holds_vectors
-from weakly.storage import stored
 from weakly.tables import as_frame, kind_of, typed_frame
 
 MAX_LEVELS = 64  # a column with more is encoded as text, which is sparse

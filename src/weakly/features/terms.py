@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.words import LETTER, TOKEN, simplified
+from weakly.base.words import LETTER, TOKEN, simplified
 
 BITS = 22
 _START = zlib.crc32(b"^^")  # stands before a text's first word, and is no token itself

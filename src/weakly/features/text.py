@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weakly.base.storage import stored
+from weakly.compute.threads import threaded
 from weakly.features.terms import BITS, Terms, batches, spellings, terms_of
-from weakly.storage import stored
-from weakly.threads import threaded
 
 MAX_TERMS = 2**17
 

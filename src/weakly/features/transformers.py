@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 
-from weakly.errors import WeaklyError, first_line, quoted
+from weakly.base.errors import WeaklyError, first_line, quoted
 
 
 def transformed(transformer: Any, frame: pl.DataFrame, as_pandas: bool) -> Any:

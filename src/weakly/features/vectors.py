@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakly.base.errors import WeaklyError
+from weakly.base.storage import stored
 from weakly.embeddings import Embedder
-from weakly.errors import WeaklyError
-from weakly.storage import stored
 from weakly.tables import kind_of
 
 _LIMIT = 8.0  # one wild value should not outvote every other column

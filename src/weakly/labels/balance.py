@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.errors import WeaklyError, quoted
-from weakly.names import as_list, class_code
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import as_list, class_code
 
 
 def class_shares(balance: Any, classes: Any) -> NDArray:

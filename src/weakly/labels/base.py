@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,14 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from weakly import notebook
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.names import UNKNOWN, class_code, classes_in
+from weakly.compute.blocks import Blocks
+from weakly.compute.threads import threaded
 from weakly.labels import constants
-from weakly.labels.block import VoteBlock
-from weakly.labels.scores import Scorer, as_table, chunks, softmax
-from weakly.names import UNKNOWN, class_code, classes_in
-from weakly.threads import threaded
+from weakly.labels.core.block import VoteBlock
+from weakly.labels.core.scores import Scorer, as_table, chunks, softmax
+from weakly.pages import notebook
 from weakly.votes import Evidence, Votes, VoteSchema
 from weakly.votes.checks import as_cells, as_labels, checked_classes
 from weakly.votes.schema import places
@@ -250,3 +250,23 @@ def _as_rows(schema: VoteSchema, block: Evidence) -> VoteBlock:
         np.broadcast_to(True, n_rows) if block.counted is None else block.counted,
         votes.strengths if votes.has_probabilities else None,
     )
+
+
+@runtime_checkable
+class LabelModelLike(Protocol):
+    """Any label model, a user's own included."""
+
+    def fit(self, votes: Votes, /) -> Any: ...
+
+    def predict_proba(self, votes: Votes, /) -> NDArray:
+        """Rows × classes, with the classes sorted."""
+
+
+@runtime_checkable
+class BlockLabelModel(LabelModelLike, Protocol):
+    """A label model that fits rows in blocks, and explains itself, as the built-in ones do."""
+
+    def fit_blocks(self, blocks: Blocks[Evidence], /) -> Self: ...
+
+    def explain(self, votes: Votes, /) -> dict[str, NDArray]:
+        """For one row: what each rule that voted adds to each class's score."""

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.labels.balance import class_shares
 from weakly.labels.base import VoteModel
-from weakly.labels.block import VoteBlock
-from weakly.labels.dependence import Correlations, named_groups
-from weakly.labels.em import Counts, Parameters, expect, iterate
-from weakly.labels.joint import MAX_PATTERNS, Joint, with_patterns
-from weakly.labels.pairs import Pairs
-from weakly.labels.scores import TINY, Scorer, as_table
-from weakly.storage import stored
+from weakly.labels.core.block import VoteBlock
+from weakly.labels.core.dependence import Correlations, named_groups
+from weakly.labels.core.em import Counts, Parameters, expect, iterate
+from weakly.labels.core.joint import MAX_PATTERNS, Joint, with_patterns
+from weakly.labels.core.pairs import Pairs
+from weakly.labels.core.scores import TINY, Scorer, as_table
 from weakly.votes import Votes, VoteSchema
 from weakly.votes.schema import places
 

@@ -5,13 +5,13 @@ from numbers import Real
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, warn
+from weakly.base.errors import WeaklyError, warn
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.labels.base import VoteModel
-from weakly.labels.block import VoteBlock
-from weakly.labels.em import Counts, Parameters, expect, iterate
-from weakly.labels.scores import MAX_TABLE, TINY, Scorer, as_table, carried_over, centred
-from weakly.storage import stored
+from weakly.labels.core.block import VoteBlock
+from weakly.labels.core.em import Counts, Parameters, expect, iterate
+from weakly.labels.core.scores import MAX_TABLE, TINY, Scorer, as_table, carried_over, centred
 from weakly.votes import VoteSchema
 
 

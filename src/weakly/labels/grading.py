@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.blocks import Blocks
-from weakly.labels.block import VoteBlock
-from weakly.labels.pairs import Pairs
-from weakly.labels.scores import TINY, vote_rows
-from weakly.storage import stored
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
+from weakly.labels.core.block import VoteBlock
+from weakly.labels.core.pairs import Pairs
+from weakly.labels.core.scores import TINY, vote_rows
 from weakly.votes import VoteSchema
 
 

@@ -10,21 +10,21 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, nearest
+from weakly.base.errors import WeaklyError, nearest
+from weakly.base.names import UNKNOWN, class_code
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.labels.balance import class_shares
 from weakly.labels.base import VoteModel, leaning_to
-from weakly.labels.block import VoteBlock, thinned
-from weakly.labels.correction import balanced, corrected
-from weakly.labels.dependence import named_groups
-from weakly.labels.em import Counts, Parameters, expect
+from weakly.labels.core.block import VoteBlock, thinned
+from weakly.labels.core.dependence import named_groups
+from weakly.labels.core.em import Counts, Parameters, expect
+from weakly.labels.core.pairs import Pairs
+from weakly.labels.core.scores import TINY, Scorer, as_table, carried_over, centred
+from weakly.labels.default.correction import balanced, corrected
+from weakly.labels.default.shrinkage import Shrunk, fit_shrunk
 from weakly.labels.grading import Grading, with_strengths
-from weakly.labels.pairs import Pairs
 from weakly.labels.pooling import Pool, pooled
-from weakly.labels.scores import TINY, Scorer, as_table, carried_over, centred
-from weakly.labels.shrinkage import Shrunk, fit_shrunk
-from weakly.names import UNKNOWN, class_code
-from weakly.storage import stored
 from weakly.votes import Votes, VoteSchema
 
 _ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rules

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from weakly.blocks import Blocks
+from weakly.base.names import UNKNOWN
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.labels.base import VoteModel
-from weakly.labels.block import VoteBlock, total
-from weakly.labels.scores import TINY, Scorer, as_table
-from weakly.names import UNKNOWN
-from weakly.storage import stored
+from weakly.labels.core.block import VoteBlock, total
+from weakly.labels.core.scores import TINY, Scorer, as_table
 from weakly.votes import Votes, VoteSchema
 
 

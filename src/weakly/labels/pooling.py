@@ -22,14 +22,14 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import chdtri, log_softmax
 
-from weakly.blocks import Blocks
+from weakly.base.names import UNKNOWN
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.labels import constants
-from weakly.labels.block import VoteBlock
-from weakly.labels.dependence import Grouping
-from weakly.labels.pairs import Pairs
-from weakly.labels.scores import TINY, Scorer, normalize, own_sums, vote_rows
-from weakly.names import UNKNOWN
-from weakly.storage import stored
+from weakly.labels.core.block import VoteBlock
+from weakly.labels.core.dependence import Grouping
+from weakly.labels.core.pairs import Pairs
+from weakly.labels.core.scores import TINY, Scorer, normalize, own_sums, vote_rows
 from weakly.votes import VoteSchema
 from weakly.votes.schema import places
 

@@ -6,12 +6,12 @@ import zipfile
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from weakly import limits
-from weakly.disk import StrPath, replacing
-from weakly.errors import WeaklyError, first_line
+from weakly.base import limits
+from weakly.base.disk import StrPath, replacing
+from weakly.base.errors import WeaklyError, first_line
+from weakly.base.version import __version__
 from weakly.model_file.migrations import MIGRATIONS
 from weakly.model_file.objects import Reader, Writer
-from weakly.version import __version__
 
 FORMAT_VERSION = 2
 _MANIFEST, _CHECKSUM = "model.json", "checksum"

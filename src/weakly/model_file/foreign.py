@@ -6,8 +6,8 @@ import zipfile
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from weakly import limits
-from weakly.errors import WeaklyError, first_line
+from weakly.base import limits
+from weakly.base.errors import WeaklyError, first_line
 
 
 def dumps(value: object) -> bytes:

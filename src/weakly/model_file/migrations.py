@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from weakly.decision import Decision
+from weakly.dataset.known_rows import KnownRows
+from weakly.dataset.rows import RowCounts
 from weakly.features import Encoder
 from weakly.models.calibration import Calibration
-from weakly.predictor import Predictor
-from weakly.training.known_rows import KnownRows
-from weakly.training.rows import RowCounts
-from weakly.training.summary import FitSummary
+from weakly.predictor.decision import Decision
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.summary import FitSummary
 
 Fields = dict[str, Any]
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from weakly import limits
+from weakly.base import limits
+from weakly.base.storage import LAYOUTS, Layout
 from weakly.model_file import foreign
 from weakly.rules import Rules
-from weakly.storage import LAYOUTS, Layout
 
 Migration = Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]  # a type and its fields
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly.base.storage import stored
 from weakly.models.lbfgs import Cost
 from weakly.models.logistic import log_loss
 from weakly.models.targets import softened
-from weakly.storage import stored
 
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
 

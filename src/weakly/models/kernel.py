@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics.pairwise import rbf_kernel
 
-from weakly.blocks import Blocks
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.models.logistic import SoftLogisticRegression
 from weakly.models.matrix import Matrix, column_units
-from weakly.storage import stored
 
 ROWS_AT_ONCE = 10_000
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs
 
-from weakly.errors import warn
+from weakly.base.errors import warn
 
 MEMORY, HISTORY_BYTES = 10, 2**24  # steps remembered: fewer if they are large, but at least two
 Cost = Callable[[NDArray], tuple[float, NDArray]]  # a point's value and gradient

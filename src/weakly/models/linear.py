@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
+from weakly.compute.blocks import Blocks
 from weakly.models.matrix import Matrix
 
 Batch = tuple[Any, NDArray]

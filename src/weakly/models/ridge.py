@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.models.lbfgs import minimise
 from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
 from weakly.models.targets import SoftClassifier, as_targets, clipped
-from weakly.storage import stored
 
 WIDEST = 1000  # the most columns whose covariance is formed and inverted
 

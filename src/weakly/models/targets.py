@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
 
 NEGLIGIBLE = 1e-4  # a share of a row too small to be worth a copy of the row
 

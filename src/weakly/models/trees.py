@@ -14,9 +14,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
+from weakly.base.storage import stored
 from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
-from weakly.storage import stored
 
 LEVELS = 255  # the most values in a column that scikit-learn takes as they are
 IMPOSSIBLE = -30.0  # the logit of a class that no row has

@@ -10,11 +10,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from weakly.errors import WeaklyError, nearest
+from weakly.base.errors import WeaklyError, nearest
+from weakly.base.names import UNKNOWN, as_list, class_finder
+from weakly.base.storage import stored
 from weakly.models.targets import SoftClassifier, as_targets, clipped, repeated, softened
 from weakly.models.trees import telling_columns
-from weakly.names import UNKNOWN, as_list, class_finder
-from weakly.storage import stored
 
 MAX_DENSE_COLUMNS = 1000
 _ROWS_AT_ONCE = 10_000  # made dense to predict

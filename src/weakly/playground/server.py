@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from weakly import serving
-from weakly.errors import require
+from weakly.base.errors import require
+from weakly.pages import serving
 from weakly.playground import toy
 
 

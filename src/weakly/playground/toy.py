@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.errors import WeaklyError, WeaklyWarning
+from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.positives import LeeLiuClassifier, LeeLiuClassifierCV
 
 COLUMNS, ROWS = 10, 6

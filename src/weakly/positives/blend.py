@@ -8,7 +8,7 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from weakly import constants
+from weakly.base import constants
 from weakly.models import SoftLogisticRegression
 from weakly.models.folds import out_of_fold
 from weakly.positives.members import Lists, Member, log_odds

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit
 
-from weakly.constants import SLOPE_SD
+from weakly.base.constants import SLOPE_SD
 
 STEEPEST = 50.0  # logits for each standard deviation of the score
 

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from weakly.constants import FOLDS
-from weakly.errors import warn
+from weakly.base.constants import FOLDS
+from weakly.base.errors import warn
+from weakly.base.storage import stored
 from weakly.models.folds import deal, out_of_fold
 from weakly.positives import scores as pu_scores
 from weakly.positives.blend import Blend, cross_fit
@@ -19,7 +20,6 @@ from weakly.positives.inputs import encode_table, is_table, matrix, stacked
 from weakly.positives.known import check_counts, known_flags
 from weakly.positives.members import Lists, members
 from weakly.positives.posterior import SAMPLINGS, ScoredList, Share, check_prior, if_unlisted
-from weakly.storage import stored
 
 
 @stored(

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from weakly.errors import WeaklyError, quoted, warn
-from weakly.names import UNKNOWN
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import UNKNOWN
 
 
 def is_table(X: Any) -> bool:
@@ -19,7 +19,7 @@ def is_table(X: Any) -> bool:
 def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
     """An encoder fitted on the usable columns of `X`, and both tables as matrices."""
     from weakly.features import TableEncoder
-    from weakly.features.answers import Known
+    from weakly.features.leakage import Known
     from weakly.features.screening import CONSTANT, giveaways, screen
     from weakly.tables import as_frame
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from weakly.errors import WeaklyError, quoted
-from weakly.names import is_null
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import is_null
 
 
 def known_flags(y: Any, n_rows: int) -> tuple[NDArray, NDArray]:

@@ -14,14 +14,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import StratifiedKFold, check_cv
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, warn
+from weakly.base.errors import WeaklyError, warn
+from weakly.base.storage import stored
+from weakly.compute.blocks import Blocks
 from weakly.models.linear import Batch, Moments, checked, linear_scores
 from weakly.models.logistic import WIDEST, fit_logistic
 from weakly.models.targets import softened
 from weakly.positives.known import check_counts, known_flags
 from weakly.positives.scores import NAMES, pu_scorer
-from weakly.storage import stored
 
 ODDS_FACTORS = (0.25, 0.5, 0.7, 1, 1.4, 2, 4)  # the default ρs, as multiples of Lee and Liu's odds
 L2S = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import logit
 
-from weakly import constants
+from weakly.base import constants
 from weakly.models import BoostedTrees, SoftLabelClassifier, SoftLogisticRegression
 from weakly.models.kernel import KernelModel
 from weakly.models.matrix import column_units

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from weakly.errors import WeaklyError, warn
+from weakly.base.errors import WeaklyError, warn
 from weakly.positives import scores as pu_scores
 from weakly.positives.calibration import fit_curve
 from weakly.positives.prior import hidden_share

@@ -10,8 +10,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly import metrics
-from weakly.errors import WeaklyError, nearest
+from weakly.base import metrics
+from weakly.base.errors import WeaklyError, nearest
 from weakly.positives.known import check_counts, known_flags
 
 NAMES = ("auc", "lee_liu", "neg_c_prime", "precision", "recall", "f1")

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from weakly.disk import StrPath, replacing
-from weakly.errors import collected_warnings
-from weakly.templating import templates
+from weakly.base.disk import StrPath, replacing
+from weakly.base.errors import collected_warnings
+from weakly.pages.templating import templates
 
 if TYPE_CHECKING:
     from weakly.advice.data import EvaluationData
-    from weakly.advice.overview import Overview
+    from weakly.advice.explain.overview import Overview
     from weakly.classifier import WeakClassifier
 
 
@@ -56,7 +56,7 @@ def write_report(
 
 def write(data: "EvaluationData", path: StrPath, by: Any, warnings: Sequence[str]) -> "Overview":
     """`warnings` is still being collected, and has been since before the table was read."""
-    from weakly.advice.overview import overview
+    from weakly.advice.explain.overview import overview
     from weakly.tables.write import check_output
 
     table = data.table
@@ -70,13 +70,10 @@ def write(data: "EvaluationData", path: StrPath, by: Any, warnings: Sequence[str
     return contents
 
 
-def asset(name: str) -> str:
-    """The text of a style sheet or script. "base.css" is shared with the other pages."""
-    return (files("weakly.report") / "templates" / name).read_text("utf-8")
-
-
 def _render(contents: "Overview", name: str | None) -> str:
-    style, script = asset("base.css") + asset("report.css"), asset("report.js")
+    own, shared = files("weakly.report") / "templates", files("weakly.pages") / "styles"
+    style = "".join(each.read_text("utf-8") for each in (shared / "base.css", own / "report.css"))
+    script = (own / "report.js").read_text("utf-8")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = templates("weakly.report").get_template("report.html")
     return page.render(

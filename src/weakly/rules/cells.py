@@ -10,11 +10,11 @@ from uuid import uuid4
 import polars as pl
 from numpy.typing import NDArray
 
+from weakly.base.errors import WeaklyError
+from weakly.base.words import for_keywords, normalized
 from weakly.embeddings import Embedder
-from weakly.errors import WeaklyError
-from weakly.rules.alphabet import Alphabet
+from weakly.rules.regex.alphabet import Alphabet
 from weakly.tables import kind_of
-from weakly.words import for_keywords, normalized
 
 
 class Searchable(NamedTuple):

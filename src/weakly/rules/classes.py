@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from weakly import limits
-from weakly.errors import WeaklyError, quoted
-from weakly.names import as_list, class_code, classes_in, fold
+from weakly.base import limits
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import as_list, class_code, classes_in, fold
 from weakly.rules.definition import Rule
-from weakly.rules.voters import LABEL_KEYS, Voter, texts_in
+from weakly.rules.voter import LABEL_KEYS, Voter, texts_in
 
 
 def named_classes(rules: Sequence[Rule], described: Iterable[Any], otherwise: Any) -> list[Any]:

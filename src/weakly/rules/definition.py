@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
 
 KINDS = (
     *("keywords", "pattern", "similar_to", "prompt"),

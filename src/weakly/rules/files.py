@@ -5,9 +5,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from weakly import limits
-from weakly.disk import StrPath, decode
-from weakly.errors import WeaklyError, first_line
+from weakly.base import limits
+from weakly.base.disk import StrPath, decode
+from weakly.base.errors import WeaklyError, first_line
 
 
 def toml_document(path: StrPath) -> dict[str, Any]:

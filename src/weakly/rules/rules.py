@@ -6,25 +6,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from weakly import limits, notebook
-from weakly.disk import StrPath
+from weakly.base import limits
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.names import class_code
 from weakly.embeddings import Embedder
-from weakly.errors import WeaklyError, nearest, quoted, warn
-from weakly.names import class_code
-from weakly.rules import files, prompts
+from weakly.pages import notebook
+from weakly.rules import files
+from weakly.rules.cells import Cells
 from weakly.rules.classes import checked_classes, checked_descriptions, default_class, named_classes
-from weakly.rules.coded import Coded
 from weakly.rules.definition import Rule, as_rule
-from weakly.rules.kinds import voter_of
-from weakly.rules.language_model import LanguageModel
-from weakly.rules.prompts import Prompt
-from weakly.rules.similarity import SimilarTo
-from weakly.rules.voters import Voter, check_keys, merged
-from weakly.rules.voting import VoteReader, blaming
+from weakly.rules.kinds import prompts
+from weakly.rules.kinds.choice import voter_of
+from weakly.rules.kinds.prompts import Prompt
+from weakly.rules.kinds.similarity import SimilarTo
+from weakly.rules.llm.language_model import LanguageModel
+from weakly.rules.python.coded import Coded
+from weakly.rules.reader import VoteReader, blaming
+from weakly.rules.voter import Voter, check_keys, merged
 from weakly.tables import Table, open_table
-from weakly.tables.view import View
+from weakly.tables.types.view import View
 from weakly.votes import Votes
-from weakly.votes.stacking import stack
+from weakly.votes.evidence import stack
 
 
 class Rules:
@@ -302,3 +305,15 @@ def _check_names(rules: Sequence[Rule]) -> None:
         if each.name in seen:
             raise WeaklyError(f"Two rules are named {each.name!r}. Give each its own name.")
         seen.add(each.name)
+
+
+class PreparedTable:
+    """A table in memory that is typed and simplified once, to try one rule after another on."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._kept: dict[Any, Cells] = {}
+
+    def apply(self, rules: Rules) -> Votes:
+        reader = replace(rules.reader(self.table), kept=self._kept)
+        return stack(list(self.table.blocks.map(reader)))

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.errors import WeaklyError, quoted
-from weakly.names import UNKNOWN
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import UNKNOWN
 from weakly.votes import Votes
 from weakly.votes.codes import read_cast
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, warn
-from weakly.names import fold
+from weakly.base.errors import WeaklyError, warn
+from weakly.base.names import fold
+from weakly.compute.blocks import Blocks
 from weakly.tables import files
 from weakly.tables.parts import Cells, Outline, Part
 from weakly.tables.table import Block, Table
-from weakly.tables.view import find_column
+from weakly.tables.types.view import find_column
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _SMALL_ROWS = 200_000  # in a file, as Parquet packs many rows into few bytes
@@ -23,7 +23,7 @@ _SMALL_ROWS = 200_000  # in a file, as Parquet packs many rows into few bytes
 def blocks_of(sources: Sequence[Any], client: Any) -> Blocks[Any]:
     if client is None:
         return Blocks(sources, spill=True)
-    from weakly.cluster import ClusterBlocks
+    from weakly.compute.cluster import ClusterBlocks
 
     return ClusterBlocks(sources, client=client)
 

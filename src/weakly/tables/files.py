@@ -7,17 +7,17 @@ from functools import partial
 from io import StringIO
 from itertools import islice
 
-from weakly import limits
-from weakly.disk import decode
-from weakly.errors import WeaklyError
-from weakly.tables.delimited import read_delimited, whole_rows
-from weakly.tables.dialect import find_layout
-from weakly.tables.json_lines import is_json, read_json_lines
+from weakly.base import limits
+from weakly.base.disk import decode
+from weakly.base.errors import WeaklyError
+from weakly.tables.formats.delimited import read_delimited, whole_rows
+from weakly.tables.formats.dialect import find_layout
+from weakly.tables.formats.json_lines import is_json, read_json_lines
+from weakly.tables.formats.parquet import parquet_parts
+from weakly.tables.formats.ranges import Range, Source, cut, whole_lines
+from weakly.tables.formats.workbook import read_workbook
 from weakly.tables.options import ReadOptions
-from weakly.tables.parquet import parquet_parts
 from weakly.tables.parts import Cells, File, Part
-from weakly.tables.ranges import Range, Source, cut, whole_lines
-from weakly.tables.workbook import read_workbook
 
 BLOCK_ROWS = 100_000
 LARGE_BYTES = 32 * 2**20  # files beyond this, alone or together, are read a block at a time

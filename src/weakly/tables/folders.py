@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from weakly.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.errors import WeaklyError, nearest, quoted, warn
 from weakly.tables.parts import File
 
 _TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".gz")

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
-from weakly.errors import WeaklyError, first_line
+from weakly.base.errors import WeaklyError, first_line
 
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, ParseError)
 

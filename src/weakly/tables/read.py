@@ -13,18 +13,18 @@ from typing import Any
 
 import polars as pl
 
-from weakly import progress
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError
+from weakly.base.errors import WeaklyError
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
 from weakly.tables import files
-from weakly.tables.arrow import plain_frame
 from weakly.tables.assembly import assemble, blocks_of
-from weakly.tables.database import database_kind, query_frames
-from weakly.tables.documents import document_parts
 from weakly.tables.folders import Found, find_files
-from weakly.tables.frames import cells_of
+from weakly.tables.formats.arrow import plain_frame
+from weakly.tables.formats.database import database_kind, query_frames
+from weakly.tables.formats.documents import document_parts
+from weakly.tables.formats.frames import cells_of
+from weakly.tables.formats.parquet import parquet_parts
 from weakly.tables.options import ReadOptions
-from weakly.tables.parquet import parquet_parts
 from weakly.tables.parts import Cells, File, Outline, Part, reading
 from weakly.tables.table import Block, Table
 

@@ -7,12 +7,12 @@ from functools import partial
 
 import polars as pl
 
-from weakly.disk import StrPath
-from weakly.errors import WeaklyError, warn
-from weakly.names import fold
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError, warn
+from weakly.base.names import fold
 from weakly.tables.read import open_table
 from weakly.tables.table import Block, Table
-from weakly.tables.view import matching
+from weakly.tables.types.view import matching
 from weakly.tables.write import output_format, write_table
 
 KEY, ANSWER = "weakly_row", "answer"

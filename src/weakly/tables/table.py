@@ -1,27 +1,27 @@
 """A table of any size: its blocks as they were read, and a way to type their columns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from weakly import progress
-from weakly.blocks import Blocks
-from weakly.errors import WeaklyError, warn
-from weakly.names import MISSING, fold
-from weakly.tables.cells import kind_of
-from weakly.tables.inference import (
+from weakly.base.errors import WeaklyError, warn
+from weakly.base.names import MISSING, fold
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
+from weakly.tables.options import ReadOptions
+from weakly.tables.types.cells import kind_of
+from weakly.tables.types.inference import (
     Profile,
     choose_reading,
     profile,
     sole_reading,
     starts_with_dates,
 )
-from weakly.tables.options import ReadOptions
-from weakly.tables.view import EMPTY, Column, View, find_column
+from weakly.tables.types.view import EMPTY, Column, View, find_column
 
 _OWN_KIND = ("any", "lenient", "quoted")
 
@@ -193,3 +193,16 @@ def _profile_block(names: set[str], missing: frozenset[str], block: Block) -> di
     return {
         name: profile(block.frame[name].cast(pl.String), block.start, missing) for name in names
     }
+
+
+Reader = Callable[[Block], Any]  # gives something about each row of a block
+
+
+def by_position(values: Any, table: Table, what: str) -> Reader:
+    if len(values) != table.height:
+        raise WeaklyError(f"{what} has {len(values):,} rows, but the table has {table.height:,}.")
+    return partial(_rows_of, values)
+
+
+def _rows_of(values: Any, block: Block) -> Any:
+    return values[block.start : block.start + block.frame.height]

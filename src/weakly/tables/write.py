@@ -5,21 +5,22 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
 
 import polars as pl
 
-from weakly.blocks import Blocks
-from weakly.disk import StrPath, replacing
-from weakly.errors import WeaklyError, first_line, quoted
-from weakly.tables.cells import duration_text
+from weakly.base.disk import StrPath, replacing
+from weakly.base.errors import WeaklyError, first_line, quoted, warn
+from weakly.base.names import fold
+from weakly.compute.blocks import Blocks
+from weakly.tables.formats.write_workbook import write_workbook
 from weakly.tables.table import Block
-from weakly.tables.write_workbook import write_workbook
+from weakly.tables.types.cells import duration_text
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".csv.gz", ".tsv.gz", ".jsonl.gz")
 _PART = re.compile(r"part-\d+\.parquet")
@@ -120,3 +121,13 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     with ParquetWriter(file, first.schema, compression="zstd", use_dictionary=False) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
+
+
+def free_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """`names`, all with one suffix if that is what keeps them apart from the `taken` ones."""
+    keys = {fold(name) for name in taken}
+    suffixes = (f"_{n}" if n > 1 else "" for n in count(1))
+    suffix = next(s for s in suffixes if not keys & {fold(name + s) for name in names})
+    if suffix:
+        warn(f"The table's own columns are kept: the new ones are {names[0] + suffix!r} and so on.")
+    return [name + suffix for name in names]

@@ -9,21 +9,22 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
-from weakly import progress
-from weakly.drift import Profile
-from weakly.errors import collected_warnings, warn
-from weakly.names import MISSING, UNKNOWN, fold
-from weakly.predictor import Predictor
-from weakly.training import checks, columns, estimates
-from weakly.training.columns import as_names
-from weakly.training.data import Arguments, TrainingData, gather
-from weakly.training.end_model import EndModel, LabelledSample, fit_default, with_balance
-from weakly.training.own_model import FOR_POSITIVES, fit_own
-from weakly.training.propagation import Propagated
-from weakly.training.rows import Drawn, draw
-from weakly.training.sample import Encoded, Sample, make_sample
+from weakly.base.errors import collected_warnings, warn
+from weakly.base.names import MISSING, UNKNOWN, fold
+from weakly.compute import progress
+from weakly.dataset import columns
+from weakly.dataset.columns import as_names
+from weakly.dataset.read import Arguments, TrainingData, gather
+from weakly.dataset.rows import Drawn, draw
+from weakly.dataset.sample import Encoded, Sample, make_sample
+from weakly.predictor.drift import Profile
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.summary import FitSummary, estimates_under
+from weakly.training.diagnostics import checks, estimates
+from weakly.training.end_model.default import EndModel, LabelledSample, fit_default, with_balance
+from weakly.training.end_model.own import FOR_POSITIVES, fit_own
 from weakly.training.sources import Combined, combine
-from weakly.training.summary import FitSummary
+from weakly.training.stages.propagation import Propagated
 
 
 class _Features(NamedTuple):
@@ -80,7 +81,7 @@ def train(
         predictor = Predictor(np.array(data.classes), *parts)
         summary = _summary(predictor, fitted, data, sample, combined, features, warnings)
     if data.positive is not None:
-        scores = estimates.estimates_under(decision, summary, data.positive)
+        scores = estimates_under(decision, summary, data.positive)
         summary = replace(summary, estimates=scores)
     checkpoint = Checkpoint(features, combined.propagated, sample.fold, key, fitted.fits)
     return predictor, summary, checkpoint

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly.base.names import UNKNOWN
+from weakly.dataset.rows import Rows
+from weakly.dataset.sample import Sample
 from weakly.models.calibration import bias_for_shares
 from weakly.models.folds import out_of_fold
 from weakly.models.matrix import Matrix
 from weakly.models.targets import softened
-from weakly.names import UNKNOWN
-from weakly.training.rows import Rows
-from weakly.training.sample import Sample
 
 Stage = Callable[[NDArray, Matrix, Rows], NDArray]  # revises the logits of any block of rows
 

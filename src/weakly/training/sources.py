@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly import progress
-from weakly.errors import WeaklyError, quoted, warn
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import UNKNOWN
+from weakly.compute import progress
+from weakly.dataset.read import TrainingData
+from weakly.dataset.sample import Sample
 from weakly.labels import class_shares
-from weakly.names import UNKNOWN
 from weakly.positives.known import check_counts
 from weakly.positives.posterior import Share, check_prior
-from weakly.training import checks
-from weakly.training.correction import correct
-from weakly.training.data import TrainingData
-from weakly.training.descriptions import fit_descriptions
-from weakly.training.lists import is_long_enough, learn_from_lists
-from weakly.training.propagation import Propagated, propagate
-from weakly.training.sample import Sample
+from weakly.training.diagnostics import checks
 from weakly.training.soft_labels import SoftLabels, with_chance
-from weakly.training.voting import Voted, fit_votes, stated_balance
+from weakly.training.stages.correction import correct
+from weakly.training.stages.descriptions import fit_descriptions
+from weakly.training.stages.lists import is_long_enough, learn_from_lists
+from weakly.training.stages.propagation import Propagated, propagate
+from weakly.training.stages.votes import Voted, fit_votes, stated_balance
 
 
 class Combined(NamedTuple):

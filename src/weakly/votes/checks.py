@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.errors import WeaklyError, quoted
-from weakly.names import as_list, is_null
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import as_list, is_null
 
 
 def as_labels(y: Any) -> list[Any]:

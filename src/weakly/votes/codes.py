@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.errors import WeaklyError
-from weakly.names import UNKNOWN
-from weakly.threads import threaded
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN
+from weakly.compute.threads import threaded
 from weakly.votes.schema import VoteSchema
 
 MAX_CLASSES = 100_000

@@ -1,10 +1,14 @@
 """The blocks that label models are fitted to."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import NDArray
+from scipy import sparse
 
-from weakly.blocks import Blocks
+from weakly.compute.blocks import Blocks
 from weakly.votes.summary import RuleCounts, count_rules, rule_table
 from weakly.votes.votes import Votes
 
@@ -28,3 +32,13 @@ def summarize(blocks: Blocks[Evidence]) -> "pl.DataFrame":
 
 def _count(block: Evidence) -> RuleCounts:
     return count_rules(block.votes.matrix, block.votes.schema, block.y)
+
+
+def stack(pieces: Sequence[Votes]) -> Votes:
+    if len(pieces) == 1:
+        return pieces[0]
+    schema = reduce(add, (votes.schema for votes in pieces))
+    pieces = [votes.on(schema) for votes in pieces]
+    soft = any(votes.has_probabilities for votes in pieces)
+    strengths = sparse.vstack([votes.strengths for votes in pieces], "csr") if soft else None
+    return Votes(sparse.vstack([votes.matrix for votes in pieces], "csr"), schema, None, strengths)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.errors import WeaklyError, quoted
-from weakly.names import UNKNOWN, class_finder
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import UNKNOWN, class_finder
 from weakly.votes.checks import refuse_repeats
 from weakly.votes.codes import read_codes
 from weakly.votes.schema import VoteSchema

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.storage import stored
+from weakly.base.storage import stored
 
 
 @stored("VoteSchema", "names", "classes", "rule", "label", "against", "precision", "otherwise")

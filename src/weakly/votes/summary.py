@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.names import UNKNOWN
+from weakly.base.names import UNKNOWN
 from weakly.votes.schema import VoteSchema
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly.errors import WeaklyError, nearest
-from weakly.names import UNKNOWN, class_finder, classes_in, fold
+from weakly.base.errors import WeaklyError, nearest
+from weakly.base.names import UNKNOWN, class_finder, classes_in, fold
 from weakly.tables import as_frame
 from weakly.votes.checks import checked_classes
 from weakly.votes.codes import read_cast, read_codes

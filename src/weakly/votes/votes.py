@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weakly import notebook
-from weakly.errors import WeaklyError, quoted
-from weakly.names import UNKNOWN, as_list, class_codes
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import UNKNOWN, as_list, class_codes
+from weakly.pages import notebook
 from weakly.votes.checks import as_cells, as_labels, checked_classes, refuse_repeats
 from weakly.votes.codes import read_codes, read_matrix
 from weakly.votes.probabilities import read_probabilities

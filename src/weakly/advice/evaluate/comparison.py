@@ -1,0 +1,218 @@
+"""Two models on one table: the rows on which they differ and, with labels, which is better."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.advice.evaluate.paired import Paired, paired, verdict
+from weakly.advice.examples import excerpts
+from weakly.advice.model import FittedModel
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import UNKNOWN, class_finder
+from weakly.compute import progress
+from weakly.dataset.classes import as_labels, labels_reader
+from weakly.dataset.known_rows import hashes_of
+from weakly.predictor import drift
+from weakly.predictor.table import class_column, extended
+from weakly.tables import Block
+from weakly.tables.table import Reader
+from weakly.tables.types.view import View
+from weakly.tables.write import check_output, free_names, write_table
+
+EXAMPLES = 3  # of each kind of change
+
+
+class Example(TypedDict):
+    index: int
+    text: str
+    truth: Any
+
+
+class Change(TypedDict):
+    """The rows that went from one class to another. None is no class."""
+
+    old: Any
+    new: Any
+    rows: int
+    fixed: int  # of those with a label that neither fit was given
+    broken: int
+    examples: list[Example]
+
+
+class Comparison(TypedDict):
+    verdict: list[str]
+    classes: list[Any]
+    rows: int
+    changed: int
+    changes: list[Change]
+    left_out: int
+    paired: Paired | None
+
+
+class _Said(NamedTuple):
+    """By one model, of a block's rows."""
+
+    codes: NDArray  # among the classes of both models; UNKNOWN where undecided
+    confidence: NDArray
+    hashes: NDArray
+
+
+@dataclass(frozen=True)
+class _Side:
+    model: FittedModel
+    view: View
+    codes: NDArray  # of its own classes
+
+    def __call__(self, block: Block) -> _Said:
+        predictor = self.model.predictor
+        if not block.frame.height:
+            return _Said(np.empty(0, int), np.empty(0), np.empty(0, np.uint64))
+        X = predictor.encoder(self.view(block.frame))
+        proba, decision = predictor.probabilities(X), predictor.decision
+        codes = np.where(decision.decided(proba), self.codes[decision(proba)], UNKNOWN)
+        return _Said(codes, decision.confidence(proba), hashes_of(predictor.encoder, X))
+
+    def was_given(self, hashes: pl.Series, labelled: pl.DataFrame) -> NDArray:
+        """Which of the table's labelled rows the fit knew."""
+        own = labelled["truth"].replace_strict(self.codes, range(len(self.codes)), default=UNKNOWN)
+        places = labelled["index"].to_numpy()
+        return self.model.summary.known.were_fitted(hashes.to_numpy(), places, own.to_numpy())
+
+
+def compare(
+    old: Any, new: Any, X: Any, y: Any = None, *, path: StrPath | None = None, client: Any = None
+) -> Comparison:
+    """Compare two fitted classifiers on the same rows.
+
+    Parameters
+    ----------
+    old, new : WeakClassifier
+        They may differ in their features, classes and decisions.
+    X : table or path
+        The rows, with the columns of both.
+    y : array-like or str, optional
+        True labels, null where unknown, or the name of their column. A row whose class either fit
+        was given is left out of the test.
+    path : str or path, optional
+        A file for the rows that changed, with what each model said of them.
+    client : distributed.Client, optional
+        Its workers then read and score the rows.
+
+    Returns
+    -------
+    dict
+        The changes, and with labels a paired test. docs/decisions.md lists the keys.
+    """
+    models = [FittedModel.of(each)._replace(rules=None) for each in (old, new)]
+    classes, codes = _classes_of_both(*models)
+    table = models[1].predictor.encoder.open(X, client)
+    if not table.height:
+        raise WeaklyError(f"{table.name} has no rows.")
+    if path is not None:
+        check_output(path, table.files)
+    views = [model.predictor.encoder.view(table) for model in models]
+    drift.check(models[1].summary.profile, models[1].predictor.encoder, table)
+    y = y if y is None or isinstance(y, str) else as_labels(y, X)
+    labels = None if y is None else labels_reader(y, classes, table, new)
+    progress.begin("Scoring rows")
+    before, after = map(_Side, models, views, codes)
+    said = table.blocks.map(partial(_both, before, after, labels)).keep()
+    labelled = pl.concat(said.map(lambda rows: rows.filter(pl.col("truth") != UNKNOWN)))
+    is_fitted = before.was_given(labelled["old_hash"], labelled)
+    is_fitted |= after.was_given(labelled["new_hash"], labelled)
+    scored = _counts(["truth", "old", "new"], labelled.filter(~is_fitted))
+    pairs = table.blocks.zip(said)
+    examples = pl.concat(pairs.map(partial(_examples, after.view)))
+    changes = _changes(said.sum(partial(_counts, ["old", "new"])), scored, examples, classes)
+    if path is not None:
+        names = free_names(["old", "new", "old_confidence", "new_confidence"], table.columns)
+        progress.begin("Writing the changed rows")
+        write_table(pairs.map(partial(_changed, np.array(classes), names)), path)
+    changed, left_out = sum(each["rows"] for each in changes), int(is_fitted.sum())
+    test = paired(scored, len(classes)) if scored else None
+    return Comparison(
+        verdict=verdict(test, table.height, changed, left_out),
+        classes=classes,
+        rows=table.height,
+        changed=changed,
+        changes=changes,
+        left_out=left_out,
+        paired=test,
+    )
+
+
+def _classes_of_both(old: FittedModel, new: FittedModel) -> tuple[list[Any], list[NDArray]]:
+    """The new model's classes, then any that only the old has; and each model's codes there."""
+    find = class_finder(new.classes)
+    dropped = [name for name in old.classes if find(name) in (None, UNKNOWN)]
+    if len(dropped) == len(old.classes):
+        raise WeaklyError(
+            f"The models share no class: {quoted(old.classes)} against {quoted(new.classes)}."
+        )
+    classes = new.classes + dropped
+    find = class_finder(classes)
+    return classes, [np.array([find(name) for name in each.classes]) for each in (old, new)]
+
+
+def _both(old: _Side, new: _Side, labels: Reader | None, block: Block) -> pl.DataFrame:
+    n = block.frame.height
+    truth = np.full(n, UNKNOWN) if labels is None else labels(block)
+    columns = {"index": block.start + np.arange(n), "truth": truth.astype(int)}
+    for name, said in (("old", old(block)), ("new", new(block))):
+        columns |= zip((name, f"{name}_confidence", f"{name}_hash"), said, strict=True)
+    return pl.DataFrame(columns)
+
+
+def _counts(keys: list[str], rows: pl.DataFrame) -> dict[tuple[int, ...], int]:
+    return {row[:-1]: row[-1] for row in rows.group_by(keys).len().iter_rows()}
+
+
+def _surest(rows: pl.DataFrame) -> pl.DataFrame:
+    """Of each kind of change, the rows on which both models are surest."""
+    rows = rows.filter(pl.col("old") != pl.col("new"))
+    rows = rows.sort(-pl.col("old_confidence") - pl.col("new_confidence"), "index")
+    return rows.filter(pl.int_range(pl.len()).over("old", "new") < EXAMPLES)
+
+
+def _examples(view: View, pair: tuple[Block, pl.DataFrame]) -> pl.DataFrame:
+    block, rows = pair[0], _surest(pair[1])
+    texts = [each["text"] for each in excerpts(view(block.frame[rows["index"] - block.start]))]
+    return rows.with_columns(text=pl.Series(texts, dtype=pl.String))
+
+
+def _changes(
+    counts: dict[tuple[int, ...], int],
+    scored: dict[tuple[int, ...], int],
+    examples: pl.DataFrame,
+    classes: list[Any],
+) -> list[Change]:
+    names: list[Any] = [*classes, None]  # UNKNOWN is −1
+    shown = _surest(examples).rows_by_key(["old", "new"], named=True)
+    return [
+        Change(
+            old=names[old],
+            new=names[new],
+            rows=n,
+            fixed=scored.get((new, old, new), 0),
+            broken=scored.get((old, old, new), 0),
+            examples=[
+                Example(index=row["index"], text=row["text"], truth=names[row["truth"]])
+                for row in shown[old, new]
+            ],
+        )
+        for (old, new), n in sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+        if old != new
+    ]
+
+
+def _changed(classes: NDArray, names: list[str], pair: tuple[Block, pl.DataFrame]) -> Block:
+    block, rows = pair
+    codes = rows["old"].to_numpy(), rows["new"].to_numpy()
+    said = [class_column(classes, each.clip(0), each != UNKNOWN) for each in codes]
+    frame = extended(block, names, [*said, rows["old_confidence"], rows["new_confidence"]]).frame
+    return Block(frame.filter(codes[0] != codes[1]), block.start)

@@ -1,0 +1,149 @@
+"""How good a model is by known positives, with no negatives."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.advice.data import EvaluationData
+from weakly.base import metrics
+from weakly.positives.scores import from_rates
+
+
+class NewTable(TypedDict):
+    predicted: float  # the share of its rows that are called positive
+    prior: float | None  # its share of positives, if nothing else differs from the fitted table
+
+
+Estimates = TypedDict(
+    "Estimates",
+    {
+        "class": Any,
+        "source": str,
+        "known": int,
+        "left_out": int,
+        "prior": float,  # this, `precision` and `f1` are of the fitted table
+        "prior_interval": list[float] | None,
+        "prior_kind": str,
+        "recall": float,
+        "recall_interval": list[float] | None,
+        "precision": float | None,
+        "f1": float | None,
+        "auc": float | None,
+        "new_table": NewTable | None,
+    },
+)
+
+
+def estimates(data: EvaluationData) -> Estimates | None:
+    """By the positives that were not fitted, or else as the fit found out of fold."""
+    summary = data.summary
+    if data.positive is not None and len(held_out := data.held_out_positives(data.positive)):
+        return _held_out(data, held_out, data.positive)
+    if summary.estimates is None or summary.prior is None:
+        return None
+    positive, rates = data.classes.index(summary.pos_label), summary.estimates
+    return {
+        "class": summary.pos_label,
+        "source": "out of fold",
+        "known": summary.counts.listed,
+        "left_out": data.n_positives,
+        "prior": summary.prior,
+        "prior_interval": _prior_interval(data, positive),
+        "prior_kind": share_kind(data, positive),
+        "recall": rates["recall"],
+        "recall_interval": None,
+        "precision": rates["precision"],
+        "f1": rates["f1"],
+        "auc": None,
+        "new_table": _new_table(data, positive, summary.prior, rates["recall"]),
+    }
+
+
+def _held_out(data: EvaluationData, proba: NDArray, positive: int) -> Estimates:
+    sample, prior = data.sample, fitted_share(data, positive)
+    found = data.predictor.decision(proba) == positive
+    new_table = _new_table(data, positive, prior, float(found.mean()))
+    called = _called_in_fit(data, positive) if new_table else _called(data, sample.proba, positive)
+    rates = {} if called is None else from_rates(found.mean(), called, max(prior, 1e-9))
+    scores = np.append(proba[:, positive], sample.proba[~sample.rows.listed, positive])
+    return {
+        "class": data.classes[positive],
+        "source": "held out",
+        "known": len(proba),
+        "left_out": data.n_positives - len(proba),
+        "prior": prior,
+        "prior_interval": _prior_interval(data, positive),
+        "prior_kind": share_kind(data, positive),
+        "recall": float(found.mean()),
+        "recall_interval": metrics.exact_interval(found.sum(), len(found)),
+        "precision": rates.get("precision"),
+        "f1": rates.get("f1"),
+        "auc": metrics.auc(scores, np.arange(len(scores)) < len(proba)),
+        "new_table": new_table,
+    }
+
+
+def _is_fitted_positive(data: EvaluationData, code: int) -> bool:
+    return data.summary.prior is not None and data.classes[code] == data.summary.pos_label
+
+
+def fitted_share(data: EvaluationData, code: int) -> float:
+    """A class's share of the fitted table."""
+    prior, is_positive = data.summary.prior, _is_fitted_positive(data, code)
+    if prior is not None and (is_positive or len(data.classes) == 2):
+        return prior if is_positive else 1 - prior
+    return float(data.summary.class_balance[code])
+
+
+def share_kind(data: EvaluationData, code: int) -> str:
+    """What `fitted_share` is: "given", an "estimate", or a bound, "at most" or "at least"."""
+    kind = data.summary.prior_kind or "at most"  # version 1 files don't say
+    if _is_fitted_positive(data, code):
+        return kind
+    if data.summary.prior is not None and len(data.classes) == 2:
+        return "at least" if kind == "at most" else kind
+    return "given" if data.summary.balance_is_given else "estimate"
+
+
+def _prior_interval(data: EvaluationData, code: int) -> list[float] | None:
+    ends = data.summary.prior_interval
+    return list(ends) if ends and _is_fitted_positive(data, code) else None
+
+
+def _called(data: EvaluationData, proba: NDArray, positive: int) -> float:
+    return float(np.mean(data.predictor.decision(proba) == positive))
+
+
+def _called_in_fit(data: EvaluationData, positive: int) -> float | None:
+    """The share of the fitted table that is predicted positive, out of fold."""
+    summary = data.summary
+    if summary.table_proba is not None and len(summary.table_proba):
+        return _called(data, summary.table_proba, positive)
+    if summary.estimates and summary.estimates["precision"] and _is_fitted_positive(data, positive):
+        rates = summary.estimates
+        return fitted_share(data, positive) * rates["recall"] / rates["precision"]
+    return None
+
+
+def _new_table(data: EvaluationData, positive: int, prior: float, recall: float) -> NewTable | None:
+    """Forman's adjusted count: called = share × recall + (1 − share) × false positive rate."""
+    called, before = _called(data, data.sample.proba, positive), _called_in_fit(data, positive)
+    if _is_fitted_table(data, called, before):
+        return None
+    false_rate = 1.0 if before is None else max(before - prior * recall, 0) / max(1 - prior, 1e-9)
+    # From a mere bound on the fitted share, nothing follows for this one.
+    if not false_rate < called < recall or share_kind(data, positive) not in ("given", "estimate"):
+        return NewTable(predicted=called, prior=None)
+    return NewTable(predicted=called, prior=(called - false_rate) / (recall - false_rate))
+
+
+def _is_fitted_table(data: EvaluationData, called: float, before: float | None) -> bool:
+    """By its height, and its known rows or else the share that is predicted positive."""
+    known, sample = data.summary.known, data.sample
+    if data.table.height != data.summary.counts.in_table:
+        return False
+    if (expected := np.isin(sample.rows.place, known.places)).any():
+        return bool(sample.fitted[expected].all())
+    n_rows = min(len(sample.proba), 2000)  # the fit keeps the probabilities of no more
+    return before is None or abs(called - before) <= 3 * (before * (1 - before) / n_rows) ** 0.5

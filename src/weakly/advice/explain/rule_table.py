@@ -1,0 +1,179 @@
+"""Each rule's figures and example rows, and how pairs of rules meet."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.advice.data import EvaluationData
+from weakly.advice.examples import excerpts, matcher
+from weakly.base.names import UNKNOWN
+from weakly.compute.blocks import Blocks
+from weakly.predictor.summary import describe
+from weakly.rules.definition import KINDS, Rule
+from weakly.tables.sheet import rows_at
+from weakly.tables.types.view import matching
+from weakly.votes import Evidence, Votes, summarize
+
+_EXAMPLES, _WITH_EXAMPLES = 3, 500  # rows of each sort for a rule, and rules that get any
+_PAIRED = 24  # rules
+
+Hit = TypedDict(
+    "Hit", {"index": int, "text": str, "matches": list[list[int]], "class": Any, "labelled": bool}
+)
+
+
+class Examples(TypedDict):
+    hits: list[Hit]
+    likely_mistakes: list[Hit]
+    n_hits: int  # in the sample, of which `hits` shows some
+    n_likely_mistakes: int
+
+
+class RuleRow(Examples):
+    rule: str
+    definition: str | None
+    classes: list[Any]
+    coverage: float
+    overlap: float
+    conflict: float
+    estimated_precision: float | None
+    precision: float | None
+    labelled: int
+    correct: int
+
+
+class Pairs(TypedDict):
+    rules: list[str]
+    agreement: list[list[float]]
+    conflict: list[list[float]]
+
+
+def rule_table(data: EvaluationData) -> list[RuleRow]:
+    """Coverage, overlap and conflict are of all rows. The examples come from the sample."""
+    rules = {rule.name: rule for rule in data.rules.definitions} if data.rules else {}
+    fitted = describe(data.predictor, data.summary)["rules"]
+    opinions = {row["rule"]: row.get("estimated_precision") for row in fitted}
+    measured, examples = _measured(data) if data.counts.labelled else {}, _examples(data, rules)
+    table = []
+    for row in summarize(data.evidence).to_dicts():
+        precision, labelled = measured.get(name := row["rule"], (None, 0))
+        none = Examples(hits=[], likely_mistakes=[], n_hits=0, n_likely_mistakes=0)
+        table.append(
+            RuleRow(
+                rule=name,
+                definition=_definition(rules[name]) if name in rules else None,
+                classes=row["classes"],
+                coverage=row["coverage"],
+                overlap=row["overlap"],
+                conflict=row["conflict"],
+                estimated_precision=opinions.get(name),
+                precision=precision,
+                labelled=labelled,
+                correct=round((precision or 0) * labelled),
+                **examples.get(name, none),
+            )
+        )
+    return table
+
+
+def _definition(rule: Rule) -> str:
+    """What it looks for, on one line."""
+    if rule.code is not None:
+        return "written in Python"
+    kind = next(kind for kind in KINDS if kind in rule.keys)
+    value = [case["when"] for case in rule.keys[kind]] if kind == "cases" else rule.keys[kind]
+    text = value if isinstance(value, str) else ", ".join(map(str, value))
+    return f"{kind.replace('_', ' ')}: {text}"
+
+
+def _measured(data: EvaluationData) -> dict[str, tuple[float | None, int]]:
+    """Each rule's precision on the labelled rows that were not fitted, and its votes on them."""
+    truth, _, _, votes = data.labelled
+    assert votes is not None
+    rows = summarize(Blocks.of(Evidence(votes, truth))).to_dicts()
+    return {row["rule"]: (row["precision"], round(row["coverage"] * len(truth))) for row in rows}
+
+
+def _picked(data: EvaluationData) -> dict[str, tuple[NDArray, NDArray]]:
+    """For each rule, its rows of the sample: the hits shuffled, and the mistakes worst first."""
+    votes, posterior = data.sample.rows.votes, data.posterior
+    assert votes is not None
+    schema, by_column, likeliest = votes.schema, votes.matrix.tocsc(), posterior.argmax(axis=1)
+    random, picked = np.random.default_rng(0), {}
+    cast = schema.by_rule(np.diff(by_column.indptr))
+    for rule in np.argsort(-cast, kind="stable")[:_WITH_EXAMPLES]:
+        columns = np.flatnonzero(schema.rule == rule)
+        hit = by_column[:, columns].tocoo()
+        label, against = schema.label[columns[hit.col]], schema.against[columns[hit.col]]
+        is_wrong = (likeliest[hit.row] == label) == against
+        support = np.abs(against - posterior[hit.row, label])
+        worst = hit.row[is_wrong][np.argsort(support[is_wrong], kind="stable")]
+        picked[schema.names[rule]] = random.permutation(hit.row[~is_wrong]), worst
+    return picked
+
+
+def _examples(data: EvaluationData, rules: dict[str, Rule]) -> dict[str, Examples]:
+    picked, place = _picked(data), data.sample.rows.place
+    wanted = np.unique(np.concatenate([at[:_EXAMPLES] for two in picked.values() for at in two]))
+    cells = rows_at(data.table, place[wanted].tolist())
+
+    def shown(name: str, rows: NDArray) -> list[Hit]:
+        rows, read = rows[:_EXAMPLES], _columns_read(data, name)
+        found = (matching(each, cells.columns) for each in (*read, *data.predictor.encoder.kinds))
+        columns = dict.fromkeys(column for each in found for column in each)
+        frame = pl.DataFrame(
+            [cells[column].gather(np.searchsorted(wanted, rows)) for column in columns]
+        )
+        texts = excerpts(frame, read, matcher(rules[name].keys) if name in rules else None)
+        return [
+            {
+                "index": int(place[row]),
+                **text,
+                "class": data.classes[data.posterior[row].argmax()],
+                "labelled": bool(data.given.labels[row] != UNKNOWN),
+            }
+            for row, text in zip(rows, texts, strict=True)
+        ]
+
+    return {
+        name: Examples(
+            hits=shown(name, hits),
+            likely_mistakes=shown(name, mistakes),
+            n_hits=len(hits),
+            n_likely_mistakes=len(mistakes),
+        )
+        for name, (hits, mistakes) in picked.items()
+    }
+
+
+def _columns_read(data: EvaluationData, rule: str) -> list[str]:
+    """But for columns of votes, which show nothing of the row."""
+    if not data.rules or rule not in data.rules.voters:
+        return []
+    return [
+        name
+        for name in data.rules.voters[rule].columns or ()
+        if name not in data.rules.vote_columns
+    ]
+
+
+def pairs(votes: Votes) -> Pairs:
+    """For the rules that meet others most: the shares of rows on which two agree, and conflict."""
+    schema, matrix = votes.schema, votes.matrix.astype(np.float32)
+    met = schema.by_rule(matrix.T @ (np.diff(matrix.indptr) > 1))
+    kept = np.sort(np.argsort(-met, kind="stable")[: min(_PAIRED, np.count_nonzero(met))])
+    columns = np.flatnonzero(np.isin(schema.rule, kept))
+    both = (matrix[:, columns].T @ matrix[:, columns]).tocoo()
+    first, second, support = columns[both.row], columns[both.col], schema.voted_for
+    clash = np.where(
+        (support[first] < 0) | (support[second] < 0),
+        (schema.label[first] == schema.label[second]) & (support[first] != support[second]),
+        support[first] != support[second],
+    )
+    shares = np.zeros((2, len(kept), len(kept)))
+    places = (np.searchsorted(kept, schema.rule[each]) for each in (first, second))
+    np.add.at(shares, (clash.astype(int), *places), both.data.astype(float) / len(votes))
+    agreement, conflict = shares.tolist()
+    return Pairs(rules=[schema.names[j] for j in kept], agreement=agreement, conflict=conflict)

@@ -1,0 +1,252 @@
+"""Rules worth adding: tests that reach rows with no vote, on whose class the model agrees."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly.advice.data import EvaluationData, check_count
+from weakly.advice.examples import Excerpt, excerpts, matcher
+from weakly.advice.suggest import rejections
+from weakly.advice.suggest.candidates import Candidates, Test, candidates
+from weakly.advice.suggest.toml import as_toml
+from weakly.base.errors import collected_warnings
+from weakly.classifier import WeakClassifier
+from weakly.compute import progress
+from weakly.rules import Rules
+
+_PSEUDO_ROWS = 10  # typical rows added to a test's own, so that a rare one must be purer
+_PSEUDO_LABELS = 4  # what the model's opinion of a test is worth beside true labels
+_LEAST_LIFT = 0.6  # of the best test's
+_REPEAT = 0.4  # multiplies a test's worth for each rule already picked for its class
+_KEYWORDS = 5  # in a rule: one word seldom reaches many rows, and more are hard to review
+_EXAMPLES = 3
+
+
+class Figures(TypedDict):
+    coverage: float
+    newly_covered: int
+    labelled: int  # its rows with a true label
+    correct: int  # those of them that have its class
+
+
+class Part(Figures):
+    name: str  # a keyword, or a few words for a pattern or condition
+
+
+class Example(Excerpt):
+    index: int
+
+
+class Suggestion(Figures):
+    rule: dict[str, Any]
+    estimated_precision: float
+    parts: list[Part]
+    examples: list[Example]
+
+
+class RuleSuggestions(TypedDict):
+    rows: int
+    uncovered: int
+    rules: list[Suggestion]
+    toml: str
+    warnings: list[str]
+
+
+def suggest_rules(
+    model: WeakClassifier,
+    X: Any,
+    n: int = 10,
+    *,
+    y: Any = None,
+    rejected: Iterable[str] = (),
+    votes: Any = None,
+) -> RuleSuggestions:
+    """Suggest rules for the rows that have no vote, best first.
+
+    Parameters
+    ----------
+    model : WeakClassifier
+        Fitted.
+    X : table
+        A data frame or a path.
+    n : int
+        The most rules to suggest.
+    y : array-like or str, optional
+        True labels, null where unknown, or their column. The fit's labels are used in any case.
+    rejected : list of str, optional
+        Keywords, names of a suggestion's `parts`, or whole columns, never to suggest.
+    votes : Votes, optional
+        On the rows of `X`, for a model that was fitted with `votes`.
+
+    Returns
+    -------
+    dict
+        The rules as data and as "toml", with the keys that docs/advice.md lists.
+    """
+    check_count(n)
+    with collected_warnings() as warnings:
+        result = rules_to_add(EvaluationData(model, X, y, votes), n, rejected)
+    result["warnings"] = warnings
+    return result
+
+
+def rules_to_add(data: EvaluationData, n: int, rejected: Iterable[str] = ()) -> RuleSuggestions:
+    features = data.sample.rows.features
+    progress.begin("Trying rules")
+    tried = _without(candidates(features), [rejected] if isinstance(rejected, str) else rejected)
+    suggestions = _checked(data, list(_best(data, tried, n)))
+    return RuleSuggestions(
+        rows=data.table.height,
+        uncovered=data.table.height - data.counts.covered,
+        rules=suggestions,
+        toml=as_toml(
+            suggestions, None if data.rules is not None or data.model.rule_names else data.classes
+        ),
+        warnings=[],
+    )
+
+
+def _without(tried: Candidates, rejected: Iterable[str]) -> Candidates:
+    """A rejected word takes with it the pairs and patterns that hold it."""
+    if not (refused := set(rejections.keys(rejected))):
+        return tried
+    titles = rejections.keys(test.title for test in tried.tests)
+    columns = rejections.keys(test.column for test in tried.tests)
+
+    def is_refused(test: Test, title: str, column: str) -> bool:
+        phrase = title.removeprefix("starts ")
+        held = () if test.key == "when" else (phrase, *phrase.split())
+        return not refused.isdisjoint({title, column, *held})
+
+    kept = np.flatnonzero(
+        [not is_refused(*e) for e in zip(tried.tests, titles, columns, strict=True)]
+    )
+    return Candidates([tried.tests[j] for j in kept], tried.hits[:, kept])
+
+
+def _precision(data: EvaluationData, hits: sparse.csc_array) -> NDArray:
+    """Tests × classes: the model's opinion, in which copies count once, updated by the labels."""
+    _, group, copies = np.unique(data.sample.hashes, return_inverse=True, return_counts=True)
+    posterior, weight = data.posterior, 1 / copies[group] ** 0.5
+    total = hits.T @ (posterior * weight[:, None]) + _PSEUDO_ROWS * posterior.mean(axis=0)
+    opinion = total / total.sum(axis=1, keepdims=True)
+    counts = hits.T @ (posterior * data.given.is_fair[:, None]) + _PSEUDO_LABELS * opinion
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _best(data: EvaluationData, tried: Candidates, n: int) -> Iterator[tuple[list[Test], int]]:
+    """Each rule's tests and class, greedily by lift² × √(rows that are still uncovered).
+
+    Lift is the part of the way from the class's share to 1 that the test's precision goes.
+    """
+    tests, hits = tried
+    if not tests:
+        return
+    precision, share = _precision(data, hits), data.posterior.mean(axis=0).clip(1e-6, 1 - 1e-6)
+    label = (precision / np.sqrt(share)).argmax(axis=1)
+    lift = ((precision[np.arange(len(label)), label] - share[label]) / (1 - share[label])).clip(0)
+    lift[lift < _LEAST_LIFT * lift.max()] = 0  # however many rows it reaches
+    searched = np.array([f"in {test.column}" * (test.key == "keywords") for test in tests])
+    titles = np.array([test.title for test in tests])
+    still_open, favour = (~data.sample.rows.covered).astype(np.float32), np.ones(len(share))
+
+    def take(weight: NDArray, floor: float) -> tuple[int, float] | None:
+        """Cover the rows of the best test, if its worth is above `floor`."""
+        worth = weight * lift**2 * np.sqrt(hits.T @ still_open)
+        if worth[best := int(worth.argmax())] <= floor:
+            return None
+        still_open[hits[:, [best]].indices] = 0
+        lift[titles == titles[best]] = 0  # the same threshold, moved a little, is no news
+        return best, worth[best] / weight[best]
+
+    for _ in range(n):
+        if (first := take(favour[label], 0)) is None:
+            return
+        best, worth = first
+        picked, alike = [tests[best]], (label == label[best]) & (searched == searched[best])
+        while searched[best] and len(picked) < _KEYWORDS and (more := take(alike, worth / 2)):
+            picked.append(tests[more[0]])
+        yield picked, int(label[best])
+        favour[label[best]] *= _REPEAT
+
+
+def _rule(tests: list[Test], name: str, label: Any) -> dict[str, Any]:
+    """The keys of a [[rule]] table."""
+    column, key, value, _ = tests[0]
+    value = [test.value for test in tests] if key == "keywords" else value
+    return {
+        "name": name,
+        "label": label,
+        **({} if key == "when" else {"column": column}),
+        key: value,
+    }
+
+
+def _new_name(title: str, taken: set[str]) -> str:
+    """One that `rejections` takes for its title."""
+    name = rejections.keys([title])[0].replace(" ", "_")
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _checked(data: EvaluationData, picks: list[tuple[list[Test], int]]) -> list[Suggestion]:
+    """The figures come from running each test as it is written, on the whole table."""
+    if not picks:
+        return []
+    progress.begin("Checking rules")
+    parts = [(test, data.classes[label]) for tests, label in picks for test in tests]
+    alone = [_rule([test], str(j), label) for j, (test, label) in enumerate(parts)]
+    hits = Rules(alone, data.classes).apply(data.table).matrix.tocsc()
+    rows_of = iter(np.split(hits.indices, hits.indptr[1:-1]))
+    covered = np.concatenate(list(data.blocks.map(lambda rows: rows.covered)))
+    sample, given, taken = data.sample.rows, data.given, set(data.model.rule_names)
+
+    def figures(rows: NDArray, label: int) -> Figures:
+        labels = given.labels[given.is_fair & np.isin(sample.place, rows)]
+        return Figures(
+            coverage=len(rows) / data.table.height,
+            newly_covered=int(np.sum(~covered[rows])),
+            labelled=len(labels),
+            correct=int(np.sum(labels == label)),
+        )
+
+    found = []
+    for tests, label in picks:
+        own = [next(rows_of) for _ in tests]
+        rows = np.unique(np.concatenate(own))
+        if covered[rows].all():
+            continue
+        here = np.isin(sample.place, rows)
+        rule = _rule(tests, _new_name(tests[0].title, taken), data.classes[label])
+        found.append(
+            Suggestion(
+                rule=rule,
+                **figures(rows, label),
+                estimated_precision=float(
+                    _precision(data, sparse.csc_array(here[:, None] * 1.0))[0, label]
+                ),
+                parts=[
+                    Part(name=t.title, **figures(at, label))
+                    for t, at in zip(tests, own, strict=True)
+                ],
+                examples=_examples(data, rule, tests[0].column, np.flatnonzero(here)),
+            )
+        )
+    return found
+
+
+def _examples(
+    data: EvaluationData, rule: dict[str, Any], column: str, hit: NDArray
+) -> list[Example]:
+    """Of the rows with no vote, drawn at random, as the best would flatter the rule."""
+    rows, shuffled = data.sample.rows, np.random.default_rng(0).permutation(hit)
+    shown = shuffled[np.argsort(rows.covered[shuffled], kind="stable")[:_EXAMPLES]]
+    texts = excerpts(rows.features[shown], [column], matcher(rule))
+    return [
+        Example(index=int(at), **text) for at, text in zip(rows.place[shown], texts, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, names, limits, stored fields and wording."""

@@ -1,0 +1,141 @@
+"""Matching the names of classes and columns as people type them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError, nearest
+
+UNKNOWN = -1
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
+YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
+ONE_CLASS = "Each row has one class: keep its main one, or fit a yes/no classifier for each."
+_PRINTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+
+
+def fold(name: object) -> str:
+    """A name without its letter case, stray spaces or a whole number's `.0`."""
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def is_null(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def as_list(values: Any) -> list[Any]:
+    """Plain Python values from a list or a NumPy, pandas, Polars or Arrow column."""
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def class_finder(classes: Sequence[Any]) -> Callable[[Any], int | None]:
+    """A function from a value to its place in `classes`: UNKNOWN if missing, None if no class.
+
+    A class outranks a spelling of "missing", so one named `NA` survives.
+    """
+    exact = {name: index for index, name in enumerate(classes)}
+    loose: dict[str, int | None] = dict.fromkeys(MISSING, UNKNOWN)
+    if set(exact) == {0, 1}:
+        for spellings, value in ((("0", "false", "no"), 0), (("1", "true", "yes"), 1)):
+            loose |= dict.fromkeys(spellings, exact[value])
+    folded = [fold(name) for name in classes]
+    loose |= {key: index for index, key in enumerate(folded)}
+    if len(set(folded)) < len(folded):
+        loose |= {key: None for key in folded if folded.count(key) > 1}
+
+    def find(value: Any) -> int | None:
+        if is_null(value):
+            return UNKNOWN
+        if isinstance(value, str | int | float) and value in exact:
+            return exact[value]
+        return loose.get(fold(value))
+
+    return find
+
+
+def class_code(name: Any, classes: Sequence[Any], where: str = "") -> int:
+    """A named class's place in `classes`. `where` opens the error for any other name."""
+    code = class_finder(classes)(name)
+    if code is None or code == UNKNOWN:
+        opening = f"{where}: " if where else ""
+        raise WeaklyError(f"{opening}{name!r} is not a class. {nearest(name, classes)}")
+    return code
+
+
+def class_codes(
+    values: Any,
+    classes: Sequence[Any],
+    where: str,
+    first_row: int = 0,
+    aliases: Mapping[str, int] | None = None,
+) -> NDArray:
+    """Each label's place in `classes`: UNKNOWN for a null.
+
+    `aliases` gives the place of further labels, folded. `where` opens the error for any other.
+    """
+    values, classes = as_list(values), as_list(classes)
+    find_class, aliases = class_finder(classes), dict(aliases or {})
+    if classes and classes[0] is False:  # a mask may be written as 1 and −1
+        aliases.setdefault("-1", 0)
+
+    def find(value: Any) -> int | None:
+        return aliases.get(fold(value)) if (code := find_class(value)) is None else code
+
+    try:
+        code_of = {value: find(value) for value in set(values)}
+        codes = [code_of[value] for value in values]
+    except TypeError:  # an unhashable value, which is no class: the search below names it
+        codes = [find(value) for value in values]
+    if None in codes:
+        row = codes.index(None)
+        raise not_a_label(values[row], first_row + row, classes, where)
+    return np.array(codes, dtype=np.int32)
+
+
+def not_a_label(value: Any, row: int, classes: Sequence[Any], where: str) -> WeaklyError:
+    if holds_several(value, {fold(name) for name in classes}):
+        return WeaklyError(f"{where}: {value!r} on row {row + 1} is several labels. {ONE_CLASS}")
+    hint = "For an unlabeled row, use null." if fold(value) == "-1" else nearest(value, classes)
+    if fold(value) in YES + NO and all(isinstance(name, str) for name in classes):
+        hint += (
+            " For labels 0, 1 and so on, fit with the classes in that order (`classes`, or "
+            "--classes), or with the class that 1 stands for (`pos_label`, or --pos-label)."
+        )
+    return WeaklyError(f"{where}: {value!r} on row {row + 1} is not a class. {hint}")
+
+
+def holds_several(label: Any, names: Collection[str]) -> bool:
+    """Whether a label is a list, or text such as `bug;billing` that joins the folded `names`."""
+    if not isinstance(label, str):
+        return isinstance(label, Collection) and not isinstance(label, bytes)
+    parts = [fold(part.strip("[]{}()'\" ")) for part in re.split("[;|,]", label)]
+    if len(parts) < 2 or not all(parts):
+        return False
+    # Commas are common within one name, as in "Food, drink and tobacco".
+    enough = any if re.search("[;|]", label) else all
+    return bool(_PRINTED_LIST.fullmatch(label)) or enough(part in names for part in parts)
+
+
+def classes_in(values: Iterable[Any]) -> list[Any]:
+    """The sorted classes among `values`. Of several spellings of one, the first stands for all."""
+    spelling: dict[str, Any] = {}
+    for value in values:
+        if is_null(value) or fold(value) in ("", "?"):
+            continue
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)  # pandas makes floats of whole numbers beside a null
+        spelling.setdefault(fold(value), value.strip() if isinstance(value, str) else value)
+    if len({isinstance(value, str) for value in spelling.values()}) > 1:
+        raise WeaklyError("The classes mix text and numbers. Use one or the other.")
+    return sorted(spelling.values())

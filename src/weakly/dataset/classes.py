@@ -1,0 +1,249 @@
+"""The classes of a fit, and the labels that name them."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from weakly.base import limits
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import (
+    MISSING,
+    NO,
+    ONE_CLASS,
+    UNKNOWN,
+    YES,
+    as_list,
+    class_code,
+    class_codes,
+    class_finder,
+    classes_in,
+    fold,
+    holds_several,
+    not_a_label,
+)
+from weakly.tables import Block, Table
+from weakly.tables.table import Reader, by_position
+
+_PRINTED_NULLS = ("nan", "<na>")  # what a null turns into in an array of text
+
+
+def as_labels(y: Any, X: Any = None) -> list[Any]:
+    """One plain value for each row of the table `X`, as the user gave both."""
+    warn_of_order(y, X, "y")
+    if not (hasattr(y, "__len__") or hasattr(y, "shape")):
+        y = np.asarray(y)
+    shape = getattr(y, "shape", [0])
+    if len(shape) == 2 and shape[1] > 1:
+        raise WeaklyError(f"y has {shape[1]} columns, but should be a 1d array. {ONE_CLASS}")
+    labels = as_list(y if len(shape) == 1 else column_or_1d(y, warn=True))
+    if any(issubclass(each, list | tuple | set | np.ndarray) for each in set(map(type, labels))):
+        raise WeaklyError(f"y holds lists of labels. {ONE_CLASS}")
+    return labels
+
+
+def warn_of_order(values: Any, X: Any, name: str) -> None:
+    """pandas lines rows up by their index, so its users may expect that here."""
+    if not (hasattr(values, "iloc") and hasattr(X, "iloc")) or values.index.equals(X.index):
+        return
+    if len(values) == len(X) and set(values.index) == set(X.index):
+        warn(
+            f"{name} has the table's index in another order, but rows are matched by position. "
+            f"To match them by index, pass {name}.loc[X.index]."
+        )
+
+
+def label_codes(y: Any, classes: Sequence[Any], settings: Any = None, X: Any = None) -> NDArray:
+    """Each label's place in `classes`, or UNKNOWN.
+
+    `settings` is the classifier, whose `classes` and `pos_label` say what 0 and 1 stand for.
+    """
+    labels = as_labels(y, X)
+    aliases = _aliases(dict.fromkeys(labels), classes, settings)
+    return class_codes(labels, classes, "y (null where unknown)", aliases=aliases)
+
+
+def labels_reader(y: Any, classes: Sequence[Any], table: Table, settings: Any = None) -> Reader:
+    """As `label_codes`, for each block. `y` may be a column's name."""
+    if not isinstance(y, str):
+        return by_position(label_codes(y, classes, settings), table, "y")
+    column, silent = table.find(y), {fold(value) for value in table.options.missing}
+    labels = [each for each in _distinct(column, table) if fold(each) not in silent]
+    return partial(_labels_in, column, classes, _aliases(labels, classes, settings), silent)
+
+
+def _labels_in(
+    column: str, classes: Sequence[Any], aliases: dict[str, int], silent: set[str], block: Block
+) -> NDArray:
+    values, find = block.frame[column], class_finder(classes)
+    distinct = values.drop_nulls().unique(maintain_order=True)
+    codes = []
+    for label in distinct:
+        code = UNKNOWN if fold(label) in silent else find(label)
+        if code is None and (code := aliases.get(fold(label))) is None:
+            row = block.start + values.to_list().index(label)
+            raise not_a_label(label, row, classes, f"Column {column!r}")
+        codes.append(code)
+    if not codes:
+        return np.full(len(values), UNKNOWN, np.int16)
+    return values.replace_strict(distinct, codes, default=UNKNOWN, return_dtype=pl.Int16).to_numpy()
+
+
+def _aliases(labels: Collection[Any], classes: Sequence[Any], settings: Any) -> dict[str, int]:
+    """The codes of labels, folded, that don't spell a class."""
+    find, keys = class_finder(classes), {fold(each) for each in labels}
+    is_named = all(isinstance(name, str) for name in classes)
+    aliases = _named_aliases(labels, classes, settings) if is_named else {}
+    # Beside just one other label, −1 may as well be the opposite class.
+    if "-1" in keys and find(-1) is None and len(keys - {"-1", *MISSING}) > 1:
+        _warn_of_marks([-1])
+        aliases["-1"] = UNKNOWN
+    return aliases
+
+
+def _named_aliases(
+    labels: Collection[Any], classes: Sequence[Any], settings: Any
+) -> dict[str, int]:
+    """Numbers and flags that stand for named classes, and any other label for `not spam`."""
+    find, rest, aliases = class_finder(classes), _rest_class(classes), {}
+    if (listed := getattr(settings, "classes", None)) is not None:
+        codes = [find(name) for name in listed]
+        if len(codes) == len(classes) and set(codes) == set(range(len(classes))):
+            aliases = {str(number): code for number, code in enumerate(codes) if code is not None}
+    if len(classes) == 2:
+        meanings_of_one = [  # the first that is known decides
+            *(code if fold(name) in YES else 1 - code for code, name in _flags_among(classes)),
+            find(getattr(settings, "pos_label", None)),
+            aliases.get("1"),
+            None if rest is None else 1 - rest,
+        ]
+        if known := [code for code in meanings_of_one if code is not None and code != UNKNOWN]:
+            aliases = dict.fromkeys(YES, known[0]) | dict.fromkeys(NO, 1 - known[0])
+    if rest is not None and 1 - rest in map(find, labels):
+        others = [each for each in labels if find(each) is None and fold(each) != "-1"]
+        others = [each for each in others if not holds_several(each, [fold(classes[1 - rest])])]
+        if len(others) > 1:
+            warn(f"The labels {quoted(others)} all count as {classes[rest]!r}.")
+        aliases = dict.fromkeys(map(fold, others), rest) | aliases
+    return aliases
+
+
+def _flags_among(classes: Sequence[Any]) -> list[tuple[int, Any]]:
+    """Classes such as `yes` and `false`. A lone letter, as in M and F, may mean anything."""
+    words = {"yes", "true", "no", "false"}
+    return [(code, name) for code, name in enumerate(classes) if fold(name) in words]
+
+
+def _rest_class(classes: Sequence[Any]) -> int | None:
+    """The code of `not spam`, where the only other class is `spam`."""
+    if len(classes) != 2:
+        return None
+    return next((code for code in (0, 1) if classes[code] == f"not {classes[1 - code]}"), None)
+
+
+def _distinct(column: str, table: Table) -> list[Any]:
+    """A column's labels, or enough of them to pass the limit."""
+    if table.schema[column].is_nested():
+        raise WeaklyError(f"Column {column!r} holds lists of labels. {ONE_CLASS}")
+    distinct = table.blocks.map(lambda block: _first_distinct(block.frame[column]))
+    return _first_distinct(pl.concat(distinct)).to_list()
+
+
+def _first_distinct(values: pl.Series) -> pl.Series:
+    # A list, as filtered strings would keep their whole block in memory.
+    first = values.unique(maintain_order=True).head(limits.LIMITS["classes"] + 1).to_list()
+    return pl.Series(first, dtype=values.dtype)
+
+
+def classes_of(y: Any, table: Table) -> list[Any]:
+    """The classes that labels name, when nothing else names them."""
+    if not isinstance(y, str):
+        return _classes_among(dict.fromkeys(y))
+    column, silent = table.find(y), {fold(value) for value in table.options.missing}
+    labels = _distinct(column, table)
+    limits.check("classes", len(labels))
+    given = [each for each in labels if fold(each) not in silent]
+    if table.untyped and None not in labels and (doubtful := _doubtful(given)):
+        raise WeaklyError(
+            f"In column {column!r}, {doubtful[0]!r} could be a class or a missing label. "
+            f"Pass --missing {doubtful[0]}, or name all the classes with --classes."
+        )
+    classes = _classes_among(given)
+    return typed_classes(classes) if table.untyped else classes
+
+
+def _doubtful(labels: Collection[Any]) -> list[Any]:
+    """Spellings of a missing value that are also the names of things."""
+    spellings = set(MISSING) - {"", "?", "none", *_PRINTED_NULLS}
+    return [each for each in labels if isinstance(each, str) and fold(each) in spellings]
+
+
+def _classes_among(labels: Collection[Any]) -> list[Any]:
+    if any(isinstance(v, float) and v == v and not v.is_integer() for v in labels):
+        raise WeaklyError("Unknown label type: y is continuous, but must hold classes.")
+    keys = {fold(each) for each in labels}
+    if several := [each for each in labels if holds_several(each, keys)]:
+        raise WeaklyError(
+            f"{several[0]!r} is several labels. {ONE_CLASS} "
+            "If it is one, name all the classes: `classes`, or --classes."
+        )
+    marks = [each for each in labels if isinstance(each, str) and fold(each) in _PRINTED_NULLS]
+    doubtful, others = _doubtful(labels), keys - {"-1", *MISSING}
+    is_a_scale = others <= {"1"} or any(key[0] == "-" and key[1:].isdecimal() for key in others)
+    if "-1" in keys and not is_a_scale:
+        # −1, 0 and 1 are as often negative, neutral and positive as two classes and a mark.
+        minus_ones = [each for each in labels if fold(each) == "-1"]
+        (doubtful if others <= {"0", "1"} else marks).extend(minus_ones)
+    if marks:
+        _warn_of_marks(marks)
+    if doubtful:
+        warn(
+            f"The label {quoted(doubtful)} is taken to be a class. If it marks unlabeled rows, "
+            "name the real classes: `classes`, or --classes."
+        )
+    return classes_in(each for each in labels if each not in marks)
+
+
+def _warn_of_marks(marks: Sequence[Any]) -> None:
+    warn(
+        f"Rows labelled {quoted(map(fold, marks))} are taken to be unlabeled. "
+        "If that is a class, name all the classes: `classes`, or --classes."
+    )
+
+
+def typed_classes(names: Sequence[Any]) -> list[Any]:
+    """Classes that came as text: numbers, if all of them are written as such."""
+    keys = [fold(name) for name in names]
+    are_whole = all(key.removeprefix("-").isdecimal() and key == str(int(key)) for key in keys)
+    return sorted(map(int, keys)) if are_whole else list(names)
+
+
+def settle_classes(
+    found: Sequence[Any], pos_label: Any, has_positives: bool
+) -> tuple[list[Any], int | None]:
+    """All the classes, sorted, and the code of the known positives' class."""
+    classes = list(found)
+    if has_positives and len(classes) < 2:
+        label = 1 if pos_label is None else pos_label
+        if class_finder(classes)(label) in (None, UNKNOWN):
+            classes.append(label)
+        if len(classes) == 1:
+            named = isinstance(classes[0], str)
+            classes.append(f"not {classes[0]}" if named else type(classes[0])(not classes[0]))
+    if len({isinstance(name, str) for name in classes}) > 1:
+        raise WeaklyError("Say which class the known positives are: pos_label, or --pos-label.")
+    if len(classes) < 2:
+        raise WeaklyError(f"The labels name {len(classes)} class, but a classifier needs two.")
+    limits.check("classes", len(classes))
+    classes.sort()
+    if not has_positives:
+        return classes, None
+    if pos_label is None and set(classes) != {0, 1}:
+        raise WeaklyError(
+            f"Say which of {quoted(classes)} the known positives are: pos_label, or --pos-label."
+        )
+    return classes, class_code(1 if pos_label is None else pos_label, classes, "pos_label")

@@ -1,0 +1,102 @@
+"""The rows whose class the fit was told, so that no score is ever reported on them in sample."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binom
+
+from weakly.base.storage import stored
+from weakly.compute.arrays import splitmix64
+from weakly.dataset import copies
+from weakly.dataset.rows import row_hashes
+from weakly.features import Encoder
+
+_OFTEN = 0.25  # the share of known rows with an equal, past which a match may be chance
+
+
+class Source(IntEnum):
+    """How the fit came to know a row's class."""
+
+    LABEL = 0  # the row was drawn at random, and labelled
+    ANSWER = 1  # it was picked for its features, and labelled
+    LIST = 2  # it was picked for its class: a known positive or negative
+
+
+@stored("KnownRows", "hashes", "places", "is_repeated", "labels", "sources", "proba")
+@dataclass(frozen=True)
+class KnownRows:
+    """One entry a row. Version 1 files hold only `hashes`, and the rest is then empty."""
+
+    hashes: NDArray  # of the encoded features; in version 1, of the place too if is_repeated
+    places: NDArray  # in the fitted table
+    is_repeated: NDArray  # whether another row of the fit's sample has the same features
+    labels: NDArray  # the given class, as a code
+    sources: NDArray  # a `Source`
+    proba: NDArray  # rows × classes, out of fold; NaN on rows outside the fit's sample
+
+    def find(self, hashes: NDArray, places: NDArray) -> NDArray:
+        """Each row's entry, or -1: by its features or, if they are repeated, its place too."""
+        keys = self.hashes
+        if len(self.places):
+            keys = np.where(self.is_repeated, keys ^ splitmix64(self.places), keys)
+        return np.maximum(_index(hashes, keys), _index(hashes ^ splitmix64(places), keys))
+
+    def were_fitted(self, hashes: NDArray, places: NDArray, labels: NDArray) -> NDArray:
+        """Which of all a table's labelled rows are known, though it be filtered or reordered.
+
+        Where rows often have equals, a match alone proves nothing. Then no row is taken for known
+        unless the two sets are more alike than two samples of one source would be.
+        """
+        found = self.find(hashes, places) >= 0
+        if not len(self.places) or not len(hashes):
+            return found
+        keys = (self.hashes ^ splitmix64(self.labels), hashes ^ splitmix64(labels))
+        _, codes = np.unique(np.concatenate(keys), return_inverse=True)
+        fitted, given = np.split(codes, [len(self.hashes)])
+        if self.is_repeated.mean() > _OFTEN and not (
+            self._keep_their_places(hashes, places)
+            or copies.are_likely(fitted[np.argsort(self.places)], given)
+        ):
+            return np.zeros(len(hashes), bool)
+        return copies.matched(fitted, given, found)
+
+    def _keep_their_places(self, hashes: NDArray, places: NDArray) -> bool:
+        """Whether more rows have the features that were fitted at their place than chance gives."""
+        entry = _index(places, self.places)
+        same = self.hashes[entry[entry >= 0]] == hashes[entry >= 0]
+        shares = np.unique(self.hashes, return_counts=True)[1] / len(self.hashes)
+        return bool(binom.sf(same.sum() - 1, len(same), shares @ shares) < copies.LEVEL)
+
+
+def _index(values: NDArray, among: NDArray) -> NDArray:
+    """Each value's index in `among`, or -1."""
+    if not len(among):
+        return np.full(len(values), -1)
+    order = np.argsort(among)
+    at = order[np.searchsorted(among, values, sorter=order).clip(max=len(among) - 1)]
+    return np.where(among[at] == values, at, -1)
+
+
+def hashes_of(encoder: Encoder, X: Any) -> NDArray:
+    """Of encoded rows, as `KnownRows` holds them."""
+    return row_hashes(encoder.without_embedding(X))
+
+
+def movable(known: KnownRows, matches: NDArray) -> NDArray:
+    """The entries that a row in another place may be taken for, given each one's matches.
+
+    They have one match, and so have most. In another table, a match is a coincidence.
+    """
+    is_single = (matches == 1) & ~known.is_repeated
+    return is_single & (2 * is_single.sum() > (~known.is_repeated).sum())
+
+
+def confirmed(known: KnownRows, may_move: NDArray, entries: NDArray, places: NDArray) -> NDArray:
+    """The `entries` from `known.find`, with −1 for a row that may only look like a known one."""
+    sure, found = np.full(len(entries), -1), np.flatnonzero(entries >= 0)
+    found = found[may_move[entries[found]] | (known.places[entries[found]] == places[found])]
+    sure[found] = entries[found]
+    return sure

@@ -1,0 +1,174 @@
+"""The table of a fit and all that is known of its rows, as blocks of `Rows`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import as_list, classes_in, fold
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
+from weakly.dataset import columns
+from weakly.dataset.classes import (
+    as_labels,
+    classes_of,
+    labels_reader,
+    settle_classes,
+    typed_classes,
+    warn_of_order,
+)
+from weakly.dataset.lists import KnownList, further_rows, read_list
+from weakly.dataset.readers import (
+    RowMaker,
+    answers_reader,
+    group_reader,
+    votes_reader,
+    weight_reader,
+)
+from weakly.dataset.rows import RowCounts, Rows, census
+from weakly.embeddings import Embedder
+from weakly.rules import Rules
+from weakly.tables import Table, open_table
+from weakly.votes import Votes
+
+
+class Arguments(NamedTuple):
+    """Those of `WeakClassifier.fit`."""
+
+    X: Any
+    y: Any = None
+    votes: Any = None
+    positives: Any = None
+    negatives: Any = None
+    answers: Any = None
+    groups: Any = None
+    sample_weight: Any = None
+    client: Any = None
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    table: Table
+    classes: list[Any]  # sorted
+    positive: int | None  # the class that known positives are, and known negatives are not
+    blocks: Blocks[Rows]
+    counts: RowCounts
+    skipped: dict[str, str]  # the columns that can't be features, with the reasons
+    meaningful: set[str]  # text that is never taken for a missing value
+    embedder: Embedder | None
+
+
+def gather(settings: Any, given: Arguments) -> TrainingData:
+    """`settings` are the parameters of a `WeakClassifier`."""
+    given = _checked(settings, given)
+    rules, embedder = settings.rules, columns.embedder_of(settings)
+    roles = {
+        "holds the labels": given.y,
+        "holds the answers": given.answers,
+        "holds the groups": given.groups,
+        "holds the weights": given.sample_weight,
+        "is the id": settings.id_column,
+    }
+    named = [n for n in (*roles.values(), given.positives, given.negatives) if isinstance(n, str)]
+    table = open_table(given.X, [*(rules.columns if rules else ()), *named], None, given.client)
+    if table.height < 2:
+        raise WeaklyError(f"{table.name} has {table.height} sample(s): too few rows to fit.")
+    classes, positive = _classes(settings, given, table)
+
+    lists = {
+        name: read_list(what, name, table, settings.id_column)
+        for name, what in (("positives", given.positives), ("negatives", given.negatives))
+        if what is not None
+    }
+    roles |= {why: column for each in lists.values() for why, column in each.roles.items()}
+    wanted, skipped = columns.candidates(table, settings, roles)
+    if rules is not None:
+        rules = rules if embedder is None else rules.using(embedder)
+        rules.prepare(table)
+    meaningful = {*(rules.strings if rules else ()), *map(str, classes)}
+    readers = _readers(settings, given, table, classes, lists)
+    readers["votes"] = votes_reader(rules or None, given.votes, table)
+    maker = RowMaker(
+        table.view(wanted, meaningful), {k: v for k, v in readers.items() if v}, classes
+    )
+    progress.begin("Applying rules" if rules else "Reading")
+    blocks, place = table.blocks.map(maker).keep(), table.height
+    for each in lists.values():
+        if (further := each.usable_rows(wanted)) is not None:
+            if given.votes is not None:
+                raise WeaklyError(f"`votes` has none for the further {each.name}. Give a mask.")
+            schema = blocks.map(lambda rows: rows.features.schema).first()
+            rows = further_rows(
+                each.name, further, table, schema, meaningful, rules, classes, place
+            )
+            blocks, place = blocks.plus(rows), place + further.height
+    counts = blocks.sum(census)
+    for name, count in ("positives", counts.listed), ("negatives", counts.negatives):
+        if name in lists and not count:
+            raise WeaklyError(f"There are no known {name}: none is marked, and none is listed.")
+    return TrainingData(table, classes, positive, blocks, counts, skipped, meaningful, embedder)
+
+
+def _checked(settings: Any, given: Arguments) -> Arguments:
+    """The same, with votes as `Votes`, labels as lists, and no answers as None."""
+    rules, y, votes, answers = settings.rules, given.y, given.votes, given.answers
+    for name in "positives", "negatives", "answers", "groups", "sample_weight":
+        warn_of_order(getattr(given, name), given.X, name)
+    if isinstance(answers, Mapping):
+        answers = dict(answers) or None
+    elif not (answers is None or isinstance(answers, str)):
+        answers = as_labels(answers)
+    if rules is not None and not isinstance(rules, Rules):
+        raise WeaklyError("`rules` must be weakly.Rules, such as Rules.from_toml(path).")
+    if rules and votes is not None:
+        raise WeaklyError("Give rules or votes, not both. A `votes_in` rule can read a column.")
+    if all(each is None for each in (rules, y, votes, answers, given.positives, given.negatives)):
+        raise WeaklyError(
+            "There is nothing to learn from. Without rules, votes or positives, the fit "
+            "requires y to be passed, but the target y is None."
+        )
+    if settings.prior is not None and given.positives is None and given.negatives is None:
+        raise WeaklyError("`prior` is the share of positives. With none, give a class balance.")
+    if not (isinstance(settings.sample_size, int | np.integer) and settings.sample_size >= 100):
+        raise WeaklyError(f"`sample_size` must be 100 or more, not {settings.sample_size!r}.")
+    if votes is not None and not isinstance(votes, Votes):
+        votes = Votes.from_matrix(votes, settings.classes if rules is None else rules.classes)
+    y = y if y is None or isinstance(y, str) else as_labels(y, given.X)
+    return given._replace(y=y, votes=votes, answers=answers)
+
+
+def _classes(settings: Any, given: Arguments, table: Table) -> tuple[list[Any], int | None]:
+    voters = [each.classes for each in (given.votes, settings.rules) if each is not None]
+    named = [as_list(each) for each in (*voters, settings.classes) if each is not None]
+    if len({frozenset(map(fold, each)) for each in named}) > 1:
+        raise WeaklyError(
+            f"The classes are given as {quoted(named[0])}, and as {quoted(named[-1])}."
+        )
+    if not named:
+        found = [] if given.y is None else classes_of(given.y, table)
+        if isinstance(given.answers, dict):
+            answered = classes_in(given.answers.values())  # from a sheet, they are all text
+            is_text = bool(found) and isinstance(found[0], str)
+            found = classes_in([*found, *(answered if is_text else typed_classes(answered))])
+        elif given.answers is not None:
+            found = classes_in([*found, *classes_of(given.answers, table)])
+        named = [found]
+    has_lists = given.positives is not None or given.negatives is not None
+    return settle_classes(named[0], settings.pos_label, has_lists)
+
+
+def _readers(
+    settings: Any, given: Arguments, table: Table, classes: list[Any], lists: dict[str, KnownList]
+) -> dict[str, Reader | None]:
+    readers = {each.field: each.reader for each in lists.values()}
+    if given.y is not None:
+        readers["y"] = labels_reader(given.y, classes, table, settings)
+    if given.answers is not None:
+        readers["answers"] = answers_reader(given.answers, classes, table, settings)
+    if given.sample_weight is not None:
+        readers["weight"] = weight_reader(given.sample_weight, table)
+    if (groups := settings.id_column if given.groups is None else given.groups) is not None:
+        readers["group"] = group_reader(groups, table)
+    return readers

@@ -1,0 +1,156 @@
+"""The arguments of a fit, checked and lined up with the table's blocks."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN, as_list, class_codes, is_null
+from weakly.dataset.classes import label_codes, labels_reader
+from weakly.dataset.rows import Rows
+from weakly.rules import Rules
+from weakly.tables import Block, Table
+from weakly.tables.table import Reader, by_position
+from weakly.tables.types.view import View
+from weakly.votes import Votes
+from weakly.votes.schema import places
+
+
+@dataclass(frozen=True)
+class RowMaker:
+    """Turns a block of the table into `Rows`. What has no reader is unknown or false."""
+
+    features: View
+    readers: Mapping[str, Reader]  # of answers, and of the fields of `Rows` that have their name
+    classes: list[Any]  # sorted: the codes of votes and labels both index these
+
+    def __call__(self, block: Block) -> Rows:
+        n = block.frame.height
+        read = {name: reader(block) for name, reader in self.readers.items()}
+        y, no = read.get("y", np.full(n, UNKNOWN, np.int16)), np.zeros(n, bool)
+        # An answer that repeats a random label leaves it a random one.
+        chosen = (read["answers"] != UNKNOWN) & (read["answers"] != y) if "answers" in read else no
+        return Rows(
+            self.features(block.frame),
+            _in_order(read["votes"], self.classes) if "votes" in read else None,
+            np.arange(n) + block.start,
+            np.where(chosen, read.get("answers", y), y),
+            read.get("listed", no),
+            no,
+            chosen,
+            *map(read.get, ("negative", "group", "weight")),
+        )
+
+
+def _in_order(votes: Votes, classes: list[Any]) -> Votes:
+    label = places(votes.classes, classes)[votes.schema.label]
+    return votes.with_schema(replace(votes.schema, classes=classes, label=label))
+
+
+def votes_reader(rules: Rules | None, votes: Votes | None, table: Table) -> Reader | None:
+    if rules is not None:
+        return rules.reader(table)
+    return None if votes is None else by_position(votes, table, "`votes`")
+
+
+def answers_reader(answers: Any, classes: list[Any], table: Table, settings: Any) -> Reader:
+    """`answers` are labels by row number, or else as `y` is."""
+    if not isinstance(answers, dict):
+        return labels_reader(answers, classes, table, settings)
+    if strays := [
+        n for n in answers if not isinstance(n, int | np.integer) or not 0 <= n < table.height
+    ]:
+        raise WeaklyError(f"`answers` names row {strays[0]!r}, outside 0 to {table.height - 1}.")
+    codes = label_codes(list(answers.values()), classes, settings)
+    return partial(_answered, np.array(list(answers), int), codes)
+
+
+def _answered(rows: NDArray, codes: NDArray, block: Block) -> NDArray:
+    y = np.full(block.frame.height, UNKNOWN, np.int16)
+    here = (rows >= block.start) & (rows < block.start + len(y))
+    y[rows[here] - block.start] = codes[here]
+    return y
+
+
+def group_reader(groups: Any, table: Table) -> Reader:
+    """A hash of each row's group, or 0 where it has none."""
+    if isinstance(groups, str):
+        column = table.find(groups)
+        return lambda block: _hashes(block.frame[column])
+    names = [None if is_null(each) else str(each) for each in as_list(groups)]
+    return by_position(_hashes(pl.Series(names, dtype=pl.String)), table, "`groups`")
+
+
+def _hashes(values: pl.Series) -> NDArray:
+    ids = ids_of(values).replace("", None)
+    return ids.hash().to_numpy() * ids.is_not_null().to_numpy()
+
+
+def weight_reader(weights: Any, table: Table) -> Reader:
+    """Weights that average 1, so that their unit changes nothing."""
+    if isinstance(weights, str):
+        read: Reader = partial(_numbers, table.view({weights: "number"}))
+    else:
+        values = check_array(weights, ensure_2d=False, ensure_all_finite=False, dtype=float)
+        if values.ndim != 1:
+            raise WeaklyError(f"sample_weight has shape {values.shape}: give one number a row.")
+        read = by_position(values, table, "sample_weight")
+
+    def total(block: Block) -> float:
+        values = read(block)
+        if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
+            raise WeaklyError(
+                f"The weight on row {block.start + bad[0] + 1:,} is {values[bad[0]]}. "
+                "Every row needs one, of 0 or more."
+            )
+        return float(values.sum())
+
+    if not (mean := table.blocks.sum(total) / table.height):
+        raise WeaklyError("Every row's weight is zero.")
+    return lambda block: read(block) / mean
+
+
+def _numbers(view: View, block: Block) -> NDArray:
+    return view(block.frame).to_series().cast(pl.Float64).to_numpy()
+
+
+def is_table(positives: Any) -> bool:
+    """Whether `positives` holds rows of its own, unlike a mask or a column's name."""
+    if isinstance(positives, Table | os.PathLike | pl.LazyFrame | dict):
+        return True
+    if isinstance(positives, list):
+        return bool(positives) and isinstance(positives[0], dict | list)
+    return len(getattr(positives, "shape", ())) == 2
+
+
+def mask_reader(positives: Any, table: Table, name: str = "positives") -> Reader:
+    if isinstance(positives, str):
+        view = table.view({positives: "flag"})
+        return lambda block: view(block.frame).to_series().fill_null(False).to_numpy()
+    codes = class_codes(positives, [False, True], f"`{name}` must be a mask or a table")
+    return by_position(codes == 1, table, f"The mask of {name}")
+
+
+def ids_of(values: pl.Series) -> pl.Series:
+    return values.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"\.0+$", "")
+
+
+def match_ids(table: Table, further: Table, column: str) -> tuple[Reader, Table]:
+    """A reader of the rows whose id `further` lists, and its rows that the table lacks."""
+    here, frame = table.find(column), pl.concat(block.frame for block in further.blocks)
+    ids = ids_of(frame[further.find(column)])
+    wanted = ids.drop_nulls().unique().to_list()
+
+    def is_listed(block: Block) -> NDArray:
+        return ids_of(block.frame[here]).is_in(wanted).fill_null(False).to_numpy()
+
+    found = pl.concat(table.blocks.map(lambda b: ids_of(b.frame[here].filter(is_listed(b)))))
+    rest = frame.filter(~ids.is_in(found.unique().to_list()).fill_null(False))
+    return is_listed, further.with_rows(rest)

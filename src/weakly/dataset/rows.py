@@ -1,0 +1,144 @@
+"""A block of rows with all that is known of them, and a sample that fits in memory."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weakly.base.names import UNKNOWN
+from weakly.base.storage import stored
+from weakly.compute.arrays import splitmix64
+from weakly.compute.blocks import Blocks
+from weakly.votes import Evidence, Votes
+from weakly.votes.evidence import stack
+
+
+class Rows(NamedTuple):
+    features: pl.DataFrame
+    votes: Votes | None
+    place: NDArray  # each row's place in the table; further positives come after its end
+    y: NDArray  # the code of the true class, or UNKNOWN
+    listed: NDArray  # True on known positives
+    extra: NDArray  # True on known positives and negatives that are not in the table
+    chosen: NDArray  # True where the row was picked for labelling, so not at random
+    negative: NDArray | None = None  # True on known negatives
+    group: NDArray | None = None  # a hash that is equal on rows that belong together, or 0
+    weight: NDArray | None = None  # the user's
+
+    @property
+    def is_negative(self) -> NDArray:
+        return np.zeros(len(self.y), bool) if self.negative is None else self.negative
+
+    @property
+    def is_known(self) -> NDArray:
+        return (self.y != UNKNOWN) | self.listed | self.is_negative
+
+    @property
+    def own_weight(self) -> NDArray:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    @property
+    def covered(self) -> NDArray:
+        return np.zeros(len(self.y), bool) if self.votes is None else self.votes.covered
+
+    def as_further(self, first_place: int, field: str) -> "Rows":
+        """As rows outside the table, all of them "listed" or "negative"."""
+        every: dict[str, Any] = dict.fromkeys(["extra", field], np.ones(len(self.y), bool))
+        return self._replace(place=self.place + first_place, **every)
+
+    def take(self, mask: NDArray) -> "Rows":
+        taken: list[Any] = [None if each is None else each[mask] for each in self[1:]]
+        return Rows(self.features.filter(mask), *taken)
+
+
+def evidence(positive: int | None, rows: Rows) -> Evidence:
+    assert rows.votes is not None
+    listed = None if positive is None else np.where(rows.listed, positive, UNKNOWN)
+    y = rows.y if (rows.y != UNKNOWN).any() else None
+    return Evidence(rows.votes, y, listed, ~(rows.extra | rows.chosen))
+
+
+def joined(blocks: Sequence[Rows]) -> Rows:
+    if len(blocks) == 1:
+        return blocks[0]
+    features, votes, *arrays = zip(*blocks, strict=True)
+
+    def optional(field: str, absent: Any) -> NDArray | None:
+        parts = [getattr(rows, field) for rows in blocks]
+        filled = (
+            np.full(len(b.y), absent) if p is None else p
+            for b, p in zip(blocks, parts, strict=True)
+        )
+        return None if all(part is None for part in parts) else np.concatenate(list(filled))
+
+    return Rows(
+        pl.concat(features, how="vertical_relaxed"),
+        None if votes[0] is None else stack(votes),
+        *map(np.concatenate, arrays[:5]),
+    )._replace(
+        negative=optional("negative", False),
+        group=optional("group", np.uint64(0)),
+        weight=optional("weight", 1.0),
+    )
+
+
+@stored("RowCounts", "in_table", "covered", "labelled", "listed", "negatives")
+class RowCounts(NamedTuple):
+    """How many rows are of each sort."""
+
+    in_table: int
+    covered: int
+    labelled: int
+    listed: int
+    negatives: int = 0
+
+
+def _sorts(rows: Rows) -> NDArray:
+    return np.array([~rows.extra, rows.covered, rows.y != UNKNOWN, rows.listed, rows.is_negative])
+
+
+def census(rows: Rows) -> RowCounts:
+    return RowCounts(*_sorts(rows).sum(axis=1).tolist())
+
+
+class Drawn(NamedTuple):
+    rows: Rows
+    weight: NDArray  # how many of the table's rows each stands for, scaled to average 1
+    uniform: NDArray  # True on the rows that by themselves are a uniform sample of the table
+
+
+def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Drawn:
+    """About `size` rows, and as many of each rarer sort. It doesn't depend on the blocks' sizes."""
+    chances = np.minimum(size / np.maximum(counts, 1), 1)
+    rows = joined(
+        list(blocks if chances.min() == 1 else blocks.map(partial(_drawn, chances, seed)))
+    )
+    weight = ~rows.extra / _chance(chances, rows)
+    uniform = ~rows.extra & (_uniform(rows, seed) < chances[0])
+    return Drawn(rows, weight / weight[~rows.extra].mean(), uniform)
+
+
+def _chance(chances: NDArray, rows: Rows) -> NDArray:
+    return (_sorts(rows) * chances[:, None]).max(axis=0)
+
+
+def _uniform(rows: Rows, seed: int) -> NDArray:
+    return (splitmix64(splitmix64(rows.place) + np.uint64(seed)) >> np.uint64(11)) / 2**53
+
+
+def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:
+    drawn = rows.take(_uniform(rows, seed) < _chance(chances, rows))
+    # Copy the strings: filtered ones point into their whole block, and keep it in memory.
+    return drawn._replace(features=drawn.features.with_columns(pl.col(pl.String) + ""))
+
+
+def row_hashes(X: Any) -> NDArray:
+    """A number for each row of features, whatever its place in the table."""
+    X = sparse.csr_array(X)
+    rounded = np.rint(np.nan_to_num(X.data).clip(-1e12, 1e12) * 1000.0).astype(np.int64)
+    totals = np.append(np.uint64(0), np.cumsum(splitmix64(X.indices) * rounded.astype(np.uint64)))
+    return splitmix64(np.diff(totals[X.indptr]))

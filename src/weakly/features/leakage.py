@@ -1,0 +1,112 @@
+"""Columns that hold the answer itself, which new rows will lack.
+
+Such a column is left out only where its name or its values say what it is. One that merely agrees
+with all that is known may be a very good feature, so it stays, with a warning.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.base.errors import warn
+from weakly.base.names import MISSING, UNKNOWN, fold
+from weakly.tables import kind_of
+
+_ANSWER_NAME = re.compile(
+    r"((true|gold|actual)[\W_]?)?(labels?|class|target|truth|y)([\W_]?(id|name|true))?"
+    r"|ground[\W_]?truth|gold"
+)
+_FLAG = {"0": 0, "false": 0, "no": 0, "n": 0, "f": 0, "1": 1, "true": 1, "yes": 1, "y": 1, "t": 1}
+_ENOUGH = 10  # rows that a column gets right and a constant would not; luck gives that 1 in 1,000
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a fit knows of the classes of its rows."""
+
+    classes: Sequence[Any]
+    y: NDArray  # the code of the true class, or UNKNOWN
+    listed: NDArray  # True on known positives
+
+
+def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) -> str | None:
+    """Why a column is left out as the answer. Warns of one that only may be."""
+    if kind_of(values.dtype) == "other" or values.dtype.is_temporal():
+        return None
+    is_text = kind_of(values.dtype) == "text"
+    values = values.cast(pl.String) if is_text else values
+    distinct = values.unique()
+    if len(distinct) > 10 * len(known.classes) + len(MISSING):
+        return None
+    names = {fold(name) for name in known.classes}
+    absent = set(MISSING) - names
+    spelt = ["" if each is None or fold(each) in absent else fold(each) for each in distinct]
+    levels = sorted(set(spelt) - {""})
+    if not 0 < len(levels) <= len(known.classes):
+        return None
+    codes = [levels.index(each) if each else UNKNOWN for each in spelt]
+    level = values.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
+
+    agrees = _agrees(level, known)
+    if agrees is False:
+        return None
+    # Flags and small numbers are spelt like such classes by chance.
+    has_telling_names = not all(name in _FLAG or name.isdecimal() for name in names)
+    if is_text and has_telling_names and set(levels) <= names:
+        return "holds the class names"
+    if not is_read_by_rules and _ANSWER_NAME.fullmatch(fold(values.name)):
+        return "looks like the answer"
+    if agrees:
+        warn(
+            f"Column {values.name!r} gives the class of nearly every row whose class is known. "
+            "If it is the answer, or is filled in only once that is known, leave it out: "
+            "--ignore, or in Python ignore=."
+        )
+    return None
+
+
+def lone_answer_like(frame: pl.DataFrame, known: Known) -> str | None:
+    """With yes/no classes and nothing to check it by, a table's only yes/no column."""
+    if (known.y != UNKNOWN).any() or known.listed.any():
+        return None
+    if not all(fold(name) in _FLAG and not fold(name).isdecimal() for name in known.classes):
+        return None
+    flags = [
+        values.name
+        for values in frame
+        if kind_of(values.dtype) in ("text", "flag")
+        and values.n_unique() <= 4
+        and all(fold(each) in (*_FLAG, *MISSING) for each in values.unique())
+    ]
+    return flags[0] if len(flags) == 1 else None
+
+
+def _agrees(level: NDArray, known: Known) -> bool | None:
+    """Whether a column's level gives the known class, or None if too little is known to say."""
+    filled = level != UNKNOWN
+    labelled = filled & (known.y != UNKNOWN)
+    if labelled.any():
+        table = np.zeros((level.max() + 1, len(known.classes)), int)
+        np.add.at(table, (level[labelled], known.y[labelled]), 1)
+        wrong = table.sum() - table.max(axis=1).sum()
+        constant_wrong = table.sum() - table.sum(axis=0).max()
+        if wrong >= 2 and wrong > constant_wrong / 4:
+            return False
+        # Each level is free to pick its class, which gets one row right for nothing.
+        if constant_wrong - table.any(axis=1).sum() >= _ENOUGH and wrong <= 0.02 * constant_wrong:
+            return True
+    if known.listed.any() and not known.listed.all():
+        counts = np.bincount(level[known.listed] + 1)  # an empty cell is a level too
+        n, others = counts.sum(), level[~known.listed] + 1
+        wrong = counts[1:].sum() - counts[1:].max(initial=0)
+        if wrong >= 2 and wrong > n / 4:
+            return False
+        share = np.mean(others == counts.argmax())
+        if counts.max() == n and share < 0.6 and share**n < 2.0 ** (-2 * _ENOUGH):
+            return True
+    return None

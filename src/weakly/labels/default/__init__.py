@@ -1,0 +1,1 @@
+"""How `LabelModel` weighs plain votes. Start at shrinkage.py."""

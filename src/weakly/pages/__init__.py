@@ -1,0 +1,1 @@
+"""What all HTML shares: templates, styles, a notebook's cards and a server on loopback."""

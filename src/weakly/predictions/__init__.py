@@ -1,1 +1,0 @@
-"""What is made of a fitted model's scores: cuts, top rows, reasons and training labels."""

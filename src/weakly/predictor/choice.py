@@ -1,0 +1,204 @@
+"""Choosing how a model decides: by a precision, by costs, by a threshold or by confidence."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import class_code
+from weakly.predictor.decision import Choice, Decision
+from weakly.predictor.precision import Curve, curve_from_positives, precision_curve
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.scores import Scores, scores_of_fit, scores_of_table
+from weakly.predictor.summary import FitSummary, estimates_under
+
+MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss
+_LEAST_RECALL = 0.05  # a cut that finds less is too far out to be judged
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `WeakClassifier.with_decision`."""
+
+    min_precision: float | None = None
+    threshold: float | None = None
+    false_positive_cost: float | None = None
+    false_negative_cost: float | None = None
+    min_confidence: float | None = None
+    pos_label: Any = None
+
+    def __post_init__(self) -> None:
+        for name in ("min_precision", "threshold", "min_confidence"):
+            share = getattr(self, name)
+            if share is not None and not (isinstance(share, Real) and 0 <= float(share) <= 1):
+                raise WeaklyError(
+                    f"{_named(name)} must be from 0 to 1, such as 0.8, not {share!r}."
+                )
+        for name in ("false_positive_cost", "false_negative_cost"):
+            cost = getattr(self, name)
+            if cost is not None and not (isinstance(cost, Real) and 0 < float(cost) < np.inf):
+                raise WeaklyError(f"{_named(name)} must be a number above 0, not {cost!r}.")
+        if sum(each is not None for each in (self.min_precision, self.threshold, self.by_cost)) > 1:
+            raise WeaklyError(
+                "A least precision, a threshold and costs each set the cut: give one."
+            )
+
+    @property
+    def by_cost(self) -> float | None:
+        """The probability p at which both answers cost the same: (1 − p) · FP = p · FN."""
+        if self.false_positive_cost is None and self.false_negative_cost is None:
+            return None
+        alarm, miss = self.false_positive_cost or 1, self.false_negative_cost or 1
+        return alarm / (alarm + miss)
+
+
+def _named(argument: str) -> str:
+    return f"{argument} (--{argument.replace('_', '-')})"
+
+
+def deciding_by(
+    decision: Decision, predictor: Predictor, summary: FitSummary
+) -> tuple[Predictor, FitSummary]:
+    """A model with another decision, and with estimates that are true of that one."""
+    estimates = None
+    if summary.estimates is not None:
+        positive = predictor.classes.tolist().index(summary.pos_label)
+        estimates = estimates_under(decision, summary, positive)
+    return replace(predictor, decision=decision), replace(summary, estimates=estimates)
+
+
+def choose(predictor: Predictor, summary: FitSummary, request: Request, X: Any, y: Any) -> Decision:
+    """The model's decision, changed as asked, with a record of what it should give."""
+    if X is None and y is not None:
+        raise WeaklyError("Labels need their rows: pass `X` too.")
+    target = target_class(predictor, summary, request.pos_label)
+    name = None if target is None else predictor.classes.tolist()[target]
+    decision, earlier = predictor.decision, predictor.decision.choice
+    rule = earlier["rule"] if earlier and earlier["class"] == name else "fit"
+    if request.min_confidence is not None:
+        decision = replace(decision, min_confidence=float(request.min_confidence))
+    threshold = request.by_cost if request.threshold is None else request.threshold
+    if threshold is not None:
+        decision = decision.with_threshold(required(target, predictor, "the cut"), float(threshold))
+        rule = "costs" if request.threshold is None else "threshold"
+    scores = scores_of_fit(summary) if X is None else scores_of_table(predictor, summary, X, y)
+    if request.min_precision is not None:
+        estimate = _estimate(summary, decision, target, name, scores)
+        cut, rule = _lowest_cut(estimate, request.min_precision, name), "min_precision"
+        if target is None:
+            decision = replace(decision, min_confidence=max(cut, request.min_confidence or 0))
+        else:
+            decision = decision.with_threshold(target, cut)
+    if target is not None and decision.threshold_for(target) is None:
+        target = name = None  # it has no cut of its own, so the figures are about all classes
+    estimate = _estimate(summary, decision, target, name, scores)
+    choice: Choice = {
+        "rule": rule,
+        "class": name,
+        "threshold": None if target is None else decision.threshold_for(target),
+        "min_confidence": decision.min_confidence,
+        "basis": estimate.basis,
+        "labels": len(scores.truth),
+        "at_most": estimate.is_bound,
+        "decided": None,
+        "share": None,
+        "precision": None,
+        "precision_interval": None,
+        "recall": None,
+    }
+    _add_figures(choice, estimate, decision, target)
+    return replace(decision, choice=choice)
+
+
+class _Estimate(NamedTuple):
+    basis: str
+    random: NDArray  # the probabilities of the rows that the curve is about
+    curve: Curve | None  # None if there are no such rows
+    is_bound: bool = False
+
+
+def _estimate(
+    summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: Scores
+) -> _Estimate:
+    """By the target's probability or, with no target, by the confidence in any class."""
+    (random, labelled, truth), weights, table = scores, summary.recall_weights, summary.table_proba
+    is_listed = name == summary.pos_label and not len(truth)
+    if is_listed and summary.prior and weights is not None and table is not None:
+        known = summary.known.proba[:, target]
+        curve = curve_from_positives(table[:, target], known, weights, summary.prior)
+        return _Estimate("known positives", table, curve, summary.prior_kind == "at most")
+    basis = "labels" if len(truth) else "probabilities"
+    if not len(random):
+        return _Estimate(basis, random, None)
+    if target is None:
+        ranked = decision.confidence(random), decision.confidence(labelled)
+        return _Estimate(basis, random, precision_curve(*ranked, decision(labelled) == truth))
+    curve = precision_curve(random[:, target], labelled[:, target], truth == target)
+    return _Estimate(basis, random, curve)
+
+
+def _lowest_cut(estimate: _Estimate, wanted: float, name: Any) -> float:
+    if (curve := estimate.curve) is None:
+        raise WeaklyError("There are no rows to choose a cut on. Pass a table as `X`.")
+    if estimate.is_bound or estimate.basis == "probabilities":
+        warn(
+            "No true label has checked this precision, and it may be far lower. Label 200 random "
+            "rows, and give them to the fit or here (--labels)."
+        )
+    sure = np.where(curve.recall >= _LEAST_RECALL, curve.precision - MARGIN * curve.errors, -1)
+    if (sure >= wanted).any():
+        return float(curve.thresholds[sure >= wanted][-1])
+    best, what = sure.argmax(), "the decided rows" if name is None else repr(name)
+    found = f"about {curve.precision[best]:.1%}, on {curve.shares[best]:.1%} of the rows"
+    if curve.precision[best] + curve.errors[best] < wanted:
+        raise WeaklyError(
+            f"No cut gives a precision of {wanted:g} for {what}. The best is {found}. "
+            "Ask for less, or take the best rows with --top."
+        )
+    warn(f"No cut surely gives a precision of {wanted:g}. This is the best: {found}.")
+    return float(curve.thresholds[best])
+
+
+def _add_figures(
+    choice: Choice, estimate: _Estimate, decision: Decision, target: int | None
+) -> None:
+    """The share of rows that get the target, or any class, and how many of them are right."""
+    if (curve := estimate.curve) is None:
+        return
+    is_taken = decision.decided(estimate.random)
+    choice["decided"] = float(is_taken.mean())
+    if target is not None:
+        is_taken &= decision(estimate.random) == target
+    choice["share"] = float(is_taken.mean())
+    if not is_taken.any():
+        return
+    at = int(np.abs(curve.shares - is_taken.mean()).argmin())
+    choice["precision"] = float(curve.precision[at])
+    choice["recall"] = None if target is None else float(curve.recall[at])
+    if estimate.basis == "labels":
+        choice["precision_interval"] = curve.interval(at)
+
+
+def target_class(predictor: Predictor, summary: FitSummary, pos_label: Any = None) -> int | None:
+    """The code of `pos_label`, else of a saved cut's class, else of the known positives' class.
+
+    Failing those it is 1 of classes 0 and 1, the rarer of any other two, and None of more.
+    """
+    classes, choice = predictor.classes.tolist(), predictor.decision.choice
+    names = pos_label, choice and choice["class"], summary.pos_label
+    if (name := next((each for each in names if each is not None), None)) is not None:
+        return class_code(name, classes)
+    if len(classes) > 2:
+        return None
+    return 1 if classes == [0, 1] else int(summary.class_balance[1] <= summary.class_balance[0])
+
+
+def required(target: int | None, predictor: Predictor, purpose: str) -> int:
+    if target is None:
+        raise WeaklyError(
+            f"Say which of {quoted(predictor.classes)} {purpose} is for: pos_label, or --pos-label."
+        )
+    return target

@@ -1,0 +1,86 @@
+"""The scores on which a cut is chosen: those that the fit kept, or those of another table."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN
+from weakly.compute import progress
+from weakly.compute.arrays import splitmix64
+from weakly.dataset.classes import as_labels, labels_reader
+from weakly.dataset.known_rows import KnownRows, Source, hashes_of
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.summary import FitSummary
+from weakly.tables import Block
+from weakly.tables.table import Reader
+from weakly.tables.types.view import View
+
+MIN_LABELS = 20  # fewer say less than the fit's own estimates
+_RANDOM_ROWS = 20_000  # of a table that is given to choose on
+
+
+class Scores(NamedTuple):
+    """Probabilities, rows × classes, from models that were not told those rows' classes."""
+
+    random: NDArray  # none in a version 1 file
+    labelled: NDArray
+    truth: NDArray  # of the labelled rows
+
+
+def scores_of_fit(summary: FitSummary) -> Scores:
+    proba, truth = _random_labels(summary.known)
+    enough = len(truth) if len(truth) >= MIN_LABELS else 0
+    random = proba[:0] if summary.table_proba is None else summary.table_proba
+    return Scores(random, proba[:enough], truth[:enough])
+
+
+def _random_labels(known: KnownRows) -> tuple[NDArray, NDArray]:
+    usable = (known.sources == Source.LABEL) & ~np.isnan(known.proba).any(axis=1)
+    return known.proba[usable], known.labels[usable]
+
+
+def scores_of_table(predictor: Predictor, summary: FitSummary, X: Any, y: Any) -> Scores:
+    """A row that the fit was given counts by its out-of-fold probability."""
+    table, labels = predictor.encoder.open(X), None
+    if y is not None:
+        y = y if isinstance(y, str) else as_labels(y, X)
+        labels = labels_reader(y, predictor.classes.tolist(), table, summary)
+    view, fraction = predictor.encoder.view(table), _RANDOM_ROWS / max(table.height, 1)
+    progress.begin("Scoring rows")
+    scored = table.blocks.map(partial(_scored, predictor, summary.known, view, labels, fraction))
+    random, labelled, truth = map(np.concatenate, zip(*scored, strict=True))
+    if labels is None:
+        return scores_of_fit(summary)._replace(random=random)
+    if len(truth) < MIN_LABELS:
+        raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {len(truth)}.")
+    return Scores(random, labelled, truth)
+
+
+def _scored(
+    predictor: Predictor,
+    known: KnownRows,
+    view: View,
+    labels: Reader | None,
+    fraction: float,
+    block: Block,
+) -> tuple[NDArray, NDArray, NDArray]:
+    places = block.start + np.arange(block.frame.height)
+    truth = np.full(len(places), UNKNOWN) if labels is None else labels(block)
+    is_drawn = splitmix64(places) / 2**64 < fraction
+    wanted = is_drawn | (truth != UNKNOWN)
+    if not wanted.any():
+        none = np.empty((0, len(predictor.classes)))
+        return none, none, truth[:0]
+    X = predictor.encoder(view(block.frame.filter(wanted)))
+    proba, truth = predictor.probabilities(X), truth[wanted]
+    entry = known.find(hashes_of(predictor.encoder, X), places[wanted])
+    usable, held = truth != UNKNOWN, np.flatnonzero(entry >= 0)
+    if len(known.proba):  # to leave out the known positives would thin the labels of their class
+        held = held[~np.isnan(known.proba[entry[held], 0])]
+        proba[held] = known.proba[entry[held]]
+    else:  # a version 1 file
+        usable[held] = False
+    return proba[is_drawn[wanted]], proba[usable], truth[usable]

@@ -1,0 +1,118 @@
+"""What a fit used and found."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base.storage import stored
+from weakly.dataset.known_rows import KnownRows
+from weakly.dataset.rows import RowCounts
+from weakly.positives.scores import from_rates
+from weakly.predictor.decision import Decision
+from weakly.predictor.drift import Profile
+from weakly.predictor.predictor import Predictor
+
+
+@stored(
+    "FitSummary",
+    *("counts", "n_sampled", "skipped", "label_model", "rules", "class_balance", "warnings"),
+    *("known", "table_proba", "centroids", "balance_is_given", "profile"),
+    *(
+        "pos_label",
+        "prior",
+        "prior_interval",
+        "prior_kind",
+        "sampling",
+        "recall_weights",
+        "estimates",
+    ),
+)
+@dataclass(frozen=True)
+class FitSummary:
+    counts: RowCounts
+    n_sampled: int | None  # the rows of the sample, if the table was larger
+    skipped: dict[str, str]  # the columns that are no features, with the reasons
+    label_model: Any
+    rules: list[dict[str, Any]] | None  # as `Votes.summary` gives them
+    class_balance: NDArray
+    warnings: list[str]
+    known: KnownRows
+    table_proba: NDArray | None = None  # out of fold, of some random rows of the table
+    centroids: NDArray | None = None  # classes × dimensions: the mean embedding, of unit length
+    balance_is_given: bool = False
+    profile: Profile | None = None  # of the table's columns, to tell when another's have changed
+
+    # With known positives:
+    pos_label: Any = None
+    prior: float | None = None  # their class's share of the table
+    prior_interval: tuple[float, float] | None = None
+    prior_kind: str | None = None  # "estimate", "given", or "at most", which precision then is too
+    sampling: str | None = None
+    recall_weights: NDArray | None = None  # each sampled known row's part in measuring recall
+    estimates: dict[str, float] | None = None
+
+    # For each row of a table that is its own sample. A model file never holds these.
+    out_of_fold: NDArray | None = None  # rows × classes
+    soft_labels: NDArray | None = None  # rows × classes
+    unlabeled_proba: NDArray | None = None
+    ranking: NDArray | None = None
+
+
+def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
+    classes, counts = predictor.classes.tolist(), summary.counts
+    positives = None
+    if summary.prior_interval is not None:
+        positives = {
+            "class": summary.pos_label,
+            "prior": summary.prior,
+            "prior_interval": list(summary.prior_interval),
+            "prior_kind": summary.prior_kind,
+            "sampling": summary.sampling,
+            "estimates": summary.estimates,
+        }
+    return {
+        "classes": classes,
+        "rows": counts.in_table,
+        "sample": summary.n_sampled,
+        "covered": counts.covered,
+        "labels": counts.labelled,
+        "known_positives": counts.listed,
+        "known_negatives": counts.negatives,
+        "columns": predictor.encoder.treatments,
+        "skipped": summary.skipped,
+        "rules": _rules(summary),
+        "class_balance": dict(zip(classes, summary.class_balance.tolist(), strict=True)),
+        "class_balance_is_given": summary.balance_is_given,
+        "decision_weights": dict(zip(classes, predictor.decision.weights.tolist(), strict=True)),
+        "positives": positives,
+        "warnings": summary.warnings,
+    }
+
+
+def _rules(summary: FitSummary) -> list[dict[str, Any]]:
+    rules = summary.rules or []
+    # Version 1 files hold only the label model's estimates.
+    if not hasattr(summary.label_model, "precision_") or "estimated_precision" in rules[0]:
+        return rules
+    estimates = (
+        None if math.isnan(each) else each for each in summary.label_model.precision_.tolist()
+    )
+    return [row | {"estimated_precision": each} for row, each in zip(rules, estimates, strict=True)]
+
+
+def estimates_under(
+    decision: Decision, summary: FitSummary, positive: int
+) -> dict[str, float] | None:
+    """The positive class's precision, recall and F1, if the summary holds what they need."""
+    if summary.recall_weights is None or summary.table_proba is None or not summary.prior:
+        return None
+    known, table = (
+        (decision(proba) == positive) & decision.decided(proba)
+        for proba in (summary.known.proba[: len(summary.recall_weights)], summary.table_proba)
+    )
+    return from_rates(
+        np.average(known, weights=summary.recall_weights), table.mean(), summary.prior
+    )

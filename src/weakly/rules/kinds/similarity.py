@@ -1,0 +1,46 @@
+"""Rules that vote on text which is close in meaning to their examples."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+
+from weakly.base.errors import WeaklyError
+from weakly.embeddings import Embedder, load_embedder
+from weakly.rules.cells import Frame
+from weakly.rules.vote_column import VoteColumn
+from weakly.rules.voter import LABEL_KEYS, Voter, column_at, texts_in, vote_code
+
+MIN_SIMILARITY = 0.3  # a cosine under the default model, checked by benchmarks/similar_to.py
+
+
+class SimilarTo(Voter):
+    keys = ("similar_to", "min_similarity", "column", *LABEL_KEYS)
+    embedder: Embedder | None = None  # the default, which is loaded only to vote
+
+    def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
+        self.examples = texts_in(keys["similar_to"], "`similar_to`")
+        self.least = keys.get("min_similarity", MIN_SIMILARITY)
+        if not isinstance(self.least, int | float) or not 0 <= self.least < 1:
+            raise WeaklyError(
+                f"`min_similarity` is a cosine from 0 to below 1, not {self.least!r}."
+            )
+        self.column = column_at(keys)
+        self.columns = {self.column: "prose"}
+        self.says = [vote_code(keys, classes)]
+
+    def using(self, embedder: Embedder) -> Self:
+        other = copy(self)
+        other.embedder = embedder
+        other.fingerprint = f"{self.fingerprint} {hash(embedder.probe.tobytes())}"
+        return other
+
+    def vote(self, frame: Frame) -> VoteColumn:
+        embed = self.embedder or load_embedder()
+        vectors, cosines = frame[self.column].vectors(embed), np.zeros(frame.height, np.float32)
+        for example in embed(self.examples):
+            np.maximum(cosines, vectors @ example, out=cosines)
+        return VoteColumn.graded(
+            self.says[0], (cosines.clip(max=1) - self.least) / (1 - self.least)
+        )

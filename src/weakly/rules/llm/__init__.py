@@ -1,0 +1,1 @@
+"""Asking a language model: which one, about which rows, and what its replies mean."""

@@ -1,0 +1,59 @@
+"""What rules written in Python have in common, and the simplest of them: Polars expressions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN
+from weakly.rules.cells import Frame
+from weakly.rules.voter import LABEL_KEYS, Voter, codes_of, vote_code
+
+_TESTS_FOR_NULL = re.compile(r"is_(not_)?(null|nan)|fill_null|coalesce")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"', re.S)
+
+
+class Coded(Voter):
+    def __init__(self, code: Any, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
+        self.code, self.classes = code, classes
+        self.says = [vote_code(keys, classes)] if keys.keys() & set(LABEL_KEYS) else []
+        self.forget()
+
+    def forget(self) -> None:
+        """Code may read anything, so its votes are trusted only until the next fit."""
+        self.fingerprint = uuid4().hex
+
+
+class Expression(Coded):
+    keys = LABEL_KEYS
+
+    def __init__(self, code: pl.Expr, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
+        super().__init__(code, keys, classes)
+        operations = _operations(code)
+        if not code.meta.has_multiple_outputs() and "cs." not in operations:
+            self.columns = dict.fromkeys(code.meta.root_names(), "any")
+        self.row_by_row = code.meta.is_row_separable()
+        # A null condition falls into `otherwise`, which would cast a vote on a missing value.
+        if ".otherwise(" in operations and not _TESTS_FOR_NULL.search(operations) and self.columns:
+            self.code = pl.when(pl.all_horizontal(pl.col(*self.columns).is_not_null())).then(code)
+
+    def vote(self, frame: Frame) -> NDArray:
+        results = frame.select(self.columns).with_columns(self.code.alias("\0vote"))["\0vote"]
+        if not self.says:
+            return codes_of(results, self.classes, frame.start)
+        if results.dtype != pl.Boolean:
+            raise WeaklyError(f"with a label it must give true or false, not {results.dtype}.")
+        return np.where(results.fill_null(False).to_numpy(), self.says[0], UNKNOWN)
+
+
+def _operations(expression: pl.Expr) -> str:
+    """The expression as text, without the names of its columns or any text that it quotes."""
+    text = str(expression)
+    for name in sorted(expression.meta.root_names(), key=len, reverse=True):
+        text = text.replace(f'col("{name}")', "col()")
+    return _QUOTED.sub("", text)

@@ -1,0 +1,156 @@
+"""How a set of voters turns a block of a table into `Votes`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError, first_line
+from weakly.rules.cells import Cells, Frame
+from weakly.rules.kinds.prompts import Prompt
+from weakly.rules.kinds.searches import Search, shortlists
+from weakly.rules.memory import remembered
+from weakly.rules.python.functions import BatchFunction
+from weakly.rules.vote_column import VoteColumn, as_votes
+from weakly.rules.voter import Voter
+from weakly.tables import Block
+from weakly.tables.types.view import View
+from weakly.votes import Votes
+from weakly.votes.evidence import stack
+
+# These two bound the memory in use.
+_ROWS_AT_ONCE = 250_000
+_CELLS_AT_ONCE = 20_000_000  # rows × rules
+
+
+@contextmanager
+def blaming(who: str) -> Iterator[None]:
+    try:
+        yield
+    except (WeaklyError, pl.exceptions.PolarsError) as error:
+        raise WeaklyError(f"{who}: {first_line(error)}") from error
+
+
+@dataclass(frozen=True)
+class VoteReader:
+    """Gives the votes on any block of one table. It never asks a language model."""
+
+    voters: Mapping[str, Voter]
+    classes: Sequence[Any]
+    view: View
+    is_part: bool  # whether the table has other blocks
+    precision: dict[str, float]
+    otherwise: Any
+    default: int | None  # the class that rows with no vote are taken for, if the rules imply one
+    kept: dict[Any, Cells] | None = None  # typed columns, for the next rules on the same table
+
+    def __call__(self, block: Block) -> Votes:
+        height = block.frame.height
+        can_split = all(voter.row_by_row for voter in self.voters.values())
+        step = _ROWS_AT_ONCE if can_split else max(height, 1)
+        pieces = (
+            Block(block.frame.slice(start, step), block.start + start)
+            for start in range(0, max(height, 1), step)
+        )
+        return stack([self._votes(self._frame(piece)) for piece in pieces])
+
+    def _frame(self, block: Block) -> Frame:
+        kept = {} if self.kept is None else self.kept
+        place = block.start, block.frame.height, self.view.missing_text
+        keys = {column.name: (column, *place) for column in self.view.columns}
+        lacking = [column for column in self.view.columns if keys[column.name] not in kept]
+        for typed in replace(self.view, columns=lacking)(block.frame):
+            kept[keys[typed.name]] = Cells(typed)
+        cells = {name: kept[key] for name, key in keys.items()}
+        return Frame(cells, block.start, block.frame.height)
+
+    def _votes(self, frame: Frame) -> Votes:
+        keys = {
+            name: (voter.fingerprint, self.is_part, frame.digest(voter.columns))
+            for name, voter in self.voters.items()
+            if voter.fingerprint is not None
+        }
+        columns = {name: remembered.get(keys.get(name)) for name in self.voters}
+        lacking = {name: self.voters[name] for name, held in columns.items() if held is None}
+        for name, column in self._computed(lacking, frame):
+            columns[name] = column
+            if name in keys:
+                remembered.put(keys[name], column)
+        budgeted = {
+            name: voter
+            for name, voter in self.voters.items()
+            if isinstance(voter, Prompt) and voter.answers.left_rows_out
+        }
+        if budgeted and self.default is not None:
+            _cast_default(self.default, budgeted, columns, frame)
+        says = {name: voter.says for name, voter in self.voters.items()}
+        votes = as_votes(columns, frame.height, self.classes, says)
+        otherwise = None if budgeted else self.otherwise
+        return votes.with_schema(
+            replace(votes.schema, precision=self.precision, otherwise=otherwise)
+        )
+
+    def _computed(self, voters: dict[str, Voter], frame: Frame) -> Iterator[tuple[str, VoteColumn]]:
+        lists = shortlists({n: v for n, v in voters.items() if isinstance(v, Search)}, frame)
+        names, step = list(voters), _CELLS_AT_ONCE // max(frame.height, 1) + 1
+        for start in range(0, len(names), step):
+            results: dict[str, Any] = {}
+            for name in names[start : start + step]:
+                voter = voters[name]
+                with blaming(f"Rule {name!r}"):
+                    if isinstance(voter, Search):
+                        results[name] = voter.hits(lists[name])
+                    else:
+                        results[name] = self._checked_vote(voter, frame)
+            results |= _evaluated({n: r for n, r in results.items() if isinstance(r, pl.Expr)})
+            for name, result in results.items():
+                if name in lists:
+                    codes = np.full(len(result), voters[name].says[0], np.int16)
+                    yield name, VoteColumn(result.astype(np.int32), codes)
+                elif isinstance(result, VoteColumn):
+                    yield name, result
+                else:  # a condition on no column gives one vote for all rows
+                    shape = frame.height, *result.shape[1:]
+                    yield name, VoteColumn.of(np.broadcast_to(result, shape))
+
+    def _checked_vote(self, voter: Voter, frame: Frame) -> Any:
+        """Refuse a rule such as `x > x.mean()`, whose votes would change with the partitioning."""
+        votes = voter.vote(frame)
+        if voter.row_by_row or not self.is_part:
+            return votes
+        if isinstance(voter, BatchFunction) and voter.seems_row_by_row(frame, np.asarray(votes)):
+            return votes
+        raise WeaklyError(
+            "its vote on a row depends on other rows, but this table is read a block at a time. "
+            "Compute that figure first, and write it into the rule."
+        )
+
+
+def _evaluated(expressions: dict[str, pl.Expr]) -> dict[str, NDArray]:
+    try:
+        lists = pl.select(e.implode().alias(str(j)) for j, e in enumerate(expressions.values()))
+    except pl.exceptions.PolarsError:
+        for name, expression in expressions.items():  # again, one by one, to name the rule
+            with blaming(f"Rule {name!r}"):
+                pl.select(expression)
+        raise
+    return {name: each[0].to_numpy() for name, each in zip(expressions, lists, strict=True)}
+
+
+def _cast_default(
+    default: int, budgeted: Mapping[str, Prompt], columns: dict[str, VoteColumn], frame: Frame
+) -> None:
+    """Where a prompt said no and no rule votes, make that prompt vote for the default class.
+
+    Under a budget, most rows with no vote were just not asked about, and say nothing of it.
+    """
+    is_open = np.ones(frame.height, bool)
+    for column in columns.values():
+        is_open[column.rows] = False
+    for name, prompt in budgeted.items():
+        if prompt.says:
+            columns[name] |= prompt.noes(frame, default, is_open)

@@ -1,0 +1,1 @@
+"""Python's regular expressions, run on faster engines with the same meaning."""

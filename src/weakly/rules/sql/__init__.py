@@ -1,0 +1,1 @@
+"""The SQL of a condition, as a Polars expression."""

@@ -1,0 +1,98 @@
+"""What every kind of rule offers, and the checks of its keys."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError, nearest
+from weakly.base.names import UNKNOWN, class_code, class_finder, fold
+from weakly.rules.cells import Frame
+from weakly.rules.vote_column import VoteColumn
+
+COMMON_KEYS = ("name", "description", "precision", "enabled")
+LABEL_KEYS = ("label", "not_label")
+
+
+def check_keys(keys: Mapping[str, Any], allowed: Collection[str]) -> None:
+    for key in keys:
+        if key not in allowed:
+            raise WeaklyError(f"{key!r} is not a key here. {nearest(key, allowed)}")
+
+
+def text_at(keys: Mapping[str, Any], key: str) -> str:
+    if not isinstance(keys.get(key), str):
+        raise WeaklyError(f"`{key}` must be text in quotes, not {keys.get(key)!r}.")
+    return keys[key]
+
+
+def column_at(keys: Mapping[str, Any]) -> str:
+    if keys.get("column") is None:
+        raise WeaklyError("it has no `column` to search. Name one here, or for all rules.")
+    return text_at(keys, "column")
+
+
+def texts_in(value: Any, what: str) -> list[str]:
+    """One text or several, as a list."""
+    texts = list(value) if isinstance(value, list | tuple) else [value]
+    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
+        raise WeaklyError(f"{what} needs text in quotes or a list of texts, and none blank.")
+    return texts
+
+
+def vote_code(keys: Mapping[str, Any], classes: Sequence[Any]) -> int:
+    if ("label" in keys) == ("not_label" in keys):
+        raise WeaklyError("it needs either `label` or `not_label`.")
+    if "label" in keys:
+        return class_code(keys["label"], classes)
+    return len(classes) + class_code(keys["not_label"], classes)
+
+
+def codes_of(
+    values: pl.Series, classes: Sequence[Any], first_row: int, abstain: Collection[Any] = ()
+) -> NDArray:
+    """The votes of a column that holds classes."""
+    find, silent = class_finder(classes), {fold(value) for value in abstain}
+    distinct = values.drop_nulls().unique(maintain_order=True)
+    codes = [UNKNOWN if fold(value) in silent else find(value) for value in distinct]
+    if None in codes:
+        stray = distinct[codes.index(None)]
+        raise not_a_class(stray, first_row + values.to_list().index(stray), classes)
+    if not codes:
+        return np.full(len(values), UNKNOWN, np.int16)
+    return values.replace_strict(distinct, codes, default=UNKNOWN, return_dtype=pl.Int16).to_numpy()
+
+
+def not_a_class(value: Any, row: int, classes: Sequence[Any]) -> WeaklyError:
+    hint = "To abstain, use null." if fold(value) == "-1" else nearest(value, classes)
+    return WeaklyError(f"{value!r} on row {row + 1} is not a class. {hint}")
+
+
+class Voter:
+    """A rule that is checked and ready to vote."""
+
+    keys: tuple[str, ...] = ()  # those it takes, besides COMMON_KEYS
+    columns: Mapping[str, str] | None = None  # as for `Table.view`; None if it may read any
+    fingerprint: str | None = None  # with the cells, it settles the votes; None if nothing does
+    says: Sequence[int] = ()  # the votes that it is known to be able to cast
+    strings: Collection[str] = ()  # text that it looks for, which so is no missing value
+    row_by_row = True  # whether a row's vote is known to depend on that row alone
+    reads_votes = False  # whether its columns hold votes, and so are no features
+
+    def vote(self, frame: Frame) -> pl.Expr | NDArray | VoteColumn:
+        """Each row's vote, as `vote_column` describes. Expressions all run in one parallel pass."""
+        raise NotImplementedError
+
+
+_PRECEDENCE = ["lenient", "any", "quoted", "text", "prose", "verbatim", "flag", "number", "date"]
+
+
+def merged(wishes: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """One kind for each column, where several rules each expect one."""
+    kinds: dict[str, str] = {}
+    for wish in wishes:
+        for name, kind in wish.items():
+            kinds[name] = max(kinds.get(name, kind), kind, key=_PRECEDENCE.index)
+    return kinds

@@ -1,0 +1,1 @@
+"""From cells as they were read to typed columns."""

@@ -1,0 +1,74 @@
+"""The columns that a job asks for, under the names and with the types that it expects."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import isnan
+from typing import NamedTuple
+
+import polars as pl
+
+from weakly.base.errors import WeaklyError, nearest
+from weakly.base.names import fold
+from weakly.tables.types.cells import READINGS, without_missing
+
+EMPTY = {"number": pl.Float64, "date": pl.Datetime, "flag": pl.Boolean, "text": pl.String}
+
+
+class Column(NamedTuple):
+    name: str
+    source: str
+    reading: str  # in READINGS, or "whole", "text", "prose", "category", "as is", "empty <kind>"
+
+
+@dataclass(frozen=True)
+class View:
+    """Turns a block, as it was read, into typed columns."""
+
+    columns: Sequence[Column]
+    missing: frozenset[str]  # spellings of a missing number, date or flag
+    missing_text: frozenset[str]
+
+    def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
+        columns = {c.name: self._read(frame[c.source], c.reading) for c in self.columns}
+        return pl.DataFrame(columns or None, height=frame.height)
+
+    def _read(self, cells: pl.Series, reading: str) -> pl.Series:
+        if reading == "as is":
+            return _without_nan(cells)
+        if reading == "category":
+            return _without_nan(cells).cast(pl.String).str.strip_suffix(".0")
+        if reading.startswith("empty"):
+            return pl.Series(dtype=EMPTY[reading.split()[1]]).extend_constant(None, len(cells))
+        cells = cells.cast(pl.String)
+        if reading in ("text", "prose"):
+            text = without_missing(cells, self.missing_text)
+            if text.str.contains("\r", literal=True).any():
+                text = text.str.replace_all(r"\r\n?", "\n")
+            return text if reading == "prose" else text.str.strip_chars()
+        cells = without_missing(cells, self.missing)
+        if reading == "whole":
+            return cells.str.strip_chars().cast(pl.Int64)
+        return READINGS[reading](cells)
+
+
+def _without_nan(cells: pl.Series) -> pl.Series:
+    # A sum is far quicker than the search, and is NaN if any cell is.
+    return cells.fill_nan(None) if cells.dtype.is_float() and isnan(cells.sum()) else cells
+
+
+def matching(name: str, columns: Iterable[str]) -> list[str]:
+    """The columns that `name` could mean: itself, or else any that differs by case or spaces."""
+    columns, key = list(columns), fold(name)
+    return [name] if name in columns else [column for column in columns if fold(column) == key]
+
+
+def find_column(name: str, columns: Sequence[str], where: str) -> str:
+    match matching(name, columns):
+        case [column]:
+            return column
+        case []:
+            raise WeaklyError(f"{where} has no column {name!r}. {nearest(name, columns)}")
+        case several:
+            raise WeaklyError(
+                f"{where}: {name!r} could be column {several[0]!r} or {several[1]!r}."
+            )

@@ -1,0 +1,1 @@
+"""The figures and warnings that a fit reports."""

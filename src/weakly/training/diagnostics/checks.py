@@ -1,0 +1,147 @@
+"""Warnings about what a fit was told and what it made, each with its remedy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import stats
+
+from weakly.base.errors import warn
+from weakly.base.names import UNKNOWN
+from weakly.dataset.sample import Sample
+from weakly.models.targets import softened
+from weakly.positives.posterior import Share
+from weakly.training.soft_labels import SoftLabels
+from weakly.training.stages.votes import Voting
+
+ENOUGH_LABELS = 30  # to tell the class shares
+LEVEL = 1e-3  # of the tests
+LOW_COVERAGE, HIGH_COVERAGE = 0.2, 0.8
+UNEVEN = 0.8  # the votes' effective number of classes, on a scale from one class to all
+NEARLY_ALL = 0.95
+
+_ASK = "If you know the classes' shares, give them (--class-balance), or label some random rows."
+
+
+def doubt_of_shares(voting: Voting, sample: Sample, classes: Sequence[Any]) -> str | None:
+    """Why the class shares of the rows with no vote are a guess that may be far off, if so."""
+    if voting.unlisted is not None:
+        name = classes[voting.unlisted]
+        return (
+            f"No rule votes for {name!r}, so rows with no vote are taken to be mostly that, and "
+            f"the rules as an incomplete list of the rest. {_ASK}"
+        )
+    logits, voted = voting(sample.rows)
+    coverage, counts = sample.mean(voted), (sample.weight * voted) @ softened(logits)
+    if coverage < LOW_COVERAGE:
+        return (
+            f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have "
+            f"much the same mix of classes. Add broader rules (weakly suggest rules). {_ASK}"
+        )
+    if coverage < HIGH_COVERAGE and np.expm1(stats.entropy(counts)) < UNEVEN * (len(classes) - 1):
+        return (
+            f"{classes[counts.argmin()]!r} gets {counts.min() / counts.sum():.1%} of the votes, "
+            f"and is taken to be about as rare on the {1 - coverage:.0%} of rows with no vote. "
+            f"Votes can't tell a rare class from one with narrow rules. {_ASK}"
+        )
+    return None
+
+
+def random_labels(sample: Sample) -> NDArray:
+    return (sample.labels != UNKNOWN) & ~sample.rows.chosen
+
+
+def label_counts(sample: Sample, code: int) -> tuple[int, int]:
+    """How many random labels are of this class, of how many. Uneven weights count for fewer (Kish).
+
+    The weights matter even if the user gave none: a large table's sample favours listed rows.
+    """
+    weight = sample.weight * random_labels(sample)
+    if weight.any():
+        weight = weight * weight.sum() / (weight @ weight)
+    return round(weight[sample.labels == code].sum()), round(weight.sum())
+
+
+def are_labels_usable(soft: SoftLabels, sample: Sample, classes: Sequence[Any]) -> bool:
+    """Whether there are labels, other rows to carry them to, and no sign of picking by class."""
+    given = sample.labels[sample.labels != UNKNOWN]
+    if not len(given) or (sample.rows.y != UNKNOWN).all():
+        return False
+    if len(set(given)) > 1 or soft.shares(sample)[given[0]] ** len(given) > 10 * LEVEL:
+        return True
+    warn(
+        f"All {len(given):,} labels are {classes[given[0]]!r}, which a random sample would hardly "
+        "be. They hold for their own rows, and say nothing of how common that class is. Give "
+        "rows that were picked for their class as known positives or negatives."
+    )
+    return False
+
+
+def is_list_biased(share: Share, scores: NDArray, sample: Sample) -> bool:
+    """Whether random labels find more positives than the list allows, or others. Warns if so."""
+    assert sample.focus is not None
+    found = random_labels(sample) & (sample.labels == sample.focus)
+    if not found.any():
+        return False
+    n_found, n_labels = label_counts(sample, sample.focus)
+    unlisted, listed = scores[found & ~sample.rows.listed], scores[sample.rows.listed]
+    p_more = stats.binom.sf(n_found - 1, n_labels, share.high)
+    p_other = stats.mannwhitneyu(listed, unlisted, alternative="greater")[1] if len(unlisted) else 1
+    if min(p_more, p_other) > LEVEL:
+        return False
+    why = "the positives among the random labels are unlike them"
+    if p_more <= LEVEL:
+        why = (
+            f"by them at most {share.high:.1%} of the rows are positive, but "
+            f"{n_found / n_labels:.1%} of the random labels are"
+        )
+    warn(f"The known positives are biased: {why}. The estimates follow the labels.")
+    return True
+
+
+def check_dates(sample: Sample) -> None:
+    """A list that was made some time ago lacks the latest rows, whatever their class."""
+    rows = sample.rows
+    for name in sample.encoded.encoder.kinds:
+        if rows.features[name].dtype not in (pl.Date, pl.Datetime):
+            continue
+        when = rows.features[name].dt.epoch("s").cast(pl.Float64).to_numpy()
+        # One row of each group, as the others are no further evidence.
+        firsts = np.unique(sample.group + rows.listed, return_index=True)[1]
+        firsts = firsts[~np.isnan(when[firsts]) & (sample.uniform | rows.listed)[firsts]]
+        known, others = when[firsts][rows.listed[firsts]], when[firsts][~rows.listed[firsts]]
+        if len(known) and len(others) and stats.ks_2samp(known, others).pvalue < LEVEL:
+            warn(
+                f"The date in {name!r} predicts which rows are known positives. If that is only "
+                "because the list covers some of the time, the model will miss positives at other "
+                "dates: leave the column out (--ignore), or keep to the rows of the list's period."
+            )
+
+
+def copies_of_further(sample: Sample) -> NDArray:
+    """The table's rows that "further" positives or negatives merely repeat. Warns of any."""
+    rows, hashes = sample.rows, sample.encoded.hashes
+    _, counts = np.unique(hashes[~rows.extra], return_counts=True)
+    by_chance = (counts[counts > 1].sum() + 1) / (counts.sum() + 1)
+    n_copies = np.isin(hashes[rows.extra], hashes[~rows.extra]).sum()
+    if stats.binom.sf(n_copies - 1, rows.extra.sum(), by_chance) > LEVEL:
+        return np.zeros(len(hashes), bool)
+    warn(
+        f"At least {n_copies:,} of the {rows.extra.sum():,} further known rows are also rows of "
+        "the table. Name the column that matches them (--id), or mark them in the table."
+    )
+    return ~rows.extra & np.isin(hashes, hashes[rows.extra])
+
+
+def check_predictions(called: NDArray, expected: NDArray | None, classes: Sequence[Any]) -> None:
+    """`called` is the share of rows that each class gets, and `expected` any known share."""
+    top = int(called.argmax())
+    is_expected = expected is not None and 1 - called[top] > (1 - expected[top]) / 4
+    if called[top] >= NEARLY_ALL and not is_expected:
+        rows = "every row" if called[top] > 1 - 1e-9 else f"{called[top]:.1%} of the rows"
+        warn(
+            f"The model predicts {classes[top]!r} on {rows}. If the other classes are not so rare, "
+            "add rules or labels for them, and check that the features can tell them apart."
+        )

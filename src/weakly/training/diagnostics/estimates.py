@@ -1,0 +1,160 @@
+"""The decision, and every figure that a fit reports: from the end model's out-of-fold scores."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base import constants, metrics
+from weakly.base.names import UNKNOWN
+from weakly.dataset.known_rows import KnownRows, Source
+from weakly.dataset.read import TrainingData
+from weakly.dataset.rows import Rows, row_hashes
+from weakly.dataset.sample import Sample
+from weakly.features import Encoder
+from weakly.models.targets import softened
+from weakly.positives import PUClassifier
+from weakly.positives.calibration import best_threshold
+from weakly.positives.posterior import SAMPLINGS
+from weakly.predictor.decision import Decision
+from weakly.training.diagnostics import checks
+from weakly.training.end_model.default import EndModel
+from weakly.training.end_model.own import FOR_POSITIVES
+from weakly.training.sources import Combined
+from weakly.training.stages.votes import Voted
+
+STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the summary keeps
+
+
+def choose_decision(
+    fitted: EndModel, sample: Sample, positive: int | None, is_own: bool
+) -> Decision:
+    """`positive` is the class to cut for the best F1, if there are two."""
+    proba, model = fitted.out_of_fold.astype(float), fitted.model
+    even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
+    if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
+        if isinstance(model, PUClassifier):
+            return even.with_threshold(positive, model.threshold_)
+        if not isinstance(model, FOR_POSITIVES):
+            return even.with_threshold(positive, best_threshold(proba[:, positive], sample.weight))
+    if is_own:
+        return even
+    # Between the fewest errors and equal recall for every class, on the log scale.
+    weights = sample.mean(proba).clip(1e-4) ** -constants.DECISION_POWER
+    return Decision(weights / weights.sum())
+
+
+def of_positives(share: float, sample: Sample, combined: Combined, positive: int) -> dict[str, Any]:
+    """The fields of a `FitSummary` on the known positives, whose class has this share."""
+    rows, bound = sample.rows, combined.list_share
+    labelled = checks.random_labels(sample)
+    found = labelled & (sample.labels == positive)
+    if combined.balance is not None:
+        kind, low, high = "given", share, share
+    elif labelled.sum() >= checks.ENOUGH_LABELS or (bound is None and labelled.any()):
+        kind, (low, high) = (
+            "estimate",
+            metrics.exact_interval(*checks.label_counts(sample, positive)),
+        )
+    elif bound is not None:
+        # Only votes or descriptions can put the share below the bound that the list gives.
+        is_bound = combined.propagated is None or share > 0.95 * bound.value
+        kind, low, high = "at most" if is_bound else "estimate", bound.low, bound.high
+    else:
+        return {}
+    is_biased = bound is None and found.any()
+    known = found if is_biased else found | (rows.listed & (sample.side > 0))
+    if not known.any():
+        return {}
+    places = (rows.listed & ~rows.extra).any(), (rows.listed & rows.extra).any()
+    return {
+        "prior": share,
+        "prior_interval": (min(low, share), max(high, share)),
+        "prior_kind": kind,
+        "sampling": "the labels are a random sample of the rows"
+        if is_biased
+        else SAMPLINGS[places],
+        "recall_weights": (known * rows.own_weight)[rows.is_known].astype(np.float32),
+    }
+
+
+def table_proba(proba: NDArray, sample: Sample) -> NDArray:
+    """Of random rows, each drawn as often as its weight says."""
+    rows = np.flatnonzero(sample.uniform)
+    rows = rows[np.argsort(sample.group[rows], kind="stable")]
+    ends = sample.rows.own_weight[rows].cumsum()
+    n = min(len(rows), STORED_CELLS // proba.shape[1] + 1)
+    drawn = rows[np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)]
+    return proba[drawn].astype(np.float32)
+
+
+def ranked(
+    proba: NDArray, sample: Sample, combined: Combined, positive: int, copies: NDArray
+) -> dict[str, NDArray]:
+    """The table's rows of unknown class, likeliest positives first. `copies` are known ones too."""
+    rows, labeller = sample.rows, combined.soft.labeller
+    chance = softened(np.log(proba.clip(1e-30), dtype=float) + labeller.unlisted_bias)[:, positive]
+    is_known = rows.is_known | copies
+    is_positive = np.where(rows.y == UNKNOWN, rows.listed, rows.y == positive)
+    listed_hashes = sample.encoded.hashes[rows.listed]
+    is_positive |= copies & np.isin(sample.encoded.hashes, listed_hashes)
+    order = np.argsort(-chance, kind="stable")
+    return {
+        "unlabeled_proba": np.where(is_known, is_positive, chance)[~rows.extra],
+        "ranking": order[~is_known[order]],
+    }
+
+
+def known_rows(proba: NDArray, sample: Sample, data: TrainingData) -> KnownRows:
+    """Those of the sample come first. The end model learns from the others too."""
+    rows, hashes, known = sample.rows, sample.encoded.hashes, sample.rows.is_known
+    distinct, sizes = np.unique(hashes, return_counts=True)
+    parts = [_entries(rows.take(known), hashes[known], proba[known], data.positive)]
+    parts[0][-1][sample.labels[known] == UNKNOWN] = Source.LIST
+    told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.is_negative.sum()
+    if told != (data.counts.labelled, data.counts.listed, data.counts.negatives):
+        entries = partial(
+            _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], data.positive
+        )
+        parts += filter(None, data.blocks.map(entries))
+    hashes, places, proba, labels, sources = map(np.concatenate, zip(*parts, strict=True))
+    is_repeated = np.isin(hashes, distinct[sizes > 1])
+    return KnownRows(hashes, places, is_repeated, labels, sources, proba.astype(np.float32))
+
+
+def _unsampled(
+    encoder: Encoder, sampled: NDArray, n_classes: int, positive: int | None, rows: Rows
+) -> list[NDArray]:
+    rows = rows.take(rows.is_known & ~np.isin(rows.place, sampled))
+    if not len(rows.y):
+        return []
+    hashes = row_hashes(encoder.without_embedding(encoder(rows.features)))
+    return _entries(rows, hashes, np.full((len(hashes), n_classes), np.nan, np.float32), positive)
+
+
+def _entries(rows: Rows, hashes: NDArray, proba: NDArray, positive: int | None) -> list[NDArray]:
+    # A known negative is taken for the likeliest other class.
+    other = np.where(np.arange(proba.shape[1]) == positive, -1, np.nan_to_num(proba)).argmax(axis=1)
+    labels = np.select([rows.y != UNKNOWN, rows.listed], [rows.y, positive or 0], other)
+    sources = np.select(
+        [rows.y == UNKNOWN, rows.chosen], [Source.LIST, Source.ANSWER], Source.LABEL
+    )
+    return [hashes, rows.place, proba, labels, sources]
+
+
+def with_precisions(voted: Voted, proba: NDArray, sample: Sample) -> list[dict[str, Any]]:
+    """Each rule's summary, with the mean probability that its votes are right."""
+    assert sample.rows.votes is not None
+    schema, y = voted.voting.schema, sample.rows.y
+    proba = np.where((y != UNKNOWN)[:, None], y[:, None] == np.arange(proba.shape[1]), proba)
+    cast = sample.rows.votes.on(schema).matrix.tocoo()
+    chance = proba[cast.row, schema.label[cast.col]]
+    right = np.where(schema.against[cast.col], 1 - chance, chance)
+    rule, weight, n = schema.rule[cast.col], sample.weight[cast.row], len(schema.names)
+    estimates = map(
+        metrics.ratio, np.bincount(rule, weight * right, n), np.bincount(rule, weight, n)
+    )
+    return [
+        row | {"estimated_precision": p} for row, p in zip(voted.summary, estimates, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""From soft labels to the model that predicts from features alone."""

@@ -1,0 +1,1 @@
+"""One stage for each source of supervision. `sources.py` runs them in turn."""

@@ -1,0 +1,101 @@
+"""The label model's part in a fit: what the votes alone say of each row."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from weakly.base import constants
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import class_codes, fold
+from weakly.compute import progress
+from weakly.dataset.read import TrainingData
+from weakly.dataset.rows import Rows, evidence
+from weakly.dataset.sample import Sample
+from weakly.labels import BlockLabelModel, LabelModel
+from weakly.training.diagnostics import rule_checks
+from weakly.votes import Evidence, VoteSchema, summarize
+
+LEAST = 1e-3  # the probability that votes leave to any class, so that features can overturn them
+
+
+@dataclass(frozen=True)
+class Voting:
+    """A label model that saw only votes, and what the lack of a vote means."""
+
+    model: Any
+    schema: VoteSchema
+    otherwise: int | None  # the user's class for rows with no vote
+    unlisted: int | None  # or the only class with no vote: the rules then list some of the others
+
+    def __call__(self, rows: Rows) -> tuple[NDArray, NDArray]:
+        """Log probabilities, 0 on rows that it says nothing of, and a mask of the others."""
+        proba, voted = np.array(self.model.predict_proba(rows.votes), np.float32), rows.covered
+        if self.unlisted is not None:
+            proba[:, self.unlisted] = 0
+            proba *= (1 - constants.LIST_ERROR) / proba.sum(axis=1, keepdims=True).clip(LEAST)
+            proba[:, self.unlisted] = constants.LIST_ERROR
+        if self.otherwise is not None:
+            proba[~voted] = np.arange(proba.shape[1]) == self.otherwise
+            voted = np.ones_like(voted)
+        return np.log(proba.clip(LEAST)) * voted[:, None], voted
+
+
+class Voted(NamedTuple):
+    voting: Voting
+    label_model: Any  # for the user: it also saw the class balance, labels and known positives
+    summary: list[dict[str, Any]]  # of each rule
+
+
+def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool) -> Voted:
+    counts, votes = data.counts, sample.rows.votes
+    assert votes is not None
+    if not counts.covered and not is_described:
+        raise WeaklyError("No rule voted on any row. See which columns they read: weakly rules.")
+    progress.begin("Fitting the label model")
+    informed = data.blocks.map(partial(evidence, data.positive)).keep()
+    blocks = informed.map(lambda block: Evidence(block.votes, counted=block.counted))
+    schema = blocks.sum(lambda block: block.votes.schema)
+    summary, votes = summarize(blocks), votes.on(schema)
+    rule_checks.check_rules(summary, votes[sample.uniform])
+    if counts.listed and data.positive is not None:
+        rule_checks.check_listed(votes, sample.rows.listed, sample.uniform, data.positive)
+
+    # Later stages take the labels, the lists and the balance, and must not meet them twice.
+    given = LabelModel() if given is None else given
+    unsupervised = label_model = clone(given, safe=False)
+    if isinstance(unsupervised, BlockLabelModel):
+        has_balance = stated_balance(given) is not None
+        if has_balance:
+            unsupervised = clone(given).set_params(class_balance=type(given)().class_balance)
+        unsupervised.fit_blocks(blocks)
+        if has_balance or counts.labelled or counts.listed:
+            label_model = clone(given).fit_blocks(informed)
+    else:
+        unsupervised.fit(votes[sample.uniform])
+    cast = blocks.sum(lambda block: block.votes.on(schema).counts())
+    defaults = (None, None) if is_described else _defaults(unsupervised, schema, cast, data.classes)
+    return Voted(Voting(unsupervised, schema, *defaults), label_model, summary.to_dicts())
+
+
+def stated_balance(label_model: Any) -> Any:
+    """The shares that the user gave it, if any. Text, such as "uniform", names a method."""
+    balance = getattr(label_model, "class_balance", None)
+    return None if isinstance(balance, str) else balance
+
+
+def _defaults(
+    model: Any, schema: VoteSchema, cast: NDArray, classes: list[Any]
+) -> tuple[int | None, int | None]:
+    if (otherwise := getattr(model, "otherwise", None)) is not None:
+        schema = replace(schema, otherwise=otherwise)
+    default = schema.default_class(cast)
+    if silent := [name for name in schema.silent_classes(cast) if fold(name) != fold(default)]:
+        warn(f"No rule votes for {quoted(silent)}. Add a rule or a few labels for each such class.")
+    if default is None:
+        return None, None
+    code = int(class_codes([default], classes, "otherwise")[0])
+    return (None, code) if schema.otherwise is None else (code, None)

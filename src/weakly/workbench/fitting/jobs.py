@@ -1,0 +1,89 @@
+"""What the server asks of the process that fits, and what that sends back."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from weakly.votes import Votes
+from weakly.workbench.fitting.votes import LoneRule
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a fit depends on."""
+
+    document: dict[str, Any] | None  # the rules file, less the rules that are not to run
+    classes: list[Any]
+    features: list[str] | None
+    known: str | None
+    positive: str | None
+    answers: dict[int, str]
+
+    @property
+    def rules(self) -> list[dict[str, Any]]:
+        return (self.document or {}).get("rule", [])
+
+    @property
+    def recipe(self) -> "Job":
+        """All but the labels."""
+        return replace(self, answers={})
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job | None  # None while there is nothing to learn from
+    sample: dict[int, str] = field(default_factory=dict)  # the labels that score the fit
+    rejected: list[str] | None = None  # None unless rules are to be suggested
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What a fit makes of each row."""
+
+    classes: list[str]
+    predicted: NDArray  # indexes `classes`
+    probability: NDArray  # of that class
+    doubt: NDArray
+    before: NDArray | None  # what the fit before predicted
+    known: NDArray  # the rows whose class the fit was told
+    ranking: NDArray | None  # with positives alone: the other rows, likeliest positive first
+    warnings: list[str]
+
+    @property
+    def changed(self) -> NDArray:
+        return self.predicted != (self.predicted if self.before is None else self.before)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    job: Job
+    sample: dict[int, str]
+    opinion: Opinion
+    scores: dict[str, Any] | None
+    verdict: list[str]
+
+
+@dataclass(frozen=True)
+class Failed:
+    request: Request
+    error: str
+
+
+@dataclass(frozen=True)
+class SlowVotes:
+    votes: dict[LoneRule, Votes]
+
+
+@dataclass(frozen=True)
+class RowsToLabel:
+    job: Job
+    reasons: dict[int, str]  # by row, best first
+
+
+@dataclass(frozen=True)
+class SuggestedRules:
+    job: Job
+    rejected: list[str]
+    rules: list[Any]
+    error: str | None = None

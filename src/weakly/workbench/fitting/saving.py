@@ -1,0 +1,99 @@
+"""The model, its predictions and its report. They are made by the very commands that are shown."""
+
+import json
+import subprocess
+import threading
+from pathlib import Path
+from typing import Any
+
+from weakly.base.errors import WeaklyError
+from weakly.workbench.fitting.jobs import Job, Request
+from weakly.workbench.fitting.trainer import PYTHON
+from weakly.workbench.project.project import Project
+
+_STEPS = ("Fitting", "Predicting", "Writing the report")
+
+
+def commands(project: Project, job: Job) -> list[list[str]]:
+    """The arguments of `weakly fit`, `predict` and `report`."""
+    files, sources = project.files, project.sources
+    data, model = _operand(sources.table.name), _operand(files.model)
+    features = job.features or []
+    has_commas = any("," in name for name in features) or ",".join(features) in project.rows.kinds
+    fit = [
+        *_flag("--rules", job.document and files.rules),
+        *_flag("--classes", not job.document and ",".join(map(str, job.classes))),
+        *_flag("--answers", bool(job.answers) and files.labels),
+        *_flag("--features", *(features if has_commas else [",".join(features)])),
+        *_flag("--positives", sources.positives and sources.positives.name),
+        *_flag("--id", sources.id_column),
+        *_flag("--known", job.known),
+        *_flag("--pos-label", job.positive),
+    ]
+    sample = _flag("--sample", bool(project.given("score")) and files.sample)
+    shared = sources.flags
+    asking = sources.llm_flags if any("prompt" in keys for keys in job.rules) else ()
+    return [
+        ["fit", data, *fit, *shared, *asking, "-o", model],
+        ["predict", model, data, *shared, "-o", _operand(files.predictions)],
+        ["report", model, data, *sample, *shared, "-o", _operand(files.report)],
+    ]
+
+
+def _operand(path: str | Path) -> str:
+    return "./" * str(path).startswith("-") + str(path)
+
+
+def _flag(name: str, *values: Any) -> list[str]:
+    """Nothing for a value that is empty. One that starts with a dash must not pass for a flag."""
+    texts = [str(value) for value in values if value]
+    return [word for t in texts for word in ([f"{name}={t}"] if t.startswith("-") else [name, t])]
+
+
+class Saving:
+    """One run of the commands, in the background."""
+
+    def __init__(self, request: Request, commands: list[list[str]], report: Path) -> None:
+        self.request, self.step = request, _STEPS[0]
+        self.error: str | None = None
+        self.verdict: list[str] = []
+        self.page: bytes | None = None
+        self.process: subprocess.Popen[str] | None = None
+        self.thread = threading.Thread(target=self._run, args=[commands, report], daemon=True)
+        self.thread.start()
+
+    def _run(self, commands: list[list[str]], report: Path) -> None:
+        try:
+            for self.step, arguments in zip(_STEPS, commands, strict=True):
+                printed = self._printed_by(arguments)
+            self.verdict, self.page = json.loads(printed)["verdict"], report.read_bytes()
+        except (ValueError, OSError) as error:
+            self.error = f"{self.step} failed: {error}"
+
+    def _printed_by(self, arguments: list[str]) -> str:
+        self.process = subprocess.Popen(
+            [*PYTHON, "weakly", *arguments, "--json"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        )
+        printed, errors = self.process.communicate()
+        if self.process.returncode:
+            last = errors.strip().rpartition("\n")[2].removeprefix("error: ")
+            raise WeaklyError(last or "it was stopped.")
+        return printed
+
+    def phase(self, now: Request) -> str:
+        if self.thread.is_alive():
+            return "working"
+        if self.error:
+            return "failed"
+        return (
+            "saved" if (now.job, now.sample) == (self.request.job, self.request.sample) else "stale"
+        )
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.terminate()

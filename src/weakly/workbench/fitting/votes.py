@@ -1,0 +1,118 @@
+"""The votes of the file's rules and of a draft, kept rule by rule so that an edit reruns one."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError
+from weakly.embeddings import load_embedder
+from weakly.rules import LanguageModel, PreparedTable, Rules
+from weakly.tables import Table
+from weakly.votes import Votes
+from weakly.votes.summary import count_rules
+from weakly.workbench.project.rules_file import Keys, is_enabled
+
+_REMEMBERED = 256  # rules
+_NO_CALLS = LanguageModel(ask="never")
+
+
+@dataclass(frozen=True)
+class LoneRule:
+    """One rule, with all else that its votes depend on."""
+
+    document: str  # a rules file of just that rule, as JSON
+
+    @classmethod
+    def of(cls, keys: Keys, file: Mapping[str, Any]) -> Self:
+        """`file` is the rules file's data, with its classes listed."""
+        shared = ["classes", "column", *["descriptions"] * ("prompt" in keys)]
+        rule = {key: value for key, value in keys.items() if key != "enabled"}
+        document = {key: file.get(key) for key in shared} | {"rule": [rule]}
+        return cls(json.dumps(document, sort_keys=True, default=str))
+
+    def rules(self, llm: LanguageModel = _NO_CALLS) -> Rules:
+        rules = Rules.from_document(json.loads(self.document))
+        rules.llm = llm
+        return rules
+
+
+def is_slow(keys: Keys) -> bool:
+    """Whether its votes may take minutes, and so are left to the process that fits."""
+    return "similar_to" in keys or "prompt" in keys
+
+
+class Voting:
+    def __init__(self, table: Table, embedding_model: str | None) -> None:
+        self.table, self.prepared = table, PreparedTable(table)
+        self.embedding_model = embedding_model
+        self.votes = lru_cache(_REMEMBERED)(self._votes)
+        self.slow_votes: dict[LoneRule, Votes] = {}
+
+    def _votes(self, lone: LoneRule) -> Votes:
+        rules = lone.rules()
+        if rules.needs_embeddings:
+            rules = rules.using(load_embedder(self.embedding_model or True))
+        return self.prepared.apply(rules)
+
+    def check(self, keys: Keys, lone: LoneRule) -> None:
+        """Raise if the rule is malformed, or can't read the table."""
+        if is_slow(keys):
+            lone.rules().reader(self.table)
+        else:
+            self.votes(lone)
+
+    def of_file(self, file: Mapping[str, Any]) -> "FileVotes":
+        parts, errors = [], {}
+        for keys in filter(is_enabled, file.get("rule", [])):
+            lone = LoneRule.of(keys, file)
+            try:
+                parts.append(self.slow_votes.get(lone) if is_slow(keys) else self.votes(lone))
+            except WeaklyError as error:
+                errors[keys["name"]] = str(error)
+        return FileVotes({part.names[0]: part for part in parts if part}, errors, self.table.height)
+
+
+@dataclass(frozen=True)
+class FileVotes:
+    parts: dict[str, Votes]  # by rule
+    errors: dict[str, str]  # of the rules that can't read the table
+    n_rows: int
+    _without: dict[str, "FileVotes"] = field(default_factory=dict, init=False)
+
+    def without(self, name: str) -> "FileVotes":
+        """The others' votes, which are asked for at each keystroke while a rule is edited."""
+        others = {rule: part for rule, part in self.parts.items() if rule != name}
+        return self._without.setdefault(name, replace(self, parts=others))
+
+    @cached_property
+    def joined(self) -> Votes | None:
+        return Votes.join(list(self.parts.values())) if self.parts else None
+
+    @cached_property
+    def covered(self) -> NDArray:
+        return self.joined.covered if self.joined else np.zeros(self.n_rows, bool)
+
+    @cached_property
+    def conflicted(self) -> NDArray:
+        return self.joined.conflicted if self.joined else self.covered
+
+    @cached_property
+    def summary(self) -> dict[str, dict[str, float]]:
+        """As `weakly rules` gives it."""
+        rows = self.joined.summary().to_dicts() if self.joined else []
+        return {row["rule"]: {key: row[key] for key in ("coverage", "conflict")} for row in rows}
+
+
+def agreement(votes: Votes | None, labels: dict[int, str]) -> dict[str, dict[str, int]]:
+    """By rule: its votes on labelled rows, and how many of them are right."""
+    if votes is None:
+        return {}
+    codes = {str(name): code for code, name in enumerate(votes.classes)}
+    y = np.array([codes[label] for label in labels.values()], int)
+    counts = count_rules(votes[list(labels)].matrix, votes.schema, y)[3]
+    return {name: {"labelled": int(n[3]), "correct": int(n[4])} for name, n in counts.items()}

@@ -1,0 +1,1 @@
+"""The user's table and files, kept in step with the disk."""

@@ -1,0 +1,95 @@
+"""The rows that the page works on: the table, or a sample of a large one."""
+
+import warnings
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.base.errors import WeaklyError, WeaklyWarning
+from weakly.base.names import UNKNOWN
+from weakly.features.leakage import Known
+from weakly.features.screening import screen
+from weakly.tables import Block, Table, kind_of
+
+MOST_ROWS = 100_000
+_RESERVED_SHARE, _MOST_RESERVED = 0.2, 1000
+_PROSE_WORDS = 3  # in a text column's mean cell, from which it is shown as a paragraph
+
+
+class WorkingRows:
+    """A *row* here is an index into `frame`, and a *place* is one into the whole table."""
+
+    def __init__(self, whole: Table, labelled: Collection[int]) -> None:
+        if whole.height < 2:
+            raise WeaklyError(f"{whole.name} has too few rows to work on.")
+        self.places = np.arange(min(whole.height, MOST_ROWS))
+        if whole.height > MOST_ROWS:
+            drawn = np.random.default_rng(0).choice(whole.height, MOST_ROWS, replace=False)
+            self.places = np.union1d(drawn, np.fromiter(labelled, int))
+        self.frame = pl.concat(whole.blocks.map(partial(_rows_at, self.places)), rechunk=True)
+        self.table = whole.with_rows(self.frame)
+        self.typed = self.table.view(dict.fromkeys(whole.columns, "lenient"))(self.frame)
+        self.kinds = {values.name: _kind(values) for values in self.typed}
+        self.ranges = {v.name: _range(v) for v in self.typed if self.kinds[v.name] == "number"}
+        # Rows are set aside before any is picked for being hard, so that the sample stays random.
+        lots = _lots(self.frame[[name for name, kind in self.kinds.items() if kind != "other"]])
+        self.is_reserved = lots < min(_RESERVED_SHARE, _MOST_RESERVED / len(self))
+        self.shuffled = np.argsort(lots)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def rows_at(self, places: list[int]) -> list[int | None]:
+        rows = self.places.searchsorted(places).clip(max=len(self) - 1)
+        found = zip(rows.tolist(), self.places[rows] == places, strict=True)
+        return [row if is_here else None for row, is_here in found]
+
+    def sorted_by(self, rows: NDArray, column: str, descending: bool) -> NDArray:
+        order = self.typed[column].gather(rows).arg_sort(descending=descending, nulls_last=True)
+        return rows[order.to_numpy()]
+
+    def skipped(self, classes: list[Any]) -> dict[str, str]:
+        """The columns that the library would not learn from, with its reasons."""
+        unknown = Known(classes, np.full(len(self), UNKNOWN), np.zeros(len(self), bool))
+        with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # a fit gives them
+            return screen(self.typed, unknown)
+
+    def text_columns(self) -> list[str]:
+        """Prose first."""
+        return [
+            name for kind in ("prose", "text") for name in self.kinds if self.kinds[name] == kind
+        ]
+
+
+def _rows_at(places: NDArray, block: Block) -> pl.DataFrame:
+    first, last = places.searchsorted([block.start, block.start + block.frame.height])
+    return block.frame[places[first:last] - block.start]
+
+
+def _kind(values: pl.Series) -> str:
+    kind = kind_of(values.dtype)
+    if kind == "text":
+        texts = values.drop_nulls().head(1000).cast(pl.String)
+        if texts.str.count_matches(r"\S{1,12}").sum() >= _PROSE_WORDS * max(len(texts), 1):
+            return "prose"
+    return kind
+
+
+def _range(values: pl.Series) -> str:
+    if not values.count():
+        return ""
+    ends = values.cast(pl.Float64).drop_nulls().to_numpy()
+    return " to ".join(
+        f"{e:.0f}" if 100 <= abs(e) < 1e9 else f"{e:.3g}" for e in (ends.min(), ends.max())
+    )
+
+
+def _lots(frame: pl.DataFrame) -> NDArray:
+    """A uniform number for each row, which follows its cells. Equal rows draw separately."""
+    hashes = frame.hash_rows().alias("cells").to_frame()
+    numbered = hashes.with_columns(repeat=pl.col("cells").cum_count().over("cells"))
+    return numbered.hash_rows().to_numpy() / 2.0**64

@@ -1,0 +1,1 @@
+"""The routes, who may use them, and what each does."""

@@ -1,0 +1,71 @@
+"""The workbench's server: its page, and one route for all that the page asks."""
+
+import json
+import secrets
+import threading
+import warnings
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+
+from weakly.base.errors import WeaklyError, WeaklyWarning, first_line
+from weakly.pages import serving
+from weakly.workbench.project.inputs import Sources
+from weakly.workbench.server.actions import perform
+from weakly.workbench.server.guard import Guard
+from weakly.workbench.session.session import Session
+
+_MOST_BYTES = 4_000_000  # of a request
+
+
+def serve(sources: Sources, port: int, open_browser: bool) -> None:
+    """Run the workbench until interrupted."""
+    token = secrets.token_urlsafe(24)
+    with serving.listen(port) as listener, closing(Session(sources)) as session:
+        warnings.simplefilter("ignore", WeaklyWarning)  # from here on, the page shows them
+        threading.Thread(target=session.warm_up, daemon=True).start()
+        serving.run(application(session, token), listener, "workbench", open_browser, f"/{token}/")
+
+
+def application(session: Session, token: str) -> Starlette:
+    async def api(request: Request) -> Response:
+        try:
+            arguments = await _json_of(request)
+            answer = await run_in_threadpool(
+                perform, session, request.path_params["name"], arguments
+            )
+        except (ValueError, OSError) as error:
+            return JSONResponse({"error": first_line(error).encode(errors="replace").decode()}, 400)
+        return Response(json.dumps(answer, default=str), media_type="application/json")
+
+    def report(request: Request) -> Response:
+        if not (session.saving and session.saving.page):
+            return PlainTextResponse("Save the model first.", 404)
+        # It has a policy of its own. The sandbox keeps it from acting as the workbench's page.
+        policy = {"Content-Security-Policy": "sandbox allow-scripts; frame-ancestors 'none'"}
+        return HTMLResponse(session.saving.page, headers=policy)
+
+    routes = [
+        Route("/api/{name}", api, methods=["POST"]),
+        Route("/report", report),
+        *serving.static_routes(Path(__file__).parents[1] / "static"),
+    ]
+    return Starlette(
+        routes=[Mount(f"/{token}", routes=routes)], middleware=[Middleware(Guard, token=token)]
+    )
+
+
+async def _json_of(request: Request) -> Any:
+    if not 0 < int(request.headers.get("content-length", 0)) <= _MOST_BYTES:
+        raise WeaklyError("The request is empty or too large.")
+    try:
+        return await request.json()
+    except RecursionError:
+        raise WeaklyError("The request is nested too deeply.") from None

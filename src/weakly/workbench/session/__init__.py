@@ -1,0 +1,1 @@
+"""What a running workbench holds in memory."""
