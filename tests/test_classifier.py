@@ -153,9 +153,9 @@ def test_positives_marked_in_the_table_or_listed_by_id(blobs):
 
 
 def test_further_positives_do_not_count_and_give_nothing_away(blobs):
-    table, further = blobs[:700].drop("truth"), blobs[700:].filter(truth=1).drop("truth", "c")
+    table, external = blobs[:700].drop("truth"), blobs[700:].filter(truth=1).drop("truth", "c")
     with pytest.warns(wk.WeaklyWarning, match="Only one of the two tables fills 'c'"):
-        model = wk.WeakClassifier().fit(table, positives=further)
+        model = wk.WeakClassifier().fit(table, positives=external)
     assert list(model.columns_) == ["a", "b"]
     low, high = model.prior_interval_
     assert low < blobs["truth"][:700].mean() < high < 0.4  # with the further ones it would be 0.46

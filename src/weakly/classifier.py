@@ -269,9 +269,11 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         costs = false_positive_cost, false_negative_cost
-        request = choice.Request(min_precision, threshold, *costs, min_confidence, pos_label)
+        options = choice.DecisionOptions(
+            min_precision, threshold, *costs, min_confidence, pos_label
+        )
         model, fitted = copy(self), (self.predictor_, self.fit_summary_)
-        decision = choice.choose(*fitted, request, X, y)
+        decision = choice.choose(*fitted, options, X, y)
         model.predictor_, model.fit_summary_ = choice.deciding_by(decision, *fitted)
         return model
 

@@ -55,9 +55,9 @@ def test_a_wrong_known_positive_in_the_table_or_beside_it(messages):
     rows = wk.suggest_fixes(wk.WeakClassifier().fit(X, positives=known), X, 3)["rows"]
     assert (stray, "list", True) in [(row["index"], row["source"], row["in_table"]) for row in rows]
 
-    further, rest = X.filter(known), X[300:]
-    model = wk.WeakClassifier().fit(rest, positives=further)
-    rows = wk.suggest_fixes(model, rest, 3, positives=further)["rows"]
+    external, rest = X.filter(known), X[300:]
+    model = wk.WeakClassifier().fit(rest, positives=external)
+    rows = wk.suggest_fixes(model, rest, 3, positives=external)["rows"]
     assert (X["text"][stray], False) in [(row["text"], row["in_table"]) for row in rows]
     with pytest.raises(wk.WeaklyError, match="--positives"):
         wk.suggest_fixes(model, rest)

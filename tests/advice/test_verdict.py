@@ -101,8 +101,8 @@ def test_a_new_table_gets_its_own_share(listed, share, held_out):
     X, known = listed
     model = wk.WeakClassifier(linear=True, prior=0.2).fit(X, positives=known)
     new, truth = customers(2, 3000, share, 1.6)
-    further = customers(3, 400, 1, 1.6)[0] if held_out else None
-    result = wk.evaluate(model, new, positives=further)
+    external = customers(3, 400, 1, 1.6)[0] if held_out else None
+    result = wk.evaluate(model, new, positives=external)
     found = result["positives"]
     assert found["precision"] == approx(model.estimates_["precision"], abs=0.05)
     assert found["new_table"]["prior"] == approx(truth.mean(), abs=0.03)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import weakly as wk
-from weakly.features.leakage import Known
+from weakly.features.leakage import KnownClasses
 from weakly.features.screening import screen
 
 SCATTERED = (np.arange(50) * 7919 % 1009).tolist()
@@ -19,7 +19,7 @@ FIRST = np.arange(600) < 150
 def known(classes, source=None, n=600):
     y = np.where(FIRST, TRUTH, -1) if source == "labels" else np.full(n, -1)
     listed = FIRST & (TRUTH == 1) if source == "positives" else np.zeros(n, bool)
-    return Known(classes, y, listed)
+    return KnownClasses(classes, y, listed)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import weakly as wk
 from weakly.models import BoostedTrees
 from weakly.predictor.contributions import class_scores, contributions
-from weakly.predictor.reasons import against_rivals, encoded, explained
+from weakly.predictor.reasons import against_rivals, explainable, explained
 
 
 def amounts_of(model, table, pairs=1):
@@ -19,7 +19,7 @@ def amounts_of(model, table, pairs=1):
     X = predictor.encoder(table)
     proba = predictor.probabilities(X)
     contrast = against_rivals(predictor, proba, predictor.decision(proba))
-    rows = encoded(predictor.encoder, model.fit_summary_.profile, X)
+    rows = explainable(predictor.encoder, model.fit_summary_.profile, X)
     return rows, contrast, contributions(predictor, rows, contrast, pairs).toarray()
 
 

@@ -12,7 +12,7 @@ import pytest
 import weakly as wk
 from weakly.rules.llm import server as calls
 from weakly.rules.llm.replies import Reply, Token, probabilities
-from weakly.rules.llm.row_choice import Pool, cells_for_prompt
+from weakly.rules.llm.row_choice import RowPool, cells_for_prompt
 from weakly.tables import open_table
 
 pytest.importorskip("openai")
@@ -248,6 +248,6 @@ def test_spellings_of_one_answer_add_up_after_a_preamble():
 def test_the_choice_of_rows_finds_a_rare_topic_in_any_partitioning():
     common = [f"refund my fee please {n}" for n in range(200)]
     cells = cells_for_prompt([pl.Series([*common, *(f"the app crashes {n}" for n in "abcdef")])])
-    chosen = Pool.of(cells, 2).choose(2)
+    chosen = RowPool.of(cells, 2).choose(2)
     assert sorted(text.split()[1] for text in chosen.to_series()) == ["app", "my"]
-    assert (Pool.of(cells[100:], 2) + Pool.of(cells[:100], 2)).choose(2).equals(chosen)
+    assert (RowPool.of(cells[100:], 2) + RowPool.of(cells[:100], 2)).choose(2).equals(chosen)

@@ -28,7 +28,7 @@ def test_negatives_as_a_mask_as_ids_and_as_further_rows(shoppers, fitted):
     data, other = shoppers(0, 800), shoppers(1, 100)
     table, no = data.table.with_row_index("key"), ~data.truth & (np.arange(800) < 100)
     settings = LINEAR | {"id_column": "key"}
-    marked, by_id, further = (
+    marked, by_id, external = (
         fitted(table, None, settings, positives=data.known, negatives=each)
         for each in (
             no,
@@ -38,8 +38,8 @@ def test_negatives_as_a_mask_as_ids_and_as_further_rows(shoppers, fitted):
     )
     assert np.array_equal(marked.predict_proba(table), by_id.predict_proba(table))
     assert (marked.unlabeled_proba_[no] == 0).all()
-    assert further.summary()["known_negatives"] == (~other.truth).sum()
-    assert len(further.ranking_) == 800 - data.known.sum()
+    assert external.summary()["known_negatives"] == (~other.truth).sum()
+    assert len(external.ranking_) == 800 - data.known.sum()
 
 
 def test_answers_by_row_number_as_a_list_and_as_a_column(notes, fitted):

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from weakly.models.matrix import Matrix
-from weakly.training.stages.centroids import View
+from weakly.training.stages.centroids import FeatureGroup
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -11,11 +11,11 @@ def test_each_row_is_scored_as_if_it_had_no_target(form):
     random = np.random.default_rng(0)
     X = random.random((30, 8)) * (random.random((30, 8)) < 0.5)
     targets = random.dirichlet(np.ones(3), 30)
-    view = View(Matrix.of(form(X)), slice(0, 8), np.ones(30))
+    group = FeatureGroup(Matrix.of(form(X)), slice(0, 8), np.ones(30))
     centred = X - X.mean(axis=0)
-    precision = view.precision if view.precision.ndim == 2 else np.diag(view.precision)
+    precision = group.precision if group.precision.ndim == 2 else np.diag(group.precision)
     likeness = centred @ precision @ centred.T
-    scores = view.scores(targets)
+    scores = group.scores(targets)
 
     factor = scores.left_out / ((likeness - np.diag(likeness.diagonal())) @ targets)
     assert factor == pytest.approx(np.tile(factor[0], (30, 1)))

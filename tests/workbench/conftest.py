@@ -5,9 +5,9 @@ from starlette.testclient import TestClient
 
 from weakly import WeaklyError, WeaklyWarning
 from weakly.tables import open_table
-from weakly.workbench.fitting.jobs import Failed, Request
+from weakly.workbench.fitting.jobs import Failed, Order
 from weakly.workbench.fitting.worker import Worker
-from weakly.workbench.project.inputs import Sources
+from weakly.workbench.project.inputs import Inputs
 from weakly.workbench.server.app import application
 from weakly.workbench.session import session
 
@@ -32,25 +32,25 @@ class TrainerOnDemand:
 
     has_stopped = False
 
-    def __init__(self, sources, receive):
-        self.worker, self.request = Worker(sources, receive), Request(None)
+    def __init__(self, inputs, receive):
+        self.worker, self.order = Worker(inputs, receive), Order(None)
 
-    def ask(self, request):
-        self.request = request
+    def ask(self, order):
+        self.order = order
 
     def run(self):
         try:
             with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # as it does
-                self.worker.handle(self.request, self.request.job)
+                self.worker.handle(self.order, self.order.job)
         except WeaklyError as error:
-            self.worker.send(Failed(self.request, str(error)))
+            self.worker.send(Failed(self.order, str(error)))
 
 
 class Tab:
     """Asks the server what the page would."""
 
-    def __init__(self, sources):
-        self.session = session.Session(sources)
+    def __init__(self, inputs):
+        self.session = session.Session(inputs)
         app = application(self.session, "secret")
         self.client = TestClient(app, base_url="http://127.0.0.1:8000")
 
@@ -91,7 +91,7 @@ def folder(tmp_path, monkeypatch, messages):
 @pytest.fixture
 def start(folder, monkeypatch):
     monkeypatch.setattr(session, "Trainer", TrainerOnDemand)
-    return lambda data="data.csv", **sources: Tab(Sources(open_table(data), **sources))
+    return lambda data="data.csv", **inputs: Tab(Inputs(open_table(data), **inputs))
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset.classes import as_labels, labels_reader, settle_classes
-from weakly.dataset.known_rows import Source
-from weakly.dataset.readers import RowMaker, mask_reader, match_ids
+from weakly.dataset.known_rows import Origin
+from weakly.dataset.readers import RowMaker, holds_rows, mask_reader, match_ids
 from weakly.dataset.rows import RowCounts, Rows, census, draw, row_hashes
 from weakly.predictor import drift
 from weakly.predictor.summary import FitSummary
@@ -81,8 +81,8 @@ class EvaluationData:
         self.classes, self.table = self.model.classes, self.predictor.encoder.open(X)
         if not self.table.height:
             raise WeaklyError(f"{self.table.name} has no rows.")
-        # `further` holds the known positives that are no rows of the table.
-        listed, self.further = _split_positives(self.model, self.table, positives, id_column)
+        # `external` holds the known positives that are no rows of the table.
+        listed, self.external = _split_positives(self.model, self.table, positives, id_column)
         labels = None
         if y is not None:
             meanings = SimpleNamespace(classes=self.model.class_order, pos_label=self.pos_label)
@@ -97,7 +97,7 @@ class EvaluationData:
 
     @property
     def n_positives(self) -> int:
-        return self.counts.listed + (self.further.height if self.further else 0)
+        return self.counts.listed + (self.external.height if self.external else 0)
 
     @cached_property
     def positive(self) -> int | None:
@@ -110,13 +110,13 @@ class EvaluationData:
         return self.blocks.map(lambda rows: Evidence(cast(Votes, rows.votes)))
 
     @property
-    def further_blocks(self) -> Blocks[Rows]:
+    def external_blocks(self) -> Blocks[Rows]:
         """Their places follow the table's, as in a fit."""
-        if self.further is None:
+        if self.external is None:
             return Blocks.of()
-        view = self.predictor.encoder.view(self.further)
-        rows = self.further.blocks.map(RowMaker(view, {}, self.classes))
-        return rows.map(partial(Rows.as_further, first_place=self.table.height, field="listed"))
+        view = self.predictor.encoder.view(self.external)
+        rows = self.external.blocks.map(RowMaker(view, {}, self.classes))
+        return rows.map(partial(Rows.as_external, first_place=self.table.height, field="listed"))
 
     @cached_property
     def sample(self) -> ScoredRows:
@@ -132,7 +132,7 @@ class EvaluationData:
         if len(known.labels):
             fitted = (entry >= 0) & (labels == UNKNOWN)
             labels[fitted] = known.labels[entry[fitted]]
-            is_fair[fitted] = known.sources[entry[fitted]] != Source.LIST
+            is_fair[fitted] = known.origins[entry[fitted]] != Origin.LIST
         return Given(labels, is_fair)
 
     @cached_property
@@ -168,7 +168,7 @@ class EvaluationData:
             rows, _, proba, hashes, _ = self.score(rows.take(rows.listed))
             return rows.place, proba, hashes
 
-        parts = [*self.blocks.map(without_features), *self.further_blocks.map(without_features)]
+        parts = [*self.blocks.map(without_features), *self.external_blocks.map(without_features)]
         place, proba, hashes = map(np.concatenate, zip(*parts, strict=True))
         return proba[~self.summary.known.were_fitted(hashes, place, np.full(len(place), positive))]
 
@@ -202,7 +202,7 @@ def _split_positives(
     """A reader of the known positives in `table`, and a table of the others."""
     if isinstance(positives, str) and not matching(positives, table.columns):
         positives = Path(positives) if Path(positives).exists() else positives
-    if not is_table(positives):
+    if not holds_rows(positives):
         if id_column is not None:
             raise WeaklyError("An id column is for matching a table of positives: pass one too.")
         return None if positives is None else mask_reader(positives, table), None

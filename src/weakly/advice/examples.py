@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import regex
 
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.base.words import LETTER, simplified, visible
 
 LENGTH = 160
@@ -32,9 +32,9 @@ def excerpts(
     rows: pl.DataFrame, read: Collection[str] = (), find: Matcher | None = None
 ) -> list[Excerpt]:
     """The columns named in `read` lead, and what `find` finds in them is marked."""
-    leading = {fold(name) for name in read}
-    names = sorted(rows.columns, key=lambda name: fold(name) not in leading)[: LENGTH // 5]
-    finders = {name: find if fold(name) in leading else None for name in names}
+    leading = {canonical(name) for name in read}
+    names = sorted(rows.columns, key=lambda name: canonical(name) not in leading)[: LENGTH // 5]
+    finders = {name: find if canonical(name) in leading else None for name in names}
     return [_excerpt(row, finders) for row in rows.iter_rows(named=True)]
 
 

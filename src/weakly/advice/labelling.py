@@ -16,7 +16,7 @@ from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset.classes import as_labels, labels_reader
-from weakly.dataset.known_rows import KnownRows, Source, confirmed, hashes_of, movable
+from weakly.dataset.known_rows import KnownRows, Origin, confirmed, hashes_of, movable
 from weakly.dataset.rows import Rows
 from weakly.labels import LabelModel
 from weakly.predictor import drift
@@ -49,11 +49,11 @@ class _Labelling(NamedTuple):
     table: Table
     classes: NDArray
     labels: Blocks[_Labels]
-    further: list[str]
+    added: list[str]
 
     def blocks(self) -> Blocks[Block]:
-        names = free_names(column_names(self.classes, self.further), self.table.columns)
-        return self.table.blocks.zip(self.labels).map(partial(_extended, names, self.further))
+        names = free_names(column_names(self.classes, self.added), self.table.columns)
+        return self.table.blocks.zip(self.labels).map(partial(_extended, names, self.added))
 
 
 def soft_labels(
@@ -212,7 +212,7 @@ def _confirmed(known: KnownRows, may_move: NDArray, block: _Guessed) -> _Guessed
 
 def _listed_and_expected(known: KnownRows, block: _Guessed) -> tuple[NDArray, NDArray]:
     entries = block.entries[block.entries >= 0]
-    listed = known.labels[entries[known.sources[entries] == Source.LIST]]
+    listed = known.labels[entries[known.origins[entries] == Origin.LIST]]
     return np.bincount(listed, minlength=block.proba.shape[1]), block.proba.sum(axis=0)
 
 
@@ -234,7 +234,7 @@ def with_votes(proba: NDArray, label_model: Any, rows: Rows, weight: float = 0.5
     return proba
 
 
-def _extended(names: list[str], further: list[str], pair: tuple[Block, _Labels]) -> Block:
+def _extended(names: list[str], added: list[str], pair: tuple[Block, _Labels]) -> Block:
     block, labels = pair
     columns = labels._asdict() | {"confidence": labels.proba.max(axis=1)}
-    return extended(block, names, [labels.predicted, *labels.proba.T, *map(columns.get, further)])
+    return extended(block, names, [labels.predicted, *labels.proba.T, *map(columns.get, added)])

@@ -19,7 +19,7 @@ _PRINTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
-def fold(name: object) -> str:
+def canonical(name: object) -> str:
     """A name without its letter case, stray spaces or a whole number's `.0`."""
     text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
@@ -49,17 +49,17 @@ def class_finder(classes: Sequence[Any]) -> Callable[[Any], int | None]:
     if set(exact) == {0, 1}:
         for spellings, value in ((("0", "false", "no"), 0), (("1", "true", "yes"), 1)):
             loose |= dict.fromkeys(spellings, exact[value])
-    folded = [fold(name) for name in classes]
-    loose |= {key: index for index, key in enumerate(folded)}
-    if len(set(folded)) < len(folded):
-        loose |= {key: None for key in folded if folded.count(key) > 1}
+    keys = [canonical(name) for name in classes]
+    loose |= {key: index for index, key in enumerate(keys)}
+    if len(set(keys)) < len(keys):
+        loose |= {key: None for key in keys if keys.count(key) > 1}
 
     def find(value: Any) -> int | None:
         if is_null(value):
             return UNKNOWN
         if isinstance(value, str | int | float) and value in exact:
             return exact[value]
-        return loose.get(fold(value))
+        return loose.get(canonical(value))
 
     return find
 
@@ -82,7 +82,7 @@ def class_codes(
 ) -> NDArray:
     """Each label's place in `classes`: UNKNOWN for a null.
 
-    `aliases` gives the place of further labels, folded. `where` opens the error for any other.
+    `aliases` gives the place of other labels, in canonical form. `where` opens any error.
     """
     values, classes = as_list(values), as_list(classes)
     find_class, aliases = class_finder(classes), dict(aliases or {})
@@ -90,7 +90,7 @@ def class_codes(
         aliases.setdefault("-1", 0)
 
     def find(value: Any) -> int | None:
-        return aliases.get(fold(value)) if (code := find_class(value)) is None else code
+        return aliases.get(canonical(value)) if (code := find_class(value)) is None else code
 
     try:
         code_of = {value: find(value) for value in set(values)}
@@ -104,10 +104,12 @@ def class_codes(
 
 
 def not_a_label(value: Any, row: int, classes: Sequence[Any], where: str) -> WeaklyError:
-    if holds_several(value, {fold(name) for name in classes}):
+    if holds_several(value, {canonical(name) for name in classes}):
         return WeaklyError(f"{where}: {value!r} on row {row + 1} is several labels. {ONE_CLASS}")
-    hint = "For an unlabeled row, use null." if fold(value) == "-1" else nearest(value, classes)
-    if fold(value) in YES + NO and all(isinstance(name, str) for name in classes):
+    hint = (
+        "For an unlabeled row, use null." if canonical(value) == "-1" else nearest(value, classes)
+    )
+    if canonical(value) in YES + NO and all(isinstance(name, str) for name in classes):
         hint += (
             " For labels 0, 1 and so on, fit with the classes in that order (`classes`, or "
             "--classes), or with the class that 1 stands for (`pos_label`, or --pos-label)."
@@ -116,10 +118,10 @@ def not_a_label(value: Any, row: int, classes: Sequence[Any], where: str) -> Wea
 
 
 def holds_several(label: Any, names: Collection[str]) -> bool:
-    """Whether a label is a list, or text such as `bug;billing` that joins the folded `names`."""
+    """Whether a label is a list, or text such as `bug;billing` that joins canonical `names`."""
     if not isinstance(label, str):
         return isinstance(label, Collection) and not isinstance(label, bytes)
-    parts = [fold(part.strip("[]{}()'\" ")) for part in re.split("[;|,]", label)]
+    parts = [canonical(part.strip("[]{}()'\" ")) for part in re.split("[;|,]", label)]
     if len(parts) < 2 or not all(parts):
         return False
     # Commas are common within one name, as in "Food, drink and tobacco".
@@ -131,11 +133,11 @@ def classes_in(values: Iterable[Any]) -> list[Any]:
     """The sorted classes among `values`. Of several spellings of one, the first stands for all."""
     spelling: dict[str, Any] = {}
     for value in values:
-        if is_null(value) or fold(value) in ("", "?"):
+        if is_null(value) or canonical(value) in ("", "?"):
             continue
         if isinstance(value, float) and value.is_integer():
             value = int(value)  # pandas makes floats of whole numbers beside a null
-        spelling.setdefault(fold(value), value.strip() if isinstance(value, str) else value)
+        spelling.setdefault(canonical(value), value.strip() if isinstance(value, str) else value)
     if len({isinstance(value, str) for value in spelling.values()}) > 1:
         raise WeaklyError("The classes mix text and numbers. Use one or the other.")
     return sorted(spelling.values())

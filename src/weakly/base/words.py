@@ -12,7 +12,7 @@ TOKEN = rf"{LETTER}+|[^\s\p{{Cf}}]"
 # Unicode's default-ignorable characters: soft hyphens, joiners, direction marks and the like.
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _ZERO_WIDTH_SPACE = "\u200b"
-_FOLDED = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}
+_EQUIVALENTS = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}
 
 
 def _unless_ascii(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -32,7 +32,7 @@ def normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
 def simplified(texts: pl.Series) -> pl.Series:
     """Text without the differences that a reader ignores: case, composition, curly quotes."""
     lower = normalized(texts, "NFKC").str.to_lowercase()
-    return _unless_ascii(lower, lambda some: some.str.replace_many(_FOLDED))
+    return _unless_ascii(lower, lambda some: some.str.replace_many(_EQUIVALENTS))
 
 
 def visible(texts: pl.Series) -> pl.Series:

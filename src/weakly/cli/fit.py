@@ -106,10 +106,10 @@ def fit(
         ruleset = read_rules(rules) if rules else None
         wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
         table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)
-        further = reading.open(positives, table.columns) if positives else None
+        listed = reading.open(positives, table.columns) if positives else None
         is_file = negatives and not matching(negatives, table.columns)
         others = reading.open(negatives, table.columns) if negatives and is_file else None
-        inputs += [file for each in (table, further, others) if each for file in each.files]
+        inputs += [file for each in (table, listed, others) if each for file in each.files]
         is_default = label_model == LabelModelName.default and not class_balance
         check_output(path, inputs)
         if ranked:
@@ -136,7 +136,7 @@ def fit(
         model.fit(
             table,
             labels,
-            positives=further or known,
+            positives=listed or known,
             negatives=others or negatives,
             answers=given,
             groups=group,

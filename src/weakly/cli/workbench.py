@@ -35,7 +35,7 @@ def workbench(
     for module in ("starlette", "tomlkit", "uvicorn"):
         require(module, "workbench")
     from weakly.rules import LanguageModel
-    from weakly.workbench.project.inputs import Sources
+    from weakly.workbench.project.inputs import Inputs
     from weakly.workbench.server.app import serve
 
     if "-" in (data, positives):
@@ -44,7 +44,7 @@ def workbench(
         table = reading.open(data, [id_column])
         listed = reading.open(positives, table.columns) if positives else None
     shared = [*(field.name for field in fields(Reading)), "embedding_model"]
-    sources = Sources(
+    inputs = Inputs(
         table,
         rules,
         listed,
@@ -54,7 +54,7 @@ def workbench(
         flags=_as_given(context, shared),
         llm_flags=_as_given(context, ["llm_url", "llm_model", "llm_rows"]),
     )
-    serve(sources, port, browser)
+    serve(inputs, port, browser)
 
 
 def _as_given(context: Context, names: list[str]) -> list[str]:

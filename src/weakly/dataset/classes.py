@@ -18,11 +18,11 @@ from weakly.base.names import (
     UNKNOWN,
     YES,
     as_list,
+    canonical,
     class_code,
     class_codes,
     class_finder,
     classes_in,
-    fold,
     holds_several,
     not_a_label,
 )
@@ -71,8 +71,8 @@ def labels_reader(y: Any, classes: Sequence[Any], table: Table, settings: Any = 
     """As `label_codes`, for each block. `y` may be a column's name."""
     if not isinstance(y, str):
         return by_position(label_codes(y, classes, settings), table, "y")
-    column, silent = table.find(y), {fold(value) for value in table.options.missing}
-    labels = [each for each in _distinct(column, table) if fold(each) not in silent]
+    column, silent = table.find(y), {canonical(value) for value in table.options.missing}
+    labels = [each for each in _distinct(column, table) if canonical(each) not in silent]
     return partial(_labels_in, column, classes, _aliases(labels, classes, settings), silent)
 
 
@@ -83,8 +83,8 @@ def _labels_in(
     distinct = values.drop_nulls().unique(maintain_order=True)
     codes = []
     for label in distinct:
-        code = UNKNOWN if fold(label) in silent else find(label)
-        if code is None and (code := aliases.get(fold(label))) is None:
+        code = UNKNOWN if canonical(label) in silent else find(label)
+        if code is None and (code := aliases.get(canonical(label))) is None:
             row = block.start + values.to_list().index(label)
             raise not_a_label(label, row, classes, f"Column {column!r}")
         codes.append(code)
@@ -94,8 +94,8 @@ def _labels_in(
 
 
 def _aliases(labels: Collection[Any], classes: Sequence[Any], settings: Any) -> dict[str, int]:
-    """The codes of labels, folded, that don't spell a class."""
-    find, keys = class_finder(classes), {fold(each) for each in labels}
+    """The codes of labels that don't spell a class, by their canonical form."""
+    find, keys = class_finder(classes), {canonical(each) for each in labels}
     is_named = all(isinstance(name, str) for name in classes)
     aliases = _named_aliases(labels, classes, settings) if is_named else {}
     # Beside just one other label, −1 may as well be the opposite class.
@@ -116,7 +116,7 @@ def _named_aliases(
             aliases = {str(number): code for number, code in enumerate(codes) if code is not None}
     if len(classes) == 2:
         meanings_of_one = [  # the first that is known decides
-            *(code if fold(name) in YES else 1 - code for code, name in _flags_among(classes)),
+            *(code if canonical(name) in YES else 1 - code for code, name in _flags_among(classes)),
             find(getattr(settings, "pos_label", None)),
             aliases.get("1"),
             None if rest is None else 1 - rest,
@@ -124,18 +124,20 @@ def _named_aliases(
         if known := [code for code in meanings_of_one if code is not None and code != UNKNOWN]:
             aliases = dict.fromkeys(YES, known[0]) | dict.fromkeys(NO, 1 - known[0])
     if rest is not None and 1 - rest in map(find, labels):
-        others = [each for each in labels if find(each) is None and fold(each) != "-1"]
-        others = [each for each in others if not holds_several(each, [fold(classes[1 - rest])])]
+        others = [each for each in labels if find(each) is None and canonical(each) != "-1"]
+        others = [
+            each for each in others if not holds_several(each, [canonical(classes[1 - rest])])
+        ]
         if len(others) > 1:
             warn(f"The labels {quoted(others)} all count as {classes[rest]!r}.")
-        aliases = dict.fromkeys(map(fold, others), rest) | aliases
+        aliases = dict.fromkeys(map(canonical, others), rest) | aliases
     return aliases
 
 
 def _flags_among(classes: Sequence[Any]) -> list[tuple[int, Any]]:
     """Classes such as `yes` and `false`. A lone letter, as in M and F, may mean anything."""
     words = {"yes", "true", "no", "false"}
-    return [(code, name) for code, name in enumerate(classes) if fold(name) in words]
+    return [(code, name) for code, name in enumerate(classes) if canonical(name) in words]
 
 
 def _rest_class(classes: Sequence[Any]) -> int | None:
@@ -163,10 +165,10 @@ def classes_of(y: Any, table: Table) -> list[Any]:
     """The classes that labels name, when nothing else names them."""
     if not isinstance(y, str):
         return _classes_among(dict.fromkeys(y))
-    column, silent = table.find(y), {fold(value) for value in table.options.missing}
+    column, silent = table.find(y), {canonical(value) for value in table.options.missing}
     labels = _distinct(column, table)
     limits.check("classes", len(labels))
-    given = [each for each in labels if fold(each) not in silent]
+    given = [each for each in labels if canonical(each) not in silent]
     if table.untyped and None not in labels and (doubtful := _doubtful(given)):
         raise WeaklyError(
             f"In column {column!r}, {doubtful[0]!r} could be a class or a missing label. "
@@ -179,24 +181,24 @@ def classes_of(y: Any, table: Table) -> list[Any]:
 def _doubtful(labels: Collection[Any]) -> list[Any]:
     """Spellings of a missing value that are also the names of things."""
     spellings = set(MISSING) - {"", "?", "none", *_PRINTED_NULLS}
-    return [each for each in labels if isinstance(each, str) and fold(each) in spellings]
+    return [each for each in labels if isinstance(each, str) and canonical(each) in spellings]
 
 
 def _classes_among(labels: Collection[Any]) -> list[Any]:
     if any(isinstance(v, float) and v == v and not v.is_integer() for v in labels):
         raise WeaklyError("Unknown label type: y is continuous, but must hold classes.")
-    keys = {fold(each) for each in labels}
+    keys = {canonical(each) for each in labels}
     if several := [each for each in labels if holds_several(each, keys)]:
         raise WeaklyError(
             f"{several[0]!r} is several labels. {ONE_CLASS} "
             "If it is one, name all the classes: `classes`, or --classes."
         )
-    marks = [each for each in labels if isinstance(each, str) and fold(each) in _PRINTED_NULLS]
+    marks = [each for each in labels if isinstance(each, str) and canonical(each) in _PRINTED_NULLS]
     doubtful, others = _doubtful(labels), keys - {"-1", *MISSING}
     is_a_scale = others <= {"1"} or any(key[0] == "-" and key[1:].isdecimal() for key in others)
     if "-1" in keys and not is_a_scale:
         # −1, 0 and 1 are as often negative, neutral and positive as two classes and a mark.
-        minus_ones = [each for each in labels if fold(each) == "-1"]
+        minus_ones = [each for each in labels if canonical(each) == "-1"]
         (doubtful if others <= {"0", "1"} else marks).extend(minus_ones)
     if marks:
         _warn_of_marks(marks)
@@ -210,14 +212,14 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
 
 def _warn_of_marks(marks: Sequence[Any]) -> None:
     warn(
-        f"Rows labelled {quoted(map(fold, marks))} are taken to be unlabeled. "
+        f"Rows labelled {quoted(map(canonical, marks))} are taken to be unlabeled. "
         "If that is a class, name all the classes: `classes`, or --classes."
     )
 
 
 def typed_classes(names: Sequence[Any]) -> list[Any]:
     """Classes that came as text: numbers, if all of them are written as such."""
-    keys = [fold(name) for name in names]
+    keys = [canonical(name) for name in names]
     are_whole = all(key.removeprefix("-").isdecimal() and key == str(int(key)) for key in keys)
     return sorted(map(int, keys)) if are_whole else list(names)
 

@@ -12,14 +12,14 @@ from scipy import sparse
 from sklearn.base import clone
 
 from weakly.base.errors import WeaklyError, quoted
-from weakly.base.names import MISSING, fold
+from weakly.base.names import MISSING, canonical
 from weakly.base.words import UNSPACED
 from weakly.compute.arrays import splitmix64
 from weakly.compute.blocks import Blocks
 from weakly.dataset.rows import Rows
 from weakly.embeddings import Embedder, load_embedder
 from weakly.features import Encoder, TableEncoder
-from weakly.features.leakage import Known
+from weakly.features.leakage import KnownClasses
 from weakly.features.plain import Category
 from weakly.features.screening import CONSTANT, giveaways, screen
 from weakly.features.table_encoder import is_free_text, kinds_of, natural_order
@@ -48,9 +48,9 @@ def candidates(
     skipped = {table.find(name): "is ignored" for name in as_names(settings.ignore)}
     skipped |= {table.find(name): why for why, name in roles.items() if isinstance(name, str)}
     if features is None:
-        voting = [] if rules is None else rules.vote_columns
+        of_votes = [] if rules is None else rules.vote_columns
         skipped = {**table.not_features, **skipped}
-        skipped |= {table.find(name): "holds votes" for name in voting}
+        skipped |= {table.find(name): "holds votes" for name in of_votes}
         names = [name for name in table.columns if name not in skipped]
     else:
         names = [table.find(name) for name in as_names(features)]
@@ -87,7 +87,7 @@ def fit_features(
     blocks: Blocks[Rows],
     *,
     skipped: Collection[str],
-    meaningful: Collection[str],
+    not_missing: Collection[str],
     as_pandas: bool,
     embedder: Embedder | None,
 ) -> Features:
@@ -105,7 +105,7 @@ def fit_features(
     encoder = Encoder(
         table.columns,
         kinds,
-        sorted(meaningful),
+        sorted(not_missing),
         TableEncoder() if given is None else _fitted(given, frame, as_pandas),
         as_pandas,
         dict(table.conventions),
@@ -114,7 +114,7 @@ def fit_features(
     if given is None:
         more = _more_rows(blocks, sample, table.height)
         X = encoder.transformer.fit_encode(frame, more, _searched(frame, kinds, settings.rules))
-        encoder = replace(encoder, meaningful=sorted({*meaningful, *_odd_levels(encoder)}))
+        encoder = replace(encoder, not_missing=sorted({*not_missing, *_odd_levels(encoder)}))
     else:
         X = transformed(encoder.transformer, frame, as_pandas)
         if sparse.issparse(X):
@@ -130,18 +130,18 @@ def _named_features(settings: Any) -> Any:
 
 def screened(settings: Any, sample: Rows, classes: Sequence[Any]) -> dict[str, str]:
     """The columns that their values rule out, given the labels, each with its reason."""
-    frame, in_table, skipped = sample.features, ~sample.extra, {}
+    frame, in_table, skipped = sample.features, ~sample.external, {}
     if not frame.width:
         return {}
     table = frame.filter(in_table)
     if _named_features(settings) is None:
-        known = Known(classes, sample.y[in_table], sample.listed[in_table])
+        known = KnownClasses(classes, sample.y[in_table], sample.listed[in_table])
         skipped = screen(table, known, () if settings.rules is None else settings.rules.columns)
         if settings.transformer is not None:  # it may ask for a constant column by name
             skipped = {name: why for name, why in skipped.items() if why != CONSTANT}
-    if sample.extra.any():
+    if sample.external.any():
         left = [name for name in frame.columns if name not in skipped]
-        skipped |= giveaways(_pick(left, table), frame.filter(sample.extra))
+        skipped |= giveaways(_pick(left, table), frame.filter(sample.external))
     return skipped
 
 
@@ -159,7 +159,7 @@ def _fitted(given: Any, sample: pl.DataFrame, as_pandas: bool) -> Any:
 
 def _more_rows(blocks: Blocks[Rows], sample: Rows, n_rows: int) -> Blocks[pl.DataFrame] | None:
     """Random rows that bring the sample up to `TERM_ROWS`, whatever the blocks' sizes."""
-    n_sampled = int((~sample.extra).sum())
+    n_sampled = int((~sample.external).sum())
     if n_sampled >= min(n_rows, TERM_ROWS):
         return None
     chance = (TERM_ROWS - n_sampled) / (n_rows - n_sampled)
@@ -174,7 +174,9 @@ def _drawn(chance: float, sampled: NDArray, rows: Rows) -> pl.DataFrame:
 def _odd_levels(encoder: Encoder) -> set[str]:
     """Levels such as NA, which a CSV file of new rows would otherwise give as missing."""
     parts = (part for part in encoder.transformer.parts_ if isinstance(part, Category))
-    return {level for part in parts for level in part.levels if level and fold(level) in MISSING}
+    return {
+        level for part in parts for level in part.levels if level and canonical(level) in MISSING
+    }
 
 
 def _free_texts(frame: pl.DataFrame, kinds: dict[str, str]) -> list[str]:

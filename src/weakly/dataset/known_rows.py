@@ -17,7 +17,7 @@ from weakly.features import Encoder
 _OFTEN = 0.25  # the share of known rows with an equal, past which a match may be chance
 
 
-class Source(IntEnum):
+class Origin(IntEnum):
     """How the fit came to know a row's class."""
 
     LABEL = 0  # the row was drawn at random, and labelled
@@ -25,7 +25,7 @@ class Source(IntEnum):
     LIST = 2  # it was picked for its class: a known positive or negative
 
 
-@stored("KnownRows", "hashes", "places", "is_repeated", "labels", "sources", "proba")
+@stored("KnownRows", "hashes", "places", "is_repeated", "labels", "proba", sources="origins")
 @dataclass(frozen=True)
 class KnownRows:
     """One entry a row. Version 1 files hold only `hashes`, and the rest is then empty."""
@@ -34,7 +34,7 @@ class KnownRows:
     places: NDArray  # in the fitted table
     is_repeated: NDArray  # whether another row of the fit's sample has the same features
     labels: NDArray  # the given class, as a code
-    sources: NDArray  # a `Source`
+    origins: NDArray  # an `Origin`
     proba: NDArray  # rows × classes, out of fold; NaN on rows outside the fit's sample
 
     def find(self, hashes: NDArray, places: NDArray) -> NDArray:

@@ -1,4 +1,4 @@
-"""Known positives or negatives: a mask, or a table of ids or of further rows."""
+"""Known positives or negatives: a mask, or a table of ids or of rows external to the table."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,10 +8,11 @@ from typing import Any
 import polars as pl
 
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.dataset.readers import RowMaker, mask_reader, match_ids
+from weakly.dataset.readers import RowMaker, holds_rows, mask_reader, match_ids
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
 from weakly.tables import Table, kind_of, open_table
+from weakly.tables.table import Reader
 from weakly.tables.types.view import matching
 
 _FIELDS = {"positives": "listed", "negatives": "negative"}  # of `Rows`
@@ -22,7 +23,7 @@ class KnownList:
     name: str  # "positives" or "negatives"
     reader: Reader | None  # marks those that are rows of the table
     roles: dict[str, str]  # the table's columns that it reads, by the reason
-    further: Table | None = None  # those that are not
+    external: Table | None = None  # those that are not
     n_given: int = 0
 
     @property
@@ -30,26 +31,26 @@ class KnownList:
         return _FIELDS[self.name]
 
     def usable_rows(self, features: Collection[str]) -> Table | None:
-        """The further rows, if there are any and they have features."""
-        further = self.further
-        if further is None or not further.height:
+        """The external rows, if there are any and they have features."""
+        external = self.external
+        if external is None or not external.height:
             return None
-        if any(matching(name, further.columns) for name in features):
-            return further
+        if any(matching(name, external.columns) for name in features):
+            return external
         if self.reader is None:
             raise WeaklyError(f"The {self.name} have none of the columns {quoted(features)}.")
         column = self.roles["is the id"]
-        if further.height == self.n_given:
+        if external.height == self.n_given:
             raise WeaklyError(f"None of the {self.name}' ids is in column {column!r} of the table.")
-        strays = quoted(further.column(column), 3)
-        warn(f"{further.height} {self.name} are left out: the table lacks their ids ({strays}).")
+        strays = quoted(external.column(column), 3)
+        warn(f"{external.height} {self.name} are left out: the table lacks their ids ({strays}).")
         return None
 
 
 def read_list(given: Any, name: str, table: Table, id_column: str | None) -> KnownList:
     if isinstance(given, str) and not matching(given, table.columns) and Path(given).exists():
         given = Path(given)
-    if not is_table(given):
+    if not holds_rows(given):
         roles = {f"marks the {name}": given} if isinstance(given, str) else {}
         return KnownList(name, mask_reader(given, table, name), roles)
     options = replace(table.options, types={})
@@ -61,8 +62,8 @@ def read_list(given: Any, name: str, table: Table, id_column: str | None) -> Kno
         warn(f"The {name} have the one column {rows.columns[0]!r}, which is taken for an id.")
     if id_column is None:
         return KnownList(name, None, {}, rows, rows.height)
-    reader, further = match_ids(table, rows, id_column)
-    return KnownList(name, reader, {"is the id": id_column}, further, rows.height)
+    reader, external = match_ids(table, rows, id_column)
+    return KnownList(name, reader, {"is the id": id_column}, external, rows.height)
 
 
 def _is_id(column: str, table: Table) -> bool:
@@ -73,21 +74,21 @@ def _is_id(column: str, table: Table) -> bool:
     )
 
 
-def further_rows(
+def external_rows(
     name: str,
-    further: Table,
+    external: Table,
     table: Table,
     features: pl.Schema,
-    meaningful: Collection[str],
+    not_missing: Collection[str],
     rules: Rules | None,
     classes: list[Any],
     first_place: int,
 ) -> Rows:
     """A list's rows, typed as the table's `features` are. Columns that it lacks are null."""
-    held = pl.concat(block.frame for block in further.blocks)
+    held = pl.concat(block.frame for block in external.blocks)
     absent = [each for each in table.columns if not matching(each, held.columns)]
-    further = further.with_rows(held.with_columns(pl.lit(None).alias(each) for each in absent))
-    view = further.view({each: kind_of(dtype) for each, dtype in features.items()}, meaningful)
-    readers = {"votes": rules.reader(further)} if rules else {}
-    rows = RowMaker(view, readers, classes)(further.blocks.first())
-    return rows.as_further(first_place, _FIELDS[name])
+    external = external.with_rows(held.with_columns(pl.lit(None).alias(each) for each in absent))
+    view = external.view({each: kind_of(dtype) for each, dtype in features.items()}, not_missing)
+    readers = {"votes": rules.reader(external)} if rules else {}
+    rows = RowMaker(view, readers, classes)(external.blocks.first())
+    return rows.as_external(first_place, _FIELDS[name])

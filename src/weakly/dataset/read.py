@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from weakly.base.errors import WeaklyError, quoted
-from weakly.base.names import as_list, classes_in, fold
+from weakly.base.names import as_list, canonical, classes_in
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset import columns
@@ -19,7 +19,7 @@ from weakly.dataset.classes import (
     typed_classes,
     warn_of_order,
 )
-from weakly.dataset.lists import KnownList, further_rows, read_list
+from weakly.dataset.lists import KnownList, external_rows, read_list
 from weakly.dataset.readers import (
     RowMaker,
     answers_reader,
@@ -31,6 +31,7 @@ from weakly.dataset.rows import RowCounts, Rows, census
 from weakly.embeddings import Embedder
 from weakly.rules import Rules
 from weakly.tables import Table, open_table
+from weakly.tables.table import Reader
 from weakly.votes import Votes
 
 
@@ -56,7 +57,7 @@ class TrainingData:
     blocks: Blocks[Rows]
     counts: RowCounts
     skipped: dict[str, str]  # the columns that can't be features, with the reasons
-    meaningful: set[str]  # text that is never taken for a missing value
+    not_missing: set[str]  # text that is never taken for a missing value
     embedder: Embedder | None
 
 
@@ -87,28 +88,28 @@ def gather(settings: Any, given: Arguments) -> TrainingData:
     if rules is not None:
         rules = rules if embedder is None else rules.using(embedder)
         rules.prepare(table)
-    meaningful = {*(rules.strings if rules else ()), *map(str, classes)}
+    not_missing = {*(rules.strings if rules else ()), *map(str, classes)}
     readers = _readers(settings, given, table, classes, lists)
     readers["votes"] = votes_reader(rules or None, given.votes, table)
     maker = RowMaker(
-        table.view(wanted, meaningful), {k: v for k, v in readers.items() if v}, classes
+        table.view(wanted, not_missing), {k: v for k, v in readers.items() if v}, classes
     )
     progress.begin("Applying rules" if rules else "Reading")
     blocks, place = table.blocks.map(maker).keep(), table.height
     for each in lists.values():
-        if (further := each.usable_rows(wanted)) is not None:
+        if (external := each.usable_rows(wanted)) is not None:
             if given.votes is not None:
                 raise WeaklyError(f"`votes` has none for the further {each.name}. Give a mask.")
             schema = blocks.map(lambda rows: rows.features.schema).first()
-            rows = further_rows(
-                each.name, further, table, schema, meaningful, rules, classes, place
+            rows = external_rows(
+                each.name, external, table, schema, not_missing, rules, classes, place
             )
-            blocks, place = blocks.plus(rows), place + further.height
+            blocks, place = blocks.plus(rows), place + external.height
     counts = blocks.sum(census)
     for name, count in ("positives", counts.listed), ("negatives", counts.negatives):
         if name in lists and not count:
             raise WeaklyError(f"There are no known {name}: none is marked, and none is listed.")
-    return TrainingData(table, classes, positive, blocks, counts, skipped, meaningful, embedder)
+    return TrainingData(table, classes, positive, blocks, counts, skipped, not_missing, embedder)
 
 
 def _checked(settings: Any, given: Arguments) -> Arguments:
@@ -142,7 +143,7 @@ def _checked(settings: Any, given: Arguments) -> Arguments:
 def _classes(settings: Any, given: Arguments, table: Table) -> tuple[list[Any], int | None]:
     voters = [each.classes for each in (given.votes, settings.rules) if each is not None]
     named = [as_list(each) for each in (*voters, settings.classes) if each is not None]
-    if len({frozenset(map(fold, each)) for each in named}) > 1:
+    if len({frozenset(map(canonical, each)) for each in named}) > 1:
         raise WeaklyError(
             f"The classes are given as {quoted(named[0])}, and as {quoted(named[-1])}."
         )

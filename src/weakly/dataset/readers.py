@@ -121,7 +121,7 @@ def _numbers(view: View, block: Block) -> NDArray:
     return view(block.frame).to_series().cast(pl.Float64).to_numpy()
 
 
-def is_table(positives: Any) -> bool:
+def holds_rows(positives: Any) -> bool:
     """Whether `positives` holds rows of its own, unlike a mask or a column's name."""
     if isinstance(positives, Table | os.PathLike | pl.LazyFrame | dict):
         return True
@@ -142,10 +142,10 @@ def ids_of(values: pl.Series) -> pl.Series:
     return values.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"\.0+$", "")
 
 
-def match_ids(table: Table, further: Table, column: str) -> tuple[Reader, Table]:
-    """A reader of the rows whose id `further` lists, and its rows that the table lacks."""
-    here, frame = table.find(column), pl.concat(block.frame for block in further.blocks)
-    ids = ids_of(frame[further.find(column)])
+def match_ids(table: Table, external: Table, column: str) -> tuple[Reader, Table]:
+    """A reader of the rows whose id `external` lists, and its rows that the table lacks."""
+    here, frame = table.find(column), pl.concat(block.frame for block in external.blocks)
+    ids = ids_of(frame[external.find(column)])
     wanted = ids.drop_nulls().unique().to_list()
 
     def is_listed(block: Block) -> NDArray:
@@ -153,4 +153,4 @@ def match_ids(table: Table, further: Table, column: str) -> tuple[Reader, Table]
 
     found = pl.concat(table.blocks.map(lambda b: ids_of(b.frame[here].filter(is_listed(b)))))
     rest = frame.filter(~ids.is_in(found.unique().to_list()).fill_null(False))
-    return is_listed, further.with_rows(rest)
+    return is_listed, external.with_rows(rest)

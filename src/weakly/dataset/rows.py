@@ -20,10 +20,10 @@ from weakly.votes.evidence import stack
 class Rows(NamedTuple):
     features: pl.DataFrame
     votes: Votes | None
-    place: NDArray  # each row's place in the table; further positives come after its end
+    place: NDArray  # each row's place in the table; external rows come after its end
     y: NDArray  # the code of the true class, or UNKNOWN
     listed: NDArray  # True on known positives
-    extra: NDArray  # True on known positives and negatives that are not in the table
+    external: NDArray  # True on known positives and negatives that are not in the table
     chosen: NDArray  # True where the row was picked for labelling, so not at random
     negative: NDArray | None = None  # True on known negatives
     group: NDArray | None = None  # a hash that is equal on rows that belong together, or 0
@@ -45,9 +45,9 @@ class Rows(NamedTuple):
     def covered(self) -> NDArray:
         return np.zeros(len(self.y), bool) if self.votes is None else self.votes.covered
 
-    def as_further(self, first_place: int, field: str) -> "Rows":
+    def as_external(self, first_place: int, field: str) -> "Rows":
         """As rows outside the table, all of them "listed" or "negative"."""
-        every: dict[str, Any] = dict.fromkeys(["extra", field], np.ones(len(self.y), bool))
+        every: dict[str, Any] = dict.fromkeys(["external", field], np.ones(len(self.y), bool))
         return self._replace(place=self.place + first_place, **every)
 
     def take(self, mask: NDArray) -> "Rows":
@@ -59,7 +59,7 @@ def evidence(positive: int | None, rows: Rows) -> Evidence:
     assert rows.votes is not None
     listed = None if positive is None else np.where(rows.listed, positive, UNKNOWN)
     y = rows.y if (rows.y != UNKNOWN).any() else None
-    return Evidence(rows.votes, y, listed, ~(rows.extra | rows.chosen))
+    return Evidence(rows.votes, y, listed, ~(rows.external | rows.chosen))
 
 
 def joined(blocks: Sequence[Rows]) -> Rows:
@@ -98,7 +98,9 @@ class RowCounts(NamedTuple):
 
 
 def _sorts(rows: Rows) -> NDArray:
-    return np.array([~rows.extra, rows.covered, rows.y != UNKNOWN, rows.listed, rows.is_negative])
+    return np.array(
+        [~rows.external, rows.covered, rows.y != UNKNOWN, rows.listed, rows.is_negative]
+    )
 
 
 def census(rows: Rows) -> RowCounts:
@@ -117,9 +119,9 @@ def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Drawn
     rows = joined(
         list(blocks if chances.min() == 1 else blocks.map(partial(_drawn, chances, seed)))
     )
-    weight = ~rows.extra / _chance(chances, rows)
-    uniform = ~rows.extra & (_uniform(rows, seed) < chances[0])
-    return Drawn(rows, weight / weight[~rows.extra].mean(), uniform)
+    weight = ~rows.external / _chance(chances, rows)
+    uniform = ~rows.external & (_uniform(rows, seed) < chances[0])
+    return Drawn(rows, weight / weight[~rows.external].mean(), uniform)
 
 
 def _chance(chances: NDArray, rows: Rows) -> NDArray:

@@ -81,14 +81,16 @@ class Encoded:
 class Sample:
     rows: Rows
     encoded: Encoded
-    weight: NDArray  # how much of the table each row stands for; 0 on further rows
+    weight: NDArray  # how much of the table each row stands for; 0 on external rows
     uniform: NDArray  # True on the rows that by themselves are a uniform sample of the table
     is_whole: bool
     group: NDArray  # random whole numbers, equal on rows that belong together
     fold: NDArray
     n_folds: int
-    focus: int | None  # the class that `side` is about
-    side: NDArray  # on rows that were picked for their class, 1 if that is `focus`, else −1
+    list_class: int | None  # the class that `list_label` is about
+    list_label: (
+        NDArray  # on rows that were picked for their class, 1 if that is `list_class`, else −1
+    )
     labels: NDArray  # on other rows whose class is known, its code; else UNKNOWN
 
     @property
@@ -105,11 +107,11 @@ def make_sample(data: TrainingData, drawn: Drawn, encoded: Encoded, seed: int) -
     weight = drawn.weight * rows.own_weight
     if not weight.any():
         raise WeaklyError("sample_weight must not be zero on all rows.")
-    focus, side, labels = _by_how_picked(rows, data)
+    list_class, list_label, labels = _by_how_picked(rows, data)
     group = splitmix64(_groups(rows, encoded.hashes) + np.uint64(seed))
     n_folds = constants.FOLDS if rows.is_known.any() else constants.FEWER_FOLDS
-    fold = _folds(group, side != 0, n_folds)
-    is_whole = (~rows.extra).sum() == data.counts.in_table
+    fold = _folds(group, list_label != 0, n_folds)
+    is_whole = (~rows.external).sum() == data.counts.in_table
     scale = drawn.weight.sum() / weight.sum()
     return Sample(
         rows,
@@ -120,8 +122,8 @@ def make_sample(data: TrainingData, drawn: Drawn, encoded: Encoded, seed: int) -
         group,
         fold,
         n_folds,
-        focus,
-        side,
+        list_class,
+        list_label,
         labels,
     )
 
@@ -139,20 +141,25 @@ def _by_how_picked(rows: Rows, data: TrainingData) -> tuple[int | None, NDArray,
     if both := np.flatnonzero(rows.listed & rows.is_negative).tolist():
         place = rows.place[both[0]] + 1
         raise WeaklyError(f"Row {place:,} is both a known positive and a known negative.")
-    focus, labels = data.positive, rows.y.copy()
-    side = rows.listed.astype(int) - rows.is_negative
+    list_class, labels = data.positive, rows.y.copy()
+    list_label = rows.listed.astype(int) - rows.is_negative
     is_labelled = labels != UNKNOWN
-    side[is_labelled & ((labels == focus) != (side > 0))] = 0  # a label outranks a list
+    list_label[is_labelled & ((labels == list_class) != (list_label > 0))] = (
+        0  # a label outranks a list
+    )
     answered = np.unique(labels[rows.chosen])
     if len(answered) == 1 and rows.chosen.sum() >= constants.FOLDS:
         warn(
             f"All {rows.chosen.sum():,} answers are {data.classes[answered[0]]!r}, so they are "
             "taken to show what that class looks like, and not how common it is."
         )
-        focus = int(answered[0]) if focus is None else focus
-        side[rows.chosen], labels[rows.chosen] = 1 if answered[0] == focus else -1, UNKNOWN
+        list_class = int(answered[0]) if list_class is None else list_class
+        list_label[rows.chosen], labels[rows.chosen] = (
+            1 if answered[0] == list_class else -1,
+            UNKNOWN,
+        )
     ignored = rows.own_weight == 0
-    return focus, np.where(ignored, 0, side), np.where(ignored, UNKNOWN, labels)
+    return list_class, np.where(ignored, 0, list_label), np.where(ignored, UNKNOWN, labels)
 
 
 def _groups(rows: Rows, hashes: NDArray) -> NDArray:

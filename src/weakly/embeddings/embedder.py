@@ -31,14 +31,14 @@ class Model(Protocol):
         """Texts × dimensions, each row of length 1."""
 
 
-class Source(NamedTuple):
+class Location(NamedTuple):
     """Where a model is. Only the user says so, never a model file."""
 
     name: str  # on Hugging Face, or else an absolute path
     modified: int = 0  # of a folder, so that a process notices when it changes
 
 
-_DEFAULT = Source(DEFAULT_NAME)
+_DEFAULT = Location(DEFAULT_NAME)
 
 
 @stored("Embedder", "name", "probe")
@@ -48,7 +48,7 @@ class Embedder:
 
     name: str
     probe: NDArray = field(repr=False)  # one text's vector, which tells models apart in any format
-    source: Source | None = field(default=None, repr=False)
+    location: Location | None = field(default=None, repr=False)
 
     @property
     def width(self) -> int:
@@ -68,27 +68,27 @@ class Embedder:
 
     def found_at(self, model: Any) -> "Embedder":
         """This embedder, run from a name or folder that must hold the same model."""
-        source = load_embedder(model).source or _DEFAULT
-        self._check(source)
-        return Embedder(self.name, self.probe, source)
+        location = load_embedder(model).location or _DEFAULT
+        self._check(location)
+        return Embedder(self.name, self.probe, location)
 
-    def _found(self) -> Source:
-        if self.source is None and self.name != DEFAULT_NAME:
+    def _found(self) -> Location:
+        if self.location is None and self.name != DEFAULT_NAME:
             raise WeaklyError(
                 f"This model needs the embedding model {self.name!r}, which a model file can't "
                 "open by itself. Give its name or folder: --embedding-model, or in Python "
                 "weakly.load(path, embeddings=…)."
             )
-        source = self.source or _DEFAULT
-        self._check(source)
-        return source
+        location = self.location or _DEFAULT
+        self._check(location)
+        return location
 
-    def _check(self, source: Source) -> None:
-        probe = _probe(source)
+    def _check(self, location: Location) -> None:
+        probe = _probe(location)
         if probe.shape != self.probe.shape or not np.linalg.norm(probe - self.probe) < _SAME_MODEL:
             raise WeaklyError(
                 f"This model was fitted with the embedding model {self.name!r}, and "
-                f"{source.name!r} gives other vectors. Use the model of the fit, or fit again."
+                f"{location.name!r} gives other vectors. Use the model of the fit, or fit again."
             )
 
 
@@ -96,15 +96,15 @@ def load_embedder(model: Any = True) -> Embedder:
     """`model` is True for the default, a name on Hugging Face, a folder, or an `Embedder`."""
     if isinstance(model, Embedder):
         return model
-    source = _source(model)
-    probe = _probe(source)
-    if not source.modified:
-        return Embedder(source.name, probe, source)
-    is_copy = _open(source).fingerprint == DefaultModel.fingerprint
-    return Embedder(DEFAULT_NAME if is_copy else Path(source.name).name, probe, source)
+    location = _locate(model)
+    probe = _probe(location)
+    if not location.modified:
+        return Embedder(location.name, probe, location)
+    is_copy = _open(location).fingerprint == DefaultModel.fingerprint
+    return Embedder(DEFAULT_NAME if is_copy else Path(location.name).name, probe, location)
 
 
-def _source(model: Any) -> Source:
+def _locate(model: Any) -> Location:
     if model is True or model is np.True_:
         return _DEFAULT
     if not isinstance(model, str | os.PathLike) or model == "":
@@ -112,39 +112,41 @@ def _source(model: Any) -> Source:
     folder = Path(model).expanduser()
     if folder.is_dir():
         files = [folder, *folder.glob("*"), *folder.glob("onnx/*")]
-        return Source(str(folder.resolve()), max(1, *(each.lstat().st_mtime_ns for each in files)))
+        return Location(
+            str(folder.resolve()), max(1, *(each.lstat().st_mtime_ns for each in files))
+        )
     if not isinstance(model, str) or folder.exists() or folder.is_absolute() or model[0] == ".":
         raise WeaklyError(f"The embedding model {str(model)!r} is not a folder.")
     is_default = model in (DEFAULT_NAME, REPOSITORY, f"sentence-transformers/{DEFAULT_NAME}")
-    return _DEFAULT if is_default else Source(model)
+    return _DEFAULT if is_default else Location(model)
 
 
 @lru_cache(maxsize=4)
-def _open(source: Source) -> Model:
-    if source == _DEFAULT:
+def _open(location: Location) -> Model:
+    if location == _DEFAULT:
         return DefaultModel()
-    if source.modified and not Path(source.name).is_dir():
-        raise WeaklyError(f"The embedding model's folder {source.name} is not on this machine.")
+    if location.modified and not Path(location.name).is_dir():
+        raise WeaklyError(f"The embedding model's folder {location.name} is not on this machine.")
     try:
-        return (from_folder(Path(source.name)) if source.modified else None) or TorchModel(
-            source.name
+        return (from_folder(Path(location.name)) if location.modified else None) or TorchModel(
+            location.name
         )
     except WeaklyError:
         raise
     except Exception as error:  # each library has errors of its own
         raise WeaklyError(
-            f"Can't open the embedding model {source.name!r}: {first_line(error)}"
+            f"Can't open the embedding model {location.name!r}: {first_line(error)}"
         ) from error
 
 
 @lru_cache(maxsize=16)
-def _probe(source: Source) -> NDArray:
-    return copy_context().run(_embed, source, [_PROBE])[0]
+def _probe(location: Location) -> NDArray:
+    return copy_context().run(_embed, location, [_PROBE])[0]
 
 
-def _embed(source: Source, texts: list[str]) -> NDArray:
+def _embed(location: Location, texts: list[str]) -> NDArray:
     """Run in a context of its own, so that the caller's step gets its name back."""
-    model = _open(source)
+    model = _open(location)
 
     def compute(some: list[str]) -> list[bytes]:
         return [vector.tobytes() for vector in model.embed(some).astype("<f4")]

@@ -22,8 +22,9 @@ from weakly.tables.types.view import View
 
 @stored(
     "Encoder",
-    *("input_columns", "kinds", "meaningful", "transformer", "as_pandas", "conventions"),
+    *("input_columns", "kinds", "transformer", "as_pandas", "conventions"),
     *("embedding", "transformer_has_text", "transformer_dense_width"),
+    meaningful="not_missing",
 )
 @dataclass(frozen=True)
 class Encoder:
@@ -34,7 +35,7 @@ class Encoder:
 
     input_columns: list[str]  # all columns of the fitted table, which name those of a bare array
     kinds: dict[str, str]  # the feature columns, each with its kind
-    meaningful: list[str]  # text that is never taken for a missing value
+    not_missing: list[str]  # text that is never taken for a missing value
     transformer: Any  # a TableEncoder, "passthrough", or the user's own, fitted
     as_pandas: bool  # whether the user's transformer was fitted on pandas
     conventions: dict[str, str] = field(default_factory=dict)  # see `Table.view`
@@ -57,7 +58,7 @@ class Encoder:
 
     def view(self, table: Table) -> View:
         """Types the features of a table's blocks."""
-        return table.view(self.kinds, self.meaningful, self.conventions)
+        return table.view(self.kinds, self.not_missing, self.conventions)
 
     def __call__(self, typed: pl.DataFrame) -> Any:
         """A dense or CSR matrix."""

@@ -1,4 +1,4 @@
-"""Columns that hold the answer itself, which new rows will lack.
+"""Target leakage: columns that hold the class itself, which new rows will lack.
 
 Such a column is left out only where its name or its values say what it is. One that merely agrees
 with all that is known may be a very good feature, so it stays, with a warning.
@@ -14,10 +14,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import warn
-from weakly.base.names import MISSING, UNKNOWN, fold
+from weakly.base.names import MISSING, UNKNOWN, canonical
 from weakly.tables import kind_of
 
-_ANSWER_NAME = re.compile(
+_TARGET_NAME = re.compile(
     r"((true|gold|actual)[\W_]?)?(labels?|class|target|truth|y)([\W_]?(id|name|true))?"
     r"|ground[\W_]?truth|gold"
 )
@@ -26,7 +26,7 @@ _ENOUGH = 10  # rows that a column gets right and a constant would not; luck giv
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownClasses:
     """What a fit knows of the classes of its rows."""
 
     classes: Sequence[Any]
@@ -34,8 +34,8 @@ class Known:
     listed: NDArray  # True on known positives
 
 
-def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) -> str | None:
-    """Why a column is left out as the answer. Warns of one that only may be."""
+def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: bool) -> str | None:
+    """Why a column is left out as a leak. Warns of one that only may be."""
     if kind_of(values.dtype) == "other" or values.dtype.is_temporal():
         return None
     is_text = kind_of(values.dtype) == "text"
@@ -43,9 +43,11 @@ def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) ->
     distinct = values.unique()
     if len(distinct) > 10 * len(known.classes) + len(MISSING):
         return None
-    names = {fold(name) for name in known.classes}
+    names = {canonical(name) for name in known.classes}
     absent = set(MISSING) - names
-    spelt = ["" if each is None or fold(each) in absent else fold(each) for each in distinct]
+    spelt = [
+        "" if each is None or canonical(each) in absent else canonical(each) for each in distinct
+    ]
     levels = sorted(set(spelt) - {""})
     if not 0 < len(levels) <= len(known.classes):
         return None
@@ -59,7 +61,7 @@ def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) ->
     has_telling_names = not all(name in _FLAG or name.isdecimal() for name in names)
     if is_text and has_telling_names and set(levels) <= names:
         return "holds the class names"
-    if not is_read_by_rules and _ANSWER_NAME.fullmatch(fold(values.name)):
+    if not is_read_by_rules and _TARGET_NAME.fullmatch(canonical(values.name)):
         return "looks like the answer"
     if agrees:
         warn(
@@ -70,23 +72,25 @@ def reason_if_answer(values: pl.Series, known: Known, is_read_by_rules: bool) ->
     return None
 
 
-def lone_answer_like(frame: pl.DataFrame, known: Known) -> str | None:
+def lone_flag_like_classes(frame: pl.DataFrame, known: KnownClasses) -> str | None:
     """With yes/no classes and nothing to check it by, a table's only yes/no column."""
     if (known.y != UNKNOWN).any() or known.listed.any():
         return None
-    if not all(fold(name) in _FLAG and not fold(name).isdecimal() for name in known.classes):
+    if not all(
+        canonical(name) in _FLAG and not canonical(name).isdecimal() for name in known.classes
+    ):
         return None
     flags = [
         values.name
         for values in frame
         if kind_of(values.dtype) in ("text", "flag")
         and values.n_unique() <= 4
-        and all(fold(each) in (*_FLAG, *MISSING) for each in values.unique())
+        and all(canonical(each) in (*_FLAG, *MISSING) for each in values.unique())
     ]
     return flags[0] if len(flags) == 1 else None
 
 
-def _agrees(level: NDArray, known: Known) -> bool | None:
+def _agrees(level: NDArray, known: KnownClasses) -> bool | None:
     """Whether a column's level gives the known class, or None if too little is known to say."""
     filled = level != UNKNOWN
     labelled = filled & (known.y != UNKNOWN)

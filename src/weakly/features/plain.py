@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.base.names import MISSING, fold
+from weakly.base.names import MISSING, canonical
 from weakly.base.storage import stored
 
 _LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
@@ -92,10 +92,10 @@ class Category:
     def encode(self, frame: pl.DataFrame) -> NDArray:
         levels = _levels(frame[self.column], self.part)
         exact = {level: index for index, level in enumerate(self.levels)}
-        loose = {fold(level): index for level, index in exact.items() if level is not None}
+        loose = {canonical(level): index for level, index in exact.items() if level is not None}
         if self.reads_missing and None in exact:
             loose = dict.fromkeys(MISSING_LEVELS, exact[None]) | loose
-        place = {each: exact.get(each, loose.get(fold(each), -1)) for each in levels.unique()}
+        place = {each: exact.get(each, loose.get(canonical(each), -1)) for each in levels.unique()}
         if not place:
             return np.zeros((0, self.width), np.float32)
         index = levels.replace_strict(place, return_dtype=pl.Int32).to_numpy()

@@ -6,8 +6,8 @@ from collections.abc import Collection
 import polars as pl
 
 from weakly.base.errors import quoted, warn
-from weakly.base.names import fold
-from weakly.features.leakage import Known, lone_answer_like, reason_if_answer
+from weakly.base.names import canonical
+from weakly.features.leakage import KnownClasses, lone_flag_like_classes, reason_if_leak
 from weakly.features.vectors import holds_vectors
 from weakly.tables import kind_of
 
@@ -19,13 +19,13 @@ _ID_NAME = re.compile(
 
 
 def screen(
-    table: pl.DataFrame, known: Known, read_by_rules: Collection[str] = ()
+    table: pl.DataFrame, known: KnownClasses, read_by_rules: Collection[str] = ()
 ) -> dict[str, str]:
     """The columns that are no features, each with its reason. Warns of the doubtful ones."""
-    read = {fold(name) for name in read_by_rules}
-    reasons = {v.name: _reason_to_skip(v, known, fold(v.name) in read) for v in table}
-    lone = lone_answer_like(table, known)
-    if lone is not None and not reasons[lone] and fold(lone) not in read:
+    read = {canonical(name) for name in read_by_rules}
+    reasons = {v.name: _reason_to_skip(v, known, canonical(v.name) in read) for v in table}
+    lone = lone_flag_like_classes(table, known)
+    if lone is not None and not reasons[lone] and canonical(lone) not in read:
         warn(
             f"Column {lone!r} is spelt like the classes, and is used as a feature. If it is the "
             "answer, pass it as --labels, or leave it out with --ignore (in Python, y or ignore=)."
@@ -33,14 +33,14 @@ def screen(
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _reason_to_skip(values: pl.Series, known: Known, is_read_by_rules: bool) -> str | None:
+def _reason_to_skip(values: pl.Series, known: KnownClasses, is_read_by_rules: bool) -> str | None:
     if kind_of(values.dtype) == "other":
         return None if holds_vectors(values) else f"holds {values.dtype}"
     if values.n_unique() < 2:
         return CONSTANT
     if not is_read_by_rules and _is_row_id(values.drop_nulls()):
         return "is a row id"
-    return reason_if_answer(values, known, is_read_by_rules)
+    return reason_if_leak(values, known, is_read_by_rules)
 
 
 def _is_row_id(values: pl.Series) -> bool:

@@ -20,9 +20,9 @@ from weakly.labels.core.block import VoteBlock
 from weakly.labels.core.scores import Scorer, as_table, chunks, softmax
 from weakly.pages import notebook
 from weakly.votes import Evidence, Votes, VoteSchema
-from weakly.votes.checks import as_cells, as_labels, checked_classes
+from weakly.votes.checks import as_cells, checked_classes, label_list
 from weakly.votes.schema import places
-from weakly.votes.votes import label_codes
+from weakly.votes.votes import true_codes
 
 
 class VoteModel(ClassifierMixin, BaseEstimator):
@@ -58,7 +58,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
             votes = _from_matrix(votes, y)
         block = Evidence(
             votes,
-            None if y is None else label_codes(y, votes),
+            None if y is None else true_codes(y, votes),
             None if positives is None else _listed_codes(positives, pos_label, votes),
         )
         return self.fit_blocks(Blocks.of(block))
@@ -207,7 +207,7 @@ def leaning_to(favoured: NDArray) -> NDArray:
 def _from_matrix(matrix: Any, y: Any) -> Votes:
     """A bare matrix names no classes: they are the numbers it and `y` hold, or else y's names."""
     votes = Votes.from_matrix(matrix)
-    named = [] if y is None else classes_in(as_labels(y))
+    named = [] if y is None else classes_in(label_list(y))
     if fractions := [name for name in named if isinstance(name, float)]:
         raise WeaklyError(f"y holds continuous values such as {fractions[0]}, not classes.")
     if named and isinstance(named[0], str):

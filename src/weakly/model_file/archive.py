@@ -11,14 +11,14 @@ from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import WeaklyError, first_line
 from weakly.base.version import __version__
 from weakly.model_file.migrations import MIGRATIONS
-from weakly.model_file.objects import Reader, Writer
+from weakly.model_file.objects import ObjectReader, ObjectWriter
 
 FORMAT_VERSION = 2
 _MANIFEST, _CHECKSUM = "model.json", "checksum"
 
 
 def write(path: StrPath, model: object) -> None:
-    writer = Writer()
+    writer = ObjectWriter()
     manifest = {
         "format_version": FORMAT_VERSION,
         "weakly": __version__,
@@ -51,7 +51,7 @@ def read(path: StrPath, trusted: Collection[str], check: Callable[[Any], None]) 
             )
         if members.pop(_CHECKSUM) != _checksum(members):
             raise WeaklyError("it was altered after it was saved: its checksum does not match.")
-        model = Reader(members, trusted, MIGRATIONS[manifest["format_version"]]).value(
+        model = ObjectReader(members, trusted, MIGRATIONS[manifest["format_version"]]).value(
             manifest["model"]
         )
         check(model)

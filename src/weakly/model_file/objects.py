@@ -17,7 +17,7 @@ from weakly.rules import Rules
 Migration = Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]  # a type and its fields
 
 
-class Writer:
+class ObjectWriter:
     def __init__(self) -> None:
         self.members: dict[str, bytes] = {}
         self.layouts = {layout.cls: layout for layout in LAYOUTS.values()}
@@ -59,7 +59,7 @@ class Writer:
         return name
 
 
-class Reader:
+class ObjectReader:
     def __init__(
         self, members: Mapping[str, bytes], trusted: Collection[str], migrate: Migration
     ) -> None:

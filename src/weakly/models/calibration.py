@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from weakly.base.storage import stored
 from weakly.models.lbfgs import Cost
 from weakly.models.logistic import log_loss
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
 
@@ -59,7 +59,7 @@ def fit_calibration(
         return loss + point @ point / 2, gradient
 
     def hessian(point: NDArray) -> NDArray:
-        proba = softened(revised(point))
+        proba = softmax(revised(point))
         mass = proba * weight[:, None]
         deviation = centred - np.einsum("ij,ij->i", proba, centred)[:, None]
         cross = np.einsum("ij,ij->j", mass, deviation)
@@ -69,7 +69,7 @@ def fit_calibration(
         return curvature * np.outer(sds, sds) + np.eye(len(sds))
 
     # A first step gives each class about its count.
-    step = np.log((counts + bias_sd**-2) / (weight @ softened(logits) + bias_sd**-2))
+    step = np.log((counts + bias_sd**-2) / (weight @ softmax(logits) + bias_sd**-2))
     change = sds * _newton(cost, hessian, np.append(0, step / bias_sd), 1e-6 * total)
     if change[0] < -1:
         return Calibration(0.0, fit_calibration(0 * logits + mean, targets, 0, bias_sd).bias + mean)

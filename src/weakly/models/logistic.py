@@ -11,7 +11,7 @@ from weakly.base.storage import stored
 from weakly.compute.blocks import Blocks
 from weakly.models.lbfgs import minimise
 from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
-from weakly.models.targets import SoftClassifier, as_targets, row_maxima, softened
+from weakly.models.targets import SoftClassifier, as_targets, row_maxima, softmax
 
 WIDEST = 500  # past this many columns, their covariance costs more than the passes that it saves
 
@@ -84,7 +84,7 @@ class SoftLogisticRegression(SoftClassifier):
         return logits[:, 0] if logits.shape[1] == 1 else logits
 
     def predict_proba(self, X: Any) -> NDArray:
-        return softened(linear_scores(self, X))
+        return softmax(linear_scores(self, X))
 
 
 def fit_logistic(model: Any, blocks: Blocks[Batch], moments: Moments, penalty: float) -> None:

@@ -99,7 +99,7 @@ def clipped(predictions: NDArray) -> NDArray:
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def softened(logits: NDArray) -> NDArray:
+def softmax(logits: NDArray) -> NDArray:
     """Probabilities from a logit for each class, or for the second of two."""
     if logits.shape[1] == 1:
         logits = np.hstack([np.zeros_like(logits), logits])

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
-from weakly.models.targets import SoftClassifier, as_targets, repeated, softened
+from weakly.models.targets import SoftClassifier, as_targets, repeated, softmax
 
 LEVELS = 255  # the most values in a column that scikit-learn takes as they are
 IMPOSSIBLE = -30.0  # the logit of a class that no row has
@@ -98,7 +98,7 @@ class BoostedTrees(SoftClassifier):
         return logits[:, 0] if logits.shape[1] == 1 else logits
 
     def predict_proba(self, X: Any) -> NDArray:
-        return softened(self._logits(X))
+        return softmax(self._logits(X))
 
     def _narrowed(self, X: Any) -> NDArray:
         X = X[:, self.columns_]

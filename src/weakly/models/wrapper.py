@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import UNKNOWN, as_list, class_finder
 from weakly.base.storage import stored
-from weakly.models.targets import SoftClassifier, as_targets, clipped, repeated, softened
+from weakly.models.targets import SoftClassifier, as_targets, clipped, repeated, softmax
 from weakly.models.trees import telling_columns
 
 MAX_DENSE_COLUMNS = 1000
@@ -123,7 +123,7 @@ class SoftLabelClassifier(SoftClassifier):
             seen = first.predict_proba(X)
         else:
             logits = first.decision_function(X)
-            seen = softened(logits.reshape(len(logits), -1))
+            seen = softmax(logits.reshape(len(logits), -1))
         proba = np.zeros((len(seen), len(self.classes_)))
         proba[:, first.classes_ if self.seen_ is None else self.seen_] = seen
         return proba

@@ -66,8 +66,8 @@ def cross_fit(
     else:
         scores[-1], ties = earlier, [*ties, earlier_odds * sum(ties)]
 
-    held_out, side = [out_of_fold(each, fold)[used] for each in scores], lists.side[used]
-    leads = np.array([_separation(each, side) for each in held_out]) / constants.AUC_NOISE
+    held_out, label = [out_of_fold(each, fold)[used] for each in scores], lists.label[used]
+    leads = np.array([_separation(each, label) for each in held_out]) / constants.AUC_NOISE
     weights = softmax(leads + np.log(ties))
     weights[weights < NEGLIGIBLE] = 0
     weights /= np.std(held_out, axis=1).clip(1e-6)
@@ -76,13 +76,13 @@ def cross_fit(
     return CrossFit(blend, earlier_weight, np.tensordot(weights, scores, 1))
 
 
-def _separation(scores: NDArray, side: NDArray) -> float:
+def _separation(scores: NDArray, label: NDArray) -> float:
     """The lists' mean AUC against the unlabeled rows, times the root of their length."""
     total = 0.0
-    for sign in set(side) - {0}:
-        rows = side != -sign
-        total += auc(sign * scores[rows], side[rows] == sign) * (side == sign).sum()
-    return total / np.sqrt(np.count_nonzero(side))
+    for sign in set(label) - {0}:
+        rows = label != -sign
+        total += auc(sign * scores[rows], label[rows] == sign) * (label == sign).sum()
+    return total / np.sqrt(np.count_nonzero(label))
 
 
 def _merged(models: list[Any], weights: NDArray) -> Blend:

@@ -91,12 +91,12 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         `y` is true or 1 on the known positives among the rows of `X`. `positives` holds further
         positive rows, which are not in `X` and don't count toward `prior_`.
         """
-        X, further = self._encode_for_fit(X, positives)
+        X, external = self._encode_for_fit(X, positives)
         n_rows = X.shape[0]
         if y is None and positives is not None:
             y = np.zeros(n_rows, dtype=int)
         self.classes_, listed = known_flags(y, n_rows)
-        X = stacked(X, further)
+        X = stacked(X, external)
         known = np.append(listed, np.ones(X.shape[0] - n_rows, dtype=bool))
         check_counts(known.sum(), (~known).sum(), FOLDS)
         if self.prior is not None:
@@ -150,8 +150,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
     def _encode_for_fit(self, X: Any, positives: Any) -> tuple[Any, Any]:
         self.encoder_ = None
         if is_table(X):
-            self.encoder_, X, further = encode_table(self, X, positives)
-            return X, further
+            self.encoder_, X, external = encode_table(self, X, positives)
+            return X, external
         X = matrix(self, X, reset=True)
         return X, None if positives is None else matrix(self, positives, reset=False)
 

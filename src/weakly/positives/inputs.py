@@ -19,7 +19,7 @@ def is_table(X: Any) -> bool:
 def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
     """An encoder fitted on the usable columns of `X`, and both tables as matrices."""
     from weakly.features import TableEncoder
-    from weakly.features.leakage import Known
+    from weakly.features.leakage import KnownClasses
     from weakly.features.screening import CONSTANT, giveaways, screen
     from weakly.tables import as_frame
 
@@ -29,7 +29,9 @@ def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
     positives = None if positives is None else as_frame(positives)
     if positives is not None and not positives.height:
         positives = None
-    skipped = screen(table, Known((), np.full(table.height, UNKNOWN), np.zeros(table.height, bool)))
+    skipped = screen(
+        table, KnownClasses((), np.full(table.height, UNKNOWN), np.zeros(table.height, bool))
+    )
     if ids := [name for name, reason in skipped.items() if reason != CONSTANT]:
         warn(f"Left out, as row ids or as types that are no feature: {quoted(ids)}.")
     if positives is not None:
@@ -38,8 +40,8 @@ def encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
         raise WeaklyError("No column is left to learn from.")
     encoder = TableEncoder()
     encoded = encoder.fit_transform(table[[name for name in table.columns if name not in skipped]])
-    further = None if positives is None else encoder.transform(positives)
-    return encoder, encoded, further
+    external = None if positives is None else encoder.transform(positives)
+    return encoder, encoded, external
 
 
 def matrix(model: BaseEstimator, X: Any, reset: bool) -> Any:
@@ -50,9 +52,9 @@ def matrix(model: BaseEstimator, X: Any, reset: bool) -> Any:
     )
 
 
-def stacked(X: Any, further: Any) -> Any:
-    if further is None:
+def stacked(X: Any, external: Any) -> Any:
+    if external is None:
         return X
-    if sparse.issparse(X) or sparse.issparse(further):
-        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(further)], format="csr")
-    return np.vstack([X, further])
+    if sparse.issparse(X) or sparse.issparse(external):
+        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(external)], format="csr")
+    return np.vstack([X, external])

@@ -19,7 +19,7 @@ from weakly.base.storage import stored
 from weakly.compute.blocks import Blocks
 from weakly.models.linear import Batch, Moments, checked, linear_scores
 from weakly.models.logistic import WIDEST, fit_logistic
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 from weakly.positives.known import check_counts, known_flags
 from weakly.positives.scores import NAMES, pu_scorer
 
@@ -37,7 +37,7 @@ class _LeeLiu(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> NDArray:
         """1 − h and h. The weights bend h: for P(y = 1 | x), use `PUClassifier`."""
-        return softened(linear_scores(self, X))
+        return softmax(linear_scores(self, X))
 
     def predict(self, X: Any) -> NDArray:
         """The positive class where h > 0.5."""

@@ -22,26 +22,26 @@ from weakly.models.matrix import column_units
 class Lists(NamedTuple):
     """Rows that were picked for their class, among unlabeled ones."""
 
-    side: NDArray  # 1 on known positives, −1 on known negatives, else 0
+    label: NDArray  # 1 on known positives, −1 on known negatives, else 0
     weight: NDArray
 
     def take(self, rows: NDArray) -> "Lists":
-        return Lists(self.side[rows], self.weight[rows])
+        return Lists(self.label[rows], self.weight[rows])
 
     def sample(self, random: RandomState, fewest: int, most: int) -> NDArray:
         """At most `most` known rows, and `fewest` to `most` unlabeled ones if there are enough."""
-        known = random.permutation(np.flatnonzero(self.side))[:most]
+        known = random.permutation(np.flatnonzero(self.label))[:most]
         wanted = np.clip(constants.UNLABELED_PER_KNOWN * len(known), fewest, max(fewest, most))
-        return np.append(known, random.permutation(np.flatnonzero(self.side == 0))[:wanted])
+        return np.append(known, random.permutation(np.flatnonzero(self.label == 0))[:wanted])
 
     def targets(self) -> NDArray:
         """Each known row has its class, and faces one row's worth of unlabeled ones as the other.
 
-        The odds of the two sides then rise with P(positive | x), and the penalty fades as the
+        The odds of the two labels then rise with P(positive | x), and the penalty fades as the
         lists grow.
         """
-        known = np.column_stack([self.side < 0, self.side > 0]) * self.weight[:, None]
-        unlabeled = (self.side == 0) * self.weight
+        known = np.column_stack([self.label < 0, self.label > 0]) * self.weight[:, None]
+        unlabeled = (self.label == 0) * self.weight
         return known + np.outer(unlabeled / unlabeled.sum(), known.sum(axis=0)[::-1])
 
 
@@ -70,7 +70,7 @@ def trees(X: Any, lists: Lists, random: RandomState) -> BoostedTrees:
     rows = lists.sample(random, fewest=2_000, most=6_000)
     model = BoostedTrees(
         60,
-        max_leaf_nodes=int(np.clip(np.sqrt(np.count_nonzero(lists.side[rows])) / 1.5, 4, 24)),
+        max_leaf_nodes=int(np.clip(np.sqrt(np.count_nonzero(lists.label[rows])) / 1.5, 4, 24)),
         min_samples_leaf=int(np.clip(len(rows) // 20, 2, 30)),
         l2_regularization=10.0,
         max_features=float(np.clip(2 / X.shape[1], 0.2, 1)),
@@ -88,8 +88,8 @@ def kernel(X: NDArray, lists: Lists, random: RandomState) -> KernelModel:
 
 
 def wrapped(estimator: Any, X: Any, lists: Lists, random: RandomState) -> SoftLabelClassifier:
-    rows = lists.sample(random, fewest=2_000, most=len(lists.side))
-    return SoftLabelClassifier(estimator).fit(X[rows], lists.side[rows] > 0)
+    rows = lists.sample(random, fewest=2_000, most=len(lists.label))
+    return SoftLabelClassifier(estimator).fit(X[rows], lists.label[rows] > 0)
 
 
 def log_odds(model: Any, X: Any) -> NDArray:

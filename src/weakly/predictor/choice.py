@@ -12,7 +12,7 @@ from weakly.base.names import class_code
 from weakly.predictor.decision import Choice, Decision
 from weakly.predictor.precision import Curve, curve_from_positives, precision_curve
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.scores import Scores, scores_of_fit, scores_of_table
+from weakly.predictor.scores import HeldOutScores, scores_of_fit, scores_of_table
 from weakly.predictor.summary import FitSummary, estimates_under
 
 MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss
@@ -20,7 +20,7 @@ _LEAST_RECALL = 0.05  # a cut that finds less is too far out to be judged
 
 
 @dataclass(frozen=True)
-class Request:
+class DecisionOptions:
     """The arguments of `WeakClassifier.with_decision`."""
 
     min_precision: float | None = None
@@ -70,26 +70,28 @@ def deciding_by(
     return replace(predictor, decision=decision), replace(summary, estimates=estimates)
 
 
-def choose(predictor: Predictor, summary: FitSummary, request: Request, X: Any, y: Any) -> Decision:
+def choose(
+    predictor: Predictor, summary: FitSummary, options: DecisionOptions, X: Any, y: Any
+) -> Decision:
     """The model's decision, changed as asked, with a record of what it should give."""
     if X is None and y is not None:
         raise WeaklyError("Labels need their rows: pass `X` too.")
-    target = target_class(predictor, summary, request.pos_label)
+    target = target_class(predictor, summary, options.pos_label)
     name = None if target is None else predictor.classes.tolist()[target]
     decision, earlier = predictor.decision, predictor.decision.choice
     rule = earlier["rule"] if earlier and earlier["class"] == name else "fit"
-    if request.min_confidence is not None:
-        decision = replace(decision, min_confidence=float(request.min_confidence))
-    threshold = request.by_cost if request.threshold is None else request.threshold
+    if options.min_confidence is not None:
+        decision = replace(decision, min_confidence=float(options.min_confidence))
+    threshold = options.by_cost if options.threshold is None else options.threshold
     if threshold is not None:
         decision = decision.with_threshold(required(target, predictor, "the cut"), float(threshold))
-        rule = "costs" if request.threshold is None else "threshold"
+        rule = "costs" if options.threshold is None else "threshold"
     scores = scores_of_fit(summary) if X is None else scores_of_table(predictor, summary, X, y)
-    if request.min_precision is not None:
+    if options.min_precision is not None:
         estimate = _estimate(summary, decision, target, name, scores)
-        cut, rule = _lowest_cut(estimate, request.min_precision, name), "min_precision"
+        cut, rule = _lowest_cut(estimate, options.min_precision, name), "min_precision"
         if target is None:
-            decision = replace(decision, min_confidence=max(cut, request.min_confidence or 0))
+            decision = replace(decision, min_confidence=max(cut, options.min_confidence or 0))
         else:
             decision = decision.with_threshold(target, cut)
     if target is not None and decision.threshold_for(target) is None:
@@ -121,7 +123,7 @@ class _Estimate(NamedTuple):
 
 
 def _estimate(
-    summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: Scores
+    summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: HeldOutScores
 ) -> _Estimate:
     """By the target's probability or, with no target, by the confidence in any class."""
     (random, labelled, truth), weights, table = scores, summary.recall_weights, summary.table_proba

@@ -28,7 +28,7 @@ from weakly.predictor.predictor import Predictor
 _CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
 
 
-class Encoded(NamedTuple):
+class Explainable(NamedTuple):
     X: Any
     average: NDArray  # the row to compare with; 0 for words
     group: NDArray  # for each feature, the first of those that stand or fall with it
@@ -61,7 +61,7 @@ def class_scores(predictor: Predictor, X: Any) -> NDArray:
 
 
 def contributions(
-    predictor: Predictor, rows: Encoded, contrast: NDArray, pairs: int = 1
+    predictor: Predictor, rows: Explainable, contrast: NDArray, pairs: int = 1
 ) -> sparse.csr_array:
     """Rows × features, each group's amount under its first. A row of `contrast` sums to 0."""
     model, calibration = predictor.end_model, predictor.calibration
@@ -80,7 +80,7 @@ def contributions(
     return _grouped(sum(parts[1:], parts[0]), rows)
 
 
-def _grouped(amounts: sparse.csr_array, rows: Encoded) -> sparse.csr_array:
+def _grouped(amounts: sparse.csr_array, rows: Explainable) -> sparse.csr_array:
     amounts = sparse.csr_array(
         (amounts.data, rows.group[amounts.indices], amounts.indptr), amounts.shape
     )
@@ -88,7 +88,7 @@ def _grouped(amounts: sparse.csr_array, rows: Encoded) -> sparse.csr_array:
     return amounts
 
 
-def _of_logits(model: Any, rows: Encoded, by_output: NDArray, pairs: int) -> sparse.csr_array:
+def _of_logits(model: Any, rows: Explainable, by_output: NDArray, pairs: int) -> sparse.csr_array:
     if isinstance(model, SoftLogisticRegression):
         return _linear(model.coef_, rows, by_output)
     if isinstance(model, BoostedTrees):
@@ -96,7 +96,7 @@ def _of_logits(model: Any, rows: Encoded, by_output: NDArray, pairs: int) -> spa
     return _shapley(lambda X: log_odds(model, X)[:, None], rows, by_output, pairs)
 
 
-def _linear(weights: NDArray, rows: Encoded, by_output: NDArray) -> sparse.csr_array:
+def _linear(weights: NDArray, rows: Explainable, by_output: NDArray) -> sparse.csr_array:
     """`weights` is outputs × features."""
     amounts = rows.differences
     slopes = np.zeros(amounts.nnz)
@@ -112,7 +112,7 @@ def _row_of_entries(matrix: sparse.csr_array) -> NDArray:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def _trees(model: BoostedTrees, rows: Encoded, by_output: NDArray) -> sparse.csr_array:
+def _trees(model: BoostedTrees, rows: Explainable, by_output: NDArray) -> sparse.csr_array:
     X, average = rows.X[:, model.columns_], rows.average[model.columns_]
     X = X.toarray() if sparse.issparse(X) else X
     amounts = np.zeros(X.shape)
@@ -152,7 +152,7 @@ def _walk(X: NDArray, features: NDArray, thresholds: NDArray, values: NDArray) -
 
 
 def _shapley(
-    scores: Callable[[Any], NDArray], rows: Encoded, contrast: NDArray, pairs: int
+    scores: Callable[[Any], NDArray], rows: Explainable, contrast: NDArray, pairs: int
 ) -> sparse.csr_array:
     """Step s of an order puts in the s-th group of every row that has as many, and scores those."""
     differences = rows.differences
@@ -185,7 +185,7 @@ def _shapley(
     return sparse.csr_array((amounts, (owner, group)), differences.shape)
 
 
-def _with_entries(rows: Encoded, where: sparse.csr_array, values: NDArray) -> Any:
+def _with_entries(rows: Explainable, where: sparse.csr_array, values: NDArray) -> Any:
     """`rows.X`, with other values in the places of the entries of `where`."""
     X = rows.X.astype(float)
     X[_row_of_entries(where), where.indices] = values

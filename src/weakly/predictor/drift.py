@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
 from weakly.base.errors import quoted, warn
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.base.storage import stored
 from weakly.features import Encoder
 from weakly.features.plain import MISSING_LEVELS, as_floats
@@ -38,7 +38,7 @@ _FAMILIAR = {  # by the share of a text's words that were common in the fit
 }
 
 
-class Change(TypedDict):
+class Drift(TypedDict):
     column: str
     what: str  # the cells that the two shares count
     fitted: float
@@ -46,7 +46,7 @@ class Change(TypedDict):
     message: str
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     what: str  # completes "40% of its …"
     hits: int
     total: int
@@ -70,12 +70,12 @@ class Numbers:
         return ordered, len(ordered)
 
     @classmethod
-    def fit(cls, ordered: NDArray) -> tuple[Self, list[Share]]:
+    def fit(cls, ordered: NDArray) -> tuple[Self, list[Proportion]]:
         low, high = ordered[[0, -1]].tolist() if len(ordered) else (0.0, 0.0)
         profile = cls(low, high, _quantiles(ordered[ordered != 0], 10))
         return profile, profile.shares(ordered)
 
-    def shares(self, ordered: NDArray) -> list[Share]:
+    def shares(self, ordered: NDArray) -> list[Proportion]:
         nonzero, n = ordered[ordered != 0], len(ordered)
         # A value may come back from a file of another type a little off.
         edges = np.array([self.low, self.high, *self.deciles])
@@ -83,11 +83,15 @@ class Numbers:
         under = np.searchsorted(nonzero, edges[2:] + slack[2:], "right").tolist()
         values = "values" if len(nonzero) == n else "values other than 0"
         return [
-            Share(f"values are below {self.low:,.7g}", (ordered < edges[0] - slack[0]).sum(), n),
-            Share(f"values are above {self.high:,.7g}", (ordered > edges[1] + slack[1]).sum(), n),
-            Share("values are 0", n - len(nonzero), n),
+            Proportion(
+                f"values are below {self.low:,.7g}", (ordered < edges[0] - slack[0]).sum(), n
+            ),
+            Proportion(
+                f"values are above {self.high:,.7g}", (ordered > edges[1] + slack[1]).sum(), n
+            ),
+            Proportion("values are 0", n - len(nonzero), n),
             *(
-                Share(f"{values} are above {edge:,.7g}", len(nonzero) - count, len(nonzero))
+                Proportion(f"{values} are above {edge:,.7g}", len(nonzero) - count, len(nonzero))
                 for edge, count in zip(self.deciles.tolist(), under, strict=True)
             ),
         ]
@@ -108,23 +112,25 @@ class Categories:
     def read(cells: pl.Series) -> tuple[Counter[str], int]:
         counts: Counter[str] = Counter()
         for level, count in cells.rename("level").value_counts().rows():
-            counts["" if level is None else fold(level)] += count
+            counts["" if level is None else canonical(level)] += count
         for spelling in MISSING_LEVELS:  # a CSV file's N/A comes blank, and a frame's as text
             del counts[spelling]
         return counts, counts.total()
 
     @classmethod
-    def fit(cls, counts: Counter[str]) -> tuple[Self, list[Share]]:
+    def fit(cls, counts: Counter[str]) -> tuple[Self, list[Proportion]]:
         profile = cls(sorted(counts))
         new, *rest = profile.shares(counts)
         # Good and Turing: new levels come about as often as levels that were seen just once.
         return profile, [new._replace(hits=list(counts.values()).count(1)), *rest]
 
-    def shares(self, counts: Counter[str]) -> list[Share]:
+    def shares(self, counts: Counter[str]) -> list[Proportion]:
         n, new = counts.total(), sorted(counts.keys() - self.levels, key=lambda x: (-counts[x], x))
         return [
-            Share(f"values are new ({quoted(new, 3)})", sum(counts[level] for level in new), n),
-            *(Share(f"values are {level!r}", counts[level], n) for level in self.levels),
+            Proportion(
+                f"values are new ({quoted(new, 3)})", sum(counts[level] for level in new), n
+            ),
+            *(Proportion(f"values are {level!r}", counts[level], n) for level in self.levels),
         ]
 
 
@@ -141,13 +147,13 @@ class Texts:
         return texts.sample(min(len(texts), _TEXTS), seed=0, shuffle=True).to_list(), len(texts)
 
     @classmethod
-    def fit(cls, texts: list[str]) -> tuple[Self, list[Share]]:
+    def fit(cls, texts: list[str]) -> tuple[Self, list[Proportion]]:
         # One half gives the words, and the other shows how many of them unseen texts hold.
         words, counts = np.unique(_words(texts[::2])[1], return_counts=True)
         profile = cls(words[counts > 1], _quantiles(np.sort([*map(len, texts[::2])]), 4))
         return profile, profile.shares(texts[1::2])
 
-    def shares(self, texts: list[str]) -> list[Share]:
+    def shares(self, texts: list[str]) -> list[Proportion]:
         (rows, words), n = _words(texts), len(texts)
         familiar = np.bincount(rows, np.isin(words, self.words), n) / np.bincount(
             rows, None, n
@@ -157,7 +163,7 @@ class Texts:
         by_length = [
             (f"cells are over {at:,} characters long", lengths > at) for at in self.lengths
         ]
-        return [Share(what, holds.sum(), n) for what, holds in by_words + by_length]
+        return [Proportion(what, holds.sum(), n) for what, holds in by_words + by_length]
 
 
 def _words(texts: list[str]) -> tuple[NDArray, NDArray]:
@@ -177,10 +183,10 @@ class Blanks:
         return None, cells.count()
 
     @classmethod
-    def fit(cls, values: None) -> tuple[Self, list[Share]]:
+    def fit(cls, values: None) -> tuple[Self, list[Proportion]]:
         return cls(), []
 
-    def shares(self, values: None) -> list[Share]:
+    def shares(self, values: None) -> list[Proportion]:
         return []
 
 
@@ -189,7 +195,7 @@ _PROFILES = {"number": Numbers, "category": Categories, "flag": Categories, "tex
 
 @stored("ColumnProfile", "profile", "counts", "totals")
 @dataclass(frozen=True)
-class Column:
+class ColumnProfile:
     profile: Any  # one of the kinds above
     counts: list[int]  # of the blank cells, then of each of the profile's shares, in the fit
     totals: list[int]
@@ -202,7 +208,7 @@ class Column:
         shares = [_blank(cells, n_filled), *shares]
         return cls(profile, [int(each.hits) for each in shares], [each.total for each in shares])
 
-    def change(self, cells: pl.Series, level: float) -> Change | None:
+    def change(self, cells: pl.Series, level: float) -> Drift | None:
         """The largest difference whose two-sided p-value is below `level`."""
         values, n_filled = self.profile.read(cells)
         shares = [_blank(cells, n_filled), *self.profile.shares(values)]
@@ -217,7 +223,7 @@ class Column:
                     f"Column {cells.name!r} has changed: {found[at]:.0%} of its {what}, "
                     f"against {fitted[at]:.0%} in the fitted table."
                 )
-                return Change(
+                return Drift(
                     column=cells.name,
                     what=what,
                     fitted=float(fitted[at]),
@@ -227,8 +233,8 @@ class Column:
         return None
 
 
-def _blank(cells: pl.Series, n_filled: int) -> Share:
-    return Share("cells are blank", len(cells) - n_filled, len(cells))
+def _blank(cells: pl.Series, n_filled: int) -> Proportion:
+    return Proportion("cells are blank", len(cells) - n_filled, len(cells))
 
 
 def _fisher_p(counts: NDArray, totals: NDArray) -> float:
@@ -241,23 +247,25 @@ def _fisher_p(counts: NDArray, totals: NDArray) -> float:
 @stored("Profile", "columns", "means")
 @dataclass(frozen=True)
 class Profile:
-    columns: dict[str, Column]
+    columns: dict[str, ColumnProfile]
     means: NDArray  # of the dense features: the average row, against which reasons are given
 
     @classmethod
     def of(cls, typed: pl.DataFrame, X: Any, encoder: Encoder) -> Self:
         """From a uniform sample of the table, as it was read and as it is encoded."""
-        columns = {name: Column.fit(typed[name], how) for name, how in encoder.treatments.items()}
+        columns = {
+            name: ColumnProfile.fit(typed[name], how) for name, how in encoder.treatments.items()
+        }
         means = np.asarray(X[:, : encoder.dense_width].mean(axis=0, dtype=float))
         return cls(columns, np.nan_to_num(means, posinf=0, neginf=0))
 
-    def changes(self, typed: pl.DataFrame) -> list[Change]:
+    def changes(self, typed: pl.DataFrame) -> list[Drift]:
         level = FALSE_ALARMS / sum(len(column.counts) for column in self.columns.values())
         found = (column.change(typed[name], level) for name, column in self.columns.items())
         return [change for change in found if change]
 
 
-def check(profile: Profile | None, encoder: Encoder, table: Table) -> list[Change]:
+def check(profile: Profile | None, encoder: Encoder, table: Table) -> list[Drift]:
     """Warn of each of the model's columns that has changed in `table`."""
     if profile is None or table.height < MIN_ROWS:
         return []

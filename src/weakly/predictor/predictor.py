@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from weakly.base.storage import stored
 from weakly.features import Encoder
 from weakly.models.calibration import Calibration, centred_logits
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 from weakly.predictor.decision import Decision
 from weakly.tables import Block, Table
 from weakly.tables.types.view import View
@@ -30,7 +30,7 @@ class Predictor:
         """Rows × classes, from encoded rows."""
         proba = self.end_model.predict_proba(X)
         if self.calibration is not None:
-            proba = softened(self.calibration(centred_logits(proba), X))
+            proba = softmax(self.calibration(centred_logits(proba), X))
         proba = np.array(proba, dtype=float, order="C")
         return proba / proba.sum(axis=1, keepdims=True)  # single precision leaves sums a little off
 

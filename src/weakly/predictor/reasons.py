@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weakly.base.words import TOKEN, simplified
 from weakly.features import Encoder
 from weakly.features.terms import STEM
-from weakly.predictor.contributions import Encoded, class_scores, contributions
+from weakly.predictor.contributions import Explainable, class_scores, contributions
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
 
@@ -18,7 +18,7 @@ _PAIRS = 16  # of orders, for a single row of a model that can only be sampled
 _SPARE = 3  # candidates for each reason, since some will only repeat another's word
 
 
-def encoded(encoder: Encoder, profile: Profile | None, X: Any) -> Encoded:
+def explainable(encoder: Encoder, profile: Profile | None, X: Any) -> Explainable:
     """Each word counts alone, and the features of any other column together."""
     average, group = np.zeros(X.shape[1]), np.arange(X.shape[1])
     if profile is not None:
@@ -28,7 +28,7 @@ def encoded(encoder: Encoder, profile: Profile | None, X: Any) -> Encoded:
         if span.kind != "text":
             key = span.column, span.kind == "embedding"
             group[span.start : span.stop] = firsts.setdefault(key, span.start)
-    return Encoded(X, average, group)
+    return Explainable(X, average, group)
 
 
 def against_rivals(predictor: Predictor, proba: NDArray, codes: NDArray) -> NDArray:
@@ -40,7 +40,7 @@ def against_rivals(predictor: Predictor, proba: NDArray, codes: NDArray) -> NDAr
 
 
 def amounts(
-    predictor: Predictor, typed: pl.DataFrame, rows: Encoded, contrast: NDArray, pairs: int = 1
+    predictor: Predictor, typed: pl.DataFrame, rows: Explainable, contrast: NDArray, pairs: int = 1
 ) -> pl.DataFrame:
     """One line for each word or column of each row: its `column`, `kind`, `name` and `amount`."""
     found = contributions(predictor, rows, contrast, pairs).tocoo()
@@ -143,7 +143,7 @@ def explained(
     predictor: Predictor, profile: Profile | None, typed: pl.DataFrame, X: Any, contrast: NDArray
 ) -> Explained:
     """All the amounts of a single row, for `class_scores @ contrast`."""
-    rows = encoded(predictor.encoder, profile, X)
+    rows = explainable(predictor.encoder, profile, X)
     lines = worded(amounts(predictor, typed, rows, contrast[None], _PAIRS), typed)
     lines = lines.filter(pl.col("amount") != 0).sort(-pl.col("amount").abs(), maintain_order=True)
     steps = [rows.average_row * (1 - far) + X * far for far in (0.25, 0.5, 0.75)]

@@ -11,7 +11,7 @@ from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.arrays import splitmix64
 from weakly.dataset.classes import as_labels, labels_reader
-from weakly.dataset.known_rows import KnownRows, Source, hashes_of
+from weakly.dataset.known_rows import KnownRows, Origin, hashes_of
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Block
@@ -22,7 +22,7 @@ MIN_LABELS = 20  # fewer say less than the fit's own estimates
 _RANDOM_ROWS = 20_000  # of a table that is given to choose on
 
 
-class Scores(NamedTuple):
+class HeldOutScores(NamedTuple):
     """Probabilities, rows × classes, from models that were not told those rows' classes."""
 
     random: NDArray  # none in a version 1 file
@@ -30,19 +30,19 @@ class Scores(NamedTuple):
     truth: NDArray  # of the labelled rows
 
 
-def scores_of_fit(summary: FitSummary) -> Scores:
+def scores_of_fit(summary: FitSummary) -> HeldOutScores:
     proba, truth = _random_labels(summary.known)
     enough = len(truth) if len(truth) >= MIN_LABELS else 0
     random = proba[:0] if summary.table_proba is None else summary.table_proba
-    return Scores(random, proba[:enough], truth[:enough])
+    return HeldOutScores(random, proba[:enough], truth[:enough])
 
 
 def _random_labels(known: KnownRows) -> tuple[NDArray, NDArray]:
-    usable = (known.sources == Source.LABEL) & ~np.isnan(known.proba).any(axis=1)
+    usable = (known.origins == Origin.LABEL) & ~np.isnan(known.proba).any(axis=1)
     return known.proba[usable], known.labels[usable]
 
 
-def scores_of_table(predictor: Predictor, summary: FitSummary, X: Any, y: Any) -> Scores:
+def scores_of_table(predictor: Predictor, summary: FitSummary, X: Any, y: Any) -> HeldOutScores:
     """A row that the fit was given counts by its out-of-fold probability."""
     table, labels = predictor.encoder.open(X), None
     if y is not None:
@@ -56,7 +56,7 @@ def scores_of_table(predictor: Predictor, summary: FitSummary, X: Any, y: Any) -
         return scores_of_fit(summary)._replace(random=random)
     if len(truth) < MIN_LABELS:
         raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {len(truth)}.")
-    return Scores(random, labelled, truth)
+    return HeldOutScores(random, labelled, truth)
 
 
 def _scored(

@@ -16,7 +16,7 @@ from weakly.compute.blocks import Blocks
 from weakly.predictor import drift
 from weakly.predictor.choice import required, target_class
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.reasons import against_rivals, amounts, encoded, reasons
+from weakly.predictor.reasons import against_rivals, amounts, explainable, reasons
 from weakly.predictor.summary import FitSummary
 from weakly.predictor.top import Top, top_rows
 from weakly.tables import Block, Table
@@ -29,7 +29,7 @@ _EXPLAINED_AT_ONCE = 20_000  # rows: their amounts take several times the memory
 
 class Predictions(NamedTuple):
     blocks: Blocks[Block]
-    changes: list[drift.Change]
+    changes: list[drift.Drift]
     top: Top | None = None
     target: int | None = None  # the class of the top rows
 
@@ -70,19 +70,19 @@ def predictions(
                 f"{n_known:,} of these {len(best.frame):,} rows match rows whose class the fit was "
                 "given. To list only others, pass --skip-known, or skip_known=True."
             )
-    further = [f"reason_{number + 1}" for number in range(reasons)]
-    names = free_names(column_names(predictor.classes, further), table.columns)
+    added = [f"reason_{number + 1}" for number in range(reasons)]
+    names = free_names(column_names(predictor.classes, added), table.columns)
     columns = _Columns(predictor, summary.profile, view, target, reasons)
     return Predictions(blocks.map(partial(_predicted, columns, names)), changes, best, target)
 
 
-def column_names(classes: NDArray, further: Sequence[str]) -> list[str]:
-    return ["predicted", *(f"p_{name}" for name in classes.tolist()), *further]
+def column_names(classes: NDArray, added: Sequence[str]) -> list[str]:
+    return ["predicted", *(f"p_{name}" for name in classes.tolist()), *added]
 
 
 def extended(block: Block, names: Sequence[str], columns: Sequence[Any]) -> Block:
-    added = [pl.Series(name, each) for name, each in zip(names, columns, strict=True)]
-    return Block(block.frame.hstack(added), block.start)
+    new = [pl.Series(name, each) for name, each in zip(names, columns, strict=True)]
+    return Block(block.frame.hstack(new), block.start)
 
 
 def class_column(classes: NDArray, codes: NDArray, is_decided: NDArray) -> pl.Series:
@@ -107,7 +107,7 @@ class _Columns:
         why = [pl.Series(dtype=pl.String)] * self.n_reasons
         if self.n_reasons and X is not None:
             contrast = against_rivals(predictor, proba, codes)
-            rows = encoded(predictor.encoder, self.profile, X)
+            rows = explainable(predictor.encoder, self.profile, X)
             why = reasons(amounts(predictor, typed, rows, contrast), typed, self.n_reasons)
         return [class_column(predictor.classes, codes, is_decided), *map(pl.Series, proba.T), *why]
 

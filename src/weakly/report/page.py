@@ -60,7 +60,7 @@ def write(data: "EvaluationData", path: StrPath, by: Any, warnings: Sequence[str
     from weakly.tables.write import check_output
 
     table = data.table
-    check_output(path, [*table.files, *(data.further.files if data.further else ())])
+    check_output(path, [*table.files, *(data.external.files if data.external else ())])
     contents = overview(data, by)
     contents["warnings"] = list(dict.fromkeys([*contents["warnings"], *warnings]))
     contents["evaluation"]["warnings"] = contents["warnings"]

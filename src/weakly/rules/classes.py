@@ -5,7 +5,7 @@ from typing import Any
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, quoted
-from weakly.base.names import as_list, class_code, classes_in, fold
+from weakly.base.names import as_list, canonical, class_code, classes_in
 from weakly.rules.definition import Rule
 from weakly.rules.voter import LABEL_KEYS, Voter, texts_in
 
@@ -27,7 +27,7 @@ def checked_classes(given: Any) -> list[Any]:
     limits.check("classes", len(classes))
     if {type(name) for name in classes} not in ({str}, {int}, {bool}):
         raise WeaklyError("`classes` must be all names in quotes, or all whole numbers.")
-    if len({fold(name) for name in classes} - {""}) < len(classes):
+    if len({canonical(name) for name in classes} - {""}) < len(classes):
         raise WeaklyError(f"`classes` has a blank or repeated name: {quoted(classes)}.")
     return classes
 

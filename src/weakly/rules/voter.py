@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, nearest
-from weakly.base.names import UNKNOWN, class_code, class_finder, fold
+from weakly.base.names import UNKNOWN, canonical, class_code, class_finder
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import VoteColumn
 
@@ -54,9 +54,9 @@ def codes_of(
     values: pl.Series, classes: Sequence[Any], first_row: int, abstain: Collection[Any] = ()
 ) -> NDArray:
     """The votes of a column that holds classes."""
-    find, silent = class_finder(classes), {fold(value) for value in abstain}
+    find, silent = class_finder(classes), {canonical(value) for value in abstain}
     distinct = values.drop_nulls().unique(maintain_order=True)
-    codes = [UNKNOWN if fold(value) in silent else find(value) for value in distinct]
+    codes = [UNKNOWN if canonical(value) in silent else find(value) for value in distinct]
     if None in codes:
         stray = distinct[codes.index(None)]
         raise not_a_class(stray, first_row + values.to_list().index(stray), classes)
@@ -66,7 +66,7 @@ def codes_of(
 
 
 def not_a_class(value: Any, row: int, classes: Sequence[Any]) -> WeaklyError:
-    hint = "To abstain, use null." if fold(value) == "-1" else nearest(value, classes)
+    hint = "To abstain, use null." if canonical(value) == "-1" else nearest(value, classes)
     return WeaklyError(f"{value!r} on row {row + 1} is not a class. {hint}")
 
 

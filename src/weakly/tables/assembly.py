@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.compute.blocks import Blocks
 from weakly.tables import files
 from weakly.tables.parts import Cells, Outline, Part
@@ -77,7 +77,7 @@ def _outline(hold: bool, placed: tuple[Part, bool]) -> Outline:
     last = (
         [cell for cell in frame.row(-1) if cell is not None] if cells.untyped and len(frame) else []
     )
-    if ends_file and last and fold(last[0]).rstrip(":") in _TOTALS:
+    if ends_file and last and canonical(last[0]).rstrip(":") in _TOTALS:
         remarks.append(f"ends in a row that starts with {last[0]!r}, which is read as data.")
     return Outline(
         replace(cells, frame=frame if hold else frame.clear(), remarks=remarks), len(frame)

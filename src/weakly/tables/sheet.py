@@ -9,7 +9,7 @@ import polars as pl
 
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, warn
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.tables.read import open_table
 from weakly.tables.table import Block, Table
 from weakly.tables.types.view import matching
@@ -40,8 +40,10 @@ def row_checks(frame: pl.DataFrame) -> list[str]:
 
     The first eight, all that release 0.1.0 wrote, ignore which column a cell is in.
     """
-    by_name = pl.DataFrame([frame[name] for name in sorted(frame.columns, key=fold)])
-    rows = (["" if cell is None else fold(cell) for cell in row] for row in by_name.iter_rows())
+    by_name = pl.DataFrame([frame[name] for name in sorted(frame.columns, key=canonical)])
+    rows = (
+        ["" if cell is None else canonical(cell) for cell in row] for row in by_name.iter_rows()
+    )
     return [_crc(" ".join(sorted(cells))) + _crc("\t".join(cells)) for cells in rows]
 
 
@@ -60,9 +62,10 @@ def write_sheet(table: Table, rows: Sequence[int], notes: pl.DataFrame, path: St
 def sheet_frame(own: list[pl.Series], cells: pl.DataFrame, rows: Sequence[int]) -> pl.DataFrame:
     """The sheet's `own` columns, then the `cells` of the table's `rows`, then each row's key."""
     keys = [f"row {row + 1} #{check}" for row, check in zip(rows, row_checks(cells), strict=True)]
-    taken = {fold(name) for name in (KEY, ANSWER, *(each.name for each in own))}
+    taken = {canonical(name) for name in (KEY, ANSWER, *(each.name for each in own))}
     theirs = [
-        each.alias(f"{each.name} (data)") if fold(each.name) in taken else each for each in cells
+        each.alias(f"{each.name} (data)") if canonical(each.name) in taken else each
+        for each in cells
     ]
     return pl.DataFrame([*own, *theirs, pl.Series(KEY, keys, pl.String)])
 
@@ -103,7 +106,7 @@ def columns_on(sheet_columns: Sequence[str], table: Table) -> list[str]:
     """The table's columns that a sheet shows. The table may have gained others since."""
     names = [name.removeprefix("'") for name in sheet_columns]
     own = (ANSWER, SAMPLE_LABEL) if not matching(ANSWER, names) else (ANSWER,)
-    names = [name for name in names if fold(name) not in own]
+    names = [name for name in names if canonical(name) not in own]
     return [n for n in table.columns if matching(f"{n} (data)", names) or matching(n, names)]
 
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
-from weakly.base.names import MISSING, fold
+from weakly.base.names import MISSING, canonical
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.tables.options import ReadOptions
 from weakly.tables.types.cells import kind_of
 from weakly.tables.types.inference import (
-    Profile,
+    CellCounts,
     choose_reading,
     profile,
     sole_reading,
@@ -44,7 +44,7 @@ class Table:
     scratch: object = None  # keeps a temporary copy of the rows alive
     not_features: Mapping[str, str] = field(default_factory=dict)  # columns, each with its reason
     conventions: dict[str, str] = field(default_factory=dict)  # see `view`
-    _profiles: dict[str, Profile] = field(default_factory=dict)
+    _profiles: dict[str, CellCounts] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
@@ -69,7 +69,7 @@ class Table:
     def view(
         self,
         wanted: Mapping[str, str],
-        meaningful: Collection[str] = (),
+        not_missing: Collection[str] = (),
         conventions: Mapping[str, str] | None = None,
     ) -> View:
         """Type the `wanted` columns. Text in `meaningful` is never taken for a missing value.
@@ -104,7 +104,7 @@ class Table:
             columns.append(Column(name, source, reading))
         missing = missing_text = self._missing
         if self.untyped:  # "None" and "-" are common answers to a question, so in text they stay
-            missing_text -= {"none", "-", *(fold(each) for each in meaningful if each)}
+            missing_text -= {"none", "-", *(canonical(each) for each in not_missing if each)}
         return View(columns, missing, missing_text)
 
     @property
@@ -189,7 +189,7 @@ def _count_filled(name: str, block: Block) -> int:
     return (values.fill_nan(None) if values.dtype.is_float() else values).count()
 
 
-def _profile_block(names: set[str], missing: frozenset[str], block: Block) -> dict[str, Profile]:
+def _profile_block(names: set[str], missing: frozenset[str], block: Block) -> dict[str, CellCounts]:
     return {
         name: profile(block.frame[name].cast(pl.String), block.start, missing) for name in names
     }

@@ -16,7 +16,7 @@ import polars as pl
 
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import WeaklyError, first_line, quoted, warn
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.compute.blocks import Blocks
 from weakly.tables.formats.write_workbook import write_workbook
 from weakly.tables.table import Block
@@ -125,9 +125,9 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
 
 def free_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
     """`names`, all with one suffix if that is what keeps them apart from the `taken` ones."""
-    keys = {fold(name) for name in taken}
+    keys = {canonical(name) for name in taken}
     suffixes = (f"_{n}" if n > 1 else "" for n in count(1))
-    suffix = next(s for s in suffixes if not keys & {fold(name + s) for name in names})
+    suffix = next(s for s in suffixes if not keys & {canonical(name + s) for name in names})
     if suffix:
         warn(f"The table's own columns are kept: the new ones are {names[0] + suffix!r} and so on.")
     return [name + suffix for name in names]

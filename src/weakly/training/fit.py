@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from weakly.base.errors import collected_warnings, warn
-from weakly.base.names import MISSING, UNKNOWN, fold
+from weakly.base.names import MISSING, UNKNOWN, canonical
 from weakly.compute import progress
 from weakly.dataset import columns
 from weakly.dataset.columns import as_names
@@ -101,7 +101,7 @@ def _features(
         None if rules is None else (bool(rules.descriptions), rules.column, sorted(rules.columns)),
         data.embedder is None,
         (data.table.columns, skipped, data.counts.in_table, as_pandas),
-        {text for text in data.meaningful if fold(text) in MISSING},
+        {text for text in data.not_missing if canonical(text) in MISSING},
     )
     if last and last.features.key == key and frame.equals(last.features.frame):
         for message in last.features.warnings:
@@ -114,7 +114,7 @@ def _features(
             drawn.rows,
             data.blocks,
             skipped=skipped,
-            meaningful=data.meaningful,
+            not_missing=data.not_missing,
             as_pandas=as_pandas,
             embedder=data.embedder,
         )
@@ -132,7 +132,7 @@ def _summary(
     warnings: list[str],
 ) -> FitSummary:
     rows, positive, proba = sample.rows, data.positive, fitted.out_of_fold
-    predicted, voted = predictor.decision(proba), combined.voted
+    predicted, label_fit = predictor.decision(proba), combined.label_fit
     balance = sample.mean(proba) if combined.balance is None else combined.balance
     is_told = combined.balance is not None or (rows.listed | (sample.labels != UNKNOWN)).any()
     called = np.bincount(predicted, sample.weight, len(balance)) / sample.weight.sum()
@@ -143,9 +143,12 @@ def _summary(
     if (vectors := predictor.encoder.text_vectors(sample.encoded.X)) is not None:
         optional["centroids"] = normalize(soft_labels.T @ vectors).astype(np.float32)
     if sample.is_whole:
-        optional |= {"out_of_fold": proba[~rows.extra], "soft_labels": soft_labels[~rows.extra]}
+        optional |= {
+            "out_of_fold": proba[~rows.external],
+            "soft_labels": soft_labels[~rows.external],
+        }
     if positive is not None:
-        optional["pos_label"], copies = data.classes[positive], checks.copies_of_further(sample)
+        optional["pos_label"], copies = data.classes[positive], checks.copies_of_external(sample)
         if sample.is_whole:
             optional |= estimates.ranked(proba, sample, combined, positive, copies)
         if rows.listed.any():
@@ -159,8 +162,8 @@ def _summary(
         n_sampled=None if sample.is_whole else len(proba),
         skipped=features.skipped,
         profile=features.profile,
-        label_model=voted and voted.label_model,
-        rules=voted and estimates.with_precisions(voted, proba, sample),
+        label_model=label_fit and label_fit.label_model,
+        rules=label_fit and estimates.with_precisions(label_fit, proba, sample),
         class_balance=balance,
         warnings=warnings,
         known=estimates.known_rows(proba, sample, data),

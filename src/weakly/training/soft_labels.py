@@ -14,7 +14,7 @@ from weakly.dataset.sample import Sample
 from weakly.models.calibration import bias_for_shares
 from weakly.models.folds import out_of_fold
 from weakly.models.matrix import Matrix
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 
 Stage = Callable[[NDArray, Matrix, Rows], NDArray]  # revises the logits of any block of rows
 
@@ -36,7 +36,7 @@ class Labeller:
 
     def proba(self, logits: NDArray, rows: Rows) -> NDArray:
         """Probabilities, given also what is known of each row itself."""
-        proba, on_list = softened(logits + self.unlisted_bias), rows.listed | rows.is_negative
+        proba, on_list = softmax(logits + self.unlisted_bias), rows.listed | rows.is_negative
         if self.positive is not None:
             proba[on_list] = with_chance(logits[on_list], self.positive, rows.listed[on_list])
         is_labelled = rows.y != UNKNOWN
@@ -46,7 +46,7 @@ class Labeller:
 
 def with_chance(logits: NDArray, code: int, chance: NDArray) -> NDArray:
     """Probabilities in which one class has this chance, and the others keep their proportions."""
-    others = softened(np.where(np.arange(logits.shape[1]) == code, -np.inf, logits))
+    others = softmax(np.where(np.arange(logits.shape[1]) == code, -np.inf, logits))
     others *= 1.0 - chance[:, None]
     others[:, code] = chance
     return others
@@ -75,7 +75,7 @@ class SoftLabels:
         return out_of_fold(self.by_fold, sample.fold)
 
     def shares(self, sample: Sample) -> NDArray:
-        return sample.mean(softened(self.held_out(sample)))
+        return sample.mean(softmax(self.held_out(sample)))
 
     def shifted_to(self, shares: NDArray, sample: Sample) -> Self:
         bias = bias_for_shares(self.held_out(sample), shares, sample.weight)
@@ -85,9 +85,9 @@ class SoftLabels:
 
     def allowing_for_lists(self, sample: Sample) -> Self:
         """A list takes its rows out of the rest, which keep only what is left of each share."""
-        picked, logits = sample.side != 0, self.held_out(sample)
+        picked, logits = sample.list_label != 0, self.held_out(sample)
         taken = (sample.weight * picked) @ self.labeller.proba(logits, sample.rows)
-        left = (sample.weight @ softened(logits) - taken).clip(0.5)
+        left = (sample.weight @ softmax(logits) - taken).clip(0.5)
         bias = bias_for_shares(logits, left / left.sum(), sample.weight * ~picked)
         return replace(self, labeller=replace(self.labeller, unlisted_bias=bias))
 

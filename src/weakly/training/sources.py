@@ -24,12 +24,12 @@ from weakly.training.stages.correction import correct
 from weakly.training.stages.descriptions import fit_descriptions
 from weakly.training.stages.lists import is_long_enough, learn_from_lists
 from weakly.training.stages.propagation import Propagated, propagate
-from weakly.training.stages.votes import Voted, fit_votes, stated_balance
+from weakly.training.stages.votes import LabelModelFit, fit_votes, stated_balance
 
 
 class Combined(NamedTuple):
     soft: SoftLabels
-    voted: Voted | None
+    label_fit: LabelModelFit | None
     balance: NDArray | None  # the shares that the user gave, by a class balance or a prior
     list_share: Share | None  # what the known positives say of their share, unless they are biased
     propagated: Propagated | None  # for a refit
@@ -42,28 +42,28 @@ def combine(
     prior, balance = _stated_shares(settings, data, sample)
     soft = SoftLabels.blank(sample, len(data.classes), positive)
 
-    voted = descriptions = propagated = None
+    label_fit = descriptions = propagated = None
     if rules is not None and rules.descriptions:
         descriptions = fit_descriptions(rules, data, sample)
     if rows.votes is not None:
-        voted = fit_votes(settings.label_model, data, sample, descriptions is not None)
+        label_fit = fit_votes(settings.label_model, data, sample, descriptions is not None)
     elif settings.label_model is not None and balance is None:
         warn("There are no rules or votes, so the label model is not used.")
     doubt = None
-    if voted or descriptions:
+    if label_fit or descriptions:
         progress.begin("Labelling rows")
-        voting = voted and voted.voting
-        propagated = propagate(soft.logits, sample, voting, descriptions, balance, last)
+        vote_logits = label_fit and label_fit.logits
+        propagated = propagate(soft.logits, sample, vote_logits, descriptions, balance, last)
         soft = soft.then(propagated.stage, propagated.logits)
-        if voted and descriptions is None and not (rules and rules.votes_on_a_sample):
-            doubt = checks.doubt_of_shares(voted.voting, sample, data.classes)
+        if label_fit and descriptions is None and not (rules and rules.votes_on_a_sample):
+            doubt = checks.doubt_of_shares(label_fit.logits, sample, data.classes)
 
     list_share = None
-    if sample.focus is not None and is_long_enough(sample):
-        share = prior if balance is None else float(balance[sample.focus])
+    if sample.list_class is not None and is_long_enough(sample):
+        share = prior if balance is None else float(balance[sample.list_class])
         is_firm = share is not None
         if not is_firm and soft.labeller.stages:
-            share = float(soft.shares(sample)[sample.focus])
+            share = float(soft.shares(sample)[sample.list_class])
         fitted = learn_from_lists(soft, sample, share, is_firm, seed)
         soft, list_share = fitted.soft, fitted.share
         if list_share is not None and checks.is_list_biased(list_share, fitted.scores, sample):
@@ -73,10 +73,10 @@ def combine(
         _refuse_short_lists(sample)
 
     if checks.are_labels_usable(soft, sample, data.classes):
-        soft = correct(soft, sample, voted and voted.voting.schema)
+        soft = correct(soft, sample, label_fit and label_fit.logits.schema)
     if doubt and balance is None and (sample.labels != UNKNOWN).sum() < checks.ENOUGH_LABELS:
         warn(doubt)
-    if not (voted or descriptions):
+    if not (label_fit or descriptions):
         _check_classes_are_seen(sample, data)
 
     if prior is not None and balance is None and positive is not None:
@@ -84,9 +84,9 @@ def combine(
         balance = with_chance(logs, positive, np.array([prior]))[0]
     if balance is not None:
         soft = soft.shifted_to(balance, sample)
-    if sample.side.any():
+    if sample.list_label.any():
         soft = soft.allowing_for_lists(sample)
-    return Combined(soft, voted, balance, list_share, propagated)
+    return Combined(soft, label_fit, balance, list_share, propagated)
 
 
 def _stated_shares(
@@ -110,16 +110,16 @@ def _stated_shares(
 
 def _refuse_short_lists(sample: Sample) -> None:
     """For when the lists are all there is to learn from."""
-    if not sample.side.any():
+    if not sample.list_label.any():
         raise WeaklyError(
             "There is nothing to learn from: no row has a known class and a weight above zero."
         )
     known, unlabeled = (
-        len(np.unique(sample.group[r])) for r in (sample.side != 0, sample.side == 0)
+        len(np.unique(sample.group[r])) for r in (sample.list_label != 0, sample.list_label == 0)
     )
     note = " Copies of a row, and rows of one group, count as one."
     note *= known + unlabeled != len(sample.group)
-    if (sample.side >= 0).all():
+    if (sample.list_label >= 0).all():
         check_counts(known, unlabeled, sample.n_folds, note)
     elif not unlabeled:
         raise WeaklyError("Every row is on a list. Give a table's true classes as its labels.")
@@ -131,5 +131,5 @@ def _refuse_short_lists(sample: Sample) -> None:
 def _check_classes_are_seen(sample: Sample, data: TrainingData) -> None:
     seen = {*sample.rows.y, data.positive}
     missing = [name for code, name in enumerate(data.classes) if code not in seen]
-    if len(missing) > (sample.focus is not None):  # a list stands against the one class left
+    if len(missing) > (sample.list_class is not None):  # a list stands against the one class left
         warn(f"No row is labelled {quoted(missing)}. Label a few.")

@@ -12,7 +12,7 @@ from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import as_list, is_null
 
 
-def as_labels(y: Any) -> list[Any]:
+def label_list(y: Any) -> list[Any]:
     if not hasattr(y, "__len__") and hasattr(y, "__array__"):
         y = np.asarray(y)
     if not hasattr(y, "__len__") or isinstance(y, str) or len(getattr(y, "shape", [0])) != 1:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.base.errors import WeaklyError, nearest
-from weakly.base.names import UNKNOWN, class_finder, classes_in, fold
+from weakly.base.names import UNKNOWN, canonical, class_finder, classes_in
 from weakly.tables import as_frame
 from weakly.votes.checks import checked_classes
 from weakly.votes.codes import read_cast, read_codes
@@ -68,9 +68,9 @@ def _distinct(column: pl.Series) -> tuple[list[Any], NDArray]:
 
 def _encode(columns: list[pl.Series], classes: Any, abstain: Any) -> tuple[list, list[NDArray]]:
     """The classes, given or found, and each column as codes into them."""
-    silence = None if abstain is None else fold(abstain)
+    silence = None if abstain is None else canonical(abstain)
     distinct = [
-        ([None if fold(value) == silence else value for value in values], place)
+        ([None if canonical(value) == silence else value for value in values], place)
         for values, place in map(_distinct, columns)
     ]
     if classes is None:

@@ -13,7 +13,7 @@ from scipy import sparse
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, as_list, class_codes
 from weakly.pages import notebook
-from weakly.votes.checks import as_cells, as_labels, checked_classes, refuse_repeats
+from weakly.votes.checks import as_cells, checked_classes, label_list, refuse_repeats
 from weakly.votes.codes import read_codes, read_matrix
 from weakly.votes.probabilities import read_probabilities
 from weakly.votes.schema import VoteSchema
@@ -183,7 +183,7 @@ class Votes:
         These are the shares of all rows on which it votes, votes beside another rule, and is
         contradicted by one. With true labels `y` (null where unknown), also its `precision`.
         """
-        codes = None if y is None else label_codes(y, self)
+        codes = None if y is None else true_codes(y, self)
         return rule_table(count_rules(self.matrix, self.schema, codes))
 
     def on(self, schema: VoteSchema) -> "Votes":
@@ -299,9 +299,9 @@ class Votes:
         )
 
 
-def label_codes(y: Any, votes: Votes) -> NDArray:
+def true_codes(y: Any, votes: Votes) -> NDArray:
     """True labels as codes into the votes' classes."""
-    y = as_labels(y)
+    y = label_list(y)
     if len(y) != len(votes):
         raise WeaklyError(f"y has {len(y)} rows, and the votes {len(votes)}.")
     return class_codes(y, votes.classes, "y (null where unknown)")

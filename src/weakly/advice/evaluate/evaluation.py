@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from weakly.advice.data import EvaluationData, check_remembered
 from weakly.advice.evaluate import curves, statistics
 from weakly.advice.evaluate.estimates import estimates
-from weakly.advice.evaluate.results import Comparison, Evaluation, Slice
+from weakly.advice.evaluate.results import Evaluation, ModelScores, Slice
 from weakly.advice.evaluate.slices import slices
 from weakly.advice.evaluate.verdict import verdict
 from weakly.base import metrics
 from weakly.base.errors import WeaklyError, collected_warnings
 from weakly.classifier import WeakClassifier
 from weakly.dataset.columns import as_names
-from weakly.dataset.known_rows import Source
+from weakly.dataset.known_rows import Origin
 from weakly.labels import MajorityVote
 from weakly.predictor.choice import target_class
 from weakly.tables import Table
@@ -100,8 +100,8 @@ def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
             _add_decisions(result, data)
     if data.counts.labelled or data.n_positives:
         check_remembered(data.summary)
-    sources = data.summary.known.sources
-    result["verdict"] = verdict(result, len(sources) > 0 and (sources == Source.LABEL).all())
+    origins = data.summary.known.origins
+    result["verdict"] = verdict(result, len(origins) > 0 and (origins == Origin.LABEL).all())
     return result
 
 
@@ -154,9 +154,9 @@ def _add_decisions(result: Evaluation, data: EvaluationData) -> None:
 
 def _compared(
     truth: NDArray, own: NDArray, classes: list[Any], name: str, predicted: NDArray, proba: NDArray
-) -> Comparison:
+) -> ModelScores:
     scores, is_own = statistics.scores(truth, predicted, proba, classes), predicted is own
-    return Comparison(
+    return ModelScores(
         model=name,
         accuracy=scores["accuracy"],
         balanced_accuracy=scores["balanced_accuracy"],

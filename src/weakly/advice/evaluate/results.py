@@ -12,7 +12,7 @@ class Slice(Scores):
     value: str
 
 
-class Comparison(TypedDict):
+class ModelScores(TypedDict):
     model: str
     accuracy: float
     balanced_accuracy: float
@@ -39,7 +39,7 @@ class Evaluation(TypedDict):
     rows: int
     left_out: int
     scores: Scores | None
-    comparison: list[Comparison]
+    comparison: list[ModelScores]
     slices: list[Slice]
     calibration: list[CalibrationBin]
     confused: list[ConfusedPair]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scipy import stats
 
 from weakly.advice.evaluate.estimates import Estimates
-from weakly.advice.evaluate.results import Comparison, Evaluation
+from weakly.advice.evaluate.results import Evaluation, ModelScores
 from weakly.advice.evaluate.statistics import ClassScores, Scores
 from weakly.base.errors import quoted
 from weakly.base.metrics import exact_interval
@@ -136,17 +136,17 @@ def _of_errors(result: Evaluation, scores: Scores) -> Iterator[str]:
         )
 
 
-def _of_comparison(comparison: list[Comparison], by_f1: bool) -> Iterator[str]:
+def _of_comparison(comparison: list[ModelScores], by_f1: bool) -> Iterator[str]:
     """By the measure that the verdict leads with."""
     if not comparison:
         return
     own, *others = comparison
     measure = "macro F1" if by_f1 else "accuracy"
 
-    def score(each: Comparison) -> float:
+    def score(each: ModelScores) -> float:
         return each["macro_f1"] if by_f1 else each["accuracy"]
 
-    def is_clear(each: Comparison) -> bool:
+    def is_clear(each: ModelScores) -> bool:
         return (p := each["macro_f1_p"] if by_f1 else each["p"]) is not None and p < _LEVEL
 
     better = [each for each in others if score(each) > score(own)]
@@ -166,7 +166,7 @@ def _of_comparison(comparison: list[Comparison], by_f1: bool) -> Iterator[str]:
             yield f"Check that the features include what the rules read, or use {_named(best)}."
 
 
-def _named(baseline: Comparison) -> str:
+def _named(baseline: ModelScores) -> str:
     return baseline["model"].replace("label", "the label")
 
 

@@ -13,7 +13,7 @@ from weakly.base.errors import WeaklyError, collected_warnings, warn
 from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
-from weakly.dataset.known_rows import Source
+from weakly.dataset.known_rows import Origin
 from weakly.dataset.rows import Rows
 
 
@@ -101,7 +101,7 @@ def labels_to_fix(data: EvaluationData, n: int) -> FixSuggestions:
             in_table=bool(place[row] < height),
             text=texts[place[row]],
             given=data.classes[given[row]],
-            source=Source(source[row]).name.lower(),
+            source=Origin(source[row]).name.lower(),
             probability=float(own[row]),
             rival=data.classes[others[row].argmax()],
             rival_probability=float(others[row].max()),
@@ -121,7 +121,7 @@ def _judged(data: EvaluationData) -> _Judged:
     # The fitted rows are most likely where they were. Only if not must every row be encoded.
     for everywhere in False, True:
         judge = partial(_judge, data, everywhere)
-        parts = [*data.blocks.map(judge), *data.further_blocks.map(judge)]
+        parts = [*data.blocks.map(judge), *data.external_blocks.map(judge)]
         found = _Judged(*map(np.concatenate, zip(*parts, strict=True)))
         missing = np.setdiff1d(np.arange(len(known.places)), found.entry)
         if (known.places[missing] >= data.summary.counts.in_table).all():
@@ -148,16 +148,16 @@ def _judge(data: EvaluationData, everywhere: bool, rows: Rows) -> _Judged:
     rows, _, proba, _, entry = data.score(rows.take(wanted))
     given, source, fitted = (
         np.full(len(entry), UNKNOWN),
-        np.full(len(entry), Source.LABEL),
+        np.full(len(entry), Origin.LABEL),
         entry >= 0,
     )
     if data.positive is not None:
-        given[rows.listed], source[rows.listed] = data.positive, Source.LIST
+        given[rows.listed], source[rows.listed] = data.positive, Origin.LIST
     if fitted.any():
         at = entry[fitted]
         given[fitted], source[fitted], proba[fitted] = (
             known.labels[at],
-            known.sources[at],
+            known.origins[at],
             known.proba[at],
         )
     given = np.where(rows.y == UNKNOWN, given, rows.y)
@@ -171,5 +171,5 @@ def _texts(data: EvaluationData, places: NDArray) -> dict[int, str]:
         texts = (each["text"] for each in excerpts(rows.features.filter(here)))
         return dict(zip(rows.place[here].tolist(), texts, strict=True))
 
-    parts = [*data.blocks.map(of_block), *data.further_blocks.map(of_block)]
+    parts = [*data.blocks.map(of_block), *data.external_blocks.map(of_block)]
     return {place: text for part in parts for place, text in part.items()}

@@ -21,7 +21,7 @@ from weakly.compute.cache import Cache
 from weakly.rules.cells import Cells, Frame
 from weakly.rules.llm import replies
 from weakly.rules.llm.language_model import LanguageModel
-from weakly.rules.llm.row_choice import Pool, cells_for_prompt, row_hashes
+from weakly.rules.llm.row_choice import RowPool, cell_hashes, cells_for_prompt
 from weakly.rules.llm.server import Server
 from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voter import LABEL_KEYS, Voter, text_at, vote_code
@@ -119,7 +119,7 @@ class Prompt(Voter):
         """Rows × choices, NaN where there is no answer."""
         proba, held = np.full((frame.height, len(self.choices)), np.nan), self.answers.hashes
         if len(held):
-            hashes = row_hashes(cells_for_prompt([_as_text(frame[slot]) for slot in self.slots]))
+            hashes = cell_hashes(cells_for_prompt([_as_text(frame[slot]) for slot in self.slots]))
             at = np.searchsorted(held, hashes).clip(max=len(held) - 1)
             found = held[at] == hashes
             proba[found] = self.answers.probabilities[at[found]]
@@ -142,7 +142,7 @@ class Prompt(Voter):
         is_same_model = llm.model is None or self.answers.model == _digest(llm.model)
         known = self.answers.by_hash() if is_same_model else {}
         unasked: dict[str, list[int]] = {}
-        for row, cells in zip(row_hashes(chosen).tolist(), chosen.iter_rows(), strict=True):
+        for row, cells in zip(cell_hashes(chosen).tolist(), chosen.iter_rows(), strict=True):
             if row not in known:
                 unasked.setdefault(self.message(cells), []).append(row)
         for message, data in (self._cache(llm).get(unasked) if llm.model else {}).items():
@@ -210,8 +210,10 @@ def announce(plans: Mapping[str, Plan], llm: LanguageModel) -> None:
     print(f"Making {calls:,} call{'s' * (calls > 1)} to {llm.model!r}.{held}", file=sys.stderr)
 
 
-def _pool(view: View, budget: int, block: Block) -> Pool:
-    return Pool.of(cells_for_prompt([_as_text(Cells(each)) for each in view(block.frame)]), budget)
+def _pool(view: View, budget: int, block: Block) -> RowPool:
+    return RowPool.of(
+        cells_for_prompt([_as_text(Cells(each)) for each in view(block.frame)]), budget
+    )
 
 
 def _as_text(cells: Cells) -> pl.Series:

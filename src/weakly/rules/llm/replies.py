@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.base.names import fold
+from weakly.base.names import canonical
 
 YES_OR_NO = ("yes", "no")
 _DECORATION = r"[\s*`\"'“‘]*"
@@ -41,7 +41,7 @@ def probabilities(reply: Reply, choices: Sequence[str]) -> NDArray:
 
 
 def _plain(text: str) -> str:
-    return fold(_PREAMBLE.sub("", text).replace("_", " "))
+    return canonical(_PREAMBLE.sub("", text).replace("_", " "))
 
 
 def _starts_with(text: str, spelling: str) -> bool:

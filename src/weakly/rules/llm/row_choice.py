@@ -24,29 +24,29 @@ def cells_for_prompt(texts: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({str(place): each for place, each in enumerate(cut)})
 
 
-def row_hashes(cells: pl.DataFrame) -> NDArray:
+def cell_hashes(cells: pl.DataFrame) -> NDArray:
     """The same on any machine, as model files hold them."""
     digests = (hashlib.sha256(json.dumps(row).encode()).digest()[:8] for row in cells.iter_rows())
     return np.frombuffer(b"".join(digests), "<u8")
 
 
 @dataclass(frozen=True)
-class Pool:
+class RowPool:
     """The distinct rows with the lowest hashes, which are a random sample. Blocks' pools add."""
 
     rows: pl.DataFrame  # the cells, `hash` and `copies`, in the order of the hashes
     size: int
 
     @classmethod
-    def of(cls, cells: pl.DataFrame, budget: int) -> "Pool":
+    def of(cls, cells: pl.DataFrame, budget: int) -> "RowPool":
         cells = cells.filter(pl.any_horizontal(pl.all() != ""))
-        rows = cells.with_columns(hash=pl.Series(row_hashes(cells)), copies=pl.lit(1, pl.Int64))
+        rows = cells.with_columns(hash=pl.Series(cell_hashes(cells)), copies=pl.lit(1, pl.Int64))
         return cls(rows.clear(), max(POOL, budget + 1)) + cls(rows, 0)
 
-    def __add__(self, other: "Pool") -> "Pool":
+    def __add__(self, other: "RowPool") -> "RowPool":
         rows = pl.concat([self.rows, other.rows])
         rows = rows.group_by(pl.exclude("copies")).agg(pl.sum("copies"))
-        return Pool(rows.sort("hash").head(self.size), self.size)
+        return RowPool(rows.sort("hash").head(self.size), self.size)
 
     def choose(self, budget: int) -> pl.DataFrame:
         """The cells of up to `budget` rows."""

@@ -16,14 +16,14 @@ from scipy import sparse
 Needs = list[set[str]]  # a match holds a member of each set, in either ASCII case
 _SHORTEST = 2
 _SURROGATES = range(0xD800, 0xE000)  # which no text holds
-_FOLD_INTO_ASCII = {"ſ", "ı", "İ"}  # and the kelvin sign, but composed text has none
+_CASE_VARIANTS_OF_ASCII = {"ſ", "ı", "İ"}  # and the kelvin sign, but composed text has none
 
 
 def needs_of(tree: Any, pattern: str) -> Needs:
     """`tree` is `pattern` as `re` parses it."""
     needs = _needs(tree)
     if re.search(r"\(\?[a-zA-Z]*i", pattern):
-        return [each | _FOLD_INTO_ASCII for each in needs if all(map(str.isascii, each))]
+        return [each | _CASE_VARIANTS_OF_ASCII for each in needs if all(map(str.isascii, each))]
     return needs
 
 

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from weakly.base.errors import WeaklyError
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.tables.parts import Cells
 
 HEAD_ROWS = 50  # how far down the header may be
 
 
 def count_named(row: Sequence[str], wanted: Collection[str]) -> int:
-    return len((set(map(fold, wanted)) - {""}).intersection(map(fold, row))) if wanted else 0
+    return (
+        len((set(map(canonical, wanted)) - {""}).intersection(map(canonical, row))) if wanted else 0
+    )
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:

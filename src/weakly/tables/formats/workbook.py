@@ -11,7 +11,7 @@ from typing import Any
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, nearest, quoted, require
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.tables.formats.grid import HEAD_ROWS, Header, find_header
 from weakly.tables.parts import Cells
 from weakly.tables.types.cells import duration_text
@@ -69,15 +69,15 @@ def _results(values: Any, formulas: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _choose(sheets: list[Any], wanted: Collection[str], worksheet: str | None) -> Any:
-    by_title = {fold(sheet.title): sheet for sheet in sheets}
+    by_title = {canonical(sheet.title): sheet for sheet in sheets}
     if worksheet is not None:
-        if fold(worksheet) not in by_title:
+        if canonical(worksheet) not in by_title:
             raise WeaklyError(f"it has no worksheet {worksheet!r}. {nearest(worksheet, by_title)}")
-        return by_title[fold(worksheet)]
-    keys = {fold(name) for name in wanted}
+        return by_title[canonical(worksheet)]
+    keys = {canonical(name) for name in wanted}
     merits = []
     for sheet in sheets:
-        cells = {fold(cell) for row in _rows(sheet, HEAD_ROWS) for cell in row} - {""}
+        cells = {canonical(cell) for row in _rows(sheet, HEAD_ROWS) for cell in row} - {""}
         merits.append((len(keys & cells), bool(cells), sheet.sheet_state == "visible"))
     best = [sheet for sheet, merit in zip(sheets, merits, strict=True) if merit == max(merits)]
     if len(best) > 1 and max(merits)[1]:

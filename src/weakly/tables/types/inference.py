@@ -43,16 +43,16 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Profile:
+class CellCounts:
     """How many cells of a column have each trait, and the first that does. Adds over blocks."""
 
     count: dict[str, int] = field(default_factory=dict)
     first: dict[str, Cell] = field(default_factory=dict)
 
-    def __add__(self, other: "Profile") -> "Profile":
+    def __add__(self, other: "CellCounts") -> "CellCounts":
         traits = self.count.keys() | other.count.keys()
         firsts = {t: min(x.first[t] for x in (self, other) if t in x.first) for t in traits}
-        return Profile({trait: self[trait] + other[trait] for trait in traits}, firsts)
+        return CellCounts({trait: self[trait] + other[trait] for trait in traits}, firsts)
 
     def __getitem__(self, trait: str) -> int:
         return self.count.get(trait, 0)
@@ -68,7 +68,7 @@ def starts_with_dates(cells: pl.Series) -> bool:
     return len(dates) > len(first) / 2
 
 
-def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> Profile:
+def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> CellCounts:
     cells = without_missing(cells, missing).str.strip_chars()
     filled = cells.is_not_null()
     short = cells.set(cells.str.len_bytes() > _LONGEST, None)
@@ -93,20 +93,20 @@ def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> Profile:
         traits |= {f"not {r}": filled & v.is_null() for r, v in zip(readings, values, strict=True)}
         traits[f"ambiguous {kind}"] = values[0] != values[-1]
     firsts = {trait: has.arg_max() or 0 for trait, has in traits.items() if has.any()}
-    return Profile(
+    return CellCounts(
         {trait: int(traits[trait].sum()) for trait in firsts},
         {trait: Cell(start + row, cells[row]) for trait, row in firsts.items()},
     )
 
 
-def sole_reading(seen: Profile, kind: str) -> str | None:
+def sole_reading(seen: CellCounts, kind: str) -> str | None:
     fitting = list(filter(seen.fits, _CANDIDATES[kind]))
     return fitting[0] if len(fitting) == 1 else None
 
 
 def choose_reading(
     name: str,
-    seen: Profile,
+    seen: CellCounts,
     wanted: str,
     convention: Callable[[str], str | None],
     points_usual: bool,
@@ -147,7 +147,7 @@ def choose_reading(
     )
 
 
-def _own_kind(name: str, seen: Profile, wanted: str) -> str:
+def _own_kind(name: str, seen: CellCounts, wanted: str) -> str:
     # A rule that compares a column with a quoted string wants text, or else a date.
     kinds = ["date"] if wanted == "quoted" else ["number", "date"]
     if not seen["filled"] or seen["leading zero"] or seen["long"]:

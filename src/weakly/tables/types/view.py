@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from weakly.base.errors import WeaklyError, nearest
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.tables.types.cells import READINGS, without_missing
 
 EMPTY = {"number": pl.Float64, "date": pl.Datetime, "flag": pl.Boolean, "text": pl.String}
@@ -58,8 +58,8 @@ def _without_nan(cells: pl.Series) -> pl.Series:
 
 def matching(name: str, columns: Iterable[str]) -> list[str]:
     """The columns that `name` could mean: itself, or else any that differs by case or spaces."""
-    columns, key = list(columns), fold(name)
-    return [name] if name in columns else [column for column in columns if fold(column) == key]
+    columns, key = list(columns), canonical(name)
+    return [name] if name in columns else [column for column in columns if canonical(column) == key]
 
 
 def find_column(name: str, columns: Sequence[str], where: str) -> str:

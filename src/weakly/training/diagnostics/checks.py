@@ -11,10 +11,10 @@ from scipy import stats
 from weakly.base.errors import warn
 from weakly.base.names import UNKNOWN
 from weakly.dataset.sample import Sample
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 from weakly.positives.posterior import Share
 from weakly.training.soft_labels import SoftLabels
-from weakly.training.stages.votes import Voting
+from weakly.training.stages.votes import VoteLogits
 
 ENOUGH_LABELS = 30  # to tell the class shares
 LEVEL = 1e-3  # of the tests
@@ -25,16 +25,16 @@ NEARLY_ALL = 0.95
 _ASK = "If you know the classes' shares, give them (--class-balance), or label some random rows."
 
 
-def doubt_of_shares(voting: Voting, sample: Sample, classes: Sequence[Any]) -> str | None:
+def doubt_of_shares(vote_logits: VoteLogits, sample: Sample, classes: Sequence[Any]) -> str | None:
     """Why the class shares of the rows with no vote are a guess that may be far off, if so."""
-    if voting.unlisted is not None:
-        name = classes[voting.unlisted]
+    if vote_logits.unlisted is not None:
+        name = classes[vote_logits.unlisted]
         return (
             f"No rule votes for {name!r}, so rows with no vote are taken to be mostly that, and "
             f"the rules as an incomplete list of the rest. {_ASK}"
         )
-    logits, voted = voting(sample.rows)
-    coverage, counts = sample.mean(voted), (sample.weight * voted) @ softened(logits)
+    logits, voted = vote_logits(sample.rows)
+    coverage, counts = sample.mean(voted), (sample.weight * voted) @ softmax(logits)
     if coverage < LOW_COVERAGE:
         return (
             f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have "
@@ -81,11 +81,11 @@ def are_labels_usable(soft: SoftLabels, sample: Sample, classes: Sequence[Any]) 
 
 def is_list_biased(share: Share, scores: NDArray, sample: Sample) -> bool:
     """Whether random labels find more positives than the list allows, or others. Warns if so."""
-    assert sample.focus is not None
-    found = random_labels(sample) & (sample.labels == sample.focus)
+    assert sample.list_class is not None
+    found = random_labels(sample) & (sample.labels == sample.list_class)
     if not found.any():
         return False
-    n_found, n_labels = label_counts(sample, sample.focus)
+    n_found, n_labels = label_counts(sample, sample.list_class)
     unlisted, listed = scores[found & ~sample.rows.listed], scores[sample.rows.listed]
     p_more = stats.binom.sf(n_found - 1, n_labels, share.high)
     p_other = stats.mannwhitneyu(listed, unlisted, alternative="greater")[1] if len(unlisted) else 1
@@ -120,19 +120,19 @@ def check_dates(sample: Sample) -> None:
             )
 
 
-def copies_of_further(sample: Sample) -> NDArray:
-    """The table's rows that "further" positives or negatives merely repeat. Warns of any."""
+def copies_of_external(sample: Sample) -> NDArray:
+    """The table's rows that external positives or negatives merely repeat. Warns of any."""
     rows, hashes = sample.rows, sample.encoded.hashes
-    _, counts = np.unique(hashes[~rows.extra], return_counts=True)
+    _, counts = np.unique(hashes[~rows.external], return_counts=True)
     by_chance = (counts[counts > 1].sum() + 1) / (counts.sum() + 1)
-    n_copies = np.isin(hashes[rows.extra], hashes[~rows.extra]).sum()
-    if stats.binom.sf(n_copies - 1, rows.extra.sum(), by_chance) > LEVEL:
+    n_copies = np.isin(hashes[rows.external], hashes[~rows.external]).sum()
+    if stats.binom.sf(n_copies - 1, rows.external.sum(), by_chance) > LEVEL:
         return np.zeros(len(hashes), bool)
     warn(
-        f"At least {n_copies:,} of the {rows.extra.sum():,} further known rows are also rows of "
+        f"At least {n_copies:,} of the {rows.external.sum():,} further known rows are also rows of "
         "the table. Name the column that matches them (--id), or mark them in the table."
     )
-    return ~rows.extra & np.isin(hashes, hashes[rows.extra])
+    return ~rows.external & np.isin(hashes, hashes[rows.external])
 
 
 def check_predictions(called: NDArray, expected: NDArray | None, classes: Sequence[Any]) -> None:

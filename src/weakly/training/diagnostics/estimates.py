@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from weakly.base import constants, metrics
 from weakly.base.names import UNKNOWN
-from weakly.dataset.known_rows import KnownRows, Source
+from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.dataset.read import TrainingData
 from weakly.dataset.rows import Rows, row_hashes
 from weakly.dataset.sample import Sample
 from weakly.features import Encoder
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 from weakly.positives import PUClassifier
 from weakly.positives.calibration import best_threshold
 from weakly.positives.posterior import SAMPLINGS
@@ -21,8 +21,8 @@ from weakly.predictor.decision import Decision
 from weakly.training.diagnostics import checks
 from weakly.training.end_model.default import EndModel
 from weakly.training.end_model.own import FOR_POSITIVES
-from weakly.training.sources import Combined
-from weakly.training.stages.votes import Voted
+from weakly.training.origins import Combined
+from weakly.training.stages.votes import LabelModelFit
 
 STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the summary keeps
 
@@ -64,10 +64,10 @@ def of_positives(share: float, sample: Sample, combined: Combined, positive: int
     else:
         return {}
     is_biased = bound is None and found.any()
-    known = found if is_biased else found | (rows.listed & (sample.side > 0))
+    known = found if is_biased else found | (rows.listed & (sample.list_label > 0))
     if not known.any():
         return {}
-    places = (rows.listed & ~rows.extra).any(), (rows.listed & rows.extra).any()
+    places = (rows.listed & ~rows.external).any(), (rows.listed & rows.external).any()
     return {
         "prior": share,
         "prior_interval": (min(low, share), max(high, share)),
@@ -94,14 +94,14 @@ def ranked(
 ) -> dict[str, NDArray]:
     """The table's rows of unknown class, likeliest positives first. `copies` are known ones too."""
     rows, labeller = sample.rows, combined.soft.labeller
-    chance = softened(np.log(proba.clip(1e-30), dtype=float) + labeller.unlisted_bias)[:, positive]
+    chance = softmax(np.log(proba.clip(1e-30), dtype=float) + labeller.unlisted_bias)[:, positive]
     is_known = rows.is_known | copies
     is_positive = np.where(rows.y == UNKNOWN, rows.listed, rows.y == positive)
     listed_hashes = sample.encoded.hashes[rows.listed]
     is_positive |= copies & np.isin(sample.encoded.hashes, listed_hashes)
     order = np.argsort(-chance, kind="stable")
     return {
-        "unlabeled_proba": np.where(is_known, is_positive, chance)[~rows.extra],
+        "unlabeled_proba": np.where(is_known, is_positive, chance)[~rows.external],
         "ranking": order[~is_known[order]],
     }
 
@@ -111,16 +111,16 @@ def known_rows(proba: NDArray, sample: Sample, data: TrainingData) -> KnownRows:
     rows, hashes, known = sample.rows, sample.encoded.hashes, sample.rows.is_known
     distinct, sizes = np.unique(hashes, return_counts=True)
     parts = [_entries(rows.take(known), hashes[known], proba[known], data.positive)]
-    parts[0][-1][sample.labels[known] == UNKNOWN] = Source.LIST
+    parts[0][-1][sample.labels[known] == UNKNOWN] = Origin.LIST
     told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.is_negative.sum()
     if told != (data.counts.labelled, data.counts.listed, data.counts.negatives):
         entries = partial(
             _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], data.positive
         )
         parts += filter(None, data.blocks.map(entries))
-    hashes, places, proba, labels, sources = map(np.concatenate, zip(*parts, strict=True))
+    hashes, places, proba, labels, origins = map(np.concatenate, zip(*parts, strict=True))
     is_repeated = np.isin(hashes, distinct[sizes > 1])
-    return KnownRows(hashes, places, is_repeated, labels, sources, proba.astype(np.float32))
+    return KnownRows(hashes, places, is_repeated, labels, origins, proba.astype(np.float32))
 
 
 def _unsampled(
@@ -137,16 +137,18 @@ def _entries(rows: Rows, hashes: NDArray, proba: NDArray, positive: int | None) 
     # A known negative is taken for the likeliest other class.
     other = np.where(np.arange(proba.shape[1]) == positive, -1, np.nan_to_num(proba)).argmax(axis=1)
     labels = np.select([rows.y != UNKNOWN, rows.listed], [rows.y, positive or 0], other)
-    sources = np.select(
-        [rows.y == UNKNOWN, rows.chosen], [Source.LIST, Source.ANSWER], Source.LABEL
+    origins = np.select(
+        [rows.y == UNKNOWN, rows.chosen], [Origin.LIST, Origin.ANSWER], Origin.LABEL
     )
-    return [hashes, rows.place, proba, labels, sources]
+    return [hashes, rows.place, proba, labels, origins]
 
 
-def with_precisions(voted: Voted, proba: NDArray, sample: Sample) -> list[dict[str, Any]]:
+def with_precisions(
+    label_fit: LabelModelFit, proba: NDArray, sample: Sample
+) -> list[dict[str, Any]]:
     """Each rule's summary, with the mean probability that its votes are right."""
     assert sample.rows.votes is not None
-    schema, y = voted.voting.schema, sample.rows.y
+    schema, y = label_fit.logits.schema, sample.rows.y
     proba = np.where((y != UNKNOWN)[:, None], y[:, None] == np.arange(proba.shape[1]), proba)
     cast = sample.rows.votes.on(schema).matrix.tocoo()
     chance = proba[cast.row, schema.label[cast.col]]
@@ -156,5 +158,6 @@ def with_precisions(voted: Voted, proba: NDArray, sample: Sample) -> list[dict[s
         metrics.ratio, np.bincount(rule, weight * right, n), np.bincount(rule, weight, n)
     )
     return [
-        row | {"estimated_precision": p} for row, p in zip(voted.summary, estimates, strict=True)
+        row | {"estimated_precision": p}
+        for row, p in zip(label_fit.summary, estimates, strict=True)
     ]

@@ -28,7 +28,7 @@ from weakly.models import BoostedTrees, SoftLogisticRegression
 from weakly.models.calibration import Calibration, bias_for_shares, centred_logits, fit_calibration
 from weakly.models.linear import Batch
 from weakly.models.logistic import log_loss
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 from weakly.training.soft_labels import Labeller, SoftLabels
 
 TOL = 1e-2  # the calibration takes up what a tighter fit would add
@@ -54,7 +54,7 @@ class LabelledSample:
         """For all rows, or without the known rows of the fold `held`."""
         logits = self.soft.logits if held is None else self.soft.by_fold[held]
         rows = self.sample.rows
-        weight = np.where(rows.extra, 1, self.sample.weight)
+        weight = np.where(rows.external, 1, self.sample.weight)
         return self.soft.labeller.proba(logits, rows) * weight[:, None].astype(logits.dtype)
 
     def held_out(self) -> NDArray:
@@ -107,7 +107,7 @@ def fit_default(
         fits.append(model if settings.warm_start else None)
 
     calibration = fit_calibration(logits, wanted)
-    out_of_fold = softened(calibration(logits))
+    out_of_fold = softmax(calibration(logits))
     if isinstance(model, BoostedTrees):
         warn_if_sampled(sample, data)
         return EndModel(model, calibration, out_of_fold, tuple(fits))
@@ -129,7 +129,7 @@ def with_balance(fitted: EndModel, sample: Sample, balance: NDArray) -> EndModel
     logits = was(centred_logits(fitted.model.predict_proba(sample.encoded.X)))
     calibration = Calibration(was.scale, was.bias + bias_for_shares(logits, balance, sample.weight))
     held_out = centred_logits(fitted.out_of_fold)
-    out_of_fold = softened(held_out + bias_for_shares(held_out, balance, sample.weight))
+    out_of_fold = softmax(held_out + bias_for_shares(held_out, balance, sample.weight))
     return fitted._replace(calibration=calibration, out_of_fold=out_of_fold)
 
 
@@ -178,5 +178,5 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
         return best
     trees = labelled.fit(BoostedTrees(80, learning_rate=0.2, max_depth=7, max_leaf_nodes=31), 0)
     # Trees can copy a rule's thresholds, errors and all. Only known rows could show that up.
-    gain = 1 if labelled.sample.side.any() else constants.TREE_GAIN
+    gain = 1 if labelled.sample.list_label.any() else constants.TREE_GAIN
     return trees if gain * divergence(trees) < least else best

@@ -35,9 +35,12 @@ def fit_own(given: Any, combined: Combined, sample: Sample, data: TrainingData) 
         given.set_params(class_names=data.classes)
     soft, rows, X = combined.soft, sample.rows, sample.encoded.X
     # With nothing to better them, a row with a vote keeps the label model's own probabilities.
-    is_plain = combined.voted and len(soft.labeller.stages) == 1 and not rows.is_known.any()
-    label_model = combined.voted.label_model if combined.voted and is_plain else None
-    weight, labelled = np.where(rows.extra, 1, sample.weight)[:, None], LabelledSample(sample, soft)
+    is_plain = combined.label_fit and len(soft.labeller.stages) == 1 and not rows.is_known.any()
+    label_model = combined.label_fit.label_model if combined.label_fit and is_plain else None
+    weight, labelled = (
+        np.where(rows.external, 1, sample.weight)[:, None],
+        LabelledSample(sample, soft),
+    )
 
     def fit(held: int | None) -> Any:
         proba = soft.labeller.proba(soft.logits if held is None else soft.by_fold[held], rows)
@@ -99,8 +102,8 @@ def _fit_on_positives(
         train = sample.fold != held
         if not isinstance(given, PUClassifier):
             return clone(given).fit(X[train], rows.listed[train] * 1)
-        inside, further = train & sample.uniform, train & rows.listed & ~sample.uniform
-        positives = X[further] if further.any() else None
+        inside, external = train & sample.uniform, train & rows.listed & ~sample.uniform
+        positives = X[external] if external.any() else None
         return clone(given).fit(X[inside], rows.listed[inside] * 1, positives=positives)
 
     if isinstance(given, LeeLiuClassifier):

@@ -17,18 +17,18 @@ from weakly.models.matrix import Matrix
 WIDEST = 1024  # past this many dense columns, only their variances are used
 
 
-class Scores(NamedTuple):
+class CentroidScores(NamedTuple):
     """A linear map of the features, and its value on the sample with each row left out."""
 
     weights: NDArray
     bias: NDArray
     left_out: NDArray
 
-    def times(self, factor: float | NDArray) -> "Scores":
-        return Scores(*(each * factor for each in self))
+    def times(self, factor: float | NDArray) -> "CentroidScores":
+        return CentroidScores(*(each * factor for each in self))
 
 
-class View:
+class FeatureGroup:
     """Features of one sort, such as words, with their mean and their shrunken covariance."""
 
     def __init__(self, features: Matrix, columns: slice, weight: NDArray) -> None:
@@ -48,7 +48,7 @@ class View:
             self.precision = inverse = 1 / (variance + constants.VARIANCE_FLOOR * typical + 1e-9)
             self.leverage = squares @ inverse - 2 * (X @ (mean * inverse)) + mean @ (mean * inverse)
 
-    def scores(self, targets: NDArray) -> Scores:
+    def scores(self, targets: NDArray) -> CentroidScores:
         """Standardised, and shrunk for classes with few rows."""
         counts = targets.sum(axis=0)
         weights = self.X.transposed_times(targets)
@@ -60,22 +60,28 @@ class View:
         bias = -self.mean @ weights
         left_out = self.X @ weights + bias - self.leverage[:, None] * targets
         reliability = np.sqrt(counts / (counts + constants.PSEUDO_COUNT))
-        return Scores(weights, bias, left_out).times(reliability / left_out.std(axis=0).clip(1e-9))
+        return CentroidScores(weights, bias, left_out).times(
+            reliability / left_out.std(axis=0).clip(1e-9)
+        )
 
 
-def centroid_scores(views: list[View], targets: NDArray, unassigned: NDArray) -> Scores:
-    """The views' scores as logits: each scaled by how well it predicts `targets`, then their sum.
+def centroid_scores(
+    groups: list[FeatureGroup], targets: NDArray, unassigned: NDArray
+) -> CentroidScores:
+    """The groups' scores as logits: each scaled by how well it predicts `targets`, then their sum.
 
     `unassigned` is the weight of rows with no target. They count as one more class, which scores 0.
     """
     wanted = np.column_stack([targets, unassigned])
 
-    def scaled(scores: Scores) -> Scores:
+    def scaled(scores: CentroidScores) -> CentroidScores:
         logits = np.column_stack([scores.left_out, np.zeros(len(wanted), targets.dtype)])
         return scores.times(fit_calibration(logits, wanted).scale)
 
-    parts = [scaled(view.scores(targets)) for view in views]
+    parts = [scaled(group.scores(targets)) for group in groups]
     if len(parts) == 1:
         return parts[0]
     weights, bias, left_out = zip(*parts, strict=True)
-    return scaled(Scores(np.vstack(weights), np.sum(bias, axis=0), np.sum(left_out, axis=0)))
+    return scaled(
+        CentroidScores(np.vstack(weights), np.sum(bias, axis=0), np.sum(left_out, axis=0))
+    )

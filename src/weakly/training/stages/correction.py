@@ -11,8 +11,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.special import softmax
+from scipy import sparse, special
 
 from weakly.base import constants
 from weakly.base.names import UNKNOWN
@@ -25,7 +24,7 @@ from weakly.models.lbfgs import minimise
 from weakly.models.linear import Moments, cost
 from weakly.models.logistic import log_loss
 from weakly.models.matrix import Matrix
-from weakly.models.targets import softened
+from weakly.models.targets import softmax
 from weakly.training.soft_labels import SoftLabels
 from weakly.votes import VoteSchema
 
@@ -54,7 +53,9 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
     logits, fold = soft.held_out(sample)[rows], sample.fold[rows]
 
     X = _with_votes(sample.features, sample.rows, schema)
-    scale = _unit_views(X, [*sample.encoded.views, slice(sample.features.shape[1], None)], sample)
+    scale = _unit_variance(
+        X, [*sample.encoded.views, slice(sample.features.shape[1], None)], sample
+    )
     columns = np.union1d(np.arange(X.dense.shape[1]), X.dense.shape[1] + X.rest[rows].indices)
     X, scale = X.select(columns), scale[columns]
     centre = sample.mean(X.dense).astype(np.float32)
@@ -83,7 +84,7 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
         losses.append(log_loss(held_out[:n_labels], targets[:n_labels])[0])
         if losses[-1] > min(losses) + STOPPING_GAP:
             break
-    odds = softmax(-np.array(losses, np.float32))
+    odds = special.softmax(-np.array(losses, np.float32))
     *by_fold, whole = (averaged(list(fits), odds) for fits in zip(*steps, strict=True))
     corrected = [each.of(z, X) for each, z in zip(by_fold, soft.by_fold, strict=True)]
     return soft.then(whole, whole.of(soft.logits, X), corrected)
@@ -104,7 +105,7 @@ def _examples(soft: SoftLabels, sample: Sample) -> tuple[NDArray, NDArray, int]:
         anchors = others[np.argsort(sample.group[others], kind="stable")[:ANCHORS]]
         weight = constants.ANCHOR_WEIGHT * n_answers / len(anchors)
         rows = np.append(rows, anchors)
-        targets = np.vstack([targets, weight * softened(soft.held_out(sample)[anchors])])
+        targets = np.vstack([targets, weight * softmax(soft.held_out(sample)[anchors])])
     return rows, targets.astype(np.float32), n_labels
 
 
@@ -148,11 +149,11 @@ def _with_votes(X: Matrix, rows: Rows, schema: VoteSchema | None) -> Matrix:
     return Matrix(X.dense, sparse.hstack([X.rest, votes], "csr"))
 
 
-def _unit_views(X: Matrix, views: list[slice], sample: Sample) -> NDArray:
-    """For each column, the factor that gives its view a total variance of 1."""
+def _unit_variance(X: Matrix, spans: list[slice], sample: Sample) -> NDArray:
+    """For each column, the factor that gives its span a total variance of 1."""
     mass = (sample.weight / sample.weight.sum()).astype(X.dtype)
     variance = X.squared().transposed_times(mass) - X.transposed_times(mass) ** 2
     scale = np.empty_like(variance)
-    for view in views:
-        scale[view] = max(variance[view].sum(), 1e-2) ** -0.5
+    for span in spans:
+        scale[span] = max(variance[span].sum(), 1e-2) ** -0.5
     return scale

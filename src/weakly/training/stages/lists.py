@@ -20,20 +20,24 @@ from weakly.training.soft_labels import SoftLabels
 
 @dataclass(frozen=True)
 class ListStage:
-    """The focus class's log odds become slope · (blend + kept · what they were) + intercept."""
+    """The listed class's log odds become slope · (blend + kept · what they were) + intercept."""
 
-    focus: int
+    list_class: int
     blend: Blend
     kept: float
     slope: float
     intercept: float
 
     def __call__(self, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
-        return self.revised(logits, self.blend(X.joined()) + self.kept * _odds(logits, self.focus))
+        return self.revised(
+            logits, self.blend(X.joined()) + self.kept * _odds(logits, self.list_class)
+        )
 
     def revised(self, logits: NDArray, score: NDArray) -> NDArray:
         logits = logits.copy()
-        logits[:, self.focus] += self.slope * score + self.intercept - _odds(logits, self.focus)
+        logits[:, self.list_class] += (
+            self.slope * score + self.intercept - _odds(logits, self.list_class)
+        )
         return logits
 
 
@@ -46,7 +50,7 @@ class ListFit:
 
 def is_long_enough(sample: Sample) -> bool:
     """Whether every fold holds rows of one list, and unlabeled ones to tell them from."""
-    is_unlabeled = sample.uniform & (sample.side == 0) & (sample.weight > 0)
+    is_unlabeled = sample.uniform & (sample.list_label == 0) & (sample.weight > 0)
     spans = (len(np.unique(sample.fold[rows])) for rows in (_main_list(sample), is_unlabeled))
     return min(spans) == sample.n_folds
 
@@ -54,24 +58,24 @@ def is_long_enough(sample: Sample) -> bool:
 def learn_from_lists(
     soft: SoftLabels, sample: Sample, share: float | None, is_firm: bool, seed: int
 ) -> ListFit:
-    """`share` is what the focus class is thought to have. Unless `is_firm`, it may move."""
+    """`share` is what the listed class is thought to have. Unless `is_firm`, it may move."""
     progress.begin("Learning from the known rows")
-    rows, focus, side = sample.rows, sample.focus, sample.side
-    assert focus is not None
+    rows, list_class, list_label = sample.rows, sample.list_class, sample.list_label
+    assert list_class is not None
     # In an order of their own, so that the order of the table can't change what members draw.
     order, X = np.argsort(sample.group, kind="stable"), sample.features.joined()
-    weight = rows.own_weight * (sample.uniform | (side != 0))
+    weight = rows.own_weight * (sample.uniform | (list_label != 0))
     weight /= weight[weight > 0].mean()
-    earlier = _odds(soft.logits, focus)[order] if soft.labeller.stages else None
-    lists, random = Lists(side, weight).take(order), np.random.RandomState(seed)
-    odds = _earlier_odds(side, soft.shares(sample)[focus])
+    earlier = _odds(soft.logits, list_class)[order] if soft.labeller.stages else None
+    lists, random = Lists(list_label, weight).take(order), np.random.RandomState(seed)
+    odds = _earlier_odds(list_label, soft.shares(sample)[list_class])
     fitted = cross_fit(members(X), X[order], lists, sample.fold[order], random, earlier, odds)
     by_fold = fitted.by_fold[:, np.argsort(order)]
     scores = out_of_fold(by_fold, sample.fold)
 
     # A list of negatives is one of positives, with the score and the share turned round.
     known = _main_list(sample)
-    sign = int(side[known][0])
+    sign = int(list_label[known][0])
     used = known | (sample.uniform & (weight > 0))
     scored = ScoredList(
         sign * scores[used], known[used], weight[used], sample.mean(known), sample.group[used]
@@ -86,24 +90,29 @@ def learn_from_lists(
         own = float(np.clip(own, bound.low, most))
     as_sharp = None if earlier is None else earlier.std() / (scores.std() or 1)
     slope, intercept = scored.curve(own, as_sharp)
-    stage = ListStage(focus, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
+    stage = ListStage(list_class, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
     logits = stage.revised(soft.logits, by_fold.mean(axis=0))
     soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in by_fold])
     return ListFit(soft, bound if is_random and sign > 0 else None, scores)
 
 
-def _earlier_odds(side: NDArray, share: float) -> float:
+def _earlier_odds(list_label: NDArray, share: float) -> float:
     """The unlabeled rows are much like a list of their commonest class, which so teaches little."""
-    rows = (side > 0).sum() * (1 - share) ** 2 + (side < 0).sum() * share**2
+    rows = (list_label > 0).sum() * (1 - share) ** 2 + (list_label < 0).sum() * share**2
     return 1 + constants.EARLIER_ROWS / max(rows, 1e-3)
 
 
 def _main_list(sample: Sample) -> NDArray:
     """The rows that set the scale: the first of these that spans the folds."""
-    rows, side = sample.rows, sample.side
-    choices = [rows.listed & (side > 0), rows.is_negative & (side < 0), side > 0, side < 0]
+    rows, list_label = sample.rows, sample.list_label
+    choices = [
+        rows.listed & (list_label > 0),
+        rows.is_negative & (list_label < 0),
+        list_label > 0,
+        list_label < 0,
+    ]
     return max(choices, key=lambda each: len(np.unique(sample.fold[each])))
 
 
-def _odds(logits: NDArray, focus: int) -> NDArray:
-    return logits[:, focus] - logsumexp(np.delete(logits, focus, axis=1), axis=1)
+def _odds(logits: NDArray, list_class: int) -> NDArray:
+    return logits[:, list_class] - logsumexp(np.delete(logits, list_class, axis=1), axis=1)

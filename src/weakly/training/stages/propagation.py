@@ -16,21 +16,21 @@ from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
 from weakly.models.calibration import bias_for_shares, fit_calibration
 from weakly.models.matrix import Matrix
-from weakly.models.targets import softened
-from weakly.training.stages.centroids import View, centroid_scores
+from weakly.models.targets import softmax
+from weakly.training.stages.centroids import FeatureGroup, centroid_scores
 from weakly.training.stages.descriptions import Descriptions
-from weakly.training.stages.votes import Voting
+from weakly.training.stages.votes import VoteLogits
 
 
 @dataclass(frozen=True)
 class Propagation:
-    voting: Voting | None
+    vote_logits: VoteLogits | None
     descriptions: Descriptions | None
     weights: NDArray  # features × classes
     bias: NDArray  # on rows without a vote, then on rows with one
 
     def __call__(self, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
-        by_votes, voted = _by_votes(self.voting, rows, logits)
+        by_votes, voted = _by_votes(self.vote_logits, rows, logits)
         likeness = 0 if self.descriptions is None else self.descriptions(X)
         return by_votes + likeness / 2 + X @ self.weights + self.bias[voted.astype(int)]
 
@@ -44,29 +44,31 @@ class Propagated(NamedTuple):
 def propagate(
     zeros: NDArray,
     sample: Sample,
-    voting: Voting | None,
+    vote_logits: VoteLogits | None,
     descriptions: Descriptions | None,
     balance: NDArray | None,
     last: Propagated | None,
 ) -> Propagated:
     """`last` is the result of an earlier call on the same features, which may serve again."""
     weight = sample.weight.astype(np.float32)
-    by_votes, voted = _by_votes(voting, sample.rows, zeros)
+    by_votes, voted = _by_votes(vote_logits, sample.rows, zeros)
     likeness = 0 if descriptions is None else descriptions(sample.features)
     logits, first = by_votes + likeness, by_votes + likeness / 2
     is_assigned = voted | (descriptions is not None)
-    cast, unvoted = softened(by_votes) * (weight * voted)[:, None], weight * ~voted
-    shares = _known_shares(cast, unvoted.sum(), voting, balance)
+    cast, unvoted = softmax(by_votes) * (weight * voted)[:, None], weight * ~voted
+    shares = _known_shares(cast, unvoted.sum(), vote_logits, balance)
     inputs = logits, weight, voted, np.empty(0) if balance is None else balance
     if last is not None and all(map(np.array_equal, inputs, last.inputs)):
-        return last._replace(stage=replace(last.stage, voting=voting, descriptions=descriptions))
-    views = [View(sample.features, columns, weight) for columns in sample.encoded.views]
+        return last._replace(
+            stage=replace(last.stage, vote_logits=vote_logits, descriptions=descriptions)
+        )
+    groups = [FeatureGroup(sample.features, columns, weight) for columns in sample.encoded.views]
     for _ in range(constants.ROUNDS):
-        targets = softened(logits) * (weight * is_assigned)[:, None]
-        scores = centroid_scores(views, targets, weight * ~is_assigned)
+        targets = softmax(logits) * (weight * is_assigned)[:, None]
+        scores = centroid_scores(groups, targets, weight * ~is_assigned)
         bias = np.zeros((2, logits.shape[1]), np.float32)
         if descriptions is not None:
-            bias += constants.SHARE_POWER * np.log(sample.mean(softened(logits)).clip(1e-6))
+            bias += constants.SHARE_POWER * np.log(sample.mean(softmax(logits)).clip(1e-6))
         logits = first + scores.left_out
         if descriptions is None and unvoted.any():
             wanted = shares
@@ -78,7 +80,7 @@ def propagate(
         logits += bias[voted.astype(int)]
         is_assigned = np.ones_like(voted)
     return Propagated(
-        Propagation(voting, descriptions, scores.weights, scores.bias + bias), logits, inputs
+        Propagation(vote_logits, descriptions, scores.weights, scores.bias + bias), logits, inputs
     )
 
 
@@ -92,15 +94,17 @@ def _classify_and_count(
     counts = cast.sum(axis=0)
     smoothing = np.log((counts + constants.PSEUDO_COUNT) / counts.clip(1e-3))
     logits = fit_calibration(scores[voted], cast[voted])(scores[~voted]) + smoothing
-    return unvoted[~voted] @ softened(logits) / unvoted.sum()
+    return unvoted[~voted] @ softmax(logits) / unvoted.sum()
 
 
-def _by_votes(voting: Voting | None, rows: Rows, zeros: NDArray) -> tuple[NDArray, NDArray]:
-    return (zeros, np.zeros(len(zeros), bool)) if voting is None else voting(rows)
+def _by_votes(
+    vote_logits: VoteLogits | None, rows: Rows, zeros: NDArray
+) -> tuple[NDArray, NDArray]:
+    return (zeros, np.zeros(len(zeros), bool)) if vote_logits is None else vote_logits(rows)
 
 
 def _known_shares(
-    cast: NDArray, n_unvoted: float, voting: Voting | None, balance: NDArray | None
+    cast: NDArray, n_unvoted: float, vote_logits: VoteLogits | None, balance: NDArray | None
 ) -> NDArray | None:
     """The class shares of the rows with no vote, if a balance or the kind of rules implies them."""
     counts = cast.sum(axis=0, dtype=float)
@@ -108,11 +112,11 @@ def _known_shares(
         # Votes that use up a class's share are more likely wrong than complete.
         left = balance * (counts.sum() + n_unvoted) - counts
         counts = np.maximum(left, constants.LEAST_LEFT * balance * n_unvoted)
-    elif voting is not None and voting.unlisted is not None:
+    elif vote_logits is not None and vote_logits.unlisted is not None:
         # The rules are taken to miss no more rows than they list.
-        counts[voting.unlisted] = 0
+        counts[vote_logits.unlisted] = 0
         counts *= min(1, constants.LIST_ERROR * n_unvoted / max(counts.sum(), 1e-9))
-        counts[voting.unlisted] = n_unvoted - counts.sum()
+        counts[vote_logits.unlisted] = n_unvoted - counts.sum()
     else:
         return None
     return counts / max(counts.sum(), 1e-9)

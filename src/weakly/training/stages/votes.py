@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from weakly.base import constants
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import class_codes, fold
+from weakly.base.names import canonical, class_codes
 from weakly.compute import progress
 from weakly.dataset.read import TrainingData
 from weakly.dataset.rows import Rows, evidence
@@ -23,7 +23,7 @@ LEAST = 1e-3  # the probability that votes leave to any class, so that features 
 
 
 @dataclass(frozen=True)
-class Voting:
+class VoteLogits:
     """A label model that saw only votes, and what the lack of a vote means."""
 
     model: Any
@@ -44,13 +44,13 @@ class Voting:
         return np.log(proba.clip(LEAST)) * voted[:, None], voted
 
 
-class Voted(NamedTuple):
-    voting: Voting
+class LabelModelFit(NamedTuple):
+    logits: VoteLogits
     label_model: Any  # for the user: it also saw the class balance, labels and known positives
     summary: list[dict[str, Any]]  # of each rule
 
 
-def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool) -> Voted:
+def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool) -> LabelModelFit:
     counts, votes = data.counts, sample.rows.votes
     assert votes is not None
     if not counts.covered and not is_described:
@@ -78,7 +78,9 @@ def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool
         unsupervised.fit(votes[sample.uniform])
     cast = blocks.sum(lambda block: block.votes.on(schema).counts())
     defaults = (None, None) if is_described else _defaults(unsupervised, schema, cast, data.classes)
-    return Voted(Voting(unsupervised, schema, *defaults), label_model, summary.to_dicts())
+    return LabelModelFit(
+        VoteLogits(unsupervised, schema, *defaults), label_model, summary.to_dicts()
+    )
 
 
 def stated_balance(label_model: Any) -> Any:
@@ -93,7 +95,9 @@ def _defaults(
     if (otherwise := getattr(model, "otherwise", None)) is not None:
         schema = replace(schema, otherwise=otherwise)
     default = schema.default_class(cast)
-    if silent := [name for name in schema.silent_classes(cast) if fold(name) != fold(default)]:
+    if silent := [
+        name for name in schema.silent_classes(cast) if canonical(name) != canonical(default)
+    ]:
         warn(f"No rule votes for {quoted(silent)}. Add a rule or a few labels for each such class.")
     if default is None:
         return None, None

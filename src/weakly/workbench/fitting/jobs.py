@@ -31,7 +31,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Request:
+class Order:
     job: Job | None  # None while there is nothing to learn from
     sample: dict[int, str] = field(default_factory=dict)  # the labels that score the fit
     rejected: list[str] | None = None  # None unless rules are to be suggested
@@ -66,7 +66,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Failed:
-    request: Request
+    order: Order
     error: str
 
 

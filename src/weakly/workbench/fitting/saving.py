@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from weakly.base.errors import WeaklyError
-from weakly.workbench.fitting.jobs import Job, Request
+from weakly.workbench.fitting.jobs import Job, Order
 from weakly.workbench.fitting.trainer import PYTHON
 from weakly.workbench.project.project import Project
 
@@ -16,8 +16,8 @@ _STEPS = ("Fitting", "Predicting", "Writing the report")
 
 def commands(project: Project, job: Job) -> list[list[str]]:
     """The arguments of `weakly fit`, `predict` and `report`."""
-    files, sources = project.files, project.sources
-    data, model = _operand(sources.table.name), _operand(files.model)
+    files, inputs = project.files, project.inputs
+    data, model = _operand(inputs.table.name), _operand(files.model)
     features = job.features or []
     has_commas = any("," in name for name in features) or ",".join(features) in project.rows.kinds
     fit = [
@@ -25,14 +25,14 @@ def commands(project: Project, job: Job) -> list[list[str]]:
         *_flag("--classes", not job.document and ",".join(map(str, job.classes))),
         *_flag("--answers", bool(job.answers) and files.labels),
         *_flag("--features", *(features if has_commas else [",".join(features)])),
-        *_flag("--positives", sources.positives and sources.positives.name),
-        *_flag("--id", sources.id_column),
+        *_flag("--positives", inputs.positives and inputs.positives.name),
+        *_flag("--id", inputs.id_column),
         *_flag("--known", job.known),
         *_flag("--pos-label", job.positive),
     ]
     sample = _flag("--sample", bool(project.given("score")) and files.sample)
-    shared = sources.flags
-    asking = sources.llm_flags if any("prompt" in keys for keys in job.rules) else ()
+    shared = inputs.flags
+    asking = inputs.llm_flags if any("prompt" in keys for keys in job.rules) else ()
     return [
         ["fit", data, *fit, *shared, *asking, "-o", model],
         ["predict", model, data, *shared, "-o", _operand(files.predictions)],
@@ -53,8 +53,8 @@ def _flag(name: str, *values: Any) -> list[str]:
 class Saving:
     """One run of the commands, in the background."""
 
-    def __init__(self, request: Request, commands: list[list[str]], report: Path) -> None:
-        self.request, self.step = request, _STEPS[0]
+    def __init__(self, order: Order, commands: list[list[str]], report: Path) -> None:
+        self.order, self.step = order, _STEPS[0]
         self.error: str | None = None
         self.verdict: list[str] = []
         self.page: bytes | None = None
@@ -85,14 +85,12 @@ class Saving:
             raise WeaklyError(last or "it was stopped.")
         return printed
 
-    def phase(self, now: Request) -> str:
+    def phase(self, now: Order) -> str:
         if self.thread.is_alive():
             return "working"
         if self.error:
             return "failed"
-        return (
-            "saved" if (now.job, now.sample) == (self.request.job, self.request.sample) else "stale"
-        )
+        return "saved" if (now.job, now.sample) == (self.order.job, self.order.sample) else "stale"
 
     def stop(self) -> None:
         if self.process:

@@ -9,16 +9,16 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
-from weakly.workbench.fitting.jobs import Failed, Request
-from weakly.workbench.project.inputs import Sources
+from weakly.workbench.fitting.jobs import Failed, Order
+from weakly.workbench.project.inputs import Inputs
 
 PYTHON = [sys.executable, "-P", "-m"]  # -P: no file in the user's folder is taken for a module
 
 
 class Trainer:
-    def __init__(self, sources: Sources, receive: Callable[[Any], None]) -> None:
+    def __init__(self, inputs: Inputs, receive: Callable[[Any], None]) -> None:
         """`receive` is called, on another thread, with each step's name and each result."""
-        self.receive, self.request, self.is_closed = receive, Request(None), False
+        self.receive, self.order, self.is_closed = receive, Order(None), False
         self.process = subprocess.Popen(
             [*PYTHON, "weakly.workbench.fitting.worker"],
             stdin=subprocess.PIPE,
@@ -27,14 +27,14 @@ class Trainer:
             process_group=0,
         )
         self.outbox: SimpleQueue[Any] = SimpleQueue()
-        self.outbox.put(sources)
+        self.outbox.put(inputs)
         for target in (self._send, self._listen):
             threading.Thread(target=target, daemon=True).start()
 
-    def ask(self, request: Request) -> None:
-        if request != self.request:
-            self.request = request
-            self.outbox.put(request)
+    def ask(self, order: Order) -> None:
+        if order != self.order:
+            self.order = order
+            self.outbox.put(order)
 
     @property
     def has_stopped(self) -> bool:
@@ -60,4 +60,4 @@ class Trainer:
                 self.receive(pickle.load(stream))
         self.process.wait()
         if not self.is_closed:
-            self.receive(Failed(self.request, "its process stopped, perhaps for lack of memory."))
+            self.receive(Failed(self.order, "its process stopped, perhaps for lack of memory."))

@@ -46,7 +46,7 @@ def is_slow(keys: Keys) -> bool:
     return "similar_to" in keys or "prompt" in keys
 
 
-class Voting:
+class VoteCache:
     def __init__(self, table: Table, embedding_model: str | None) -> None:
         self.table, self.prepared = table, PreparedTable(table)
         self.embedding_model = embedding_model

@@ -1,6 +1,6 @@
 """The process that fits. It is apart from the server, which so never waits for Python's lock.
 
-Pickles pass over its standard streams: the table and then requests in, and results out.
+Pickles pass over its standard streams: the table and then orders in, and results out.
 """
 
 import os
@@ -25,9 +25,9 @@ from weakly.compute import progress
 from weakly.embeddings import load_embedder
 from weakly.rules import Rules
 from weakly.workbench.fitting import jobs
-from weakly.workbench.fitting.jobs import Job, Request
+from weakly.workbench.fitting.jobs import Job, Order
 from weakly.workbench.fitting.votes import LoneRule, is_slow
-from weakly.workbench.project.inputs import Sources
+from weakly.workbench.project.inputs import Inputs
 
 _ROWS_TO_LABEL, _LABELS_A_BATCH, _SUGGESTIONS = 30, 10, 6
 
@@ -37,11 +37,11 @@ class Superseded(BaseException):
 
 
 class Worker:
-    def __init__(self, sources: Sources, send: Callable[[Any], None]) -> None:
-        self.sources, self.table, self.send = sources, sources.table, send
+    def __init__(self, inputs: Inputs, send: Callable[[Any], None]) -> None:
+        self.inputs, self.table, self.send = inputs, inputs.table, send
         # No warm start: it saves under half the time, and its figures would not be the command's.
         self.model = WeakClassifier(
-            id_column=sources.id_column, embeddings=sources.embedding_model or False
+            id_column=inputs.id_column, embeddings=inputs.embedding_model or False
         )
         self.job: Job | None = None  # of the model
         self.queued_at: tuple[Job, int] | None = None
@@ -49,7 +49,7 @@ class Worker:
         self.document: dict[str, Any] | None = None  # of the model's rules
         self.replies: dict[LoneRule, Any] = {}  # to prompts, in case the disk cache is off
 
-    def handle(self, request: Request, job: Job) -> None:
+    def handle(self, order: Order, job: Job) -> None:
         """Do what is not yet done, the most wanted first."""
         if job != self.job:
             self.job = None
@@ -59,12 +59,12 @@ class Worker:
             self.job = job
             self.scored: dict[int, str] | None = None
             self.suggested: list[str] | None = None
-        if request.sample != self.scored:
-            self._score(job, request.sample)
-            self.scored = request.sample
-        if request.rejected not in (None, self.suggested):
-            self._suggest(job, request.rejected or [])
-            self.suggested = request.rejected
+        if order.sample != self.scored:
+            self._score(job, order.sample)
+            self.scored = order.sample
+        if order.rejected not in (None, self.suggested):
+            self._suggest(job, order.rejected or [])
+            self.suggested = order.rejected
         stage = job.recipe, len(job.answers) // _LABELS_A_BATCH
         if stage != self.queued_at:  # this takes as long as a fit, so not after every label
             with suppress(WeaklyError):  # no row is left
@@ -81,9 +81,9 @@ class Worker:
             slow = {k["name"]: LoneRule.of(k, document) for k in document["rule"] if is_slow(k)}
             held = {name: self.replies[lone] for name, lone in slow.items() if lone in self.replies}
             rules = Rules.from_document(document, held)
-            rules.llm = self.sources.llm
+            rules.llm = self.inputs.llm
             if slow:
-                named = self.sources.embedding_model
+                named = self.inputs.embedding_model
                 votes = rules.using(load_embedder(named) if named else None).apply(self.table)
                 self.replies |= {slow[name]: each for name, each in rules.answers.items()}
                 self.send(jobs.SlowVotes({lone: votes.of_rule(n) for n, lone in slow.items()}))
@@ -98,7 +98,7 @@ class Worker:
             features=job.features,
             pos_label=next((each for each in job.classes if str(each) == job.positive), None),
         )
-        model.fit(self.table, positives=self.sources.positives or job.known, answers=job.answers)
+        model.fit(self.table, positives=self.inputs.positives or job.known, answers=job.answers)
         progress.begin("Predicting")
         proba, decision = model.predict_proba(self.table), model.predictor_.decision
         summary, classes = model.fit_summary_, [str(each) for each in model.classes_.tolist()]
@@ -137,10 +137,10 @@ class Worker:
 
 
 class Inbox:
-    """Holds only the latest request."""
+    """Holds only the latest order."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self.latest, self.arrived = Request(None), threading.Event()
+        self.latest, self.arrived = Order(None), threading.Event()
         threading.Thread(target=self._read, args=[stream], daemon=True).start()
 
     def _read(self, stream: IO[bytes]) -> None:
@@ -165,23 +165,23 @@ def main() -> None:
 
     def watch(step: str, done: int, total: int) -> None:
         wanted = inbox.latest.job
-        if wanted is None or (request.job and wanted.recipe != request.job.recipe):
+        if wanted is None or (order.job and wanted.recipe != order.job.recipe):
             raise Superseded
         send(f"{step} ({done:,} of {total:,})" if total else step)
 
     worker, inbox = Worker(pickle.load(sys.stdin.buffer), send), Inbox(sys.stdin.buffer)
     while inbox.arrived.wait():
         inbox.arrived.clear()
-        request = inbox.latest
+        order = inbox.latest
         try:
             with suppress(Superseded), progress.watched_by(watch):
-                if request.job:
-                    worker.handle(request, request.job)
+                if order.job:
+                    worker.handle(order, order.job)
         except WeaklyError as error:
-            send(jobs.Failed(request, first_line(error)))
+            send(jobs.Failed(order, first_line(error)))
         except Exception as error:  # the page says so, and the next change is tried afresh
             sys.excepthook(type(error), error, error.__traceback__)
-            send(jobs.Failed(request, f"{type(error).__name__}: {first_line(error)}"))
+            send(jobs.Failed(order, f"{type(error).__name__}: {first_line(error)}"))
 
 
 if __name__ == "__main__":

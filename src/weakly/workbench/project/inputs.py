@@ -9,7 +9,7 @@ from weakly.tables import Table
 
 
 @dataclass(frozen=True)
-class Sources:
+class Inputs:
     table: Table
     rules: Path | None = None
     positives: Table | None = None

@@ -5,12 +5,12 @@ from typing import Any
 
 from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError, nearest
-from weakly.base.names import UNKNOWN, class_finder, fold
+from weakly.base.names import UNKNOWN, canonical, class_finder
 from weakly.dataset.classes import typed_classes
 from weakly.rules.classes import checked_classes
 from weakly.tables.sheet import ANSWER, SAMPLE_LABEL, SKIPPED
 from weakly.workbench.project.files import Files
-from weakly.workbench.project.inputs import Sources
+from weakly.workbench.project.inputs import Inputs
 from weakly.workbench.project.label_sheet import LabelSheet
 from weakly.workbench.project.notes import Notes
 from weakly.workbench.project.rows import WorkingRows
@@ -18,9 +18,9 @@ from weakly.workbench.project.rules_file import RulesFile
 
 
 class Project:
-    def __init__(self, sources: Sources) -> None:
-        self.sources, table = sources, sources.table
-        self.files = Files.of(table, sources.rules, sources.paths)
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, table = inputs, inputs.table
+        self.files = Files.of(table, inputs.rules, inputs.paths)
         self.rules_file, self.notes = RulesFile(self.files.rules), Notes(self.files.notes)
         self.sheets = {
             "teach": LabelSheet(self.files.labels, ANSWER, table),
@@ -30,7 +30,7 @@ class Project:
         for file in self._watched:
             if file.problem:
                 raise WeaklyError(file.problem)
-        self._stamps = self._stamp_sources()
+        self._stamps = self._stamp_inputs()
         self.rows = WorkingRows(table, [at for each in self.sheets.values() for at in each.answers])
         self.rejected_path = rejections.beside(self.files.model)
         self.revision = 0
@@ -71,14 +71,14 @@ class Project:
     def given(self, sheet: str) -> dict[int, str]:
         return {row: label for row, label in self.labels[sheet].items() if label != SKIPPED}
 
-    def _stamp_sources(self) -> list[Any]:
-        return [path.exists() and path.stat().st_mtime_ns for path in self.sources.paths]
+    def _stamp_inputs(self) -> list[Any]:
+        return [path.exists() and path.stat().st_mtime_ns for path in self.inputs.paths]
 
     def faults(self) -> list[str]:
         """Why a command would not now find what the page shows."""
         until = "Until that is mended, the page shows the file as it was, and won't write to it."
         faults = [f"{file.problem} {until}" for file in self._watched if file.problem] + self.strays
-        if self._stamp_sources() != self._stamps:
+        if self._stamp_inputs() != self._stamps:
             faults.append(
                 "The table has changed on disk. Start the workbench again to read it: the labels "
                 "will follow their rows."
@@ -88,12 +88,12 @@ class Project:
     @property
     def features(self) -> list[str]:
         chosen = self.notes.values["features"]
-        left_out = {*self.skipped, self.notes.values["known"], self.sources.id_column}
+        left_out = {*self.skipped, self.notes.values["known"], self.inputs.id_column}
         return [n for n in self.rows.kinds if (n in chosen if chosen else n not in left_out)]
 
     @property
     def has_positives(self) -> bool:
-        return bool(self.sources.positives or self.notes.values["known"])
+        return bool(self.inputs.positives or self.notes.values["known"])
 
     @property
     def is_set_up(self) -> bool:
@@ -107,7 +107,7 @@ class Project:
         return {
             "features": self.features,
             "classes": [
-                {"name": name, "description": descriptions.get(fold(name), "")}
+                {"name": name, "description": descriptions.get(canonical(name), "")}
                 for name in self.names
             ],
             "otherwise": None if otherwise in (None, UNKNOWN) else self.names[otherwise],
@@ -126,10 +126,10 @@ class Project:
         names = [name.strip() for name, _ in described]
         classes = self._classes_named(names)
         by_name = dict(zip(names, classes, strict=True))
-        lacks_their_class = (known or self.sources.positives) and positive is None
+        lacks_their_class = (known or self.inputs.positives) and positive is None
         if {otherwise, positive} - {None, *names} or lacks_their_class:
             raise WeaklyError("Choose among the classes that you have listed.")
-        if known is not None and (self.sources.positives or self.rows.kinds.get(known) != "flag"):
+        if known is not None and (self.inputs.positives or self.rows.kinds.get(known) != "flag"):
             raise WeaklyError(f"Column {known!r} can't mark the known positives.")
         # A column that holds the answers shows itself only once the classes are known.
         unfit = {*(self.rows.skipped(classes).keys() - self.skipped.keys()), known}

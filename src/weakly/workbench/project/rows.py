@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.base.names import UNKNOWN
-from weakly.features.leakage import Known
+from weakly.features.leakage import KnownClasses
 from weakly.features.screening import screen
 from weakly.tables import Block, Table, kind_of
 
@@ -54,7 +54,7 @@ class WorkingRows:
 
     def skipped(self, classes: list[Any]) -> dict[str, str]:
         """The columns that the library would not learn from, with its reasons."""
-        unknown = Known(classes, np.full(len(self), UNKNOWN), np.zeros(len(self), bool))
+        unknown = KnownClasses(classes, np.full(len(self), UNKNOWN), np.zeros(len(self), bool))
         with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # a fit gives them
             return screen(self.typed, unknown)
 

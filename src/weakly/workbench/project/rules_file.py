@@ -8,7 +8,7 @@ from typing import Any
 from weakly.base import limits
 from weakly.base.disk import decode
 from weakly.base.errors import WeaklyError
-from weakly.base.names import fold
+from weakly.base.names import canonical
 from weakly.rules import Rules
 from weakly.rules.classes import checked_classes
 from weakly.rules.voter import check_keys
@@ -62,9 +62,9 @@ class RulesFile(WatchedFile):
         return self.document.get("rule", [])
 
     def descriptions(self) -> dict[str, str]:
-        """By folded class, with one text a line."""
+        """By each class's canonical name, with one text a line."""
         return {
-            fold(name): "\n".join([texts] if isinstance(texts, str) else texts)
+            canonical(name): "\n".join([texts] if isinstance(texts, str) else texts)
             for name, texts in self.document.get("descriptions", {}).items()
         }
 
@@ -100,10 +100,10 @@ class RulesFile(WatchedFile):
         sections, before = toml_sections.split(self.text), self.descriptions()
         column = self.document.get("column", column)
         sections[0].update({"classes": list(described), "column": column, "otherwise": otherwise})
-        now = {fold(name): text for name, text in described.items() if text}
+        now = {canonical(name): text for name, text in described.items() if text}
         if now != before:
             spelling = {
-                fold(n): str(n) for n in [*described, *self.document.get("descriptions", ())]
+                canonical(n): str(n) for n in [*described, *self.document.get("descriptions", ())]
             }
             changes = {
                 spelling[name]: _one_or_several(now.get(name, ""))

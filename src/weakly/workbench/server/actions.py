@@ -112,7 +112,7 @@ def write_rule(
     with session.held() as project:
         keys = _completed(session, keys, toml, was and was.get("name"))
         lone = session.lone(keys)
-        session.voting.check(keys, lone)
+        session.vote_cache.check(keys, lone)
         project.put_rule(keys, was)
         if allow_calls and is_enabled(keys):
             session.consent.given.add(lone)
@@ -232,20 +232,20 @@ def retry(session: Session) -> None:
 def save(session: Session, allow_calls: bool = False) -> dict[str, Any]:
     """Start the commands, unless there is a question to ask first."""
     with session.held() as project:
-        request = session.request()
+        order = session.order()
         if faults := project.faults():
             raise WeaklyError(faults[0])
         for keys in filter(session.needs_consent, project.rules_file.rules):
             raise WeaklyError(f"Allow the calls of the rule {keys['name']!r}, or switch it off.")
-        if request.job is None:
+        if order.job is None:
             raise WeaklyError("There is nothing to learn from yet.")
-        if session.saving and session.saving.phase(request) == "working":
+        if session.saving and session.saving.phase(order) == "working":
             raise WeaklyError("Saving is under way.")
-        if request.job.document and not allow_calls:  # the whole table may need more calls
-            rules = Rules.from_document(request.job.document)
-            rules.llm = project.sources.llm
-            if question := session.consent.question(rules, project.sources.table):
+        if order.job.document and not allow_calls:  # the whole table may need more calls
+            rules = Rules.from_document(order.job.document)
+            rules.llm = project.inputs.llm
+            if question := session.consent.question(rules, project.inputs.table):
                 return {"question": question}
-        commands = saving.commands(project, request.job)
-        session.saving = saving.Saving(request, commands, project.files.report)
+        commands = saving.commands(project, order.job)
+        session.saving = saving.Saving(order, commands, project.files.report)
         return {"question": None}

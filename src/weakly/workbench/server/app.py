@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 
 from weakly.base.errors import WeaklyError, WeaklyWarning, first_line
 from weakly.pages import serving
-from weakly.workbench.project.inputs import Sources
+from weakly.workbench.project.inputs import Inputs
 from weakly.workbench.server.actions import perform
 from weakly.workbench.server.guard import Guard
 from weakly.workbench.session.session import Session
@@ -25,10 +25,10 @@ from weakly.workbench.session.session import Session
 _MOST_BYTES = 4_000_000  # of a request
 
 
-def serve(sources: Sources, port: int, open_browser: bool) -> None:
+def serve(inputs: Inputs, port: int, open_browser: bool) -> None:
     """Run the workbench until interrupted."""
     token = secrets.token_urlsafe(24)
-    with serving.listen(port) as listener, closing(Session(sources)) as session:
+    with serving.listen(port) as listener, closing(Session(inputs)) as session:
         warnings.simplefilter("ignore", WeaklyWarning)  # from here on, the page shows them
         threading.Thread(target=session.warm_up, daemon=True).start()
         serving.run(application(session, token), listener, "workbench", open_browser, f"/{token}/")

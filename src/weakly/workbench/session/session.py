@@ -11,11 +11,11 @@ from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError
 from weakly.workbench.fitting import jobs
 from weakly.workbench.fitting.consent import Consent
-from weakly.workbench.fitting.jobs import Job, Request
+from weakly.workbench.fitting.jobs import Job, Order
 from weakly.workbench.fitting.saving import Saving
 from weakly.workbench.fitting.trainer import Trainer
-from weakly.workbench.fitting.votes import LoneRule, Voting
-from weakly.workbench.project.inputs import Sources
+from weakly.workbench.fitting.votes import LoneRule, VoteCache
+from weakly.workbench.project.inputs import Inputs
 from weakly.workbench.project.project import Project
 from weakly.workbench.project.rules_file import Keys, is_enabled, teaches
 from weakly.workbench.session import drafts
@@ -24,10 +24,10 @@ from weakly.workbench.session.snapshot import Snapshot
 
 
 class Session:
-    def __init__(self, sources: Sources) -> None:
-        self.project = Project(sources)
-        self.voting = Voting(self.project.rows.table, sources.embedding_model)
-        self.consent = Consent(self.project.rows.table, sources.llm)
+    def __init__(self, inputs: Inputs) -> None:
+        self.project = Project(inputs)
+        self.vote_cache = VoteCache(self.project.rows.table, inputs.embedding_model)
+        self.consent = Consent(self.project.rows.table, inputs.llm)
         self.queues, self.lock = Queues(self.project), threading.RLock()
         self.fitted: jobs.Fitted | None = None
         self.failed: jobs.Failed | None = None
@@ -39,15 +39,15 @@ class Session:
 
     def _start_trainer(self) -> None:
         self.step, self.failed = "Starting", None
-        sources = replace(self.project.sources, table=self.project.rows.table)
-        self.trainer = Trainer(sources, self._receive)
+        inputs = replace(self.project.inputs, table=self.project.rows.table)
+        self.trainer = Trainer(inputs, self._receive)
 
     def warm_up(self) -> None:
         """Prepare the text now, so that the first search need not."""
         for column in self.project.rows.text_columns()[:1]:
             for test in ({"keywords": ["weakly"]}, {"pattern": "weakly"}):
                 keys = {"name": "warm-up", "label": 0, "column": column, **test}
-                self.voting.votes(LoneRule.of(keys, {"classes": [0, 1]}))
+                self.vote_cache.votes(LoneRule.of(keys, {"classes": [0, 1]}))
 
     def restart_trainer(self) -> None:
         self.trainer.close()
@@ -64,10 +64,10 @@ class Session:
         with self.lock:
             self.project.refresh()
             yield self.project
-            request = self.request()
-            if request != self.trainer.request and self.trainer.has_stopped:
+            order = self.order()
+            if order != self.trainer.order and self.trainer.has_stopped:
                 self.restart_trainer()
-            self.trainer.ask(request)
+            self.trainer.ask(order)
 
     def lone(self, keys: Keys) -> LoneRule:
         return LoneRule.of(keys, self.project.rules_file.document)
@@ -79,14 +79,14 @@ class Session:
     def needs_consent(self, keys: Keys) -> bool:
         return "prompt" in keys and is_enabled(keys) and self.consent.is_needed(self.lone(keys))
 
-    def request(self) -> Request:
+    def order(self) -> Order:
         project, notes = self.project, self.project.notes.values
         rules = [k for k in project.rules_file.rules if is_enabled(k) and not self.needs_consent(k)]
         document = project.rules_file.document | {"rule": rules}
         answers = project.given("teach")
         can_learn = teaches(document) or project.has_positives or len(set(answers.values())) > 1
         if not (project.is_set_up and can_learn):
-            return Request(None)
+            return Order(None)
         job = Job(
             document if teaches(document) else None,
             project.classes,
@@ -96,13 +96,13 @@ class Session:
             answers,
         )
         rejected = rejections.read(project.rejected_path) if self.wants_suggestions else None
-        return Request(job, project.given("score"), rejected)
+        return Order(job, project.given("score"), rejected)
 
     def snapshot(self) -> Snapshot:
         project, rules = self.project, self.project.rules_file.rules
-        voted_on = project.rules_file.text, self.voting.slow_votes
+        voted_on = project.rules_file.text, self.vote_cache.slow_votes
         if voted_on != self._voted_on:
-            self._votes = self.voting.of_file(project.rules_file.document)
+            self._votes = self.vote_cache.of_file(project.rules_file.document)
             self._markers = {
                 keys["name"]: drafts.marker(keys, self.lone(keys).rules(), project.rows.table)
                 for keys in filter(is_enabled, rules)
@@ -115,7 +115,7 @@ class Session:
             self._votes,
             self._markers,
             project.labels["teach"],
-            self.fitted.opinion if self.fitted and self.trainer.request.job else None,
+            self.fitted.opinion if self.fitted and self.trainer.order.job else None,
         )
 
     def _receive(self, message: Any) -> None:
@@ -129,7 +129,7 @@ class Session:
                     self._record(message)
                     self.n_results += 1
                 case jobs.SlowVotes():
-                    self.voting.slow_votes = message.votes
+                    self.vote_cache.slow_votes = message.votes
                     self.n_results += 1
                 case jobs.Failed():
                     self.failed = message

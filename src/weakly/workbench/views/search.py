@@ -55,11 +55,11 @@ def draft_and_its_rows(
 ) -> dict[str, Any]:
     keys, lone, has_class = draft
     with collected_warnings() as notes:
-        session.voting.check(keys, lone)
+        session.vote_cache.check(keys, lone)
         marker = drafts.marker(keys, lone.rules(), now.rows.table)
     preview = {"name": keys["name"], "notes": notes}
     if "prompt" not in keys:
-        votes = session.voting.votes(lone)
+        votes = session.vote_cache.votes(lone)
         preview |= drafts.preview(votes, has_class, now)
         if has_class and query.only in ("conflict", "mistakes"):
             now = now.with_rule(votes, marker)

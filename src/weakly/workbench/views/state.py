@@ -11,7 +11,7 @@ from weakly.base.wording import headline
 from weakly.rules.definition import KINDS
 from weakly.tables.sheet import SKIPPED
 from weakly.workbench.fitting import saving
-from weakly.workbench.fitting.jobs import Fitted, Request
+from weakly.workbench.fitting.jobs import Fitted, Order
 from weakly.workbench.fitting.votes import agreement
 from weakly.workbench.project.project import Project
 from weakly.workbench.project.rules_file import Keys, as_toml, is_enabled
@@ -25,8 +25,8 @@ _LINE = 160  # characters of an example
 
 
 def state_of(session: Session) -> dict[str, Any]:
-    project, now, request = session.project, session.snapshot(), session.request()
-    files, positives = project.files, project.sources.positives
+    project, now, order = session.project, session.snapshot(), session.order()
+    files, positives = project.files, project.inputs.positives
     texts = [
         n for n in project.rows.text_columns() if n not in project.skipped or n in now.features
     ]
@@ -48,11 +48,11 @@ def state_of(session: Session) -> dict[str, Any]:
         "coverage": float(now.votes.covered.mean()),
         "labels": {name: len(project.given(name)) for name in project.sheets}
         | {"score_skipped": list(project.labels["score"].values()).count(SKIPPED)},
-        "fit": _fit(session, request),
-        "model": _model(session.fitted) if session.fitted and request.job else None,
+        "fit": _fit(session, order),
+        "model": _model(session.fitted) if session.fitted and order.job else None,
         "history": project.notes.values["history"] or [],
-        "suggestions": _suggestions(session, request),
-        "save": _save(session, request),
+        "suggestions": _suggestions(session, order),
+        "save": _save(session, order),
     }
     if project.is_set_up:
         open_queues = {queue for queue in SHEET_OF if session.queues.next(queue, now.opinion)}
@@ -74,7 +74,7 @@ def _lost_labels(project: Project) -> list[str]:
 
 
 def _table(project: Project) -> dict[str, Any]:
-    rows, whole = project.rows, project.sources.table
+    rows, whole = project.rows, project.inputs.table
     first = rows.frame.head(3)
     return {
         "name": Path(whole.name).name,
@@ -149,13 +149,13 @@ def _unheard(project: Project, now: Snapshot) -> list[str]:
     return [name for name in silent if name not in heard]
 
 
-def _fit(session: Session, request: Request) -> dict[str, Any]:
+def _fit(session: Session, order: Order) -> dict[str, Any]:
     fitted, failed = session.fitted, session.failed
-    if request.job is None:
+    if order.job is None:
         return {"phase": "empty"}
-    if fitted and (fitted.job, fitted.sample) == (request.job, request.sample):
+    if fitted and (fitted.job, fitted.sample) == (order.job, order.sample):
         return {"phase": "current"}
-    if failed and failed.request == request:
+    if failed and failed.order == order:
         return {"phase": "failed", "error": failed.error}
     return {"phase": "working", "step": session.step}
 
@@ -182,21 +182,19 @@ def _model(fitted: Fitted) -> dict[str, Any]:
     }
 
 
-def _suggestions(session: Session, request: Request) -> dict[str, Any]:
+def _suggestions(session: Session, order: Order) -> dict[str, Any]:
     found, rules = session.suggested, session.project.rules_file.rules
-    if session.failed and session.failed.request == request:
+    if session.failed and session.failed.order == order:
         error = session.failed.error
-        error = (
-            "None while the fit fails." if _fit(session, request)["phase"] == "failed" else error
-        )
+        error = "None while the fit fails." if _fit(session, order)["phase"] == "failed" else error
         return {"is_wanted": session.wants_suggestions, "error": error, "rules": []}
-    taken, rejected = {keys["name"] for keys in rules}, set(request.rejected or ())
+    taken, rejected = {keys["name"] for keys in rules}, set(order.rejected or ())
     tests = [keys[kind] for keys in rules for kind in KINDS if kind in keys]
     # Until the next search ends, the list still has what was just accepted or rejected.
     trimmed = [_trimmed(each, rejected, taken) for each in (found.rules if found else ())]
     return {
         "is_wanted": session.wants_suggestions,
-        "is_stale": not found or (found.job, found.rejected) != (request.job, request.rejected),
+        "is_stale": not found or (found.job, found.rejected) != (order.job, order.rejected),
         "error": found and found.error,
         "rules": [
             each
@@ -217,16 +215,16 @@ def _trimmed(suggestion: dict[str, Any], rejected: set[str], taken: set[str]) ->
     }
 
 
-def _save(session: Session, request: Request) -> dict[str, Any]:
+def _save(session: Session, order: Order) -> dict[str, Any]:
     project, run = session.project, session.saving
 
     def listed(**holds: str) -> list[dict[str, Any]]:
         paths = {getattr(project.files, name): text for name, text in holds.items()}
         return [{"path": str(p), "holds": text, "exists": p.exists()} for p, text in paths.items()]
 
-    commands = saving.commands(project, request.job) if request.job else []
+    commands = saving.commands(project, order.job) if order.job else []
     return {
-        "phase": run.phase(request) if run else "unsaved",
+        "phase": run.phase(order) if run else "unsaved",
         **({"step": run.step, "error": run.error, "verdict": run.verdict} if run else {}),
         "folder": str(Path.cwd()),
         "commands": [shlex.join(["weakly", *each]) for each in commands],
