@@ -25,6 +25,7 @@ from protocols import sets
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import TruncatedSVD
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -82,7 +83,7 @@ def labellers(matrix, k):
     yield "Snorkel", "500 epochs", fit_snorkel(n_epochs=500)
     yield "Snorkel", "Adam", fit_snorkel(optimizer="adam")
     yield "hyperlm", "none", hyperlm(voted, k)
-    for method in "DawidSkene", "OneCoinDawidSkene", "Wawa":
+    for method in "DawidSkene", "OneCoinDawidSkene":
         yield "crowd-kit", method, crowd_kit(voted, k, method)
 
 
@@ -115,6 +116,7 @@ def logistic_scores(task, X, X_test, labels):
     for (kind, target), C, weight in product(targets.items(), (1, 10), (None, "balanced")):
         rows, codes = np.nonzero(target > 1e-3)
         model = LogisticRegression(C=C, class_weight=weight, max_iter=300)
+        model = model if len(set(codes)) > 1 else DummyClassifier()
         model.fit(X[rows], codes, sample_weight=target[rows, codes])
         yield f"{kind}C={C}{', balanced' if weight else ''}", tested(task, model.predict(X_test))
 

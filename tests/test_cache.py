@@ -44,7 +44,7 @@ def test_an_interrupted_run_resumes():
 def test_processes_write_at_once_and_lose_nothing():
     script = """if True:
         import sys
-        from weakly.cache import Cache
+        from weakly.compute.cache import Cache
         input()
         texts = [f"{who}{i}" for i in range(300) for who in (sys.argv[1], "both")]
         found = Cache("rules", "m").map(lambda some: [t.encode() * 50 for t in some], texts, 20)

@@ -17,17 +17,19 @@ from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
-from weakly.dataset.classes import label_codes
+from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.read import Arguments
 from weakly.embeddings import DEFAULT_NAME, load_embedder
 from weakly.pages import notebook
 from weakly.predictor import choice, drift
 from weakly.predictor.predictor import Predictor
+from weakly.predictor.scores import scores_of_fit, scores_of_table
 from weakly.predictor.summary import FitSummary, describe
 from weakly.predictor.table import predictions
 from weakly.rules import Rules
+from weakly.settings import Settings
 from weakly.tables.write import check_output
-from weakly.training.fit import train
+from weakly.training.fit import fit
 
 
 def _fitted(path: str) -> Any:
@@ -174,9 +176,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         """
         given = Arguments(X, y, votes, positives, negatives, answers, groups, sample_weight, client)
         last = getattr(self, "_checkpoint", None) if self.warm_start else None
-        predictor, summary, checkpoint = train(self, given, last)
-        kept = checkpoint if self.warm_start else None
-        self.predictor_, self.fit_summary_, self._checkpoint = predictor, summary, kept
+        self.predictor_, self.fit_summary_, ran, checkpoint = fit(Settings.of(self), given, last)
+        self._rules_run = self.rules, ran
+        self._checkpoint = checkpoint if self.warm_start else None
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
@@ -273,13 +275,21 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             min_precision, threshold, *costs, min_confidence, pos_label
         )
         model, fitted = copy(self), (self.predictor_, self.fit_summary_)
-        decision = choice.choose(*fitted, options, X, y)
+        if X is not None:
+            table = self.predictor_.encoder.open(X)
+            labels = labels_reader(y, self.classes_.tolist(), table, self.numbering, X)
+            scores = scores_of_table(*fitted, table, labels)
+        elif y is None:
+            scores = scores_of_fit(self.fit_summary_)
+        else:
+            raise WeaklyError("Labels need their rows: pass `X` too.")
+        decision = choice.choose(*fitted, options, scores)
         model.predictor_, model.fit_summary_ = choice.deciding_by(decision, *fitted)
         return model
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows whose label is known."""
-        truth = label_codes(y, self.classes_.tolist(), self, X)
+        truth = label_codes(y, self.classes_.tolist(), self.numbering, X)
         weights = (truth != UNKNOWN) * (1 if sample_weight is None else np.asarray(sample_weight))
         proba, decision = self.predict_proba(X), self.predictor_.decision
         is_right = (decision(proba) == truth) & decision.decided(proba)
@@ -293,7 +303,19 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: StrPath) -> None:
         """Write the model to one file, all or nothing. Rules written in Python are left out."""
         check_is_fitted(self)
-        model_file.write(path, copy(self).set_params(embeddings=bool(self.embeddings)))
+        saved = copy(self).set_params(rules=self.fitted_rules, embeddings=bool(self.embeddings))
+        model_file.write(path, saved)
+
+    @property
+    def fitted_rules(self) -> Rules | None:
+        """`rules` as the fit ran them, with their prompts' replies, unless set anew since."""
+        given, ran = getattr(self, "_rules_run", (None, None))
+        return ran if given is self.rules else self.rules
+
+    @property
+    def numbering(self) -> Numbering:
+        named = self.fit_summary_.pos_label
+        return Numbering(self.classes, self.pos_label if named is None else named)
 
     @property
     def n_features_in_(self) -> int:

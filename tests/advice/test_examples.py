@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from weakly.advice.examples import LENGTH, excerpts, matcher
+import weakly as wk
+from weakly.advice.examples import LENGTH, excerpts
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,7 @@ from weakly.advice.examples import LENGTH, excerpts, matcher
     ],
 )
 def test_matches_are_marked(keys, text, marked):
-    (found,) = excerpts(pl.DataFrame({"other": "cat", "x": [text]}), ["x"], matcher(keys))
+    voter = wk.Rules([{"name": "r", "label": 1, **keys}], [0, 1], column="x").voters["r"]
+    (found,) = excerpts(pl.DataFrame({"other": "cat", "x": [text]}), ["x"], voter.spans)
     assert [found["text"][start:end] for start, end in found["matches"]] == marked
     assert found["text"].startswith("x: ") and len(found["text"]) <= LENGTH

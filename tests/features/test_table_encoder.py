@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import weakly as wk
 from weakly.compute.blocks import Blocks
-from weakly.dataset import columns
+from weakly.dataset import encoding
 from weakly.features import TableEncoder
 from weakly.tables import Block, Table
 
@@ -81,7 +81,7 @@ def test_a_level_spelt_as_missing_means_the_same_from_a_file_and_a_frame(tmp_pat
 
 
 def test_terms_of_a_large_table_come_from_the_same_few_rows_in_any_blocks(monkeypatch, messages):
-    monkeypatch.setattr(columns, "TERM_ROWS", 300)
+    monkeypatch.setattr(encoding, "TERM_ROWS", 300)
     table = messages.with_columns(text="every " + pl.col("text"))
     texts = []
     for size in (600, 70):

@@ -3,7 +3,10 @@ import pytest
 from scipy.special import expit, logit
 
 import weakly as wk
+from weakly.dataset.classes import Numbering, labels_reader
 from weakly.predictor.precision import precision_curve
+from weakly.predictor.scores import scores_of_table
+from weakly.tables import open_table
 
 
 def precision(model, table, name="buys"):
@@ -53,10 +56,10 @@ def test_labels_of_another_table_choose_the_cut(listed, prospects, in_blocks):
 
 
 def test_fitted_labels_count_by_their_out_of_fold_scores(labelled, customers):
-    from weakly.predictor.scores import scores_of_table
-
     fitted = labelled.predictor_, labelled.fit_summary_
-    scores = scores_of_table(*fitted, customers[:400], "truth")
+    table = open_table(customers[:400])
+    labels = labels_reader("truth", labelled.classes_.tolist(), table, Numbering())
+    scores = scores_of_table(*fitted, table, labels)
     known = labelled.fit_summary_.known
     assert (scores.labelled[known.places] == known.proba).all()
     np.testing.assert_allclose(scores.labelled[300:], labelled.predict_proba(customers[300:400]))

@@ -57,8 +57,8 @@ def test_each_fit_runs_a_python_rule_afresh():
 
 
 def test_editing_one_rule_reruns_only_that_one(monkeypatch):
-    ran, hits = [], Keywords.hits
-    monkeypatch.setattr(Keywords, "hits", lambda *a: ran.append(a[0].strings[0]) or hits(*a))
+    ran, hits = [], Keywords.vote
+    monkeypatch.setattr(Keywords, "vote", lambda *a: ran.append(a[0].strings[0]) or hits(*a))
     remembered.clear()
 
     def votes(table, *words, classes=CLASSES):

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import weakly as wk
 from weakly.base.names import class_codes
-from weakly.dataset.classes import as_labels, classes_of, label_codes, labels_reader
+from weakly.dataset.classes import Numbering, as_labels, classes_of, label_codes, labels_reader
 from weakly.tables import open_table, typed_frame
 
 
@@ -109,7 +109,7 @@ def test_a_mask_of_one_and_minus_one():
 def test_labels_whose_index_is_in_another_order():
     X = pd.DataFrame({"x": [1, 2], "y": ["a", "b"]})
     with pytest.warns(wk.WeaklyWarning, match="index in another order"):
-        assert label_codes(X["y"][::-1], ["a", "b"], X=X).tolist() == [1, 0]
+        assert label_codes(X["y"][::-1], ["a", "b"], Numbering(), X).tolist() == [1, 0]
 
 
 def test_a_fit_on_numbers_and_a_score_on_yes_and_no(messages):

@@ -12,7 +12,7 @@ def test_a_sample_holds_no_more_text_than_its_own():
     no = np.zeros(n, bool)
     rows = Rows(texts, None, np.arange(n), np.full(n, UNKNOWN), no, no, no)
 
-    sample = draw(Blocks.of(rows), census(rows), 200, seed=0).rows
+    sample = draw(Blocks.of(rows), census(rows), 200, seed=0)[0]
 
     drawn = sample.features["text"]
     assert drawn.to_list() == texts["text"].gather(sample.place).to_list()

@@ -1,10 +1,7 @@
 """A table as a fitted model sees it: the one way that advice reaches its rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -12,18 +9,18 @@ from numpy.typing import NDArray
 
 from weakly.advice.labelling import with_votes
 from weakly.advice.model import FittedModel
-from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset.classes import as_labels, labels_reader, settle_classes
+from weakly.dataset.classes import labels_reader, settle_classes
 from weakly.dataset.known_rows import Origin
-from weakly.dataset.readers import RowMaker, holds_rows, mask_reader, match_ids
-from weakly.dataset.rows import RowCounts, Rows, census, draw, row_hashes
+from weakly.dataset.lists import read_list
+from weakly.dataset.readers import RowMaker
+from weakly.dataset.rows import RowCounts, Rows, census, draw
 from weakly.predictor import drift
 from weakly.predictor.summary import FitSummary
-from weakly.tables import Table, open_table
-from weakly.tables.table import Reader
+from weakly.tables import Table
 from weakly.tables.types.view import matching
 from weakly.votes import Evidence, Votes
 from weakly.votes.evidence import stack
@@ -81,16 +78,19 @@ class EvaluationData:
         self.classes, self.table = self.model.classes, self.predictor.encoder.open(X)
         if not self.table.height:
             raise WeaklyError(f"{self.table.name} has no rows.")
-        # `external` holds the known positives that are no rows of the table.
-        listed, self.external = _split_positives(self.model, self.table, positives, id_column)
-        labels = None
-        if y is not None:
-            meanings = SimpleNamespace(classes=self.model.class_order, pos_label=self.pos_label)
-            y = y if isinstance(y, str) else as_labels(y, X)
-            labels = labels_reader(y, self.classes, self.table, meanings)
-        maker = self.model.row_maker(self.table, votes, labels, listed)
+        encoder, implied_id = self.predictor.encoder, partial(_implied_id, self.model, self.table)
+        if isinstance(positives, np.ndarray) and positives.ndim == 2:
+            positives = encoder.open(positives)  # which names its columns
+        known = read_list(positives, "positives", self.table, id_column, implied_id)
+        if id_column is not None and known.listed is None:
+            raise WeaklyError("An id column is for matching a table of positives: pass one too.")
+        self.external = known.usable_rows(encoder.kinds, all)
+        numbering = self.model.numbering
+        numbering = numbering if pos_label is None else numbering._replace(pos_label=pos_label)
+        labels = labels_reader(y, self.classes, self.table, numbering, X)
+        maker = self.model.row_maker(self.table, votes, labels, known.reader)
         drift.check(self.summary.profile, self.predictor.encoder, self.table)
-        self.has_votes = "votes" in maker.readers
+        self.has_votes = maker.readers["votes"] is not None
         progress.begin("Applying rules" if self.has_votes else "Reading")
         self.blocks = self.table.blocks.map(maker).keep()
         self.counts: RowCounts = self.blocks.sum(census)
@@ -123,7 +123,7 @@ class EvaluationData:
         """The whole table, or a uniform sample of a large one. It is the same every time."""
         progress.begin("Scoring rows")
         alike = RowCounts(*[self.table.height] * len(self.counts))  # no sort of row is favoured
-        return self.score(draw(self.blocks, alike, SAMPLE_SIZE, seed=0).rows)
+        return self.score(draw(self.blocks, alike, SAMPLE_SIZE, seed=0)[0])
 
     @cached_property
     def given(self) -> Given:
@@ -177,7 +177,7 @@ class EvaluationData:
         if len(rows.y):
             X = self.predictor.encoder(rows.features)
             proba = self.predictor.probabilities(X)
-            hashes = row_hashes(self.predictor.encoder.without_embedding(X))
+            hashes = self.predictor.encoder.hashes(X)
         return ScoredRows(rows, X, proba, hashes, self.summary.known.find(hashes, rows.place))
 
 
@@ -196,34 +196,9 @@ def check_remembered(summary: FitSummary) -> None:
         )
 
 
-def _split_positives(
-    model: FittedModel, table: Table, positives: Any, id_column: str | None
-) -> tuple[Reader | None, Table | None]:
-    """A reader of the known positives in `table`, and a table of the others."""
-    if isinstance(positives, str) and not matching(positives, table.columns):
-        positives = Path(positives) if Path(positives).exists() else positives
-    if not holds_rows(positives):
-        if id_column is not None:
-            raise WeaklyError("An id column is for matching a table of positives: pass one too.")
-        return None if positives is None else mask_reader(positives, table), None
-    features, options = model.predictor.encoder.kinds, replace(table.options, types={})
-    listed = open_table(positives, [id_column] if id_column else table.columns, options)
-    if not listed.height:
-        raise WeaklyError("There are no known positives: their table has no rows.")
-    has_features = all(matching(name, listed.columns) for name in features)
-    if id_column is None and len(listed.columns) == 1 and not has_features:
-        id_column = listed.columns[0]
-    if id_column is None and (fitted := model.id_column) is not None:
-        id_column = fitted if all(matching(fitted, t.columns) for t in (table, listed)) else None
-    if id_column is None:
-        return None, model.predictor.encoder.open(
-            positives if isinstance(positives, np.ndarray) else listed
-        )
-    reader, rest = match_ids(table, listed, id_column)
-    if has_features or not rest.height:
-        return reader, rest if rest.height else None
-    if rest.height == listed.height:
-        raise WeaklyError(f"None of the positives' ids is in column {id_column!r} of the table.")
-    strays = quoted(rest.column(id_column), 3)
-    warn(f"{rest.height:,} positives are left out: the table lacks their ids ({strays}).")
-    return reader, None
+def _implied_id(model: FittedModel, table: Table, listed: Table) -> str | None:
+    """A list's only column, unless that is the features; or else the fit's id."""
+    features, fitted = model.predictor.encoder.kinds, model.id_column
+    if len(listed.columns) == 1 and not all(matching(name, listed.columns) for name in features):
+        return listed.columns[0]
+    return fitted if fitted and all(matching(fitted, t.columns) for t in (table, listed)) else None

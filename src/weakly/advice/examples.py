@@ -1,24 +1,19 @@
 """Rows as one short line each, for a person to read, with what a rule matched marked."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from collections.abc import Callable, Collection
 from itertools import groupby
 from typing import Any, TypedDict
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
-import regex
 
 from weakly.base.names import canonical
-from weakly.base.words import LETTER, simplified, visible
+from weakly.rules.voter import Span
 
 LENGTH = 160
-_SECONDS = 0.05  # to find a pattern again in one text
-_LETTER = re.sub(r"\\x\{(\w{4})\}", r"\\u\1", LETTER)  # as the `regex` module spells it
 
-Span = tuple[int, int]
 Matcher = Callable[[str], list[Span]]
 _Marked = list[tuple[str, bool]]  # each character, and whether it is part of a match
 
@@ -36,42 +31,6 @@ def excerpts(
     names = sorted(rows.columns, key=lambda name: canonical(name) not in leading)[: LENGTH // 5]
     finders = {name: find if canonical(name) in leading else None for name in names}
     return [_excerpt(row, finders) for row in rows.iter_rows(named=True)]
-
-
-def matcher(keys: Mapping[str, Any]) -> Matcher | None:
-    """Finds what the rule with these keys looks for. A condition's match is the whole cell."""
-    if "keywords" in keys:
-        words = [keys["keywords"]] if isinstance(keys["keywords"], str) else keys["keywords"]
-        return partial(
-            _keyword_spans, simplified(visible(pl.Series(words))).str.strip_chars().to_list()
-        )
-    if "pattern" in keys:
-        return partial(_pattern_spans, keys["pattern"])
-    return (lambda text: [(0, len(text))]) if keys.keys() & {"when", "cases"} else None
-
-
-def _keyword_spans(keywords: list[str], text: str) -> list[Span]:
-    pieces = list(text.lower())
-    if not text.isascii():  # which needs no more, and is spared the time
-        pieces = simplified(visible(pl.Series(list(text)))).to_list()
-    plain, origin = "".join(pieces), np.repeat(np.arange(len(text)), [len(p) for p in pieces])
-    present = [word for word in keywords if word.split()[0] in plain]
-    found = (match for word in present for match in _whole(word).finditer(plain))
-    return [(int(origin[match.start()]), int(origin[match.end() - 1]) + 1) for match in found]
-
-
-def _whole(keyword: str) -> regex.Pattern[str]:
-    within_a_word = rf"(?<={_LETTER})(?={_LETTER})"
-    body = r"\s+".join(map(regex.escape, keyword.split()))
-    return regex.compile(rf"(?!{within_a_word}){body}(?!{within_a_word})", regex.V1)
-
-
-def _pattern_spans(pattern: str, text: str) -> list[Span]:
-    try:
-        found = regex.finditer(normalize("NFC", pattern), text, timeout=_SECONDS)
-        return [match.span() for match in found]
-    except (TimeoutError, regex.error):  # the rule ran on another engine, which did better
-        return []
 
 
 def _excerpt(row: dict[str, Any], finders: dict[str, Matcher | None]) -> Excerpt:

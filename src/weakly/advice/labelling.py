@@ -15,8 +15,8 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset.classes import as_labels, labels_reader
-from weakly.dataset.known_rows import KnownRows, Origin, confirmed, hashes_of, movable
+from weakly.dataset.classes import Numbering, labels_reader, warn_of_order
+from weakly.dataset.known_rows import KnownRows, Origin, confirmed, movable
 from weakly.dataset.rows import Rows
 from weakly.labels import LabelModel
 from weakly.predictor import drift
@@ -123,19 +123,19 @@ def write_soft_labels(
 def _labelling(
     model: Any, X: Any, y: Any, votes: Any, label_model: Any, client: Any, path: StrPath = "-"
 ) -> _Labelling:
-    y = y if y is None or isinstance(y, str) else as_labels(y, X)
     if isinstance(model, Rules):
         if votes is not None:
             raise WeaklyError("Give rules or votes, not both.")
+        warn_of_order(y, X, "y")
         table = open_table(X, [*model.columns, *[y] * isinstance(y, str)], None, client)
         check_output(path, table.files)
         return _by_rules(model, table, y, LabelModel() if label_model is None else label_model)
     if label_model is not None:
         raise WeaklyError("A fitted model has its own label model. Choose another in the fit.")
-    settings, model = model, FittedModel.of(model)
+    model = FittedModel.of(model)
     table = model.predictor.encoder.open(X, client)
     check_output(path, table.files)
-    truth = None if y is None else labels_reader(y, model.classes, table, settings)
+    truth = labels_reader(y, model.classes, table, model.numbering, X)
     maker = model.row_maker(table, votes, truth)
     drift.check(model.summary.profile, model.predictor.encoder, table)
     labels = _by_classifier(model, table.blocks.map(maker))
@@ -146,9 +146,8 @@ def applied(rules: Rules, table: Table, y: Any) -> Blocks[Evidence]:
     """The votes and labels of every row, kept, so that no rule runs twice."""
     if not len(rules):
         raise WeaklyError("There are only descriptions, and no rule to vote. Fit a model first.")
-    truth = labels_reader(y, rules.classes, table) if y is not None else lambda block: None
-    rules.prepare(table)
-    vote = rules.reader(table)
+    truth = labels_reader(y, rules.classes, table, Numbering()) or (lambda block: None)
+    vote = rules.for_run(table).reader(table)
     progress.begin("Applying rules")
     return table.blocks.map(lambda block: Evidence(vote(block), truth(block))).keep()
 
@@ -202,7 +201,7 @@ def _guessed(model: FittedModel, rows: Rows) -> _Guessed:
         weight = 0.5 / (1 + model.summary.counts.labelled / HALVING_LABELS)
         proba = with_votes(predictor.probabilities(X), model.summary.label_model, rows, weight)
         if len(known.labels):  # a version 1 file holds none
-            entries = known.find(hashes_of(predictor.encoder, X), rows.place)
+            entries = known.find(predictor.encoder.hashes(X), rows.place)
     return _Guessed(proba, rows.covered, rows.y, entries, rows.place)
 
 

@@ -6,6 +6,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly.base.errors import WeaklyError, warn
 from weakly.classifier import WeakClassifier
+from weakly.dataset.classes import Numbering
 from weakly.dataset.readers import RowMaker
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
@@ -21,8 +22,8 @@ class FittedModel(NamedTuple):
     predictor: Predictor
     summary: FitSummary
     rules: Rules | None
-    id_column: str | None = None
-    class_order: Any = None  # the classes as the user listed them, which labels 0, 1, … stand for
+    id_column: str | None
+    numbering: Numbering
 
     @classmethod
     def of(cls, model: Any) -> "FittedModel":
@@ -32,7 +33,11 @@ class FittedModel(NamedTuple):
             raise WeaklyError(f"Advice needs a fitted WeakClassifier, not {type(model).__name__}.")
         check_is_fitted(model)
         return cls(
-            model.predictor_, model.fit_summary_, model.rules, model.id_column, model.classes
+            model.predictor_,
+            model.fit_summary_,
+            model.fitted_rules,
+            model.id_column,
+            model.numbering,
         )
 
     @property
@@ -49,8 +54,7 @@ class FittedModel(NamedTuple):
     ) -> RowMaker:
         """Reads a block's features, and its votes, labels and known positives if there are any."""
         readers = {"votes": self._votes_reader(table, votes), "y": labels, "listed": listed}
-        present = {name: reader for name, reader in readers.items() if reader is not None}
-        return RowMaker(self.predictor.encoder.view(table), present, self.classes)
+        return RowMaker(self.predictor.encoder.view(table), readers, self.classes)
 
     def _votes_reader(self, table: Table, votes: Any) -> Reader | None:
         if self.summary.label_model is None or not self.rule_names:

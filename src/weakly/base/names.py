@@ -141,3 +141,7 @@ def classes_in(values: Iterable[Any]) -> list[Any]:
     if len({isinstance(value, str) for value in spelling.values()}) > 1:
         raise WeaklyError("The classes mix text and numbers. Use one or the other.")
     return sorted(spelling.values())
+
+
+def as_names(names: Any) -> list[str]:
+    return [] if names is None else [names] if isinstance(names, str) else list(map(str, names))

@@ -1,7 +1,11 @@
 """The `weakly` command. Its modules import the library only once a command runs."""
 
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import typer
 
@@ -14,13 +18,12 @@ from weakly.cli import (
     explain,
     fit,
     label,
-    llm,
     output,
     predict,
     suggest,
     workbench,
 )
-from weakly.cli.signals import exiting_on_signals
+from weakly.cli.options import with_groups
 
 app = typer.Typer(
     help="Train a classifier from rules of thumb, known positives and a few true labels.",
@@ -28,17 +31,17 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.command()(llm.with_flags(fit.fit))
-app.command()(predict.predict)
-app.command()(compare.compare)
-for command in (label.label, label.rules, evaluate.evaluate, evaluate.report, explain.explain):
-    app.command()(llm.with_flags(command, saved_model=True))
-for subcommand in suggest.app.registered_commands:
-    assert subcommand.callback
-    subcommand.callback = llm.with_flags(subcommand.callback, saved_model=True)
-app.add_typer(suggest.app, name="suggest")
-app.command()(llm.with_flags(workbench.workbench))
-app.command()(cache.cache)
+suggest_app = typer.Typer(
+    help="Suggest rules to add, rows to label, or labels to check.", no_args_is_help=True
+)
+for command in (
+    *(fit.fit, predict.predict, compare.compare, label.label, label.rules),
+    *(evaluate.evaluate, evaluate.report, explain.explain, workbench.workbench, cache.cache),
+):
+    app.command()(with_groups(command))
+for subcommand in suggest.rules, suggest.rows, suggest.fixes:
+    suggest_app.command()(with_groups(subcommand))
+app.add_typer(suggest_app, name="suggest")
 
 
 @app.command()
@@ -68,3 +71,17 @@ def main(arguments: list[str] | None = None) -> None:
         except (WeaklyError, OSError, MemoryError) as error:
             output.show_error(first_line(error))
             sys.exit(1)
+
+
+_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+@contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    """Turn these signals into SystemExit, so that unfinished files are removed on the way out."""
+    with ExitStack() as restore:
+        for stop in _STOPS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(stop) == signal.SIG_DFL:  # nohup, for one, has it ignored
+                signal.signal(stop, lambda number, _: sys.exit(128 + number))
+                restore.callback(signal.signal, stop, signal.SIG_DFL)
+        yield

@@ -20,7 +20,7 @@ def cache(
     clear: Annotated[bool, Option("--clear", help="Delete what the cache holds.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show or clear the cache of embeddings, prompts' answers and rules' votes."""
+    """Show or clear the cache of embeddings, prompts' replies and rules' votes."""
     from weakly.compute import cache
 
     if clear:

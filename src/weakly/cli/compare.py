@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 _SHOWN = 10  # kinds of change
 
 
-@options.reads_tables
 def compare(
     old: Annotated[Path, Argument(help="The model in use.")],
     new: Annotated[Path, Argument(help="The model that might replace it.")],

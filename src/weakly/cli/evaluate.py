@@ -1,69 +1,29 @@
 """`weakly evaluate` and `weakly report`: how good a model is."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from weakly.base.errors import WeaklyError, collected_warnings
-from weakly.cli import options, output
-from weakly.cli.options import Data, Json, Labels, Model, Reading, Trust
+import weakly
+from weakly.base.errors import WeaklyError
+from weakly.cli import output
+from weakly.cli.options import Advising, Labels, Listing
 
 if TYPE_CHECKING:
-    from weakly.classifier import WeakClassifier
     from weakly.tables import Table
 
 _MOST_CLASSES = 12  # in a confusion matrix, which is as wide as it is tall
 
-PythonRules = Annotated[
-    Path | None,
-    Option("--rules", metavar="FILE", help="The model's rules, if they were written in Python."),
-]
 By = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="Score apart each value of this column, or this rule's rows."),
-]
-Known = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column that marks known positives.")
-]
-Positives = Annotated[
-    str | None, Option(metavar="FILE", help="A table of known positives, or of their ids.")
-]
-Id = Annotated[
-    str | None,
-    Option("--id", metavar="COLUMN", help="The column that matches --positives to DATA."),
 ]
 Sample = Annotated[
     Path | None,
     Option(metavar="FILE", help="The workbench's sheet of random rows, in place of --labels."),
 ]
-PosLabel = Annotated[
-    str | None, Option(metavar="CLASS", help="The known positives' class, if the fit named none.")
-]
-
-
-@contextmanager
-def opened(
-    path: Path,
-    trust: list[str] | None,
-    rules: Path | None,
-    data: str,
-    reading: Reading,
-    embedding_model: str | None,
-) -> Iterator[tuple["WeakClassifier", "Table", list[str]]]:
-    """The model, the table and the warnings as they come, with progress shown meanwhile."""
-    with collected_warnings() as warnings:
-        model = options.load_model(path, trust, rules, embedding_model)
-        with options.working():
-            yield model, reading.open(data, model.predictor_.encoder.kinds), warnings
-
-
-def listed(known: str | None, positives: str | None, table: "Table", reading: Reading) -> Any:
-    if known and positives:
-        raise WeaklyError("Pass --positives or --known, not both.")
-    return reading.open(positives, table.columns) if positives else known
 
 
 def _labels(labels: str | None, sample: Path | None, table: "Table") -> Any:
@@ -79,77 +39,40 @@ def _labels(labels: str | None, sample: Path | None, table: "Table") -> Any:
     return list(map(read_answers(sample, table, column="label").get, range(table.height)))
 
 
-def show_json(result: Mapping[str, Any], warnings: list[str], **more: Any) -> None:
-    """With the warnings from reading the files too."""
-    all_warnings = list(dict.fromkeys([*result["warnings"], *warnings]))
-    output.show_json({**result, "warnings": all_warnings, **more})
-
-
-@options.reads_tables
 def evaluate(
-    model: Model,
-    data: Data,
-    reading: Reading,
-    labels: Labels = None,
-    sample: Sample = None,
-    by: By = None,
-    known: Known = None,
-    positives: Positives = None,
-    pos_label: PosLabel = None,
-    id_column: Id = None,
-    rules: PythonRules = None,
-    trust: Trust = None,
-    embedding_model: options.EmbeddingModel = None,
-    as_json: Json = False,
+    given: Advising, listing: Listing, labels: Labels = None, sample: Sample = None, by: By = None
 ) -> None:
     """Score a model by true labels or known positives, leaving out those it was fitted on."""
-    import weakly
-
-    session = opened(model, trust, rules, data, reading, embedding_model)
-    with session as (classifier, table, warnings):
-        y, given = _labels(labels, sample, table), listed(known, positives, table, reading)
-        result = weakly.evaluate(
-            classifier, table, y, by=by, positives=given, pos_label=pos_label, id_column=id_column
-        )
-    if as_json:
-        show_json(result, warnings)
+    with given.opened() as (classifier, table):
+        y, listed = _labels(labels, sample, table), listing.arguments(table, given.reading)
+        result = weakly.evaluate(classifier, table, y, by=by, **listed)
+    if given.as_json:
+        given.show_json(result)
     else:
         _show(result)
 
 
-@options.reads_tables
 def report(
-    model: Model,
-    data: Data,
+    given: Advising,
+    listing: Listing,
     path: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
-    reading: Reading,
     labels: Labels = None,
     sample: Sample = None,
     by: By = None,
-    known: Known = None,
-    positives: Positives = None,
-    pos_label: PosLabel = None,
-    id_column: Id = None,
-    rules: PythonRules = None,
-    trust: Trust = None,
-    embedding_model: options.EmbeddingModel = None,
-    as_json: Json = False,
 ) -> None:
     """Write one self-contained page about a model, its rules and its predictions on DATA."""
     from weakly.advice.data import EvaluationData
     from weakly.report import page
-    from weakly.tables.write import check_output
 
     if str(path) == "-":
         raise WeaklyError("The report is a file: name one, such as -o report.html.")
-    check_output(path, [each for each in (model, data, rules, positives, sample) if each])
-    session = opened(model, trust, rules, data, reading, embedding_model)
-    with session as (classifier, table, warnings):
-        y, given = _labels(labels, sample, table), listed(known, positives, table, reading)
-        evaluated = EvaluationData(classifier, table, y, None, given, id_column, pos_label)
-        result = page.write(evaluated, path, by, warnings)
-    if as_json:
-        show_json(result, warnings, output=path)
+    given.check_output(path, listing.positives, sample)
+    with given.opened() as (classifier, table):
+        y, listed = _labels(labels, sample, table), listing.arguments(table, given.reading)
+        evaluated = EvaluationData(classifier, table, y, **listed)
+        result = page.write(evaluated, path, by, given.warnings)
+    if given.as_json:
+        given.show_json(result, output=path)
     else:
         _show_verdict(result["verdict"])
         output.say(f"Wrote {path}.")

@@ -5,34 +5,24 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from weakly.cli import options, output
-from weakly.cli.evaluate import PythonRules, opened, show_json
-from weakly.cli.options import Data, Json, Model, Reading, Trust
+import weakly
+from weakly.cli import output
+from weakly.cli.options import Advising
 
 _MOST_FEATURES, _MOST_CLASSES = 12, 5
 
 
-@options.reads_tables
 def explain(
-    model: Model,
-    data: Data,
-    reading: Reading,
+    given: Advising,
     row: Annotated[
         int, Option(min=1, metavar="N", help="1 is the first row under the header.")
     ] = 1,
-    rules: PythonRules = None,
-    trust: Trust = None,
-    embedding_model: options.EmbeddingModel = None,
-    as_json: Json = False,
 ) -> None:
     """Show the votes on one row of DATA, and the words or columns that moved the classifier."""
-    import weakly
-
-    session = opened(model, trust, rules, data, reading, embedding_model)
-    with session as (classifier, table, warnings):
+    with given.opened() as (classifier, table):
         result = weakly.explain(classifier, table, row - 1)
-    if as_json:
-        show_json(result, warnings)
+    if given.as_json:
+        given.show_json(result)
         return
     output.say(f"Row {row:,}: {result['text']}")
     predicted = result["predicted"] if result["decided"] else "no class"

@@ -14,7 +14,7 @@ from weakly.cli.label import (
     label_model_named,
     show_rules,
 )
-from weakly.cli.options import Data, Json, Labels, Reading, Scheduler
+from weakly.cli.options import Asking, Data, Json, Known, Labels, Positives, Reading, Scheduler
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -27,20 +27,16 @@ def _option(help: str, metavar: str, *names: str) -> Any:
     return Option(*names, help=help, metavar=metavar)
 
 
-@options.reads_tables
 def fit(
     data: Data,
     path: Annotated[Path, _option("The model file to write.", "MODEL", "--output", "-o")],
     reading: Reading,
+    asking: Asking,
     rules: Annotated[
         Path | None, _option("A TOML file of rules, or a Python file to run.", "FILE")
     ] = None,
-    positives: Annotated[
-        str | None, _option("A table of known positives, or of their ids.", "FILE")
-    ] = None,
-    known: Annotated[
-        str | None, _option("The column that marks known positives.", "COLUMN")
-    ] = None,
+    positives: Positives = None,
+    known: Known = None,
     negatives: Annotated[
         str | None,
         _option(
@@ -102,7 +98,7 @@ def fit(
     if ranked and not (positives or known or negatives):
         raise WeaklyError("--ranked needs known positives or negatives. Else see predict --top.")
     inputs: list[Any] = [each for each in (data, rules, positives, *(answers or ())) if each]
-    with collected_warnings() as warnings, options.working(scheduler) as client:
+    with asking.current(), collected_warnings() as warnings, options.working(scheduler) as client:
         ruleset = read_rules(rules) if rules else None
         wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
         table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)

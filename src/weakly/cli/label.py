@@ -8,7 +8,17 @@ from typer import BadParameter, Option
 
 from weakly.base.errors import WeaklyError
 from weakly.cli import options, output
-from weakly.cli.options import Data, Json, Labels, Reading, RulesFile, Scheduler, TableOutput, Trust
+from weakly.cli.options import (
+    Asking,
+    Data,
+    Json,
+    Labels,
+    Reading,
+    RulesFile,
+    Scheduler,
+    TableOutput,
+    Trust,
+)
 
 _HEADERS = {"estimated_precision": "precision (model's opinion)"}
 
@@ -52,18 +62,19 @@ def label_model_named(name: LabelModelName, balance: list[str] | None) -> Any:
     return model.set_params(class_balance=shares)
 
 
-def _read_rules(path: Path, embedding_model: str | None) -> Any:
+def _read_rules(path: Path, embedding_model: str | None, asking: Asking) -> Any:
     from weakly.embeddings import load_embedder
     from weakly.rules.rules import read_rules
 
-    return read_rules(path).using(load_embedder(embedding_model) if embedding_model else None)
+    with asking.current():
+        return read_rules(path).using(load_embedder(embedding_model) if embedding_model else None)
 
 
-@options.reads_tables
 def label(
     data: Data,
     path: TableOutput,
     reading: Reading,
+    asking: Asking,
     model_file: ModelFile = None,
     rules_file: LabellingRules = None,
     labels: Labels = None,
@@ -85,10 +96,11 @@ def label(
             raise WeaklyError(
                 "A model has its label model already. Choose another in `weakly fit`."
             )
-        source, weigher = options.load_model(model_file, trust, rules_file, embedding_model), None
-        columns = source.predictor_.encoder.kinds
+        with asking.current():
+            source = options.load_model(model_file, trust, rules_file, embedding_model)
+        columns, weigher = source.predictor_.encoder.kinds, None
     elif rules_file:
-        source = _read_rules(rules_file, embedding_model)
+        source = _read_rules(rules_file, embedding_model, asking)
         weigher = label_model_named(label_model, class_balance)
         columns = source.columns
     else:
@@ -112,11 +124,11 @@ def label(
     output.say(said)
 
 
-@options.reads_tables
 def rules(
     data: Data,
     rules_file: RulesFile,
     reading: Reading,
+    asking: Asking,
     labels: Labels = None,
     embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
@@ -126,7 +138,7 @@ def rules(
     from weakly.advice.labelling import applied
     from weakly.votes import summarize
 
-    ruleset = _read_rules(rules_file, embedding_model)
+    ruleset = _read_rules(rules_file, embedding_model, asking)
     with options.working(scheduler) as client:
         table = reading.open(data, [*ruleset.columns, labels], client)
         blocks = applied(ruleset, table, labels)

@@ -1,9 +1,9 @@
 """Arguments that several commands share."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, is_dataclass, replace
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from weakly.base.errors import WeaklyError, nearest
-from weakly.cli.output import showing_progress
+from weakly.base.errors import WeaklyError, collected_warnings, nearest
+from weakly.cli import output
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -31,6 +31,16 @@ RulesFile = Annotated[
 ]
 Labels = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of true labels, empty where unknown.")
+]
+Known = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column that marks known positives.")
+]
+Positives = Annotated[
+    str | None, Option(metavar="FILE", help="A table of known positives, or of their ids.")
+]
+Id = Annotated[
+    str | None,
+    Option("--id", metavar="COLUMN", help="The column that matches --positives to DATA."),
 ]
 TableOutput = Annotated[
     str,
@@ -121,19 +131,120 @@ def _column_and_type(setting: str) -> tuple[str, str]:
     return column, kind
 
 
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `Reading`, gathered into its argument `reading`."""
-    shared = inspect.signature(Reading).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+def _asking(help: str, metavar: str, **limits: Any) -> Any:
+    return Option(help=help, metavar=metavar, rich_help_panel="Prompts", **limits)
+
+
+@dataclass
+class Asking:
+    """The options that name a language model."""
+
+    llm_url: Annotated[
+        str | None, _asking("An OpenAI-compatible server. Its key goes in OPENAI_API_KEY.", "URL")
+    ] = None
+    llm_model: Annotated[
+        str | None, _asking("The language model that answers prompts.", "NAME")
+    ] = None
+    llm_rows: Annotated[
+        int | None, _asking("The most rows that each prompt asks about: 500 if unset.", "N", min=1)
+    ] = None
+
+    def current(self) -> AbstractContextManager[None]:
+        """Rules that are made meanwhile take these up.
+
+        A saved model's prompts are asked again only if a flag gives an address or a budget.
+        """
+        from weakly.rules import LanguageModel
+
+        llm = LanguageModel.current(self.llm_url, self.llm_model, self.llm_rows)
+        return (replace(llm, ask="always") if self.llm_url or self.llm_rows else llm).as_current()
+
+
+@dataclass
+class Advising:
+    """What every command takes that gives advice on a model and a table."""
+
+    model: Model
+    data: Data
+    reading: Reading
+    asking: Asking
+    rules: Annotated[
+        Path | None,
+        Option(
+            "--rules", metavar="FILE", help="The model's rules, if they were written in Python."
+        ),
+    ] = None
+    trust: Trust = None
+    embedding_model: EmbeddingModel = None
+    as_json: Json = False
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple["WeakClassifier", "Table"]]:
+        """The model and the table, with progress shown and `warnings` collected meanwhile."""
+        with self.asking.current(), collected_warnings() as self.warnings:
+            model = load_model(self.model, self.trust, self.rules, self.embedding_model)
+            with working():
+                yield model, self.reading.open(self.data, model.predictor_.encoder.kinds)
+
+    def check_output(self, path: str | Path, *others: Any) -> None:
+        from weakly.tables.write import check_output
+
+        check_output(path, [each for each in (self.model, self.data, self.rules, *others) if each])
+
+    def show_json(self, result: Mapping[str, Any], **more: Any) -> None:
+        """With the warnings from reading the files too."""
+        warnings = list(dict.fromkeys([*result["warnings"], *self.warnings]))
+        output.show_json({**result, "warnings": warnings, **more})
+
+
+@dataclass
+class Listing:
+    """The options that give known positives to judge a model by."""
+
+    known: Known = None
+    positives: Positives = None
+    pos_label: Annotated[
+        str | None,
+        Option(metavar="CLASS", help="The known positives' class, if the fit named none."),
+    ] = None
+    id_column: Id = None
+
+    def arguments(self, table: "Table", reading: Reading) -> dict[str, Any]:
+        if self.known and self.positives:
+            raise WeaklyError("Pass --positives or --known, not both.")
+        listed = reading.open(self.positives, table.columns) if self.positives else self.known
+        return {"positives": listed, "pos_label": self.pos_label, "id_column": self.id_column}
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Spell out each parameter that is a dataclass, such as `Reading`, as one option a field."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        command(reading=Reading(**{name: arguments.pop(name) for name in shared}), **arguments)
+        _called(command, arguments)
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
+    parameters = list(_spelt_out(command))
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
+
+
+def _spelt_out(function: Any) -> Iterator[inspect.Parameter]:
+    """Its own options lead, as `--help` lists them in this order."""
+    parameters = inspect.signature(function).parameters.values()
+    yield from (
+        p.replace(kind=p.KEYWORD_ONLY) for p in parameters if not is_dataclass(p.annotation)
+    )
+    for group in (p.annotation for p in parameters if is_dataclass(p.annotation)):
+        yield from _spelt_out(group)
+
+
+def _called(function: Any, arguments: Mapping[str, Any]) -> Any:
+    given = {
+        name: _called(p.annotation, arguments) if is_dataclass(p.annotation) else arguments[name]
+        for name, p in inspect.signature(function).parameters.items()
+    }
+    return function(**given)
 
 
 @contextmanager
@@ -141,7 +252,7 @@ def working(scheduler: str | None = None) -> Iterator[Any]:
     """Shows progress, and gives the Dask client if there is a scheduler."""
     from weakly.compute.cluster import connected
 
-    with connected(scheduler) if scheduler else nullcontext() as client, showing_progress():
+    with connected(scheduler) if scheduler else nullcontext() as client, output.showing_progress():
         yield client
 
 

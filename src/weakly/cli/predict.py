@@ -34,7 +34,6 @@ Reasons = Annotated[int, _option("N", "Add the N columns or words that most favo
 Save = Annotated[Path | None, _option("MODEL", "Save the model with this decision.")]
 
 
-@options.reads_tables
 def predict(
     model: Model,
     data: Data,

@@ -1,6 +1,6 @@
 """`weakly workbench`."""
 
-from dataclasses import fields
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,31 +8,26 @@ from typer import Context, Option
 
 from weakly.base.errors import WeaklyError, require
 from weakly.cli import options
-from weakly.cli.options import Data, Reading
+from weakly.cli.options import Asking, Data, Id, Positives, Reading
 
 
-@options.reads_tables
 def workbench(
     context: Context,
     data: Data,
     reading: Reading,
+    asking: Asking,
     rules: Annotated[
         Path | None,
         Option(metavar="FILE", help="The TOML file to edit or make. By default it is beside DATA."),
     ] = None,
-    positives: Annotated[
-        str | None, Option(metavar="FILE", help="A table of known positives, or of their ids.")
-    ] = None,
-    id_column: Annotated[
-        str | None,
-        Option("--id", metavar="COLUMN", help="The column that matches --positives to DATA."),
-    ] = None,
+    positives: Positives = None,
+    id_column: Id = None,
     embedding_model: options.EmbeddingModel = None,
     port: Annotated[int, Option(min=0, max=65535, help="The port, if not any free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
 ) -> None:
     """Write rules, label rows and watch the model improve, on one page in your browser."""
-    for module in ("starlette", "tomlkit", "uvicorn"):
+    for module in ("starlette", "uvicorn"):
         require(module, "workbench")
     from weakly.rules import LanguageModel
     from weakly.workbench.project.inputs import Inputs
@@ -43,16 +38,16 @@ def workbench(
     with options.working():
         table = reading.open(data, [id_column])
         listed = reading.open(positives, table.columns) if positives else None
-    shared = [*(field.name for field in fields(Reading)), "embedding_model"]
+    shared = [*vars(reading), "embedding_model"]
     inputs = Inputs(
         table,
         rules,
         listed,
         id_column and table.find(id_column),
-        LanguageModel.current(),
+        LanguageModel.current(*astuple(asking)),
         embedding_model,
         flags=_as_given(context, shared),
-        llm_flags=_as_given(context, ["llm_url", "llm_model", "llm_rows"]),
+        llm_flags=_as_given(context, list(vars(asking))),
     )
     serve(inputs, port, browser)
 

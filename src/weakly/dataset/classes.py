@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,6 +32,13 @@ from weakly.tables.table import Reader, by_position
 _PRINTED_NULLS = ("nan", "<na>")  # what a null turns into in an array of text
 
 
+class Numbering(NamedTuple):
+    """What labels such as 0 and 1 stand for, where the classes have names."""
+
+    classes: Sequence[Any] | None = None  # in the user's order
+    pos_label: Any = None
+
+
 def as_labels(y: Any, X: Any = None) -> list[Any]:
     """One plain value for each row of the table `X`, as the user gave both."""
     warn_of_order(y, X, "y")
@@ -57,23 +64,22 @@ def warn_of_order(values: Any, X: Any, name: str) -> None:
         )
 
 
-def label_codes(y: Any, classes: Sequence[Any], settings: Any = None, X: Any = None) -> NDArray:
-    """Each label's place in `classes`, or UNKNOWN.
-
-    `settings` is the classifier, whose `classes` and `pos_label` say what 0 and 1 stand for.
-    """
+def label_codes(y: Any, classes: Sequence[Any], numbering: Numbering, X: Any = None) -> NDArray:
+    """Each label's place in `classes`, or UNKNOWN. `X` is the table as the user gave it."""
     labels = as_labels(y, X)
-    aliases = _aliases(dict.fromkeys(labels), classes, settings)
+    aliases = _aliases(dict.fromkeys(labels), classes, numbering)
     return class_codes(labels, classes, "y (null where unknown)", aliases=aliases)
 
 
-def labels_reader(y: Any, classes: Sequence[Any], table: Table, settings: Any = None) -> Reader:
+def labels_reader(
+    y: Any, classes: Sequence[Any], table: Table, numbering: Numbering, X: Any = None
+) -> Reader | None:
     """As `label_codes`, for each block. `y` may be a column's name."""
     if not isinstance(y, str):
-        return by_position(label_codes(y, classes, settings), table, "y")
+        return None if y is None else by_position(label_codes(y, classes, numbering, X), table, "y")
     column, silent = table.find(y), {canonical(value) for value in table.options.missing}
     labels = [each for each in _distinct(column, table) if canonical(each) not in silent]
-    return partial(_labels_in, column, classes, _aliases(labels, classes, settings), silent)
+    return partial(_labels_in, column, classes, _aliases(labels, classes, numbering), silent)
 
 
 def _labels_in(
@@ -93,11 +99,13 @@ def _labels_in(
     return values.replace_strict(distinct, codes, default=UNKNOWN, return_dtype=pl.Int16).to_numpy()
 
 
-def _aliases(labels: Collection[Any], classes: Sequence[Any], settings: Any) -> dict[str, int]:
+def _aliases(
+    labels: Collection[Any], classes: Sequence[Any], numbering: Numbering
+) -> dict[str, int]:
     """The codes of labels that don't spell a class, by their canonical form."""
     find, keys = class_finder(classes), {canonical(each) for each in labels}
     is_named = all(isinstance(name, str) for name in classes)
-    aliases = _named_aliases(labels, classes, settings) if is_named else {}
+    aliases = _named_aliases(labels, classes, numbering) if is_named else {}
     # Beside just one other label, −1 may as well be the opposite class.
     if "-1" in keys and find(-1) is None and len(keys - {"-1", *MISSING}) > 1:
         _warn_of_marks([-1])
@@ -106,18 +114,18 @@ def _aliases(labels: Collection[Any], classes: Sequence[Any], settings: Any) -> 
 
 
 def _named_aliases(
-    labels: Collection[Any], classes: Sequence[Any], settings: Any
+    labels: Collection[Any], classes: Sequence[Any], numbering: Numbering
 ) -> dict[str, int]:
     """Numbers and flags that stand for named classes, and any other label for `not spam`."""
     find, rest, aliases = class_finder(classes), _rest_class(classes), {}
-    if (listed := getattr(settings, "classes", None)) is not None:
+    if (listed := numbering.classes) is not None:
         codes = [find(name) for name in listed]
         if len(codes) == len(classes) and set(codes) == set(range(len(classes))):
             aliases = {str(number): code for number, code in enumerate(codes) if code is not None}
     if len(classes) == 2:
         meanings_of_one = [  # the first that is known decides
             *(code if canonical(name) in YES else 1 - code for code, name in _flags_among(classes)),
-            find(getattr(settings, "pos_label", None)),
+            find(numbering.pos_label),
             aliases.get("1"),
             None if rest is None else 1 - rest,
         ]

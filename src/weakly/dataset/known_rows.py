@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,6 @@ from scipy.stats import binom
 from weakly.base.storage import stored
 from weakly.compute.arrays import splitmix64
 from weakly.dataset import copies
-from weakly.dataset.rows import row_hashes
-from weakly.features import Encoder
 
 _OFTEN = 0.25  # the share of known rows with an equal, past which a match may be chance
 
@@ -78,11 +75,6 @@ def _index(values: NDArray, among: NDArray) -> NDArray:
     order = np.argsort(among)
     at = order[np.searchsorted(among, values, sorter=order).clip(max=len(among) - 1)]
     return np.where(among[at] == values, at, -1)
-
-
-def hashes_of(encoder: Encoder, X: Any) -> NDArray:
-    """Of encoded rows, as `KnownRows` holds them."""
-    return row_hashes(encoder.without_embedding(X))
 
 
 def movable(known: KnownRows, matches: NDArray) -> NDArray:

@@ -1,17 +1,19 @@
 """Known positives or negatives: a mask, or a table of ids or of rows external to the table."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.dataset.readers import RowMaker, holds_rows, mask_reader, match_ids
+from weakly.dataset.readers import RowMaker, ids_of, mask_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
-from weakly.tables import Table, kind_of, open_table
+from weakly.tables import Block, Table, kind_of, open_table
 from weakly.tables.table import Reader
 from weakly.tables.types.view import matching
 
@@ -23,55 +25,65 @@ class KnownList:
     name: str  # "positives" or "negatives"
     reader: Reader | None  # marks those that are rows of the table
     roles: dict[str, str]  # the table's columns that it reads, by the reason
-    external: Table | None = None  # those that are not
-    n_given: int = 0
+    listed: Table | None = None  # all of them, if they came as a table
+    external: Table | None = None  # those of them that are no rows of the table
 
     @property
     def field(self) -> str:
         return _FIELDS[self.name]
 
-    def usable_rows(self, features: Collection[str]) -> Table | None:
-        """The external rows, if there are any and they have features."""
+    def usable_rows(self, features: Collection[str], needs: Callable[..., bool]) -> Table | None:
+        """The external rows, if they have `any` or `all` of the features, as `needs` says."""
         external = self.external
-        if external is None or not external.height:
+        if self.listed is None or external is None or not external.height:
             return None
-        if any(matching(name, external.columns) for name in features):
+        if needs(matching(name, external.columns) for name in features):
             return external
         if self.reader is None:
-            raise WeaklyError(f"The {self.name} have none of the columns {quoted(features)}.")
+            lacking = quoted(name for name in features if not matching(name, external.columns))
+            raise WeaklyError(f"The {self.name} have none of the columns {lacking}.")
         column = self.roles["is the id"]
-        if external.height == self.n_given:
+        if external.height == self.listed.height:
             raise WeaklyError(f"None of the {self.name}' ids is in column {column!r} of the table.")
         strays = quoted(external.column(column), 3)
-        warn(f"{external.height} {self.name} are left out: the table lacks their ids ({strays}).")
+        warn(f"{external.height:,} {self.name} are left out: the table lacks their ids ({strays}).")
         return None
 
 
-def read_list(given: Any, name: str, table: Table, id_column: str | None) -> KnownList:
+def read_list(
+    given: Any,
+    name: str,
+    table: Table,
+    id_column: str | None,
+    implied_id: Callable[[Table], str | None],
+) -> KnownList:
+    """With no `id_column`, `implied_id` may find one in the list's own table."""
     if isinstance(given, str) and not matching(given, table.columns) and Path(given).exists():
         given = Path(given)
-    if not holds_rows(given):
+    if not _holds_rows(given):
         roles = {f"marks the {name}": given} if isinstance(given, str) else {}
-        return KnownList(name, mask_reader(given, table, name), roles)
+        return KnownList(name, None if given is None else mask_reader(given, table, name), roles)
+
     options = replace(table.options, types={})
     rows = open_table(given, [id_column] if id_column else table.columns, options)
     if not rows.height:
         raise WeaklyError(f"There are no known {name}: their table has no rows.")
-    if id_column is None and len(rows.columns) == 1 and _is_id(rows.columns[0], table):
-        id_column = table.find(rows.columns[0])
-        warn(f"The {name} have the one column {rows.columns[0]!r}, which is taken for an id.")
-    if id_column is None:
-        return KnownList(name, None, {}, rows, rows.height)
-    reader, external = match_ids(table, rows, id_column)
-    return KnownList(name, reader, {"is the id": id_column}, external, rows.height)
+    if (id_column := id_column or implied_id(rows)) is None:
+        return KnownList(name, None, {}, rows, rows)
+    reader, external = _match_ids(table, rows, id_column)
+    return KnownList(name, reader, {"is the id": id_column}, rows, external)
 
 
-def _is_id(column: str, table: Table) -> bool:
-    """Whether a list's only column names rows, unlike the table's only column, or sentences."""
-    values = table.blocks.first().frame[table.find(column)].cast(pl.String)
-    return (
-        len(table.columns) > 1 and (values.str.count_matches(r"\S+") >= 4).sum() <= len(values) / 2
-    )
+def lone_id(name: str, table: Table, rows: Table) -> str | None:
+    """A list's only column, if that names rows, unlike the table's only column, or sentences."""
+    if len(rows.columns) != 1:
+        return None
+    column = table.find(rows.columns[0])
+    words = table.blocks.first().frame[column].cast(pl.String).str.count_matches(r"\S+")
+    if len(table.columns) == 1 or (words >= 4).sum() > len(words) / 2:
+        return None
+    warn(f"The {name} have the one column {rows.columns[0]!r}, which is taken for an id.")
+    return column
 
 
 def external_rows(
@@ -92,3 +104,26 @@ def external_rows(
     readers = {"votes": rules.reader(external)} if rules else {}
     rows = RowMaker(view, readers, classes)(external.blocks.first())
     return rows.as_external(first_place, _FIELDS[name])
+
+
+def _holds_rows(positives: Any) -> bool:
+    """Whether `positives` holds rows of its own, unlike a mask or a column's name."""
+    if isinstance(positives, Table | os.PathLike | pl.LazyFrame | dict):
+        return True
+    if isinstance(positives, list):
+        return bool(positives) and isinstance(positives[0], dict | list)
+    return len(getattr(positives, "shape", ())) == 2
+
+
+def _match_ids(table: Table, external: Table, column: str) -> tuple[Reader, Table]:
+    """A reader of the rows whose id `external` lists, and its rows that the table lacks."""
+    here, frame = table.find(column), pl.concat(block.frame for block in external.blocks)
+    ids = ids_of(frame[external.find(column)])
+    wanted = ids.drop_nulls().unique().to_list()
+
+    def is_listed(block: Block) -> NDArray:
+        return ids_of(block.frame[here]).is_in(wanted).fill_null(False).to_numpy()
+
+    found = pl.concat(table.blocks.map(lambda b: ids_of(b.frame[here].filter(is_listed(b)))))
+    rest = frame.filter(~ids.is_in(found.unique().to_list()).fill_null(False))
+    return is_listed, external.with_rows(rest)

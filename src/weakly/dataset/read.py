@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import as_list, canonical, classes_in
@@ -12,6 +11,7 @@ from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset import columns
 from weakly.dataset.classes import (
+    Numbering,
     as_labels,
     classes_of,
     labels_reader,
@@ -19,7 +19,7 @@ from weakly.dataset.classes import (
     typed_classes,
     warn_of_order,
 )
-from weakly.dataset.lists import KnownList, external_rows, read_list
+from weakly.dataset.lists import KnownList, external_rows, lone_id, read_list
 from weakly.dataset.readers import (
     RowMaker,
     answers_reader,
@@ -28,8 +28,9 @@ from weakly.dataset.readers import (
     weight_reader,
 )
 from weakly.dataset.rows import RowCounts, Rows, census
-from weakly.embeddings import Embedder
+from weakly.embeddings import Embedder, load_embedder
 from weakly.rules import Rules
+from weakly.settings import Settings
 from weakly.tables import Table, open_table
 from weakly.tables.table import Reader
 from weakly.votes import Votes
@@ -50,7 +51,7 @@ class Arguments(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TrainingData:
+class Dataset:
     table: Table
     classes: list[Any]  # sorted
     positive: int | None  # the class that known positives are, and known negatives are not
@@ -59,12 +60,13 @@ class TrainingData:
     skipped: dict[str, str]  # the columns that can't be features, with the reasons
     not_missing: set[str]  # text that is never taken for a missing value
     embedder: Embedder | None
+    rules: Rules | None  # as they ran on this table, with the replies to their prompts
+    is_pandas: bool
 
 
-def gather(settings: Any, given: Arguments) -> TrainingData:
-    """`settings` are the parameters of a `WeakClassifier`."""
+def read_dataset(settings: Settings, given: Arguments) -> Dataset:
     given = _checked(settings, given)
-    rules, embedder = settings.rules, columns.embedder_of(settings)
+    rules, embedder = settings.rules, _embedder_of(settings)
     roles = {
         "holds the labels": given.y,
         "holds the answers": given.answers,
@@ -79,25 +81,22 @@ def gather(settings: Any, given: Arguments) -> TrainingData:
     classes, positive = _classes(settings, given, table)
 
     lists = {
-        name: read_list(what, name, table, settings.id_column)
+        name: read_list(what, name, table, settings.id_column, partial(lone_id, name, table))
         for name, what in (("positives", given.positives), ("negatives", given.negatives))
         if what is not None
     }
     roles |= {why: column for each in lists.values() for why, column in each.roles.items()}
     wanted, skipped = columns.candidates(table, settings, roles)
     if rules is not None:
-        rules = rules if embedder is None else rules.using(embedder)
-        rules.prepare(table)
+        rules = rules.using(embedder).for_run(table)
     not_missing = {*(rules.strings if rules else ()), *map(str, classes)}
     readers = _readers(settings, given, table, classes, lists)
     readers["votes"] = votes_reader(rules or None, given.votes, table)
-    maker = RowMaker(
-        table.view(wanted, not_missing), {k: v for k, v in readers.items() if v}, classes
-    )
+    maker = RowMaker(table.view(wanted, not_missing), readers, classes)
     progress.begin("Applying rules" if rules else "Reading")
     blocks, place = table.blocks.map(maker).keep(), table.height
     for each in lists.values():
-        if (external := each.usable_rows(wanted)) is not None:
+        if (external := each.usable_rows(wanted, any)) is not None:
             if given.votes is not None:
                 raise WeaklyError(f"`votes` has none for the further {each.name}. Give a mask.")
             schema = blocks.map(lambda rows: rows.features.schema).first()
@@ -109,10 +108,13 @@ def gather(settings: Any, given: Arguments) -> TrainingData:
     for name, count in ("positives", counts.listed), ("negatives", counts.negatives):
         if name in lists and not count:
             raise WeaklyError(f"There are no known {name}: none is marked, and none is listed.")
-    return TrainingData(table, classes, positive, blocks, counts, skipped, not_missing, embedder)
+    is_pandas = hasattr(given.X, "iloc")
+    return Dataset(
+        table, classes, positive, blocks, counts, skipped, not_missing, embedder, rules, is_pandas
+    )
 
 
-def _checked(settings: Any, given: Arguments) -> Arguments:
+def _checked(settings: Settings, given: Arguments) -> Arguments:
     """The same, with votes as `Votes`, labels as lists, and no answers as None."""
     rules, y, votes, answers = settings.rules, given.y, given.votes, given.answers
     for name in "positives", "negatives", "answers", "groups", "sample_weight":
@@ -121,8 +123,6 @@ def _checked(settings: Any, given: Arguments) -> Arguments:
         answers = dict(answers) or None
     elif not (answers is None or isinstance(answers, str)):
         answers = as_labels(answers)
-    if rules is not None and not isinstance(rules, Rules):
-        raise WeaklyError("`rules` must be weakly.Rules, such as Rules.from_toml(path).")
     if rules and votes is not None:
         raise WeaklyError("Give rules or votes, not both. A `votes_in` rule can read a column.")
     if all(each is None for each in (rules, y, votes, answers, given.positives, given.negatives)):
@@ -132,15 +132,13 @@ def _checked(settings: Any, given: Arguments) -> Arguments:
         )
     if settings.prior is not None and given.positives is None and given.negatives is None:
         raise WeaklyError("`prior` is the share of positives. With none, give a class balance.")
-    if not (isinstance(settings.sample_size, int | np.integer) and settings.sample_size >= 100):
-        raise WeaklyError(f"`sample_size` must be 100 or more, not {settings.sample_size!r}.")
     if votes is not None and not isinstance(votes, Votes):
         votes = Votes.from_matrix(votes, settings.classes if rules is None else rules.classes)
     y = y if y is None or isinstance(y, str) else as_labels(y, given.X)
     return given._replace(y=y, votes=votes, answers=answers)
 
 
-def _classes(settings: Any, given: Arguments, table: Table) -> tuple[list[Any], int | None]:
+def _classes(settings: Settings, given: Arguments, table: Table) -> tuple[list[Any], int | None]:
     voters = [each.classes for each in (given.votes, settings.rules) if each is not None]
     named = [as_list(each) for each in (*voters, settings.classes) if each is not None]
     if len({frozenset(map(canonical, each)) for each in named}) > 1:
@@ -161,15 +159,26 @@ def _classes(settings: Any, given: Arguments, table: Table) -> tuple[list[Any], 
 
 
 def _readers(
-    settings: Any, given: Arguments, table: Table, classes: list[Any], lists: dict[str, KnownList]
+    settings: Settings,
+    given: Arguments,
+    table: Table,
+    classes: list[Any],
+    lists: dict[str, KnownList],
 ) -> dict[str, Reader | None]:
     readers = {each.field: each.reader for each in lists.values()}
-    if given.y is not None:
-        readers["y"] = labels_reader(given.y, classes, table, settings)
-    if given.answers is not None:
-        readers["answers"] = answers_reader(given.answers, classes, table, settings)
+    numbering = Numbering(settings.classes, settings.pos_label)
+    readers["y"] = labels_reader(given.y, classes, table, numbering)
+    readers["answers"] = answers_reader(given.answers, classes, table, numbering)
     if given.sample_weight is not None:
         readers["weight"] = weight_reader(given.sample_weight, table)
     if (groups := settings.id_column if given.groups is None else given.groups) is not None:
         readers["group"] = group_reader(groups, table)
     return readers
+
+
+def _embedder_of(settings: Settings) -> Embedder | None:
+    """The embedding model that the settings name or the rules need."""
+    if settings.embeddings not in (None, False):
+        return load_embedder(settings.embeddings)
+    is_needed = settings.rules is not None and settings.rules.needs_embeddings
+    return load_embedder() if is_needed else None

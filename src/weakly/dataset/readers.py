@@ -1,6 +1,5 @@
 """The arguments of a fit, checked and lined up with the table's blocks."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +12,7 @@ from sklearn.utils import check_array
 
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, as_list, class_codes, is_null
-from weakly.dataset.classes import label_codes, labels_reader
+from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
 from weakly.tables import Block, Table
@@ -28,12 +27,12 @@ class RowMaker:
     """Turns a block of the table into `Rows`. What has no reader is unknown or false."""
 
     features: View
-    readers: Mapping[str, Reader]  # of answers, and of the fields of `Rows` that have their name
+    readers: Mapping[str, Reader | None]  # of answers, and of the like-named fields of `Rows`
     classes: list[Any]  # sorted: the codes of votes and labels both index these
 
     def __call__(self, block: Block) -> Rows:
         n = block.frame.height
-        read = {name: reader(block) for name, reader in self.readers.items()}
+        read = {name: reader(block) for name, reader in self.readers.items() if reader}
         y, no = read.get("y", np.full(n, UNKNOWN, np.int16)), np.zeros(n, bool)
         # An answer that repeats a random label leaves it a random one.
         chosen = (read["answers"] != UNKNOWN) & (read["answers"] != y) if "answers" in read else no
@@ -60,15 +59,17 @@ def votes_reader(rules: Rules | None, votes: Votes | None, table: Table) -> Read
     return None if votes is None else by_position(votes, table, "`votes`")
 
 
-def answers_reader(answers: Any, classes: list[Any], table: Table, settings: Any) -> Reader:
+def answers_reader(
+    answers: Any, classes: list[Any], table: Table, numbering: Numbering
+) -> Reader | None:
     """`answers` are labels by row number, or else as `y` is."""
     if not isinstance(answers, dict):
-        return labels_reader(answers, classes, table, settings)
+        return labels_reader(answers, classes, table, numbering)
     if strays := [
         n for n in answers if not isinstance(n, int | np.integer) or not 0 <= n < table.height
     ]:
         raise WeaklyError(f"`answers` names row {strays[0]!r}, outside 0 to {table.height - 1}.")
-    codes = label_codes(list(answers.values()), classes, settings)
+    codes = label_codes(list(answers.values()), classes, numbering)
     return partial(_answered, np.array(list(answers), int), codes)
 
 
@@ -121,15 +122,6 @@ def _numbers(view: View, block: Block) -> NDArray:
     return view(block.frame).to_series().cast(pl.Float64).to_numpy()
 
 
-def holds_rows(positives: Any) -> bool:
-    """Whether `positives` holds rows of its own, unlike a mask or a column's name."""
-    if isinstance(positives, Table | os.PathLike | pl.LazyFrame | dict):
-        return True
-    if isinstance(positives, list):
-        return bool(positives) and isinstance(positives[0], dict | list)
-    return len(getattr(positives, "shape", ())) == 2
-
-
 def mask_reader(positives: Any, table: Table, name: str = "positives") -> Reader:
     if isinstance(positives, str):
         view = table.view({positives: "flag"})
@@ -140,17 +132,3 @@ def mask_reader(positives: Any, table: Table, name: str = "positives") -> Reader
 
 def ids_of(values: pl.Series) -> pl.Series:
     return values.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"\.0+$", "")
-
-
-def match_ids(table: Table, external: Table, column: str) -> tuple[Reader, Table]:
-    """A reader of the rows whose id `external` lists, and its rows that the table lacks."""
-    here, frame = table.find(column), pl.concat(block.frame for block in external.blocks)
-    ids = ids_of(frame[external.find(column)])
-    wanted = ids.drop_nulls().unique().to_list()
-
-    def is_listed(block: Block) -> NDArray:
-        return ids_of(block.frame[here]).is_in(wanted).fill_null(False).to_numpy()
-
-    found = pl.concat(table.blocks.map(lambda b: ids_of(b.frame[here].filter(is_listed(b)))))
-    rest = frame.filter(~ids.is_in(found.unique().to_list()).fill_null(False))
-    return is_listed, external.with_rows(rest)

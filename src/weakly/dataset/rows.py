@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
@@ -107,13 +106,14 @@ def census(rows: Rows) -> RowCounts:
     return RowCounts(*_sorts(rows).sum(axis=1).tolist())
 
 
-class Drawn(NamedTuple):
-    rows: Rows
+class Design(NamedTuple):
+    """How a sample was drawn."""
+
     weight: NDArray  # how many of the table's rows each stands for, scaled to average 1
     uniform: NDArray  # True on the rows that by themselves are a uniform sample of the table
 
 
-def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Drawn:
+def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> tuple[Rows, Design]:
     """About `size` rows, and as many of each rarer sort. It doesn't depend on the blocks' sizes."""
     chances = np.minimum(size / np.maximum(counts, 1), 1)
     rows = joined(
@@ -121,7 +121,7 @@ def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> Drawn
     )
     weight = ~rows.external / _chance(chances, rows)
     uniform = ~rows.external & (_uniform(rows, seed) < chances[0])
-    return Drawn(rows, weight / weight[~rows.external].mean(), uniform)
+    return rows, Design(weight / weight[~rows.external].mean(), uniform)
 
 
 def _chance(chances: NDArray, rows: Rows) -> NDArray:
@@ -136,11 +136,3 @@ def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:
     drawn = rows.take(_uniform(rows, seed) < _chance(chances, rows))
     # Copy the strings: filtered ones point into their whole block, and keep it in memory.
     return drawn._replace(features=drawn.features.with_columns(pl.col(pl.String) + ""))
-
-
-def row_hashes(X: Any) -> NDArray:
-    """A number for each row of features, whatever its place in the table."""
-    X = sparse.csr_array(X)
-    rounded = np.rint(np.nan_to_num(X.data).clip(-1e12, 1e12) * 1000.0).astype(np.int64)
-    totals = np.append(np.uint64(0), np.cumsum(splitmix64(X.indices) * rounded.astype(np.uint64)))
-    return splitmix64(np.diff(totals[X.indptr]))

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
+from weakly.compute.arrays import row_hashes
 from weakly.embeddings import Embedder
 from weakly.features.parts import ColumnEncoder, Span, side_by_side
 from weakly.features.table_encoder import TableEncoder
@@ -28,10 +29,7 @@ from weakly.tables.types.view import View
 )
 @dataclass(frozen=True)
 class Encoder:
-    """Finds the features in a table, types them as in the fit, and transforms them.
-
-    The embedding comes first, then the other dense features, and last the terms of text.
-    """
+    """Finds the features in a table, types them as in the fit, and transforms them."""
 
     input_columns: list[str]  # all columns of the fitted table, which name those of a bare array
     kinds: dict[str, str]  # the feature columns, each with its kind
@@ -73,15 +71,17 @@ class Encoder:
         """The whole matrix, given the transformer's part of it."""
         return X if self.embedding is None else side_by_side([self.embedding.encode(typed), X])
 
-    def without_embedding(self, X: Any) -> Any:
-        """The features that are the same on every processor, to the last digit."""
-        return X if self.embedding is None else X[:, self.embedding.width :]
+    def hashes(self, X: Any) -> NDArray:
+        """Of encoded rows. The embedding is left out: its last digits vary by processor."""
+        if self.embedding is not None:
+            X = X[:, np.delete(np.arange(X.shape[1]), self.sections["embedding"])]
+        return row_hashes(X)
 
     def text_vectors(self, X: Any) -> NDArray | None:
         """The embedding of each encoded row's text: of length 1, or zeros where it is blank."""
         if self.embedding is None:
             return None
-        vectors = X[:, : self.embedding.width]
+        vectors = X[:, self.sections["embedding"]]
         return vectors.toarray() if sparse.issparse(vectors) else vectors
 
     @property
@@ -103,6 +103,14 @@ class Encoder:
         """How many of the leading features are dense."""
         dense = (part.width for part in self._parts if part.kind != "text")
         return sum(dense) + self.transformer_dense_width
+
+    @property
+    def sections(self) -> dict[str, slice]:
+        """Where the features of each sort lie. Any may be empty."""
+        edges = [0, 0 if self.embedding is None else self.embedding.width, self.dense_width, None]
+        return dict(
+            zip(("embedding", "columns", "terms"), map(slice, edges, edges[1:]), strict=True)
+        )
 
     @property
     def spans(self) -> list[Span]:

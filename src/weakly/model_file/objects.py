@@ -31,7 +31,7 @@ class ObjectWriter:
             return value
         if isinstance(value, Rules):
             document = value.to_document()
-            return document and {"type": "Rules", "value": self.node(document | _answers(value))}
+            return document and {"type": "Rules", "value": self.node(document | _replies(value))}
         if layout := self.layouts.get(type(value)):
             fields = {
                 field: self.node(getattr(value, attribute))
@@ -92,8 +92,8 @@ class ObjectReader:
         return {"float": float, "tuple": tuple, "dict": dict}[kind](content)
 
 
-def _answers(rules: Rules) -> dict[str, Any]:
-    return {"answers": rules.answers} if rules.answers else {}
+def _replies(rules: Rules) -> dict[str, Any]:
+    return {"answers": rules.replies} if rules.replies else {}
 
 
 def _parameters(cls: type) -> list[str]:

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from weakly.base import constants
 from weakly.models import SoftLogisticRegression
 from weakly.models.folds import out_of_fold
-from weakly.positives.members import Lists, Member, log_odds
+from weakly.positives.members import Lists, log_odds, members_for
 from weakly.positives.scores import auc
 
 NEGLIGIBLE = 0.01  # a weight that is not worth a member's time at prediction
@@ -35,14 +35,15 @@ class CrossFit(NamedTuple):
     blend: Blend  # the mean of the folds' models: one refitted on all rows would have another scale
     earlier_weight: float  # add this much of the earlier score to the blend's
     by_fold: NDArray  # folds × rows: the whole score, from models that never saw that fold
+    out_of_fold: NDArray  # each row's, from its own fold's
 
 
 def cross_fit(
-    members: list[tuple[Member, float]],
     X: Any,
     lists: Lists,
     fold: NDArray,
     random: RandomState,
+    estimator: Any = None,
     earlier: NDArray | None = None,
     earlier_odds: float = 1.0,
 ) -> CrossFit:
@@ -52,7 +53,7 @@ def cross_fit(
     known rows the blend is an average, and with many it is a choice. In a tie the earlier score
     outweighs all members by `earlier_odds`. Rows of weight 0 are only scored.
     """
-    n_folds, used = fold.max() + 1, lists.weight > 0
+    members, n_folds, used = members_for(X, estimator), fold.max() + 1, lists.weight > 0
     models, scores = [], np.zeros((len(members) + 1, n_folds, len(fold)))
     for held in range(n_folds):
         train = used & (fold != held)
@@ -73,7 +74,8 @@ def cross_fit(
     weights /= np.std(held_out, axis=1).clip(1e-6)
     blend = _merged(models, np.tile(weights[: len(members)], n_folds) / n_folds)
     earlier_weight = 0.0 if earlier is None else float(weights[-1])
-    return CrossFit(blend, earlier_weight, np.tensordot(weights, scores, 1))
+    by_fold = np.tensordot(weights, scores, 1)
+    return CrossFit(blend, earlier_weight, by_fold, out_of_fold(by_fold, fold))
 
 
 def _separation(scores: NDArray, label: NDArray) -> float:

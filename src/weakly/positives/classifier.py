@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from weakly.base.constants import FOLDS
 from weakly.base.errors import warn
 from weakly.base.storage import stored
-from weakly.models.folds import deal, out_of_fold
+from weakly.models.folds import deal
 from weakly.positives import scores as pu_scores
 from weakly.positives.blend import Blend, cross_fit
 from weakly.positives.calibration import best_threshold
 from weakly.positives.inputs import encode_table, is_table, matrix, stacked
 from weakly.positives.known import check_counts, known_flags
-from weakly.positives.members import Lists, members
+from weakly.positives.members import Lists
 from weakly.positives.posterior import SAMPLINGS, ScoredList, Share, check_prior, if_unlisted
 
 
@@ -101,32 +101,35 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         check_counts(known.sum(), (~known).sum(), FOLDS)
         if self.prior is not None:
             check_prior(self.prior, listed.mean())
-        self.sampling_ = SAMPLINGS[bool(listed.any()), len(known) > n_rows]
 
         random, ones = check_random_state(self.random_state), np.ones(len(known))
         turn = np.argsort(np.lexsort((random.random(len(known)), known)))
-        fold = deal(turn, known, FOLDS)
-        fitted = cross_fit(members(X, self.estimator), X, Lists(known * 1, ones), fold, random)
-        scores = out_of_fold(fitted.by_fold, fold)
-        scored = ScoredList(scores, known, ones, listed.mean(), turn)
+        fitted = cross_fit(
+            X, Lists(known * 1, ones), deal(turn, known, FOLDS), random, self.estimator
+        )
+        scored = ScoredList(fitted.out_of_fold, known, ones, listed.mean(), turn)
+        return self.fit_scores(fitted.blend, scored, np.arange(len(known)) < n_rows)
+
+    def fit_scores(self, blend: Blend, scored: ScoredList, in_table: NDArray) -> Self:
+        """The rest of a fit, from a blend and its out-of-fold scores: count, calibrate and cut."""
+        known, listed = scored.known, scored.known[in_table]
+        self.sampling_ = SAMPLINGS[bool(listed.any()), not in_table.all()]
         share = scored.share(scored.beats_chance())
         if self.prior is not None:
             share = Share(*[float(self.prior)] * 3)
         self.prior_, self.prior_interval_ = share.value, (share.low, share.high)
         slope, self.intercept_ = scored.curve(self.prior_)
-        self.models_, self.weights_ = fitted.blend.models, slope * fitted.blend.weights
-        proba = expit(slope * scores + self.intercept_)
-        self.threshold_ = best_threshold(proba[:n_rows], ones[:n_rows])
+        self.models_, self.weights_ = blend.models, slope * blend.weights
 
-        hidden = if_unlisted(proba[:n_rows], listed.mean() / self.prior_)
+        proba = expit(slope * scored.scores + self.intercept_)
+        self.threshold_ = best_threshold(proba[in_table], scored.weight[in_table])
+        hidden = if_unlisted(proba[in_table], scored.listed_share / self.prior_)
         self.unlabeled_proba_ = np.where(listed, 1, hidden)
-        order = np.argsort(-scores[:n_rows], kind="stable")
+        order = np.argsort(-scored.scores[in_table], kind="stable")
         self.ranking_ = order[~listed[order]]
-        called = proba > self.threshold_
-        self.estimates_ = pu_scores.from_rates(
-            called[known].mean(), called[:n_rows].mean(), self.prior_
-        )
-        if called[:n_rows].all() or not called[:n_rows].any():
+        recall, called = (proba[known] > self.threshold_).mean(), proba[in_table] > self.threshold_
+        self.estimates_ = pu_scores.from_rates(recall, called.mean(), self.prior_)
+        if called.all() or not called.any():
             warn(
                 f"{'Every' if called[0] else 'No'} row is predicted positive. "
                 "Give the share of positives if you know it, or add features that tell more."

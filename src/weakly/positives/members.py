@@ -48,7 +48,7 @@ class Lists(NamedTuple):
 Member = Callable[[Any, Lists, RandomState], Any]  # fits a model
 
 
-def members(X: Any, estimator: Any = None) -> list[tuple[Member, float]]:
+def members_for(X: Any, estimator: Any = None) -> list[tuple[Member, float]]:
     """Each member, with its weight in a tie: the linear models share one family's."""
     if estimator is not None:
         return [(partial(wrapped, estimator), 1)]

@@ -12,7 +12,7 @@ from weakly.base.names import class_code
 from weakly.predictor.decision import Choice, Decision
 from weakly.predictor.precision import Curve, curve_from_positives, precision_curve
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.scores import HeldOutScores, scores_of_fit, scores_of_table
+from weakly.predictor.scores import HeldOutScores
 from weakly.predictor.summary import FitSummary, estimates_under
 
 MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss
@@ -71,11 +71,9 @@ def deciding_by(
 
 
 def choose(
-    predictor: Predictor, summary: FitSummary, options: DecisionOptions, X: Any, y: Any
+    predictor: Predictor, summary: FitSummary, options: DecisionOptions, scores: HeldOutScores
 ) -> Decision:
     """The model's decision, changed as asked, with a record of what it should give."""
-    if X is None and y is not None:
-        raise WeaklyError("Labels need their rows: pass `X` too.")
     target = target_class(predictor, summary, options.pos_label)
     name = None if target is None else predictor.classes.tolist()[target]
     decision, earlier = predictor.decision, predictor.decision.choice
@@ -86,7 +84,6 @@ def choose(
     if threshold is not None:
         decision = decision.with_threshold(required(target, predictor, "the cut"), float(threshold))
         rule = "costs" if options.threshold is None else "threshold"
-    scores = scores_of_fit(summary) if X is None else scores_of_table(predictor, summary, X, y)
     if options.min_precision is not None:
         estimate = _estimate(summary, decision, target, name, scores)
         cut, rule = _lowest_cut(estimate, options.min_precision, name), "min_precision"

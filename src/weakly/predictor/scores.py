@@ -1,7 +1,7 @@
 """The scores on which a cut is chosen: those that the fit kept, or those of another table."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,10 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.arrays import splitmix64
-from weakly.dataset.classes import as_labels, labels_reader
-from weakly.dataset.known_rows import KnownRows, Origin, hashes_of
+from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
-from weakly.tables import Block
+from weakly.tables import Block, Table
 from weakly.tables.table import Reader
 from weakly.tables.types.view import View
 
@@ -42,12 +41,10 @@ def _random_labels(known: KnownRows) -> tuple[NDArray, NDArray]:
     return known.proba[usable], known.labels[usable]
 
 
-def scores_of_table(predictor: Predictor, summary: FitSummary, X: Any, y: Any) -> HeldOutScores:
+def scores_of_table(
+    predictor: Predictor, summary: FitSummary, table: Table, labels: Reader | None
+) -> HeldOutScores:
     """A row that the fit was given counts by its out-of-fold probability."""
-    table, labels = predictor.encoder.open(X), None
-    if y is not None:
-        y = y if isinstance(y, str) else as_labels(y, X)
-        labels = labels_reader(y, predictor.classes.tolist(), table, summary)
     view, fraction = predictor.encoder.view(table), _RANDOM_ROWS / max(table.height, 1)
     progress.begin("Scoring rows")
     scored = table.blocks.map(partial(_scored, predictor, summary.known, view, labels, fraction))
@@ -76,7 +73,7 @@ def _scored(
         return none, none, truth[:0]
     X = predictor.encoder(view(block.frame.filter(wanted)))
     proba, truth = predictor.probabilities(X), truth[wanted]
-    entry = known.find(hashes_of(predictor.encoder, X), places[wanted])
+    entry = known.find(predictor.encoder.hashes(X), places[wanted])
     usable, held = truth != UNKNOWN, np.flatnonzero(entry >= 0)
     if len(known.proba):  # to leave out the known positives would thin the labels of their class
         held = held[~np.isnan(known.proba[entry[held], 0])]

@@ -56,7 +56,6 @@ class FitSummary:
 
     # For each row of a table that is its own sample. A model file never holds these.
     out_of_fold: NDArray | None = None  # rows × classes
-    soft_labels: NDArray | None = None  # rows × classes
     unlabeled_proba: NDArray | None = None
     ranking: NDArray | None = None
 

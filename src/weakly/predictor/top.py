@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.compute import progress
-from weakly.dataset.known_rows import KnownRows, hashes_of
+from weakly.dataset.known_rows import KnownRows
 from weakly.predictor.predictor import Predictor
 from weakly.tables import Block, Table
 from weakly.tables.types.view import View
@@ -54,7 +54,7 @@ def _of_block(
         return Top(frame, np.empty(0), np.empty(0, bool))
     X = predictor.encoder(view(frame))
     proba, places = predictor.probabilities(X), block.start + np.arange(frame.height)
-    is_known = known.find(hashes_of(predictor.encoder, X), places) >= 0
+    is_known = known.find(predictor.encoder.hashes(X), places) >= 0
     eligible = (proba[:, target] >= decision.min_confidence) & ~(is_known & skip_known)
     choice = decision.choice
     if choice and choice["rule"] != "fit" and choice["class"] == predictor.classes[target]:

@@ -1,10 +1,10 @@
 """The cells that rules read, and all that rules derive from them and can share."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import polars as pl
@@ -20,6 +20,26 @@ from weakly.tables import kind_of
 class Searchable(NamedTuple):
     texts: pl.Series
     alphabet: Alphabet
+
+
+class Shortlist(NamedTuple):
+    """The rows on which a search could match."""
+
+    rows: NDArray
+    texts: pl.Series  # of all the block's rows
+    alphabet: Alphabet
+    start: int  # the block's place in the table
+
+    def matching(self, pattern: str) -> pl.Expr:
+        rows = pl.lit(pl.Series(self.rows))
+        if not len(self.rows):  # which saves compiling the pattern
+            return rows
+        return rows.filter(pl.lit(self.texts).gather(rows).str.contains(pattern))
+
+    def split(self, pattern: str) -> tuple["Shortlist", "Shortlist"]:
+        """The rows that match, and the others."""
+        found = self.texts.gather(self.rows).str.contains(pattern).fill_null(False).to_numpy()
+        return self._replace(rows=self.rows[found]), self._replace(rows=self.rows[~found])
 
 
 @dataclass
@@ -78,6 +98,7 @@ class Frame:
     columns: dict[str, Cells]
     start: int  # the place of its first row in the table
     height: int
+    shortlists: Mapping[Any, Shortlist] = field(default_factory=dict)  # by search
 
     def __getitem__(self, name: str) -> Cells:
         return self.columns[name]

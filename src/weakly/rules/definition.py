@@ -25,6 +25,11 @@ class Rule:
         return self.keys.get("name")
 
 
+def kind_and_test(keys: Mapping[str, Any]) -> tuple[str, Any]:
+    """A rule's kind and what it looks for, as in ("keywords", ["prize"]). Empty if it has none."""
+    return next(((kind, keys[kind]) for kind in KINDS if kind in keys), ("", ""))
+
+
 def rule(code: pl.Expr | Callable[..., Any] | None = None, /, **keys: Any) -> Any:
     """Make a rule from the keys of a [[rule]] table, a Polars expression or a function.
 

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from weakly.base.errors import WeaklyError, first_line
 from weakly.rules.cells import Cells, Frame
 from weakly.rules.kinds.prompts import Prompt
-from weakly.rules.kinds.searches import Search, shortlists
+from weakly.rules.kinds.searches import shortlists
 from weakly.rules.memory import remembered
-from weakly.rules.python.functions import BatchFunction
 from weakly.rules.vote_column import VoteColumn, as_votes
 from weakly.rules.voter import Voter
 from weakly.tables import Block
@@ -83,7 +82,7 @@ class VoteReader:
         budgeted = {
             name: voter
             for name, voter in self.voters.items()
-            if isinstance(voter, Prompt) and voter.answers.left_rows_out
+            if isinstance(voter, Prompt) and voter.replies.left_rows_out
         }
         if budgeted and self.default is not None:
             _cast_default(self.default, budgeted, columns, frame)
@@ -95,34 +94,22 @@ class VoteReader:
         )
 
     def _computed(self, voters: dict[str, Voter], frame: Frame) -> Iterator[tuple[str, VoteColumn]]:
-        lists = shortlists({n: v for n, v in voters.items() if isinstance(v, Search)}, frame)
+        frame = replace(frame, shortlists=shortlists(voters.values(), frame))
         names, step = list(voters), _CELLS_AT_ONCE // max(frame.height, 1) + 1
         for start in range(0, len(names), step):
             results: dict[str, Any] = {}
             for name in names[start : start + step]:
-                voter = voters[name]
                 with blaming(f"Rule {name!r}"):
-                    if isinstance(voter, Search):
-                        results[name] = voter.hits(lists[name])
-                    else:
-                        results[name] = self._checked_vote(voter, frame)
+                    results[name] = self._checked_vote(voters[name], frame)
             results |= _evaluated({n: r for n, r in results.items() if isinstance(r, pl.Expr)})
             for name, result in results.items():
-                if name in lists:
-                    codes = np.full(len(result), voters[name].says[0], np.int16)
-                    yield name, VoteColumn(result.astype(np.int32), codes)
-                elif isinstance(result, VoteColumn):
-                    yield name, result
-                else:  # a condition on no column gives one vote for all rows
-                    shape = frame.height, *result.shape[1:]
-                    yield name, VoteColumn.of(np.broadcast_to(result, shape))
+                is_ready = isinstance(result, VoteColumn)
+                yield name, result if is_ready else voters[name].as_column(result, frame.height)
 
     def _checked_vote(self, voter: Voter, frame: Frame) -> Any:
         """Refuse a rule such as `x > x.mean()`, whose votes would change with the partitioning."""
         votes = voter.vote(frame)
-        if voter.row_by_row or not self.is_part:
-            return votes
-        if isinstance(voter, BatchFunction) and voter.seems_row_by_row(frame, np.asarray(votes)):
+        if voter.row_by_row or not self.is_part or voter.seems_row_by_row(frame, votes):
             return votes
         raise WeaklyError(
             "its vote on a row depends on other rows, but this table is read a block at a time. "

@@ -19,9 +19,7 @@ from weakly.rules.definition import Rule, as_rule
 from weakly.rules.kinds import prompts
 from weakly.rules.kinds.choice import voter_of
 from weakly.rules.kinds.prompts import Prompt
-from weakly.rules.kinds.similarity import SimilarTo
 from weakly.rules.llm.language_model import LanguageModel
-from weakly.rules.python.coded import Coded
 from weakly.rules.reader import VoteReader, blaming
 from weakly.rules.voter import Voter, check_keys, merged
 from weakly.tables import Table, open_table
@@ -111,18 +109,17 @@ class Rules:
 
     @classmethod
     def from_document(
-        cls, document: Mapping[str, Any], answers: Mapping[str, Any] | None = None, **llm: Any
+        cls, document: Mapping[str, Any], replies: Mapping[str, Any] | None = None, **llm: Any
     ) -> Self:
-        """From a TOML file's data, and the `answers` that a model file holds."""
+        """From a TOML file's data, and the `replies` that a model file holds."""
         check_keys(document, ("classes", "column", "otherwise", "descriptions", "rule"))
         tables = document.get("rule", [])
         if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
             raise WeaklyError("each rule starts with [[rule]], in double brackets.")
         shared = {key: document.get(key) for key in ("column", "otherwise", "descriptions")}
         rules = cls(tables, document.get("classes"), **shared, **llm)
-        for name, given in (answers or {}).items():
-            rules._prompts[name].restore(given)
-        return rules
+        held = (replies or {}).items()
+        return rules._with({name: rules._prompts[name].with_replies(each) for name, each in held})
 
     def to_document(self) -> dict[str, Any] | None:
         """As a TOML file would hold them, or None if some are written in Python."""
@@ -147,7 +144,7 @@ class Rules:
         return f"Rules([{quoted(self.names)}], classes={self.classes})"
 
     def __sklearn_clone__(self) -> Self:
-        return self  # so that clones share the votes and answers that it remembers
+        return self  # nothing changes it, so clones can share it
 
     @property
     def columns(self) -> dict[str, str]:
@@ -164,50 +161,46 @@ class Rules:
         """Text that the rules look for, which so is no missing value."""
         return {text for voter in self.voters.values() for text in voter.strings}
 
+    def keywords_for(self, name: Any) -> list[str]:
+        """Those of the rules that vote for this class."""
+        own = (v for v in self.voters.values() if list(v.says) == [self.classes.index(name)])
+        return sorted({word for voter in own for word in voter.keywords})
+
     @property
-    def answers(self) -> dict[str, prompts.Answers]:
-        return {name: prompt.answers for name, prompt in self._prompts.items()}
+    def replies(self) -> dict[str, prompts.Replies]:
+        return {name: prompt.replies for name, prompt in self._prompts.items()}
 
     @property
     def needs_embeddings(self) -> bool:
-        return bool(self.descriptions) or any(
-            isinstance(voter, SimilarTo) for voter in self.voters.values()
-        )
+        return bool(self.descriptions) or any(v.needs_embeddings for v in self.voters.values())
 
     def using(self, embedder: Embedder | None) -> Self:
         """The same rules, with this embedder for `similar_to`. None changes nothing."""
-        other = copy(self)
-        other.voters = {
-            name: voter.using(embedder) if embedder and isinstance(voter, SimilarTo) else voter
-            for name, voter in self.voters.items()
-        }
-        return other
+        return self._with(
+            {n: voter.using(embedder) for n, voter in self.voters.items() if embedder}
+        )
 
     def apply(self, table: Any) -> Votes:
         """The rules' votes on a pandas, Polars or Arrow table, or on a file."""
         table = open_table(table, self.columns)
-        self.prepare(table)
-        return stack(list(table.blocks.map(self.reader(table))))
+        return stack(list(table.blocks.map(self.for_run(table).reader(table))))
 
     def calls_needed(self, table: Any) -> dict[str, int]:
         """By prompt, the calls that `apply` or a fit would make on this table. It makes none."""
         plans = self._plans(open_table(table, self.columns))
         return {name: len(plan.unasked) for name, plan in plans.items()}
 
-    def prepare(self, table: Table) -> None:
-        """Start a run on `table`: ask the language model, and let Python rules run afresh."""
-        for voter in self.voters.values():
-            if isinstance(voter, Coded):
-                voter.forget()
-        self._ask(table, self.llm)
+    def for_run(self, table: Table) -> Self:
+        """A copy for one run on `table`: its prompts are asked, and its Python runs afresh."""
+        fresh = self._with({name: voter.afresh() for name, voter in self.voters.items()})
+        return fresh._asked(table, self.llm)
 
     def reader(self, table: Table) -> VoteReader:
         """Gives the votes on any block of `table`, reusing those of the run so far."""
         if not self.definitions:
             raise WeaklyError("There are only descriptions, which cast no votes. Fit a classifier.")
-        self._find_answers(table)
         return VoteReader(
-            self.voters,
+            self._with_replies_found(table).voters,
             self.classes,
             self._view(table),
             is_part=len(table.blocks) > 1,
@@ -222,7 +215,7 @@ class Rules:
     def votes_on_a_sample(self) -> bool:
         """Whether a prompt put a class to each row of a sample, and left the other rows out."""
         return any(
-            prompt.answers.left_rows_out and (not prompt.says or self._default is not None)
+            prompt.replies.left_rows_out and (not prompt.says or self._default is not None)
             for prompt in self._prompts.values()
         )
 
@@ -243,29 +236,34 @@ class Rules:
                 plans[name] = prompt.plan(table, view, self.llm)
         return plans
 
-    def _find_answers(self, table: Table) -> None:
-        """For prompts that no fit has prepared in this process, as those of a saved model."""
-        unprepared = [each for each in self._prompts.values() if not each.is_prepared]
-        if unprepared and self.llm.ask == "always":
-            self._ask(table, self.llm)
-        elif blank := [each for each in unprepared if not len(each.answers.hashes)]:
-            if self.llm.model:
-                self._ask(table, replace(self.llm, ask="never"))  # the disk cache may hold some
-            names = [each.name for each in blank if not len(each.answers.hashes)]
-            if names and self.llm.ask != "never":
-                warn(
-                    f"No answers to {quoted(names)} are at hand, so those prompts abstain. Pass "
-                    "--llm-model to use cached answers, or --llm-url too to ask for them."
-                )
+    def _with(self, voters: Mapping[str, Voter]) -> Self:
+        other = copy(self)
+        other.voters = {**self.voters, **voters}
+        return other
 
-    def _ask(self, table: Table, llm: LanguageModel) -> None:
-        if not self._prompts:
-            return
-        plans = self._plans(table)
+    def _with_replies_found(self, table: Table) -> Self:
+        """For prompts that no run has prepared, as those of a saved model."""
+        unprepared = {n: each for n, each in self._prompts.items() if not each.is_prepared}
+        if unprepared and self.llm.ask == "always":
+            return self._asked(table, self.llm)
+        rules = self
+        if self.llm.model and not all(len(each.replies.hashes) for each in unprepared.values()):
+            rules = self._asked(table, replace(self.llm, ask="never"))  # the cache may hold some
+        blank = [name for name in unprepared if not len(rules.replies[name].hashes)]
+        if blank and self.llm.ask != "never":
+            warn(
+                f"No answers to {quoted(blank)} are at hand, so those prompts abstain. Pass "
+                "--llm-model to use cached answers, or --llm-url too to ask for them."
+            )
+        return rules
+
+    def _asked(self, table: Table, llm: LanguageModel) -> Self:
+        plans, asked = self._plans(table) if self._prompts else {}, {}
         prompts.announce(plans, llm)
         for name, plan in plans.items():
             with blaming(f"Rule {name!r}"):
-                self._prompts[name].carry_out(plan, llm)
+                asked[name] = self._prompts[name].asked(plan, llm)
+        return self._with(asked)
 
     def _view(self, table: Table) -> View:
         wanted, checked = self.columns, set[str]()

@@ -1,7 +1,7 @@
 """What every kind of rule offers, and the checks of its keys."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import UNKNOWN, canonical, class_code, class_finder
+from weakly.embeddings import Embedder
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import VoteColumn
 
@@ -70,20 +71,49 @@ def not_a_class(value: Any, row: int, classes: Sequence[Any]) -> WeaklyError:
     return WeaklyError(f"{value!r} on row {row + 1} is not a class. {hint}")
 
 
-class Voter:
-    """A rule that is checked and ready to vote."""
+Span = tuple[int, int]  # a start and an end, in a text's characters
 
-    keys: tuple[str, ...] = ()  # those it takes, besides COMMON_KEYS
+
+class Voter(Protocol):
+    """A rule that is checked and ready to vote: what it needs, costs and says. It never changes.
+
+    A kind of rule inherits from this, and overrides what is true of it.
+    """
+
+    # True of a whole kind, and so known from a rule's keys alone: see `voter_type`.
+    keys: ClassVar[tuple[str, ...]] = ()  # those it takes, besides COMMON_KEYS
+    needs_label: ClassVar[bool] = False  # it only picks rows, and `label` gives them their class
+    needs_embeddings: ClassVar[bool] = False  # which take minutes on a large table
+    makes_calls: ClassVar[bool] = False  # which cost money, and send rows to a language model
+    reads_votes: ClassVar[bool] = False  # its columns hold votes, and so are no features
+
     columns: Mapping[str, str] | None = None  # as for `Table.view`; None if it may read any
     fingerprint: str | None = None  # with the cells, it settles the votes; None if nothing does
     says: Sequence[int] = ()  # the votes that it is known to be able to cast
     strings: Collection[str] = ()  # text that it looks for, which so is no missing value
-    row_by_row = True  # whether a row's vote is known to depend on that row alone
-    reads_votes = False  # whether its columns hold votes, and so are no features
+    keywords: Collection[str] = ()  # words that say what its class is about
+    row_by_row: bool = True  # whether a row's vote is known to depend on that row alone
 
     def vote(self, frame: Frame) -> pl.Expr | NDArray | VoteColumn:
         """Each row's vote, as `vote_column` describes. Expressions all run in one parallel pass."""
-        raise NotImplementedError
+
+    def as_column(self, votes: NDArray, height: int) -> VoteColumn:
+        """From the array that `vote` gave. A condition on no column gives one vote for all rows."""
+        return VoteColumn.of(np.broadcast_to(votes, (height, *votes.shape[1:])))
+
+    def seems_row_by_row(self, frame: Frame, votes: Any) -> bool:
+        return self.row_by_row
+
+    def spans(self, text: str) -> list[Span]:
+        """What it matches in a cell on which it voted, to mark for a reader."""
+        return []
+
+    def using(self, embedder: Embedder) -> Self:
+        return self
+
+    def afresh(self) -> Self:
+        """The same rule, without the remembered votes that may since have gone stale."""
+        return self
 
 
 _PRECEDENCE = ["lenient", "any", "quoted", "text", "prose", "verbatim", "flag", "number", "date"]

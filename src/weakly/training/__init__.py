@@ -1,1 +1,1 @@
-"""The steps of `WeakClassifier.fit`. Start at fit.py, and then sources.py."""
+"""A fit: `prepare` the data once, then `learn` a target. Start at fit.py."""

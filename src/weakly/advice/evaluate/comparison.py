@@ -15,8 +15,7 @@ from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.compute import progress
-from weakly.dataset.classes import as_labels, labels_reader
-from weakly.dataset.known_rows import hashes_of
+from weakly.dataset.classes import labels_reader
 from weakly.predictor import drift
 from weakly.predictor.table import class_column, extended
 from weakly.tables import Block
@@ -75,7 +74,7 @@ class _Side:
         X = predictor.encoder(self.view(block.frame))
         proba, decision = predictor.probabilities(X), predictor.decision
         codes = np.where(decision.decided(proba), self.codes[decision(proba)], UNKNOWN)
-        return _Said(codes, decision.confidence(proba), hashes_of(predictor.encoder, X))
+        return _Said(codes, decision.confidence(proba), predictor.encoder.hashes(X))
 
     def was_given(self, hashes: pl.Series, labelled: pl.DataFrame) -> NDArray:
         """Which of the table's labelled rows the fit knew."""
@@ -117,8 +116,7 @@ def compare(
         check_output(path, table.files)
     views = [model.predictor.encoder.view(table) for model in models]
     drift.check(models[1].summary.profile, models[1].predictor.encoder, table)
-    y = y if y is None or isinstance(y, str) else as_labels(y, X)
-    labels = None if y is None else labels_reader(y, classes, table, new)
+    labels = labels_reader(y, classes, table, models[1].numbering, X)
     progress.begin("Scoring rows")
     before, after = map(_Side, models, views, codes)
     said = table.blocks.map(partial(_both, before, after, labels)).keep()

@@ -14,8 +14,8 @@ from weakly.advice.evaluate.slices import slices
 from weakly.advice.evaluate.verdict import verdict
 from weakly.base import metrics
 from weakly.base.errors import WeaklyError, collected_warnings
+from weakly.base.names import as_names
 from weakly.classifier import WeakClassifier
-from weakly.dataset.columns import as_names
 from weakly.dataset.known_rows import Origin
 from weakly.labels import MajorityVote
 from weakly.predictor.choice import target_class

@@ -12,8 +12,8 @@ from weakly.advice.evaluate.results import Evaluation
 from weakly.advice.evaluate.slices import slices
 from weakly.advice.explain.rule_table import Pairs, RuleRow, pairs, rule_table
 from weakly.advice.explain.top_features import TopFeatures, top_features
+from weakly.base.names import as_names
 from weakly.compute import progress
-from weakly.dataset.columns import as_names
 from weakly.predictor.summary import describe
 
 _BINS = 20

@@ -1,5 +1,6 @@
 """Each rule's figures and example rows, and how pairs of rules meet."""
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import numpy as np
@@ -7,11 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.advice.data import EvaluationData
-from weakly.advice.examples import excerpts, matcher
+from weakly.advice.examples import excerpts
 from weakly.base.names import UNKNOWN
 from weakly.compute.blocks import Blocks
 from weakly.predictor.summary import describe
-from weakly.rules.definition import KINDS, Rule
+from weakly.rules.definition import Rule, kind_and_test
 from weakly.tables.sheet import rows_at
 from weakly.tables.types.view import matching
 from weakly.votes import Evidence, Votes, summarize
@@ -82,9 +83,9 @@ def _definition(rule: Rule) -> str:
     """What it looks for, on one line."""
     if rule.code is not None:
         return "written in Python"
-    kind = next(kind for kind in KINDS if kind in rule.keys)
-    value = [case["when"] for case in rule.keys[kind]] if kind == "cases" else rule.keys[kind]
-    text = value if isinstance(value, str) else ", ".join(map(str, value))
+    kind, test = kind_and_test(rule.keys)
+    parts = [test] if isinstance(test, str) else test
+    text = ", ".join(p["when"] if isinstance(p, Mapping) else str(p) for p in parts)
     return f"{kind.replace('_', ' ')}: {text}"
 
 
@@ -126,7 +127,9 @@ def _examples(data: EvaluationData, rules: dict[str, Rule]) -> dict[str, Example
         frame = pl.DataFrame(
             [cells[column].gather(np.searchsorted(wanted, rows)) for column in columns]
         )
-        texts = excerpts(frame, read, matcher(rules[name].keys) if name in rules else None)
+        texts = excerpts(
+            frame, read, data.rules.voters[name].spans if data.rules and name in rules else None
+        )
         return [
             {
                 "index": int(place[row]),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.advice.data import EvaluationData, check_count
-from weakly.advice.examples import Excerpt, excerpts, matcher
+from weakly.advice.examples import Excerpt, excerpts
 from weakly.advice.suggest import rejections
 from weakly.advice.suggest.candidates import Candidates, Test, candidates
 from weakly.advice.suggest.toml import as_toml
@@ -246,7 +246,8 @@ def _examples(
     """Of the rows with no vote, drawn at random, as the best would flatter the rule."""
     rows, shuffled = data.sample.rows, np.random.default_rng(0).permutation(hit)
     shown = shuffled[np.argsort(rows.covered[shuffled], kind="stable")[:_EXAMPLES]]
-    texts = excerpts(rows.features[shown], [column], matcher(rule))
+    (voter,) = Rules([rule], data.classes).voters.values()
+    texts = excerpts(rows.features[shown], [column], voter.spans)
     return [
         Example(index=int(at), **text) for at, text in zip(rows.place[shown], texts, strict=True)
     ]

@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from weakly.rules.toml import printable, toml_value
+
 
 def as_toml(suggestions: Sequence[Mapping[str, Any]], classes: list[Any] | None) -> str:
     """Tables to add to the end of a rules file. With `classes`, a whole file."""
-    lines = [] if classes is None or not suggestions else [f"classes = {_value(classes)}"]
+    lines = [] if classes is None or not suggestions else [f"classes = {toml_value(classes)}"]
     for each in suggestions:
         parts = each["parts"] if len(each["parts"]) > 1 else []
         lines += [
             "",
             f"# Hits {_figures(each)}.",
-            *(f"#   {_printable(part['name'])}: {_figures(part)}" for part in parts),
-            *(f"#   > {_printable(example['text'])}" for example in each["examples"]),
+            *(f"#   {printable(part['name'])}: {_figures(part)}" for part in parts),
+            *(f"#   > {printable(example['text'])}" for example in each["examples"]),
             "[[rule]]",
-            *(f"{key} = {_value(value)}" for key, value in each["rule"].items()),
+            *(f"{key} = {toml_value(value)}" for key, value in each["rule"].items()),
         ]
     return "".join(f"{line}\n" for line in lines)
 
@@ -28,21 +30,3 @@ def _figures(figures: Mapping[str, Any]) -> str:
     if figures["labelled"]:
         text += f", right on {figures['correct']:,} of {figures['labelled']:,} labelled"
     return text
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    if not isinstance(value, str):
-        return str(value).lower()
-    if {'"', "\\"} & set(value) and "'" not in value and value.isprintable():
-        return f"'{value}'"
-    return '"{}"'.format(_printable(value.replace("\\", "\\\\").replace('"', '\\"')))
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else _escaped(ord(each)) for each in text)
-
-
-def _escaped(code: int) -> str:
-    return f"\\u{code:04X}" if code < 2**16 else f"\\U{code:08X}"

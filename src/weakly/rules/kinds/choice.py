@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from weakly.base.errors import WeaklyError, quoted
-from weakly.rules.definition import KINDS, Rule
+from weakly.rules.definition import KINDS, Rule, kind_and_test
 from weakly.rules.kinds.conditions import Cases, When
 from weakly.rules.kinds.patterns import Pattern
 from weakly.rules.kinds.prompts import Prompt
@@ -29,6 +29,11 @@ _DECLARED: dict[str, Any] = {
     "probabilities_in": ProbabilitiesIn,
 }
 _ALL_KEYS = [*COMMON_KEYS, *(key for kind in _DECLARED.values() for key in kind.keys)]
+
+
+def voter_type(keys: Mapping[str, Any]) -> type[Voter]:
+    """Says what a rule with these keys would need and cost, though they be incomplete."""
+    return _DECLARED.get(kind_and_test(keys)[0], Voter)
 
 
 def voter_of(

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from weakly.rules.cells import Frame
 from weakly.rules.sql import grammar
 from weakly.rules.sql.grammar import unquoted
 from weakly.rules.sql.values import FUNCTIONS
-from weakly.rules.voter import LABEL_KEYS, Voter, check_keys, merged, text_at, vote_code
+from weakly.rules.voter import LABEL_KEYS, Span, Voter, check_keys, merged, text_at, vote_code
 
 _KEYWORDS = {"and", "between", "false", "ilike", "in", "is", "like", "not", "null", "or", "true"}
 _SUBQUERY = {"select", "exists"}
@@ -31,7 +31,7 @@ _COPYING = {"BETWEEN", "IN", "IS", "LIKE", "ILIKE", "/", "%", *FUNCTIONS}
 
 
 class Cases(Voter):
-    keys: tuple[str, ...] = ("cases",)
+    keys: ClassVar[tuple[str, ...]] = ("cases",)
 
     def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
         cases = keys["cases"]
@@ -59,9 +59,13 @@ class Cases(Voter):
         )
         return pl.coalesce(*votes, UNKNOWN)
 
+    def spans(self, text: str) -> list[Span]:
+        return [(0, len(text))]
+
 
 class When(Cases):
     keys = ("when", *LABEL_KEYS)
+    needs_label = True
 
     def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
         super().__init__({"cases": [{k: v for k, v in keys.items() if k in self.keys}]}, classes)

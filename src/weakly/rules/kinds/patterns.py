@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, warn
-from weakly.rules.cells import Cells, Searchable
-from weakly.rules.kinds.searches import Search, Shortlist
+from weakly.rules.cells import Frame, Shortlist
+from weakly.rules.kinds.searches import Search
 from weakly.rules.regex import prefilter, translation
 from weakly.rules.regex.alphabet import Alphabet
-from weakly.rules.voter import LABEL_KEYS, text_at
+from weakly.rules.voter import LABEL_KEYS, Span, text_at
 
 SECONDS_A_ROW = 2.0  # for a backtracking pattern, which could otherwise run for ever
+_SECONDS_TO_MARK = 0.05
 _MAX_REPEATS = 10**5
 _POSIX_CLASS = re.compile(
     r"\[(?:\\.|[^\]\\])*\[:\^?(al(num|pha)|ascii|blank|cntrl|x?digit|graph|(low|upp)er|print|punct"
@@ -57,10 +58,8 @@ class Pattern(Search):
                 "uses look-around, a back-reference or something else that Polars lacks."
             )
 
-    def searchable(self, cells: Cells) -> Searchable:
-        return cells.for_patterns
-
-    def hits(self, shortlist: Shortlist) -> pl.Expr | NDArray:
+    def vote(self, frame: Frame) -> pl.Expr | NDArray:
+        shortlist = frame.shortlists[self]
         if self.polars_only is not None:
             return shortlist.matching(self.polars_only)
         if not self.is_fast or not len(shortlist.rows):
@@ -71,6 +70,12 @@ class Pattern(Search):
         odd, plain = shortlist.split(exceptions)
         found = pl.lit(pl.Series(self._backtracked(odd)))
         return plain.matching(pattern).append(found).sort()
+
+    def spans(self, text: str) -> list[Span]:
+        try:
+            return [m.span() for m in regex.finditer(self.pattern, text, timeout=_SECONDS_TO_MARK)]
+        except (TimeoutError, regex.error):  # it voted on another engine, which did better
+            return []
 
     def _backtracked(self, shortlist: Shortlist) -> NDArray:
         if not len(shortlist.rows):

@@ -1,13 +1,15 @@
-"""Rules that ask a language model. Asking is a step of its own: voting only looks answers up."""
+"""Rules that ask a language model. Asking is a step of its own: voting only looks replies up."""
 
 import hashlib
 import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -19,8 +21,8 @@ from weakly.base.storage import stored
 from weakly.compute import progress
 from weakly.compute.cache import Cache
 from weakly.rules.cells import Cells, Frame
-from weakly.rules.llm import replies
 from weakly.rules.llm.language_model import LanguageModel
+from weakly.rules.llm.replies import YES_OR_NO, probabilities
 from weakly.rules.llm.row_choice import RowPool, cell_hashes, cells_for_prompt
 from weakly.rules.llm.server import Server
 from weakly.rules.vote_column import VoteColumn
@@ -30,11 +32,13 @@ from weakly.tables.types.view import View
 
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
 _MOST_SLOTS = 200
+# By prompt, model and message: so that a refit makes no call, even with the disk cache off.
+_received: WeakKeyDictionary["Prompt", dict[str | None, dict[str, bytes]]] = WeakKeyDictionary()
 
 
 @stored("Answers", "model", "hashes", "probabilities", "left_rows_out")
 @dataclass(frozen=True, eq=False)
-class Answers:
+class Replies:
     """What a model said to one prompt. A model file holds this, so advice needs no server."""
 
     model: str = ""  # a digest of its name
@@ -47,7 +51,7 @@ class Answers:
 
 
 class Plan(NamedTuple):
-    known: dict[int, NDArray]  # answers, by the row's hash
+    known: dict[int, NDArray]  # replies, by the row's hash
     unasked: dict[str, list[int]]  # messages, with the hashes of their rows
     n_chosen: int
     left_rows_out: bool
@@ -55,6 +59,7 @@ class Plan(NamedTuple):
 
 class Prompt(Voter):
     keys = ("prompt", "column", *LABEL_KEYS)
+    makes_calls = True
 
     def __init__(
         self, keys: Mapping[str, Any], classes: Sequence[Any], descriptions: Mapping[Any, list[str]]
@@ -73,9 +78,10 @@ class Prompt(Voter):
             self.appended = text_at(keys, "column")
             self.slots = [self.appended]
         self.columns = dict.fromkeys(self.slots, "lenient")
-        self.answers, self.is_prepared = Answers(), False
+        self.replies, self.is_prepared = Replies(), False
+        self.original = self  # its copies, which hold the replies of one run each, keep this
         if keys.keys() & set(LABEL_KEYS):
-            self.says, self.choices = [vote_code(keys, classes)], list(replies.YES_OR_NO)
+            self.says, self.choices = [vote_code(keys, classes)], list(YES_OR_NO)
             self.instructions = "Answer with one word: yes or no."
         else:
             self.choices = list(map(str, classes))
@@ -104,7 +110,7 @@ class Prompt(Voter):
         return np.where(np.isnan(proba[:, 0]), UNKNOWN, proba.argmax(axis=1))
 
     def noes(self, frame: Frame, code: int, among: NDArray) -> VoteColumn:
-        """A vote of `code` on those rows of a mask on which the answer was no."""
+        """A vote of `code` on those rows of a mask on which the reply was no."""
         return self._graded(code, self._looked_up(frame)[:, 1] * among)
 
     def _graded(self, code: int, proba: NDArray) -> VoteColumn:
@@ -113,62 +119,64 @@ class Prompt(Voter):
 
     @property
     def _has_probabilities(self) -> bool:
-        return bool(((self.answers.probabilities > 0) & (self.answers.probabilities < 1)).any())
+        return bool(((self.replies.probabilities > 0) & (self.replies.probabilities < 1)).any())
 
     def _looked_up(self, frame: Frame) -> NDArray:
-        """Rows × choices, NaN where there is no answer."""
-        proba, held = np.full((frame.height, len(self.choices)), np.nan), self.answers.hashes
+        """Rows × choices, NaN where there is no reply."""
+        proba, held = np.full((frame.height, len(self.choices)), np.nan), self.replies.hashes
         if len(held):
             hashes = cell_hashes(cells_for_prompt([_as_text(frame[slot]) for slot in self.slots]))
             at = np.searchsorted(held, hashes).clip(max=len(held) - 1)
             found = held[at] == hashes
-            proba[found] = self.answers.probabilities[at[found]]
+            proba[found] = self.replies.probabilities[at[found]]
         return proba
 
-    def restore(self, answers: Any) -> None:
-        if not isinstance(answers, Answers) or (
-            len(answers.hashes)
-            and answers.probabilities.shape != (len(answers.hashes), len(self.choices))
+    def with_replies(self, replies: Any, is_prepared: bool = False) -> Self:
+        if not isinstance(replies, Replies) or (
+            len(replies.hashes)
+            and replies.probabilities.shape != (len(replies.hashes), len(self.choices))
         ):
             raise WeaklyError("its stored answers don't fit its prompt.")
-        self.answers = answers
+        other = copy(self)
+        other.replies, other.is_prepared = replies, is_prepared
+        return other
 
     def plan(self, table: Table, view: View, llm: LanguageModel) -> Plan:
-        """Choose the rows, and find the answers that are at hand. No call is made."""
+        """Choose the rows, and find the replies that are at hand. No call is made."""
         typed = {column.name: column for column in view.columns}
         view = replace(view, columns=[typed[slot] for slot in self.slots])
         pool = table.blocks.sum(partial(_pool, view, llm.rows))
         chosen = pool.choose(llm.rows)
-        is_same_model = llm.model is None or self.answers.model == _digest(llm.model)
-        known = self.answers.by_hash() if is_same_model else {}
+        is_same_model = llm.model is None or self.replies.model == _digest(llm.model)
+        known = self.replies.by_hash() if is_same_model else {}
         unasked: dict[str, list[int]] = {}
         for row, cells in zip(cell_hashes(chosen).tolist(), chosen.iter_rows(), strict=True):
             if row not in known:
                 unasked.setdefault(self.message(cells), []).append(row)
-        for message, data in (self._cache(llm).get(unasked) if llm.model else {}).items():
-            known |= dict.fromkeys(unasked.pop(message), np.frombuffer(data, "<f4"))
+        held = (self._cache(llm).get(unasked) if llm.model else {}) | self._received_from(llm)
+        for message in held.keys() & unasked.keys():
+            known |= dict.fromkeys(unasked.pop(message), np.frombuffer(held[message], "<f4"))
         return Plan(known, unasked, len(chosen), len(chosen) < len(pool.rows))
 
-    def carry_out(self, plan: Plan, llm: LanguageModel) -> None:
-        """Make the plan's calls, unless `llm` forbids it, and keep all answers."""
-        known, self.is_prepared = dict(plan.known), True
-        try:
-            if plan.unasked and llm.ask != "never":
-                self._ask(plan, llm, known)
-        finally:
-            hashes = sorted(known)
-            self.answers = Answers(
-                _digest(llm.model) if llm.model else self.answers.model,
-                np.array(hashes, np.uint64),
-                np.array([known[row] for row in hashes], np.float32).reshape(-1, len(self.choices)),
-                plan.left_rows_out or (llm.ask == "never" and bool(plan.unasked)),
-            )
-        if n_invalid := int(np.isnan(self.answers.probabilities[:, 0]).sum()):
+    def asked(self, plan: Plan, llm: LanguageModel) -> Self:
+        """A copy with the replies to the plan's calls, which are made unless `llm` forbids it."""
+        known = dict(plan.known)
+        if plan.unasked and llm.ask != "never":
+            self._ask(plan, llm, known)
+        hashes = sorted(known)
+        replies = Replies(
+            _digest(llm.model) if llm.model else self.replies.model,
+            np.array(hashes, np.uint64),
+            np.array([known[row] for row in hashes], np.float32).reshape(-1, len(self.choices)),
+            plan.left_rows_out or (llm.ask == "never" and bool(plan.unasked)),
+        )
+        if n_invalid := int(np.isnan(replies.probabilities[:, 0]).sum()):
             wanted = "yes or no" if self.says else "a class"
             warn(
                 f"Rule {self.name!r}: {n_invalid:,} of {len(hashes):,} answers were not {wanted}, "
                 "and abstain. If they are many, reword the prompt or use a larger model."
             )
+        return self.with_replies(replies, is_prepared=True)
 
     def _ask(self, plan: Plan, llm: LanguageModel, known: dict[int, NDArray]) -> None:
         assert llm.url and llm.model
@@ -179,7 +187,8 @@ class Prompt(Voter):
             if isinstance(reply, str):
                 refusals.append(reply)
             else:
-                proba = replies.probabilities(reply, self.choices).astype("<f4")
+                proba = probabilities(reply, self.choices).astype("<f4")
+                self._received_from(llm)[message] = proba.tobytes()
                 cache.put({message: proba.tobytes()})
                 known |= dict.fromkeys(plan.unasked[message], proba)
             progress.report(done, total)
@@ -188,6 +197,9 @@ class Prompt(Voter):
                 f"Rule {self.name!r}: {len(refusals):,} of {total:,} calls failed, and their rows "
                 f"abstain until the next run. At the first, {refusals[0]}"
             )
+
+    def _received_from(self, llm: LanguageModel) -> dict[str, bytes]:
+        return _received.setdefault(self.original, {}).setdefault(llm.model, {})
 
     def _cache(self, llm: LanguageModel) -> Cache:
         return Cache("prompts", json.dumps([llm.model, self.instructions]))

@@ -1,42 +1,29 @@
 """What rules that search a column of text have in common, and the simplest of them: keywords."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
+import regex
 from numpy.typing import NDArray
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError
 from weakly.base.words import LETTER, simplified, visible
-from weakly.rules.cells import Cells, Frame, Searchable
+from weakly.rules.cells import Cells, Frame, Searchable, Shortlist
 from weakly.rules.regex import prefilter
-from weakly.rules.regex.alphabet import Alphabet
-from weakly.rules.voter import LABEL_KEYS, Voter, column_at, vote_code
+from weakly.rules.vote_column import VoteColumn
+from weakly.rules.voter import LABEL_KEYS, Span, Voter, column_at, vote_code
 
-
-class Shortlist(NamedTuple):
-    """The rows on which a search could match."""
-
-    rows: NDArray
-    texts: pl.Series  # of all the block's rows
-    alphabet: Alphabet
-    start: int  # the block's place in the table
-
-    def matching(self, pattern: str) -> pl.Expr:
-        rows = pl.lit(pl.Series(self.rows))
-        if not len(self.rows):  # which saves compiling the pattern
-            return rows
-        return rows.filter(pl.lit(self.texts).gather(rows).str.contains(pattern))
-
-    def split(self, pattern: str) -> tuple["Shortlist", "Shortlist"]:
-        """The rows that match, and the others."""
-        found = self.texts.gather(self.rows).str.contains(pattern).fill_null(False).to_numpy()
-        return self._replace(rows=self.rows[found]), self._replace(rows=self.rows[~found])
+_LETTER = re.sub(r"\\x\{(\w{4})\}", r"\\u\1", LETTER)  # as the `regex` module spells it
 
 
 class Search(Voter):
+    """Its `vote` gives the rows that match, ascending, from among those on its shortlist."""
+
+    needs_label = True
     needs: prefilter.Needs
 
     def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
@@ -45,11 +32,10 @@ class Search(Voter):
         self.says = [vote_code(keys, classes)]
 
     def searchable(self, cells: Cells) -> Searchable:
-        raise NotImplementedError
+        return cells.for_patterns
 
-    def hits(self, shortlist: Shortlist) -> pl.Expr | NDArray:
-        """The rows that match, ascending."""
-        raise NotImplementedError
+    def as_column(self, votes: NDArray, height: int) -> VoteColumn:
+        return VoteColumn(votes.astype(np.int32), np.full(len(votes), self.says[0], np.int16))
 
 
 class Keywords(Search):
@@ -61,10 +47,11 @@ class Keywords(Search):
         if not isinstance(words, list | tuple) or not all(isinstance(w, str) for w in words):
             raise WeaklyError("`keywords` must be a list of words, each in quotes.")
         limits.check("keywords in a rule", len(words))
-        self.strings = words
+        self.strings = self.keywords = words
         phrases = simplified(visible(pl.Series(words, dtype=pl.String))).str.strip_chars()
         if phrases.is_empty() or (phrases == "").any():
             raise WeaklyError("`keywords` needs one or more words, none of them blank.")
+        self.phrases = phrases.to_list()
         bodies = phrases.str.escape_regex().str.replace_all(r"\s+", r"\s+")
         # Only an end that is a letter or digit can run into a neighbour: `c++` and `$5` have one.
         ends = zip(
@@ -79,7 +66,8 @@ class Keywords(Search):
     def searchable(self, cells: Cells) -> Searchable:
         return cells.for_keywords
 
-    def hits(self, shortlist: Shortlist) -> pl.Expr:
+    def vote(self, frame: Frame) -> pl.Expr:
+        shortlist = frame.shortlists[self]
         edge = shortlist.alphabet.polars_members(f"[^{LETTER}]")
         return shortlist.matching(
             "|".join(
@@ -88,20 +76,35 @@ class Keywords(Search):
             )
         )
 
+    def spans(self, text: str) -> list[Span]:
+        pieces = list(text.lower())
+        if not text.isascii():  # which needs no more, and is spared the time
+            pieces = simplified(visible(pl.Series(list(text)))).to_list()
+        plain, origin = "".join(pieces), np.repeat(np.arange(len(text)), [len(p) for p in pieces])
+        present = [phrase for phrase in self.phrases if phrase.split()[0] in plain]
+        found = (match for phrase in present for match in _whole(phrase).finditer(plain))
+        return [(int(origin[match.start()]), int(origin[match.end() - 1]) + 1) for match in found]
 
-def shortlists(searches: Mapping[str, Search], frame: Frame) -> dict[str, Shortlist]:
+
+def _whole(keyword: str) -> regex.Pattern[str]:
+    within_a_word = rf"(?<={_LETTER})(?={_LETTER})"
+    body = r"\s+".join(map(regex.escape, keyword.split()))
+    return regex.compile(rf"(?!{within_a_word}){body}(?!{within_a_word})", regex.V1)
+
+
+def shortlists(voters: Iterable[Voter], frame: Frame) -> dict[Search, Shortlist]:
     """Searches of one kind on one column share a scan of it."""
-    groups: dict[tuple[type, str], list[str]] = {}
-    for name, search in searches.items():
-        groups.setdefault((type(search), search.column), []).append(name)
+    groups: dict[tuple[type, str], list[Search]] = {}
+    for voter in voters:
+        if isinstance(voter, Search):
+            groups.setdefault((type(voter), voter.column), []).append(voter)
     lists, everywhere = {}, np.arange(frame.height, dtype=np.int32)
-    for (_, column), names in groups.items():
-        texts, alphabet = searches[names[0]].searchable(frame[column])
+    for (kind, column), searches in groups.items():
+        texts, alphabet = searches[0].searchable(frame[column])
         # For one rule of keywords, the scan costs several times the search that it would spare.
-        is_alone = len(names) == 1 and isinstance(searches[names[0]], Keywords)
-        found = prefilter.candidates(texts, [[] if is_alone else searches[n].needs for n in names])
-        for name, rows in zip(names, found, strict=True):
-            lists[name] = Shortlist(
-                everywhere if rows is None else rows, texts, alphabet, frame.start
-            )
+        is_alone = len(searches) == 1 and kind is Keywords
+        found = prefilter.candidates(texts, [[] if is_alone else each.needs for each in searches])
+        for search, rows in zip(searches, found, strict=True):
+            rows = everywhere if rows is None else rows
+            lists[search] = Shortlist(rows, texts, alphabet, frame.start)
     return lists

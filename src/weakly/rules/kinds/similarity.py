@@ -17,6 +17,7 @@ MIN_SIMILARITY = 0.3  # a cosine under the default model, checked by benchmarks/
 
 class SimilarTo(Voter):
     keys = ("similar_to", "min_similarity", "column", *LABEL_KEYS)
+    needs_label = needs_embeddings = True
     embedder: Embedder | None = None  # the default, which is loaded only to vote
 
     def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:

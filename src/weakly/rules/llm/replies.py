@@ -1,4 +1,4 @@
-"""From a language model's reply to a probability for each answer that it could have given."""
+"""From a language model's reply to a probability for each choice that it had."""
 
 import re
 from collections.abc import Sequence
@@ -31,12 +31,12 @@ class Reply(NamedTuple):
 def probabilities(reply: Reply, choices: Sequence[str]) -> NDArray:
     """One for each of `choices`, or all NaN if the reply is none of them."""
     spellings = [_plain(choice) for choice in choices]
-    answer = _answer(reply.text, spellings)
-    if answer is None:
+    choice = _choice_in(reply.text, spellings)
+    if choice is None:
         return np.full(len(choices), np.nan)
-    masses = _masses(reply.tokens, spellings, answer)
-    if not (np.isfinite(masses).all() and masses[answer] > 0):
-        masses = np.arange(len(choices)) == answer
+    masses = _masses(reply.tokens, spellings, choice)
+    if not (np.isfinite(masses).all() and masses[choice] > 0):
+        masses = np.arange(len(choices)) == choice
     return masses / masses.sum()
 
 
@@ -48,7 +48,7 @@ def _starts_with(text: str, spelling: str) -> bool:
     return text.startswith(spelling) and not text[len(spelling) : len(spelling) + 1].isalnum()
 
 
-def _answer(text: str, spellings: Sequence[str]) -> int | None:
+def _choice_in(text: str, spellings: Sequence[str]) -> int | None:
     """The choice that the reply opens with, unless it goes on as in "billing or bug"."""
     text = _plain(text)
     opening = [spelling for spelling in spellings if _starts_with(text, spelling)]
@@ -61,8 +61,8 @@ def _answer(text: str, spellings: Sequence[str]) -> int | None:
     return spellings.index(longest)
 
 
-def _masses(tokens: Sequence[Token], spellings: Sequence[str], answer: int) -> NDArray:
-    """Follows the reply until it can mean only the answer.
+def _masses(tokens: Sequence[Token], spellings: Sequence[str], choice: int) -> NDArray:
+    """Follows the reply until it can mean only that choice.
 
     Each token that was passed over on the way gives P(the reply so far) × P(that token) to the
     choices that it could have led to, in equal parts. So names may start alike.
@@ -75,14 +75,14 @@ def _masses(tokens: Sequence[Token], spellings: Sequence[str], answer: int) -> N
             if text != token.text and (meant := _could_mean(so_far + text, spellings)):
                 masses[meant] += np.exp(min(logprob + its_logprob, 0)) / len(meant)
         so_far, logprob = so_far + token.text, logprob + token.logprob
-        if _could_mean(so_far, spellings) == [answer]:
+        if _could_mean(so_far, spellings) == [choice]:
             break
-    masses[answer] += np.exp(min(logprob, 0))
+    masses[choice] += np.exp(min(logprob, 0))
     return masses
 
 
 def _could_mean(start: str, spellings: Sequence[str]) -> list[int]:
     text = _plain(start)
     longer = [at for at, each in enumerate(spellings) if text and each.startswith(text)]
-    whole = None if longer else _answer(start, spellings)
+    whole = None if longer else _choice_in(start, spellings)
     return longer if whole is None else [whole]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
@@ -20,13 +21,14 @@ _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"', re.S)
 
 class Coded(Voter):
     def __init__(self, code: Any, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
-        self.code, self.classes = code, classes
+        self.code, self.classes, self.fingerprint = code, classes, uuid4().hex
         self.says = [vote_code(keys, classes)] if keys.keys() & set(LABEL_KEYS) else []
-        self.forget()
 
-    def forget(self) -> None:
-        """Code may read anything, so its votes are trusted only until the next fit."""
-        self.fingerprint = uuid4().hex
+    def afresh(self) -> Self:
+        """Code may read anything, so its votes are trusted only within one run."""
+        other = copy(self)
+        other.fingerprint = uuid4().hex
+        return other
 
 
 class Expression(Coded):

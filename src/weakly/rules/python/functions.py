@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -37,13 +37,18 @@ class Function(Coded):
         if not isinstance(self.cached, bool | str):
             raise WeaklyError(f"`cache` is True, or a version in quotes, not {self.cached!r}.")
         super().__init__(code, keys, classes)
+        self.disk = self._disk_cache()
 
-    def forget(self) -> None:
-        super().forget()
-        self.disk: Cache | None = None
-        if self.cached:
-            parts = [self.name, self.cached, self.classes, self.says]
-            self.disk = Cache("rules", repr([*parts, fingerprint.of_function(self.code)]))
+    def afresh(self) -> Self:
+        other = super().afresh()
+        other.disk = self._disk_cache()
+        return other
+
+    def _disk_cache(self) -> Cache | None:
+        if not self.cached:
+            return None
+        parts = [self.name, self.cached, self.classes, self.says]
+        return Cache("rules", repr([*parts, fingerprint.of_function(self.code)]))
 
     def results(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Any]:
         """What the function gives for each row. `places` number them in the table."""
@@ -53,7 +58,7 @@ class Function(Coded):
         return frame.select(self.columns)
 
     def vote(self, frame: Frame) -> NDArray:
-        """Runs on the rows that it has not met since `forget`, in whatever block they were."""
+        """Runs on the rows that it has not met in this run, in whatever block they were."""
         rows, k = self.rows_of(frame), len(self.classes)
         places = frame.start + np.arange(frame.height)
         if not self.row_by_row or pl.Object in rows.dtypes or rows.is_empty():

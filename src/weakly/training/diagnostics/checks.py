@@ -25,8 +25,9 @@ NEARLY_ALL = 0.95
 _ASK = "If you know the classes' shares, give them (--class-balance), or label some random rows."
 
 
-def doubt_of_shares(vote_logits: VoteLogits, sample: Sample, classes: Sequence[Any]) -> str | None:
+def doubt_of_shares(vote_logits: VoteLogits, sample: Sample) -> str | None:
     """Why the class shares of the rows with no vote are a guess that may be far off, if so."""
+    classes = sample.target.classes
     if vote_logits.unlisted is not None:
         name = classes[vote_logits.unlisted]
         return (
@@ -64,9 +65,9 @@ def label_counts(sample: Sample, code: int) -> tuple[int, int]:
     return round(weight[sample.labels == code].sum()), round(weight.sum())
 
 
-def are_labels_usable(soft: SoftLabels, sample: Sample, classes: Sequence[Any]) -> bool:
+def are_labels_usable(soft: SoftLabels, sample: Sample) -> bool:
     """Whether there are labels, other rows to carry them to, and no sign of picking by class."""
-    given = sample.labels[sample.labels != UNKNOWN]
+    given, classes = sample.labels[sample.labels != UNKNOWN], sample.target.classes
     if not len(given) or (sample.rows.y != UNKNOWN).all():
         return False
     if len(set(given)) > 1 or soft.shares(sample)[given[0]] ** len(given) > 10 * LEVEL:

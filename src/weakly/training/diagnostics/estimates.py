@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from weakly.base import constants, metrics
 from weakly.base.names import UNKNOWN
 from weakly.dataset.known_rows import KnownRows, Origin
-from weakly.dataset.read import TrainingData
-from weakly.dataset.rows import Rows, row_hashes
+from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
 from weakly.features import Encoder
 from weakly.models.targets import softmax
@@ -19,9 +18,9 @@ from weakly.positives.calibration import best_threshold
 from weakly.positives.posterior import SAMPLINGS
 from weakly.predictor.decision import Decision
 from weakly.training.diagnostics import checks
-from weakly.training.end_model.default import EndModel
+from weakly.training.end_model.labelled import EndModel
 from weakly.training.end_model.own import FOR_POSITIVES
-from weakly.training.origins import Combined
+from weakly.training.sources import Combined
 from weakly.training.stages.votes import LabelModelFit
 
 STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the summary keeps
@@ -106,18 +105,19 @@ def ranked(
     }
 
 
-def known_rows(proba: NDArray, sample: Sample, data: TrainingData) -> KnownRows:
+def known_rows(proba: NDArray, sample: Sample) -> KnownRows:
     """Those of the sample come first. The end model learns from the others too."""
     rows, hashes, known = sample.rows, sample.encoded.hashes, sample.rows.is_known
+    target = sample.target
     distinct, sizes = np.unique(hashes, return_counts=True)
-    parts = [_entries(rows.take(known), hashes[known], proba[known], data.positive)]
+    parts = [_entries(rows.take(known), hashes[known], proba[known], target.positive)]
     parts[0][-1][sample.labels[known] == UNKNOWN] = Origin.LIST
     told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.is_negative.sum()
-    if told != (data.counts.labelled, data.counts.listed, data.counts.negatives):
+    if told != (target.counts.labelled, target.counts.listed, target.counts.negatives):
         entries = partial(
-            _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], data.positive
+            _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], target.positive
         )
-        parts += filter(None, data.blocks.map(entries))
+        parts += filter(None, target.blocks.map(entries))
     hashes, places, proba, labels, origins = map(np.concatenate, zip(*parts, strict=True))
     is_repeated = np.isin(hashes, distinct[sizes > 1])
     return KnownRows(hashes, places, is_repeated, labels, origins, proba.astype(np.float32))
@@ -129,7 +129,7 @@ def _unsampled(
     rows = rows.take(rows.is_known & ~np.isin(rows.place, sampled))
     if not len(rows.y):
         return []
-    hashes = row_hashes(encoder.without_embedding(encoder(rows.features)))
+    hashes = encoder.hashes(encoder(rows.features))
     return _entries(rows, hashes, np.full((len(hashes), n_classes), np.nan, np.float32), positive)
 
 

@@ -54,7 +54,7 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
 
     X = _with_votes(sample.features, sample.rows, schema)
     scale = _unit_variance(
-        X, [*sample.encoded.views, slice(sample.features.shape[1], None)], sample
+        X, [*sample.encoded.sections, slice(sample.features.shape[1], None)], sample
     )
     columns = np.union1d(np.arange(X.dense.shape[1]), X.dense.shape[1] + X.rest[rows].indices)
     X, scale = X.select(columns), scale[columns]

@@ -1,6 +1,7 @@
 """What known positives and negatives add to the soft labels: one class's odds against the rest."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,9 @@ from weakly.base import constants
 from weakly.compute import progress
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
-from weakly.models.folds import out_of_fold
 from weakly.models.matrix import Matrix
-from weakly.positives.blend import Blend, cross_fit
-from weakly.positives.members import Lists, members
+from weakly.positives.blend import Blend, CrossFit, cross_fit
+from weakly.positives.members import Lists
 from weakly.positives.posterior import ScoredList, Share
 from weakly.training.soft_labels import SoftLabels
 
@@ -41,11 +41,17 @@ class ListStage:
         return logits
 
 
-@dataclass(frozen=True)
-class ListFit:
+class ListScores(NamedTuple):
+    fitted: CrossFit  # on all the sample's rows
+    scored: ScoredList  # the main list, among the unlabeled rows
+    used: NDArray  # a mask of those
+    sign: int  # 1 if that list is of positives, and −1 if of negatives
+
+
+class ListFit(NamedTuple):
     soft: SoftLabels
     share: Share | None  # of the positives, as far as their own list can tell
-    scores: NDArray  # out of fold
+    scores: ListScores
 
 
 def is_long_enough(sample: Sample) -> bool:
@@ -55,44 +61,58 @@ def is_long_enough(sample: Sample) -> bool:
     return min(spans) == sample.n_folds
 
 
+def score_lists(
+    sample: Sample,
+    X: Any,
+    seed: int,
+    estimator: Any = None,
+    earlier: NDArray | None = None,
+    earlier_odds: float = 1.0,
+) -> ListScores:
+    """Blend models that tell the listed rows from the rest. `cross_fit` explains the arguments."""
+    weight = sample.rows.own_weight * (sample.uniform | (sample.list_label != 0))
+    weight /= weight[weight > 0].mean()
+    # In an order of their own, so that the order of the table can't change what members draw.
+    order, random = np.argsort(sample.group, kind="stable"), np.random.RandomState(seed)
+    seen = X[order], Lists(sample.list_label, weight).take(order), sample.fold[order]
+    earlier = None if earlier is None else earlier[order]
+    blend, kept, *scores = cross_fit(*seen, random, estimator, earlier, earlier_odds)
+    fitted = CrossFit(blend, kept, *(each[..., np.argsort(order)] for each in scores))
+
+    # A list of negatives is one of positives, with the score and the share turned round.
+    known = _main_list(sample)
+    sign, used = int(sample.list_label[known][0]), known | (sample.uniform & (weight > 0))
+    score, share = sign * fitted.out_of_fold[used], sample.mean(known)
+    scored = ScoredList(score, known[used], weight[used], share, sample.group[used])
+    return ListScores(fitted, scored, used, sign)
+
+
 def learn_from_lists(
     soft: SoftLabels, sample: Sample, share: float | None, is_firm: bool, seed: int
 ) -> ListFit:
     """`share` is what the listed class is thought to have. Unless `is_firm`, it may move."""
     progress.begin("Learning from the known rows")
-    rows, list_class, list_label = sample.rows, sample.list_class, sample.list_label
-    assert list_class is not None
-    # In an order of their own, so that the order of the table can't change what members draw.
-    order, X = np.argsort(sample.group, kind="stable"), sample.features.joined()
-    weight = rows.own_weight * (sample.uniform | (list_label != 0))
-    weight /= weight[weight > 0].mean()
-    earlier = _odds(soft.logits, list_class)[order] if soft.labeller.stages else None
-    lists, random = Lists(list_label, weight).take(order), np.random.RandomState(seed)
-    odds = _earlier_odds(list_label, soft.shares(sample)[list_class])
-    fitted = cross_fit(members(X), X[order], lists, sample.fold[order], random, earlier, odds)
-    by_fold = fitted.by_fold[:, np.argsort(order)]
-    scores = out_of_fold(by_fold, sample.fold)
+    rows, code = sample.rows, sample.list_class
+    assert code is not None
+    earlier = _odds(soft.logits, code) if soft.labeller.stages else None
+    odds = _earlier_odds(sample.list_label, soft.shares(sample)[code])
+    scores = score_lists(sample, sample.features.joined(), seed, None, earlier, odds)
+    fitted, scored, used, sign = scores
 
-    # A list of negatives is one of positives, with the score and the share turned round.
-    known = _main_list(sample)
-    sign = int(list_label[known][0])
-    used = known | (sample.uniform & (weight > 0))
-    scored = ScoredList(
-        sign * scores[used], known[used], weight[used], sample.mean(known), sample.group[used]
-    )
     bound = scored.share(share is not None or scored.beats_chance())
     own = bound.value if share is None else share if sign > 0 else 1 - share
-    is_random = (rows.listed | rows.is_negative)[known].all()  # unlike answers
+    is_random = (rows.listed | rows.is_negative)[used][scored.known].all()  # unlike answers
     if is_random and not is_firm:
         # Overlap only raises the list's estimate, so that counts against a higher share. But its
         # error is relative, and for a common class would swamp the share of the rest.
         most = bound.high * (bound.value / bound.high) ** (1 - own) ** 2
         own = float(np.clip(own, bound.low, most))
-    as_sharp = None if earlier is None else earlier.std() / (scores.std() or 1)
+    as_sharp = None if earlier is None else earlier.std() / (fitted.out_of_fold.std() or 1)
     slope, intercept = scored.curve(own, as_sharp)
-    stage = ListStage(list_class, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
-    logits = stage.revised(soft.logits, by_fold.mean(axis=0))
-    soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in by_fold])
+
+    stage = ListStage(code, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
+    logits = stage.revised(soft.logits, fitted.by_fold.mean(axis=0))
+    soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in fitted.by_fold])
     return ListFit(soft, bound if is_random and sign > 0 else None, scores)
 
 

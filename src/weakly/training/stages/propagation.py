@@ -62,7 +62,7 @@ def propagate(
         return last._replace(
             stage=replace(last.stage, vote_logits=vote_logits, descriptions=descriptions)
         )
-    groups = [FeatureGroup(sample.features, columns, weight) for columns in sample.encoded.views]
+    groups = [FeatureGroup(sample.features, columns, weight) for columns in sample.encoded.sections]
     for _ in range(constants.ROUNDS):
         targets = softmax(logits) * (weight * is_assigned)[:, None]
         scores = centroid_scores(groups, targets, weight * ~is_assigned)

@@ -12,7 +12,6 @@ from weakly.base import constants
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import canonical, class_codes
 from weakly.compute import progress
-from weakly.dataset.read import TrainingData
 from weakly.dataset.rows import Rows, evidence
 from weakly.dataset.sample import Sample
 from weakly.labels import BlockLabelModel, LabelModel
@@ -50,19 +49,20 @@ class LabelModelFit(NamedTuple):
     summary: list[dict[str, Any]]  # of each rule
 
 
-def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool) -> LabelModelFit:
-    counts, votes = data.counts, sample.rows.votes
+def fit_votes(given: Any, sample: Sample) -> LabelModelFit:
+    target, votes = sample.target, sample.rows.votes
+    counts, is_described = target.counts, bool(target.descriptions)
     assert votes is not None
     if not counts.covered and not is_described:
         raise WeaklyError("No rule voted on any row. See which columns they read: weakly rules.")
     progress.begin("Fitting the label model")
-    informed = data.blocks.map(partial(evidence, data.positive)).keep()
+    informed = target.blocks.map(partial(evidence, target.positive)).keep()
     blocks = informed.map(lambda block: Evidence(block.votes, counted=block.counted))
     schema = blocks.sum(lambda block: block.votes.schema)
     summary, votes = summarize(blocks), votes.on(schema)
     rule_checks.check_rules(summary, votes[sample.uniform])
-    if counts.listed and data.positive is not None:
-        rule_checks.check_listed(votes, sample.rows.listed, sample.uniform, data.positive)
+    if counts.listed and target.positive is not None:
+        rule_checks.check_listed(votes, sample.rows.listed, sample.uniform, target.positive)
 
     # Later stages take the labels, the lists and the balance, and must not meet them twice.
     given = LabelModel() if given is None else given
@@ -77,7 +77,9 @@ def fit_votes(given: Any, data: TrainingData, sample: Sample, is_described: bool
     else:
         unsupervised.fit(votes[sample.uniform])
     cast = blocks.sum(lambda block: block.votes.on(schema).counts())
-    defaults = (None, None) if is_described else _defaults(unsupervised, schema, cast, data.classes)
+    defaults = (
+        (None, None) if is_described else _defaults(unsupervised, schema, cast, target.classes)
+    )
     return LabelModelFit(
         VoteLogits(unsupervised, schema, *defaults), label_model, summary.to_dicts()
     )

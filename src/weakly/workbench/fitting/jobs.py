@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from weakly.votes import Votes
 from weakly.workbench.fitting.votes import LoneRule
+from weakly.workbench.project.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,22 @@ class Job:
     def recipe(self) -> "Job":
         """All but the labels."""
         return replace(self, answers={})
+
+    def options(self, inputs: Inputs) -> dict[str, Any]:
+        """The fit, by the names that `WeakClassifier` and its `fit` take, but with rules as data.
+
+        The worker runs this, and Save turns it into flags, so the two make the same model.
+        """
+        return {
+            "rules": self.document,
+            "classes": None if self.document else self.classes,
+            "answers": self.answers,
+            "features": self.features,
+            "positives": inputs.positives or self.known,
+            "id_column": inputs.id_column,
+            "pos_label": next((each for each in self.classes if str(each) == self.positive), None),
+            "embeddings": inputs.embedding_model,
+        }
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from weakly.base.errors import WeaklyError
+from weakly.rules.kinds.choice import voter_type
+from weakly.tables import Table
 from weakly.workbench.fitting.jobs import Job, Order
 from weakly.workbench.fitting.trainer import PYTHON
 from weakly.workbench.project.project import Project
@@ -18,26 +20,34 @@ def commands(project: Project, job: Job) -> list[list[str]]:
     """The arguments of `weakly fit`, `predict` and `report`."""
     files, inputs = project.files, project.inputs
     data, model = _operand(inputs.table.name), _operand(files.model)
-    features = job.features or []
-    has_commas = any("," in name for name in features) or ",".join(features) in project.rows.kinds
-    fit = [
-        *_flag("--rules", job.document and files.rules),
-        *_flag("--classes", not job.document and ",".join(map(str, job.classes))),
-        *_flag("--answers", bool(job.answers) and files.labels),
-        *_flag("--features", *(features if has_commas else [",".join(features)])),
-        *_flag("--positives", inputs.positives and inputs.positives.name),
-        *_flag("--id", inputs.id_column),
-        *_flag("--known", job.known),
-        *_flag("--pos-label", job.positive),
-    ]
+    options = job.options(inputs).items()
+    fit = [word for name, value in options for word in _fit_flag(project, name, value)]
     sample = _flag("--sample", bool(project.given("score")) and files.sample)
     shared = inputs.flags
-    asking = inputs.llm_flags if any("prompt" in keys for keys in job.rules) else ()
+    asking = inputs.llm_flags if any(voter_type(keys).makes_calls for keys in job.rules) else ()
     return [
         ["fit", data, *fit, *shared, *asking, "-o", model],
         ["predict", model, data, *shared, "-o", _operand(files.predictions)],
         ["report", model, data, *sample, *shared, "-o", _operand(files.report)],
     ]
+
+
+def _fit_flag(project: Project, name: str, value: Any) -> list[str]:
+    """One of a job's options, as `weakly fit` takes it."""
+    if value in (None, [], {}) or name == "embeddings":  # every command gets that one
+        return []
+    match name, value:
+        case "rules" | "answers", _:
+            value = project.files.rules if name == "rules" else project.files.labels
+        case "positives", Table():
+            value = value.name
+        case "positives", _:
+            name = "known"
+        case "features", _ if "," in "".join(value) or ",".join(value) in project.rows.kinds:
+            return _flag("--features", *value)
+        case _, list():
+            value = ",".join(map(str, value))
+    return _flag("--" + name.removesuffix("_column").replace("_", "-"), str(value))
 
 
 def _operand(path: str | Path) -> str:

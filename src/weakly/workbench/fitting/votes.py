@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from weakly.base.errors import WeaklyError
 from weakly.embeddings import load_embedder
 from weakly.rules import LanguageModel, PreparedTable, Rules
+from weakly.rules.kinds.choice import voter_type
 from weakly.tables import Table
 from weakly.votes import Votes
-from weakly.votes.summary import count_rules
 from weakly.workbench.project.rules_file import Keys, is_enabled
 
 _REMEMBERED = 256  # rules
@@ -30,7 +30,7 @@ class LoneRule:
     @classmethod
     def of(cls, keys: Keys, file: Mapping[str, Any]) -> Self:
         """`file` is the rules file's data, with its classes listed."""
-        shared = ["classes", "column", *["descriptions"] * ("prompt" in keys)]
+        shared = ["classes", "column", *["descriptions"] * voter_type(keys).makes_calls]
         rule = {key: value for key, value in keys.items() if key != "enabled"}
         document = {key: file.get(key) for key in shared} | {"rule": [rule]}
         return cls(json.dumps(document, sort_keys=True, default=str))
@@ -43,7 +43,7 @@ class LoneRule:
 
 def is_slow(keys: Keys) -> bool:
     """Whether its votes may take minutes, and so are left to the process that fits."""
-    return "similar_to" in keys or "prompt" in keys
+    return voter_type(keys).needs_embeddings or voter_type(keys).makes_calls
 
 
 class VoteCache:
@@ -106,13 +106,3 @@ class FileVotes:
         """As `weakly rules` gives it."""
         rows = self.joined.summary().to_dicts() if self.joined else []
         return {row["rule"]: {key: row[key] for key in ("coverage", "conflict")} for row in rows}
-
-
-def agreement(votes: Votes | None, labels: dict[int, str]) -> dict[str, dict[str, int]]:
-    """By rule: its votes on labelled rows, and how many of them are right."""
-    if votes is None:
-        return {}
-    codes = {str(name): code for code, name in enumerate(votes.classes)}
-    y = np.array([codes[label] for label in labels.values()], int)
-    counts = count_rules(votes[list(labels)].matrix, votes.schema, y)[3]
-    return {name: {"labelled": int(n[3]), "correct": int(n[4])} for name, n in counts.items()}

@@ -23,7 +23,7 @@ from weakly.base.errors import WeaklyError, WeaklyWarning, first_line
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.embeddings import load_embedder
-from weakly.rules import Rules
+from weakly.rules import PreparedTable, Rules
 from weakly.workbench.fitting import jobs
 from weakly.workbench.fitting.jobs import Job, Order
 from weakly.workbench.fitting.votes import LoneRule, is_slow
@@ -39,14 +39,11 @@ class Superseded(BaseException):
 class Worker:
     def __init__(self, inputs: Inputs, send: Callable[[Any], None]) -> None:
         self.inputs, self.table, self.send = inputs, inputs.table, send
-        # No warm start: it saves under half the time, and its figures would not be the command's.
-        self.model = WeakClassifier(
-            id_column=inputs.id_column, embeddings=inputs.embedding_model or False
-        )
+        self.rules: Rules | None = None
         self.job: Job | None = None  # of the model
         self.queued_at: tuple[Job, int] | None = None
         self.opinion: jobs.Opinion | None = None
-        self.document: dict[str, Any] | None = None  # of the model's rules
+        self.document: dict[str, Any] | None = None  # of those rules
         self.replies: dict[LoneRule, Any] = {}  # to prompts, in case the disk cache is off
 
     def handle(self, order: Order, job: Job) -> None:
@@ -84,21 +81,19 @@ class Worker:
             rules.llm = self.inputs.llm
             if slow:
                 named = self.inputs.embedding_model
-                votes = rules.using(load_embedder(named) if named else None).apply(self.table)
-                self.replies |= {slow[name]: each for name, each in rules.answers.items()}
+                rules = rules.using(load_embedder(named) if named else None).for_run(self.table)
+                votes = PreparedTable(self.table).apply(rules)
+                self.replies |= {slow[name]: each for name, each in rules.replies.items()}
                 self.send(jobs.SlowVotes({lone: votes.of_rule(n) for n, lone in slow.items()}))
             rules.llm = replace(rules.llm, ask="never")
-        self.model.set_params(rules=rules)
-        self.document = document
+        self.rules, self.document = rules, document
 
     def _fit(self, job: Job) -> jobs.Opinion:
         progress.begin("Fitting")
-        model = self.model.set_params(
-            classes=None if job.document else job.classes,
-            features=job.features,
-            pos_label=next((each for each in job.classes if str(each) == job.positive), None),
-        )
-        model.fit(self.table, positives=self.inputs.positives or job.known, answers=job.answers)
+        # No warm start: it saves under half the time, and its figures would not be the command's.
+        options, model = job.options(self.inputs) | {"rules": self.rules}, WeakClassifier()
+        settings = {name: options.pop(name) for name in options.keys() & model.get_params()}
+        self.model = model.set_params(**settings).fit(self.table, **options)
         progress.begin("Predicting")
         proba, decision = model.predict_proba(self.table), model.predictor_.decision
         summary, classes = model.fit_summary_, [str(each) for each in model.classes_.tolist()]

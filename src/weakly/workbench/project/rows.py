@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakly.advice.evaluate.scoring_sample import set_aside
 from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.base.names import UNKNOWN
 from weakly.features.leakage import KnownClasses
@@ -16,7 +17,6 @@ from weakly.features.screening import screen
 from weakly.tables import Block, Table, kind_of
 
 MOST_ROWS = 100_000
-_RESERVED_SHARE, _MOST_RESERVED = 0.2, 1000
 _PROSE_WORDS = 3  # in a text column's mean cell, from which it is shown as a paragraph
 
 
@@ -35,10 +35,7 @@ class WorkingRows:
         self.typed = self.table.view(dict.fromkeys(whole.columns, "lenient"))(self.frame)
         self.kinds = {values.name: _kind(values) for values in self.typed}
         self.ranges = {v.name: _range(v) for v in self.typed if self.kinds[v.name] == "number"}
-        # Rows are set aside before any is picked for being hard, so that the sample stays random.
-        lots = _lots(self.frame[[name for name, kind in self.kinds.items() if kind != "other"]])
-        self.is_reserved = lots < min(_RESERVED_SHARE, _MOST_RESERVED / len(self))
-        self.shuffled = np.argsort(lots)
+        self.is_reserved, self.shuffled = set_aside(self.frame)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -86,10 +83,3 @@ def _range(values: pl.Series) -> str:
     return " to ".join(
         f"{e:.0f}" if 100 <= abs(e) < 1e9 else f"{e:.3g}" for e in (ends.min(), ends.max())
     )
-
-
-def _lots(frame: pl.DataFrame) -> NDArray:
-    """A uniform number for each row, which follows its cells. Equal rows draw separately."""
-    hashes = frame.hash_rows().alias("cells").to_frame()
-    numbered = hashes.with_columns(repeat=pl.col("cells").cum_count().over("cells"))
-    return numbered.hash_rows().to_numpy() / 2.0**64

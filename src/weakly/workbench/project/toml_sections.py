@@ -12,6 +12,8 @@ from typing import Any
 
 import tomlkit
 
+from weakly.rules.toml import toml_value
+
 _HEADER = re.compile(r"""\s*\[\[?\s*["']?(rule|descriptions)["']?\s*\]""")
 
 
@@ -29,24 +31,8 @@ class Section:
             if value is None:
                 table.pop(key, None)
             elif held.get(key) != value:
-                table[key] = _written(value)
+                table[key] = tomlkit.value(toml_value(value))
         self.body = table.as_string().lstrip("\n")
-
-
-def _written(value: Any) -> Any:
-    """Patterns and conditions read best in single quotes, where nothing needs an escape."""
-    if isinstance(value, str) and {'"', "\\"} & set(value) and "'" not in value:
-        return tomlkit.string(value, literal=value.isprintable())
-    if isinstance(value, dict):  # on one line, as a header would start another section
-        pairs = (f"{tomlkit.key(key).as_string()} = {_text(each)}" for key, each in value.items())
-        return tomlkit.value(f"{{ {', '.join(pairs)} }}")
-    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
-        return tomlkit.array("[\n" + "".join(f"  {_text(each)},\n" for each in value) + "]")
-    return value
-
-
-def _text(value: Any) -> str:
-    return tomlkit.item(_written(value)).as_string()
 
 
 def split(text: str) -> list[Section]:

@@ -7,6 +7,7 @@ from typing import Any
 from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError
 from weakly.rules import Rules
+from weakly.rules.kinds.choice import voter_type
 from weakly.workbench.fitting import saving
 from weakly.workbench.project.rules_file import Keys, is_enabled
 from weakly.workbench.session import drafts
@@ -144,7 +145,7 @@ def cost(
     with session.held():
         keys = _completed(session, keys, toml, replaces)
         lone = session.lone(keys)
-    if "prompt" not in keys or not (is_trial or is_enabled(keys)):
+    if not voter_type(keys).makes_calls or not (is_trial or is_enabled(keys)):
         return {"question": None}
     consent = session.consent
     rules = lone.rules(consent.trial_llm if is_trial else consent.llm)

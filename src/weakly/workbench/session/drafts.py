@@ -5,18 +5,16 @@ from collections.abc import Collection, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
-from weakly.advice.examples import matcher
 from weakly.base.errors import WeaklyError
-from weakly.base.metrics import ratio
 from weakly.rules import Rules
-from weakly.rules.definition import KINDS
+from weakly.rules.definition import kind_and_test
+from weakly.rules.kinds.choice import voter_type
+from weakly.rules.voter import LABEL_KEYS
 from weakly.tables import Table
-from weakly.tables.sheet import SKIPPED
 from weakly.tables.types.view import matching
-from weakly.votes import Votes
-from weakly.workbench.fitting.votes import LoneRule, agreement
+from weakly.workbench.fitting.votes import LoneRule
 from weakly.workbench.project.rules_file import Keys, parsed
-from weakly.workbench.session.snapshot import Marker, Snapshot
+from weakly.workbench.session.snapshot import Marker
 
 _NAME_LENGTH = 24
 
@@ -27,8 +25,7 @@ def completed(keys: Keys | None, toml: str | None, taken: Collection[str], colum
     if toml is None and keys.get("column") == column:
         keys.pop("column", None)
     if "name" not in keys:
-        test = next((keys[kind] for kind in KINDS if kind in keys), "")
-        keys = {"name": free_name(_stem(test), taken)} | keys
+        keys = {"name": free_name(_stem(kind_and_test(keys)[1]), taken)} | keys
     if isinstance(keys["name"], str) and keys["name"] in taken:
         raise WeaklyError(f"There is already a rule named {keys['name']!r}.")
     return keys
@@ -51,31 +48,12 @@ class Draft(NamedTuple):
 
     @classmethod
     def of(cls, keys: Keys, file: Mapping[str, Any]) -> "Draft":
-        is_search = keys.keys() & {"keywords", "pattern", "when", "similar_to"}
-        has_class = not is_search or bool(keys.keys() & {"label", "not_label"})
+        has_class = not voter_type(keys).needs_label or bool(keys.keys() & set(LABEL_KEYS))
         stand_in = {} if has_class else {"label": file["classes"][0]}
         return cls(keys, LoneRule.of(keys | stand_in, file), has_class)
 
 
-def marker(keys: Keys, lone: Rules, table: Table) -> Marker:
+def marker(lone: Rules, table: Table) -> Marker:
     columns = [found for name in lone.columns for found in matching(name, table.columns)]
-    return columns, matcher(keys)
-
-
-def preview(votes: Votes, has_class: bool, now: Snapshot) -> dict[str, Any]:
-    """The draft's figures beside the other rules, as `weakly rules` would give them."""
-    (name,), hits = votes.names, votes.covered
-    overlap, n_hits, n_conflicts = hits & now.votes.covered, int(hits.sum()), 0
-    if has_class and now.votes.joined and overlap.any():
-        figures = Votes.join([votes[overlap], now.votes.joined[overlap]]).summary()
-        n_conflicts = round(figures["conflict"][0] * overlap.sum())
-    given = {row: label for row, label in now.labels.items() if label != SKIPPED and has_class}
-    counts = agreement(votes, given)[name]
-    return {
-        "hits": n_hits,
-        "coverage": n_hits / len(hits),
-        "newly_covered": n_hits - int(overlap.sum()),
-        "conflicts": n_conflicts if has_class else None,
-        **counts,
-        "precision": ratio(counts["correct"], counts["labelled"]),
-    }
+    (voter,) = lone.voters.values()
+    return columns, voter.spans

@@ -9,6 +9,7 @@ from typing import Any
 
 from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError
+from weakly.rules.kinds.choice import voter_type
 from weakly.workbench.fitting import jobs
 from weakly.workbench.fitting.consent import Consent
 from weakly.workbench.fitting.jobs import Job, Order
@@ -77,7 +78,8 @@ class Session:
         return self.project.rules_file.document.get("column")
 
     def needs_consent(self, keys: Keys) -> bool:
-        return "prompt" in keys and is_enabled(keys) and self.consent.is_needed(self.lone(keys))
+        would_call = voter_type(keys).makes_calls and is_enabled(keys)
+        return would_call and self.consent.is_needed(self.lone(keys))
 
     def order(self) -> Order:
         project, notes = self.project, self.project.notes.values
@@ -104,7 +106,7 @@ class Session:
         if voted_on != self._voted_on:
             self._votes = self.vote_cache.of_file(project.rules_file.document)
             self._markers = {
-                keys["name"]: drafts.marker(keys, self.lone(keys).rules(), project.rows.table)
+                keys["name"]: drafts.marker(self.lone(keys).rules(), project.rows.table)
                 for keys in filter(is_enabled, rules)
             }
             self._voted_on = voted_on

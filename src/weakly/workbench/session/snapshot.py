@@ -4,13 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from weakly.advice.examples import Matcher, Span
+from weakly.advice.examples import Matcher
+from weakly.rules.voter import Span
+from weakly.tables.sheet import SKIPPED
 from weakly.votes import Votes
 from weakly.workbench.fitting.jobs import Opinion
 from weakly.workbench.fitting.votes import FileVotes
 from weakly.workbench.project.rows import WorkingRows
 
-Marker = tuple[Collection[str], Matcher | None]  # the columns that a rule reads, and its matcher
+Marker = tuple[Collection[str], Matcher]  # the columns that a rule reads, and its matcher
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Snapshot:
     markers: dict[str, Marker]  # by rule
     labels: dict[int, str]  # those that teach, and skips. The sample's are shown only in its queue
     opinion: Opinion | None
+
+    @property
+    def given(self) -> dict[int, str]:
+        return {row: label for row, label in self.labels.items() if label != SKIPPED}
 
     def without_rule(self, name: str | None) -> "Snapshot":
         return replace(self, votes=self.votes.without(name)) if name else self
@@ -92,7 +98,7 @@ class Snapshot:
         values = self.rows.frame.row(row, named=True)
         for name in (column["name"] for column in columns):
             text = as_text(values[name])
-            spans = [at for read, find in markers if find and name in read for at in find(text)]
+            spans = [at for read, find in markers if name in read for at in find(text)]
             cells.append(pieces(text, spans, length) if text else None)
         return cells
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly.advice.suggest.preview import preview_rule
 from weakly.base.errors import collected_warnings
-from weakly.tables.sheet import SKIPPED
+from weakly.rules.kinds.choice import voter_type
 from weakly.votes import Votes
 from weakly.workbench.session import drafts
 from weakly.workbench.session.drafts import Draft
@@ -56,11 +57,11 @@ def draft_and_its_rows(
     keys, lone, has_class = draft
     with collected_warnings() as notes:
         session.vote_cache.check(keys, lone)
-        marker = drafts.marker(keys, lone.rules(), now.rows.table)
+        marker = drafts.marker(lone.rules(), now.rows.table)
     preview = {"name": keys["name"], "notes": notes}
-    if "prompt" not in keys:
+    if not voter_type(keys).makes_calls:
         votes = session.vote_cache.votes(lone)
-        preview |= drafts.preview(votes, has_class, now)
+        preview |= preview_rule(votes, now.votes.joined, now.given, has_class)
         if has_class and query.only in ("conflict", "mistakes"):
             now = now.with_rule(votes, marker)
     elif lone in session.consent.trials:
@@ -79,8 +80,7 @@ def draft_and_its_rows(
 def filtered(now: Snapshot, hits: NDArray, only: str, of_class: str, of_rule: str) -> NDArray:
     """The rows among `hits` that pass, in the order to show them."""
     opinion, none = now.opinion, np.zeros(len(hits), bool)
-    labels = {row: label for row, label in now.labels.items() if label != SKIPPED}
-    labelled = none.copy()
+    labels, labelled = now.given, none.copy()
     labelled[list(labels)] = True
     keep = hits.copy()
     if of_rule:

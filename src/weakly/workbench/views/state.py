@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from weakly.advice.suggest.next_step import Progress, next_step
+from weakly.advice.suggest.preview import agreement
 from weakly.base.wording import headline
-from weakly.rules.definition import KINDS
+from weakly.rules.definition import kind_and_test
 from weakly.tables.sheet import SKIPPED
 from weakly.workbench.fitting import saving
 from weakly.workbench.fitting.jobs import Fitted, Order
-from weakly.workbench.fitting.votes import agreement
 from weakly.workbench.project.project import Project
 from weakly.workbench.project.rules_file import Keys, as_toml, is_enabled
 from weakly.workbench.session.drafts import free_name
 from weakly.workbench.session.queues import SHEET_OF
 from weakly.workbench.session.session import Session
 from weakly.workbench.session.snapshot import Snapshot, as_text, pieces, vote
-from weakly.workbench.views.next_step import next_step
 
 _LINE = 160  # characters of an example
 
@@ -55,9 +55,27 @@ def state_of(session: Session) -> dict[str, Any]:
         "save": _save(session, order),
     }
     if project.is_set_up:
-        open_queues = {queue for queue in SHEET_OF if session.queues.next(queue, now.opinion)}
-        state["next"] = next_step(state, _unheard(project, now), open_queues)
+        state["next"] = _next(session, now, state)
     return state
+
+
+def _next(session: Session, now: Snapshot, state: dict[str, Any]) -> dict[str, str]:
+    project = session.project
+    has_rules = any(map(is_enabled, project.rules_file.rules))
+    why, what, task = next_step(
+        Progress(
+            state["fit"]["phase"],
+            _unheard(project, now),
+            agreement(now.votes.joined, now.given),
+            state["coverage"] if has_rules and not project.rules_file.descriptions() else None,
+            state["labels"]["teach"],
+            state["labels"]["score"],
+            {queue for queue in SHEET_OF if session.queues.next(queue, now.opinion)},
+            state["save"]["phase"] == "saved",
+        )
+    )
+    screen = "label/" if task in SHEET_OF else "" if task in ("model", "save") else "explore/"
+    return {"why": why, "what": what, "where": screen + task}
 
 
 def _has_ranking(now: Snapshot) -> bool:
@@ -103,7 +121,7 @@ def _condition(project: Project) -> str | None:
 
 
 def _rules(session: Session, now: Snapshot) -> list[dict[str, Any]]:
-    agreed = agreement(now.votes.joined, session.project.given("teach"))
+    agreed = agreement(now.votes.joined, now.given)
     return [
         _rule(keys)
         | now.votes.summary.get(keys["name"], {})
@@ -117,7 +135,7 @@ def _rules(session: Session, now: Snapshot) -> list[dict[str, Any]]:
 
 
 def _rule(keys: Keys) -> dict[str, Any]:
-    test = next((keys[kind] for kind in KINDS if kind in keys), "")
+    test = kind_and_test(keys)[1]
     parts = test if isinstance(test, list) else [test]
     named = keys.get("label", keys.get("not_label"))
     return {
@@ -189,7 +207,7 @@ def _suggestions(session: Session, order: Order) -> dict[str, Any]:
         error = "None while the fit fails." if _fit(session, order)["phase"] == "failed" else error
         return {"is_wanted": session.wants_suggestions, "error": error, "rules": []}
     taken, rejected = {keys["name"] for keys in rules}, set(order.rejected or ())
-    tests = [keys[kind] for keys in rules for kind in KINDS if kind in keys]
+    tests = list(map(kind_and_test, rules))
     # Until the next search ends, the list still has what was just accepted or rejected.
     trimmed = [_trimmed(each, rejected, taken) for each in (found.rules if found else ())]
     return {
@@ -197,9 +215,7 @@ def _suggestions(session: Session, order: Order) -> dict[str, Any]:
         "is_stale": not found or (found.job, found.rejected) != (order.job, order.rejected),
         "error": found and found.error,
         "rules": [
-            each
-            for each in trimmed
-            if each["parts"] and not any(each["rule"].get(kind) in tests for kind in KINDS)
+            each for each in trimmed if each["parts"] and kind_and_test(each["rule"]) not in tests
         ],
     }
 

@@ -1,0 +1,49 @@
+"""The settings of a fit, in one form each. Nothing below the estimator sees the estimator."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError
+from weakly.base.names import as_list, as_names
+from weakly.embeddings import Embedder
+from weakly.rules import Rules
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `WeakClassifier`, which explains them."""
+
+    rules: Rules | None
+    features: list[str] | None  # None for all that can help
+    ignore: list[str]
+    transformer: Any
+    embeddings: bool | StrPath | Embedder
+    label_model: Any
+    end_model: Any
+    classes: list[Any] | None  # in the user's order
+    pos_label: Any
+    id_column: str | None
+    prior: float | None
+    linear: bool
+    sample_size: int
+    random_state: int  # a seed, whatever was given
+    warm_start: bool
+
+    @classmethod
+    def of(cls, estimator: object) -> Self:
+        given = {each.name: getattr(estimator, each.name) for each in fields(cls)}
+        for name, plain in ("features", as_names), ("classes", as_list):
+            given[name] = None if given[name] is None else plain(given[name])
+        given["ignore"] = as_names(given["ignore"])
+        given["random_state"] = int(check_random_state(given["random_state"]).randint(2**31))
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        if self.rules is not None and not isinstance(self.rules, Rules):
+            raise WeaklyError("`rules` must be weakly.Rules, such as Rules.from_toml(path).")
+        if not (isinstance(self.sample_size, int | np.integer) and self.sample_size >= 100):
+            raise WeaklyError(f"`sample_size` must be 100 or more, not {self.sample_size!r}.")

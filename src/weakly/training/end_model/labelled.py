@@ -1,0 +1,120 @@
+"""What any end model learns from, and how its out-of-fold scores are made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.base.errors import warn
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
+from weakly.dataset.encoding import Scaler
+from weakly.dataset.rows import Rows
+from weakly.dataset.sample import Sample
+from weakly.features import Encoder
+from weakly.models.calibration import Calibration, bias_for_shares, centred_logits
+from weakly.models.linear import Batch
+from weakly.models.targets import softmax
+from weakly.training.soft_labels import Labeller, SoftLabels
+
+
+class EndModel(NamedTuple):
+    model: Any
+    calibration: Calibration | None
+    out_of_fold: NDArray  # the sample's probabilities
+    fits: tuple[Any, ...] = ()  # of each fold and then of all rows, for a refit to start from
+    is_calibrated: bool = True
+
+
+@dataclass(frozen=True)
+class LabelledSample:
+    """The sample with its soft labels.
+
+    A fold's model learns soft labels that were made without that fold's known rows. So its scores
+    on that fold are as a new row's would be.
+    """
+
+    sample: Sample
+    soft: SoftLabels
+    label_model: Any = None  # if given, a row with a vote keeps this model's own probabilities
+
+    def training_set(self, X: Any, held: int | None) -> tuple[Any, NDArray]:
+        """Features and targets, without the fold `held` if the table can spare it."""
+        sample, rows = self.sample, self.sample.rows
+        logits = self.soft.logits if held is None else self.soft.by_fold[held]
+        proba = _by_votes(self.label_model, self.soft.labeller.proba(logits, rows), rows)
+        targets = proba * np.where(rows.external, 1, sample.weight)[:, None].astype(proba.dtype)
+        kept = sample.fold != held
+        if held is None or np.count_nonzero(sample.weight[kept]) < 10:
+            return X, targets
+        return X[kept], targets[kept]
+
+    def held_out(self) -> NDArray:
+        """What the out-of-fold scores should match, weighted to stand for the table."""
+        proba = self.soft.labeller.proba(self.soft.held_out(self.sample), self.sample.rows)
+        return proba * self.sample.weight[:, None].astype(proba.dtype)
+
+    def all_rows(self, is_scaled: bool) -> Blocks[Batch]:
+        """The whole table's features and targets, for a model that learns a block at a time."""
+        encoded, labeller = self.sample.encoded, self.soft.labeller
+        parts = encoded.encoder, encoded.scaler, labeller, self.label_model, is_scaled
+        return batches(self.sample, partial(_batch, *parts))
+
+
+def cross_fit(
+    sample: Sample, fit: Callable[[int], Any], score: Callable[[Any, NDArray], NDArray]
+) -> NDArray:
+    """Each row's `score(model, rows)`, from the model that `fit(held)` made without its fold."""
+    parts = []
+    for held in range(sample.n_folds):
+        model, rows = fit(held), sample.fold == held
+        parts += [score(model, rows)] if rows.any() else []
+    return np.concatenate(parts)[np.argsort(np.argsort(sample.fold, kind="stable"))]
+
+
+def with_balance(fitted: EndModel, sample: Sample, balance: NDArray) -> EndModel:
+    """Shifted, so that its mean probabilities over the table are the given shares."""
+    was = fitted.calibration or Calibration(1.0, np.zeros(len(balance)))
+    logits = was(centred_logits(fitted.model.predict_proba(sample.encoded.X)))
+    calibration = Calibration(was.scale, was.bias + bias_for_shares(logits, balance, sample.weight))
+    held_out = centred_logits(fitted.out_of_fold)
+    out_of_fold = softmax(held_out + bias_for_shares(held_out, balance, sample.weight))
+    return fitted._replace(calibration=calibration, out_of_fold=out_of_fold)
+
+
+def batches(sample: Sample, batch: Callable[[Rows], Batch]) -> Blocks[Batch]:
+    progress.begin("Encoding rows")
+    blocks = sample.target.blocks.map(batch).keep()
+    progress.begin("Fitting the end model")
+    return blocks
+
+
+def warn_if_sampled(sample: Sample) -> None:
+    if not sample.is_whole:
+        warn(
+            f"The end model can't learn a block at a time, so it learnt from a sample of "
+            f"{len(sample.fold):,} of {sample.target.counts.in_table:,} rows. "
+            "See --sample-size and --linear."
+        )
+
+
+def _batch(
+    encoder: Encoder,
+    scaler: Scaler,
+    labeller: Labeller,
+    label_model: Any,
+    is_scaled: bool,
+    rows: Rows,
+) -> Batch:
+    scaled = scaler(X := encoder(rows.features))
+    proba = _by_votes(label_model, labeller(scaled, rows), rows)
+    return scaled if is_scaled else X, proba * rows.own_weight[:, None].astype(proba.dtype)
+
+
+def _by_votes(label_model: Any, proba: NDArray, rows: Rows) -> NDArray:
+    if label_model is None:
+        return proba
+    return np.where(rows.covered[:, None], label_model.predict_proba(rows.votes), proba)

@@ -1,0 +1,93 @@
+"""The first half of a fit: read the table, apply the rules, draw the sample and encode it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from weakly.base.errors import collected_warnings, warn
+from weakly.base.names import MISSING, canonical
+from weakly.compute import progress
+from weakly.dataset.columns import screened
+from weakly.dataset.encoding import Encoded, fit_features
+from weakly.dataset.read import Dataset
+from weakly.dataset.rows import Design, Rows, draw
+from weakly.dataset.target import Target
+from weakly.labels import class_shares
+from weakly.predictor.drift import Profile
+from weakly.settings import Settings
+from weakly.training.stages.votes import stated_balance
+
+
+class Features(NamedTuple):
+    """The costly part, which a refit reuses if its `key` and `frame` are the same."""
+
+    key: tuple[Any, ...]
+    frame: pl.DataFrame
+    encoded: Encoded
+    profile: Profile
+    skipped: dict[str, str]
+    warnings: list[str]
+
+
+class Prepared(NamedTuple):
+    """All that learning needs beside a target. It says nothing of any class."""
+
+    features: Features
+    design: Design
+
+
+def prepare(
+    dataset: Dataset, settings: Settings, last: Features | None = None
+) -> tuple[Prepared, Target]:
+    """With the target that the dataset's own classes make."""
+    progress.begin("Choosing features")
+    rows, design = draw(dataset.blocks, dataset.counts, settings.sample_size, settings.random_state)
+    features = _features(dataset, settings, rows, design, last)
+    return Prepared(features, design), _target(dataset, settings, rows)
+
+
+def _features(
+    dataset: Dataset, settings: Settings, rows: Rows, design: Design, last: Features | None
+) -> Features:
+    rules, frame = settings.rules, rows.features
+    skipped = dataset.skipped | screened(settings, rows, dataset.classes)
+    key = (
+        (settings.features, settings.ignore, repr(settings.embeddings), dataset.embedder is None),
+        # The same object, unchanged: its own repr is cut short, and hides what a frozen one learnt.
+        (settings.transformer, repr(getattr(settings.transformer, "get_params", dict)())),
+        None if rules is None else (bool(rules.descriptions), rules.column, sorted(rules.columns)),
+        (dataset.table.columns, skipped, dataset.counts.in_table, dataset.is_pandas),
+        {text for text in dataset.not_missing if canonical(text) in MISSING},
+    )
+    if last and last.key == key and frame.equals(last.frame):
+        for message in last.warnings:
+            warn(message)
+        return last
+    with collected_warnings() as warnings:
+        encoded = fit_features(settings, dataset, rows, skipped)
+    profile = Profile.of(frame.filter(design.uniform), encoded.X[design.uniform], encoded.encoder)
+    return Features(key, frame, encoded, profile, skipped, warnings)
+
+
+def _target(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
+    classes, rules, stated = dataset.classes, dataset.rules, stated_balance(settings.label_model)
+    prior = getattr(settings.end_model, "prior", None) if settings.prior is None else settings.prior
+    target = Target(
+        classes,
+        dataset.positive,
+        dataset.blocks,
+        dataset.counts,
+        rows,
+        prior,
+        balance=None if stated is None else class_shares(stated, classes),
+        votes_are_sampled=rules is not None and rules.votes_on_a_sample,
+    )
+    if rules is None or not rules.descriptions:
+        return target
+    return replace(
+        target,
+        descriptions={classes.index(name): texts for name, texts in rules.descriptions.items()},
+        keywords=[", ".join(rules.keywords_for(name)) for name in classes],
+        otherwise=classes.index(rules.otherwise) if rules.otherwise in classes else None,
+    )
