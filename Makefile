@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-integrations lint
 
 demo: .venv/installed
 	mkdir -p build
@@ -13,6 +13,10 @@ demo: .venv/installed
 # Two test processes, each with one thread for its maths, use two cores best.
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+# In an environment of their own: sentence-transformers holds tokenizers at an older version.
+test-integrations: build/integrations/installed
+	build/integrations/bin/pytest -q -m integration tests/embeddings tests/features
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -30,3 +34,9 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+build/integrations/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable '.[embeddings]' pandas pytest \
+		torch==2.13.0 sentence-transformers xgboost
+	touch $@

@@ -13,11 +13,12 @@ from unittest.mock import patch
 
 import numpy as np
 from common import best_on_others, print_table
+from more_information import some
 from protocols import end_tasks, positive_tasks, topic_tasks
 
 from weakly.base import constants
-from weakly.positives import members
-from weakly.training.stages import centroids, lists, propagation
+from weakly.positives import blend, members
+from weakly.training.stages import centroids, propagation
 
 
 def changed(**values):
@@ -29,10 +30,10 @@ def changed(**values):
 
 
 def without_member(member):
-    def kept(X):
-        return [each for each in members.members(X) if each[0] is not member]
+    def kept(X, estimator):
+        return [each for each in members.members_for(X, estimator) if each[0] is not member]
 
-    return patch.object(lists, "members", kept)
+    return patch.object(blend, "members_for", kept)
 
 
 def shares_of_votes(scores, cast, voted, gaps):
@@ -42,6 +43,11 @@ def shares_of_votes(scores, cast, voted, gaps):
 
 def no_scores(*arguments):
     return centroids.centroid_scores(*arguments).times(0)
+
+
+def with_negatives(tasks):
+    for task in (each for each in tasks if each.k == 2):
+        yield task.knowing(negatives=some(task.train["label"].to_numpy() == 0, 50))
 
 
 def tables(data):
@@ -55,6 +61,7 @@ def tables(data):
         ROUNDS=[1], DESCRIPTION_TEMPERATURE=[0.12], SHARE_POWER=[1, 2], KEYWORD_WEIGHT=[0]
     )
     of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0])
+    beside_rules = changed(EARLIER_ROWS=[0], SLOPE_SD=[10])
     of_lists = {"no trees": without_member(members.trees)}
     of_lists |= {"no kernel": without_member(members.kernel), **changed(AUC_NOISE=[0.5])}
     return {
@@ -62,7 +69,11 @@ def tables(data):
         "keywords": (topics["keywords"], of_votes),
         "descriptions": (topics["both"], of_descriptions),
         "labels": (end["+ 100 labels"], of_labels),
-        "rules and positives": (end["+ 50 positives"], changed(EARLIER_ROWS=[0], SLOPE_SD=[10])),
+        "rules and positives": (end["+ 50 positives"], beside_rules),
+        "rules and negatives": (
+            list(with_negatives(end["rules"] + topics["keywords"])),
+            beside_rules,
+        ),
         "positives": (positive_tasks(data)["known_20pct"], of_lists),
     }
 

@@ -13,6 +13,24 @@ import weakly as wk
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return unless_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return unless_skipped_in_ci((yield))
+
+
+def unless_skipped_in_ci(report):
+    """CI provides all that tests need, so a skip there fails. scikit-learn's checks may skip."""
+    is_excused = hasattr(report, "wasxfail") or "check_array_api" in report.nodeid
+    if report.skipped and os.environ.get("CI") == "true" and not is_excused:
+        report.outcome, report.longrepr = "failed", f"It would skip in CI: {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _temporary_cache(tmp_path_factory):
     """No test reads or fills the user's cache."""
@@ -31,14 +49,12 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def embedder(_temporary_cache):
-    """The real default model. Without it a test skips, except in CI."""
+    """The real default model. Without it a test skips."""
     from weakly.embeddings import load_embedder
 
     try:
         return load_embedder()
     except wk.WeaklyError as error:
-        if os.environ.get("CI"):
-            raise
         pytest.skip(str(error))
 
 

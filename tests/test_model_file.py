@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -197,3 +198,29 @@ def test_forged_contents_give_our_own_error_or_a_model_that_works(saved, tmp_pat
         except wk.WeaklyError:
             outcomes.add("refused")
     assert outcomes == {240, "refused"}
+
+
+def test_a_rows_probabilities_depend_on_that_row_alone(saved):
+    """To the last bit, so that copies tie. A user's own estimator rounds as it likes."""
+    order = np.random.default_rng(0).permutation(240)
+    for name, model in saved[1].items():
+        if name != "own_estimator":
+            whole = model.predict_proba(TABLE)
+            for rows in [order, [7] * 17, *([row] for row in range(5)), order[:29]]:
+                assert np.array_equal(model.predict_proba(TABLE[rows]), whole[rows]), name
+
+
+def test_types_that_skops_may_hold_keep_their_modules():
+    """Inside a user's pipeline or subclass, our objects are stored and trusted by these names."""
+    for name in """
+        features.plain.Category features.plain.Number features.table_encoder.TableEncoder
+        features.text.Text features.vectors.Vector labels.data_programming.DataProgramming
+        labels.dawid_skene.DawidSkene labels.grading.Grading labels.label_model.LabelModel
+        labels.majority.MajorityVote labels.pooling.Pool models.kernel.KernelModel
+        models.logistic.SoftLogisticRegression models.ridge.LinearProbabilityModel
+        models.trees.BoostedTrees models.wrapper.SoftLabelClassifier
+        positives.classifier.PUClassifier positives.lee_liu.LeeLiuClassifier
+        positives.lee_liu.LeeLiuClassifierCV positives.scores._Scorer votes.schema.VoteSchema
+    """.split():  # noqa: SIM905
+        module, _, kind = f"weakly.{name}".rpartition(".")
+        assert getattr(import_module(module), kind).__module__ == module

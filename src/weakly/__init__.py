@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from weakly.base.errors import WeaklyError as WeaklyError
     from weakly.base.errors import WeaklyWarning as WeaklyWarning
     from weakly.classifier import WeakClassifier as WeakClassifier
-    from weakly.classifier import load as load
     from weakly.labels import DataProgramming as DataProgramming
     from weakly.labels import DawidSkene as DawidSkene
     from weakly.labels import LabelModel as LabelModel
     from weakly.labels import MajorityVote as MajorityVote
+    from weakly.loading import load as load
     from weakly.models import LinearProbabilityModel as LinearProbabilityModel
     from weakly.models import SoftLabelClassifier as SoftLabelClassifier
     from weakly.models import SoftLogisticRegression as SoftLogisticRegression
@@ -43,7 +43,8 @@ _EXPORTS = {
     "advice.suggest.rules": ["suggest_rules"],
     "advice.evaluate.comparison": ["compare"],
     "advice.labelling": ["soft_labels", "write_soft_labels"],
-    "classifier": ["WeakClassifier", "load"],
+    "classifier": ["WeakClassifier"],
+    "loading": ["load"],
     "base.errors": ["WeaklyError", "WeaklyWarning"],
     "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],
     "models": ["LinearProbabilityModel", "SoftLabelClassifier", "SoftLogisticRegression"],

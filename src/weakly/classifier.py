@@ -1,8 +1,6 @@
 """The whole job: from a raw table, with rules, positives or labels, to a classifier."""
 
-from collections.abc import Collection
 from copy import copy
-from dataclasses import replace
 from operator import attrgetter
 from typing import Any, Self
 
@@ -19,7 +17,6 @@ from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
 from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.read import Arguments
-from weakly.embeddings import DEFAULT_NAME, load_embedder
 from weakly.pages import notebook
 from weakly.predictor import choice, drift
 from weakly.predictor.predictor import Predictor
@@ -28,7 +25,7 @@ from weakly.predictor.summary import FitSummary, describe
 from weakly.predictor.table import predictions
 from weakly.rules import Rules
 from weakly.settings import Settings
-from weakly.tables.write import check_output
+from weakly.tables import check_output
 from weakly.training.fit import fit
 
 
@@ -184,9 +181,10 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> NDArray:
         """The probability of each class, rows × `classes_`."""
         check_is_fitted(self)
-        table = self.predictor_.encoder.open(X)
-        drift.check(self.fit_summary_.profile, self.predictor_.encoder, table)
-        return np.concatenate(list(table.blocks.map(self.predictor_.scorer(table))))
+        predictor, table = self.predictor_, self.predictor_.encoder.open(X)
+        drift.check(self.fit_summary_.profile, predictor.encoder, table)
+        view = predictor.encoder.view(table)
+        return np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
 
     def predict(self, X: Any) -> NDArray:
         """Each row's class, by `decision_weights_` or `with_decision`, which may leave it None."""
@@ -352,62 +350,3 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.required = self.rules is None
         return tags
-
-
-def load(
-    path: StrPath,
-    *,
-    rules: Rules | None = None,
-    trusted: Collection[str] = (),
-    embeddings: StrPath | None = None,
-) -> WeakClassifier:
-    """Open a model file. No code in it is run.
-
-    Parameters
-    ----------
-    path : str or path
-        A file written by `WeakClassifier.save` or `weakly fit`.
-    rules : Rules, optional
-        Rules written in Python, which the file can't hold. Only advice on rules needs them.
-    trusted : collection of str, optional
-        The types, named in the error, that a user's own estimator is allowed to load.
-    embeddings : str or path, optional
-        The name or folder of the fit's embedding model, unless that is the default.
-
-    Returns
-    -------
-    WeakClassifier
-        The fitted model.
-    """
-    model = model_file.read(path, trusted, _try_out)
-    if rules is not None:
-        model.rules = rules
-    _attach_embedder(model, embeddings)
-    return model
-
-
-def _attach_embedder(model: Any, given: StrPath | None) -> None:
-    """Have the features, the rules and any refit use the embedding model of the fit."""
-    encoder = model.predictor_.encoder
-    embedder = encoder.embedder
-    if given and embedder is not None:
-        embedder = embedder.found_at(given)
-        model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
-    elif given and model.rules is not None and model.rules.needs_embeddings:
-        embedder = load_embedder(given)
-    if embedder is not None:
-        model.embeddings = given or embedder.name == DEFAULT_NAME or embedder
-        model.rules = None if model.rules is None else model.rules.using(embedder)
-
-
-def _try_out(model: Any) -> None:
-    """Fail while loading, not later, if the parts of a model don't fit together."""
-    if not isinstance(model, WeakClassifier):
-        raise WeaklyError("it holds no WeakClassifier.")
-    check_is_fitted(model)
-    if model.transformer is None:
-        blank = pl.DataFrame({name: [None] for name in model.predictor_.encoder.kinds})
-        proba = model.predict_proba(blank)
-        if proba.shape != (1, len(model.classes_)) or not np.isfinite(proba).all():
-            raise ValueError("its parts don't fit together")
-        model.predict(blank)

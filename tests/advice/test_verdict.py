@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import f1_score, precision_score, recall_score
 
 import weakly as wk
-from weakly.advice.evaluate.statistics import macro_f1_p
+from weakly.advice.evaluate.paired import macro_f1_p
 
 
 def customers(seed, n, share, gap=1.2):

@@ -123,3 +123,11 @@ def test_a_cluster_gives_the_same_model(fitted, tmp_path, monkeypatch):
     assert pl.read_csv(tmp_path / "out.csv")["p_food"].to_numpy() == pytest.approx(
         expected, abs=1e-3
     )
+
+
+def test_a_text_scores_the_same_alone_and_among_others(embedder, examples, monkeypatch):
+    table = pl.read_csv(examples / "tickets.csv")[:60]
+    model = wk.WeakClassifier(embeddings=True).fit(table, "team")
+    monkeypatch.setenv("WEAKLY_CACHE", "off")
+    alone = np.vstack([model.predict_proba(table[row]) for row in range(20)])
+    assert np.array_equal(alone, model.predict_proba(table[:29])[:20])

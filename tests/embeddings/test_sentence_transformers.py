@@ -5,7 +5,7 @@ import pytest
 
 import weakly as wk
 
-library = pytest.importorskip("sentence_transformers")
+pytestmark = pytest.mark.integration
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
@@ -25,7 +25,9 @@ def test_a_model_fitted_on_english_reads_other_languages(tmp_path):
 
 
 def test_both_runtimes_give_one_model_the_same_vectors(embedder, tmp_path):
-    reference = library.SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    from sentence_transformers import SentenceTransformer
+
+    reference = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
     reference.save(str(tmp_path))
     texts = ["Zoë's café, 2026!", "东京 is large", "a [SEP] b"]
     assert embedder(texts) == pytest.approx(reference.encode(texts), abs=1e-5)

@@ -83,8 +83,10 @@ def test_the_fit_tells_an_end_model_the_names_of_the_classes():
     assert model.predict_proba(X)[:, list(model.classes_).index("other")].min() > 0.9
 
 
+@pytest.mark.integration
 def test_xgboost_learns_when_a_class_has_no_row():
-    xgboost = pytest.importorskip("xgboost")
+    import xgboost
+
     codes = 2 * (X[:, 0] > 0)
     model = wk.SoftLabelClassifier(xgboost.XGBClassifier(n_estimators=5, n_jobs=1))
     proba = model.fit(X, np.eye(3)[codes]).predict_proba(X)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from weakly.positives.calibration import best_threshold, fit_curve
-from weakly.positives.prior import hidden_share
+from weakly.positives.posterior import hidden_share
 
 
 def draw(seed, n_known, share=0.3, gap=3.0, n_unlabeled=5000):

@@ -52,3 +52,15 @@ def test_an_empty_table_has_the_columns(labelled, prospects):
 def test_bad_options(router, tickets, options, message):
     with pytest.raises(wk.WeaklyError, match=message):
         router.predict_table(tickets, **options)
+
+
+@pytest.mark.parametrize(("width", "k"), [(1, 2), (7, 2), (7, 5), (70, 3), (33, 20)])
+def test_copies_of_a_row_tie_wherever_they_stand(width, k):
+    random = np.random.default_rng(0)
+    y = np.arange(400) % k
+    X = random.normal(size=(400, width)) + random.normal(size=(k, width))[y]
+    model = wk.WeakClassifier(linear=True).fit(X, y)
+    whole = model.predict_proba(X)
+    for row in range(8):
+        for n in 1, 2, 17:
+            assert (model.predict_proba(X[[row] * n]) == whole[row]).all()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import tomllib
 import unicodedata
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import weakly as wk
+from weakly.rules.files import toml_value
 
 NAN = float("nan")
 
@@ -244,3 +246,12 @@ def test_a_rules_file_of_the_first_release_votes_as_it_did():
         [0, 0, 0, 0, 0, 0, 1, 0, 0],
         [0, 0, 0, 0, 0, 0, 0, 1, 0],
     ]
+
+
+def test_any_value_comes_back_from_its_toml():
+    random, characters = np.random.default_rng(0), list("a '\"\\#{}[]\n\t\x1b\x7f\x85\u202e😀")
+    for _ in range(300):
+        text = "".join(random.choice(characters, random.integers(6)))
+        for value in text, [text, 3, True], [{"when": text, "label": 0.5}], {"a b": text}:
+            assert tomllib.loads(f"key = {toml_value(value)}") == {"key": value}
+        assert toml_value(text).isprintable()

@@ -5,9 +5,11 @@ import math
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import joblib
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 import weakly as wk
 from weakly.rules.llm import server as calls
@@ -228,6 +230,30 @@ def test_rules_that_are_given_again_take_their_answers_from_the_cache(server):
     with pytest.warns(wk.WeaklyWarning, match="No answers to 'ask'"):
         assert not table.blocks.map(rules(server, model="big").reader(table)).first().covered.any()
     assert len(server.requests) == 6
+
+
+def test_fitting_a_clone_changes_neither_the_rules_nor_the_first_model(server, messages, tmp_path):
+    truth = dict(messages.iter_rows())
+    server.reply = lambda message, request: completion(truth[message])
+    given = rules(server, rows=40)
+    untouched, first = joblib.hash(given), wk.WeakClassifier(given, features=["text"])
+    first.fit(messages[:300]).save(tmp_path / "before")
+    clone(first).fit(messages[300:])
+    given.apply(messages[400:])
+    first.save(tmp_path / "after")
+    assert joblib.hash(given) == untouched
+    assert (tmp_path / "before").read_bytes() == (tmp_path / "after").read_bytes()
+    for model in first, wk.load(tmp_path / "after"):
+        assert wk.soft_labels(model, messages[:300])["covered"].sum() == 40
+
+
+def test_a_refit_makes_no_call_even_with_the_cache_off(server, messages, monkeypatch):
+    monkeypatch.setenv("WEAKLY_CACHE", "off")
+    truth = dict(messages.iter_rows())
+    server.reply = lambda message, request: completion(truth[message])
+    model = wk.WeakClassifier(rules(server, rows=40), features=["text"]).fit(messages)
+    clone(model).fit(messages)
+    assert (len(server.requests), model.rules.calls_needed(messages)) == (40, {"ask": 0})
 
 
 def token(text, p, **others):

@@ -20,10 +20,8 @@ from weakly.dataset.readers import RowMaker
 from weakly.dataset.rows import RowCounts, Rows, census, draw
 from weakly.predictor import drift
 from weakly.predictor.summary import FitSummary
-from weakly.tables import Table
-from weakly.tables.types.view import matching
-from weakly.votes import Evidence, Votes
-from weakly.votes.evidence import stack
+from weakly.tables import Table, matching
+from weakly.votes import Evidence, Votes, stack
 
 SAMPLE_SIZE = 20_000  # rows, for whatever needs their features in memory
 
@@ -109,14 +107,13 @@ class EvaluationData:
         """The votes on all rows, if `has_votes`."""
         return self.blocks.map(lambda rows: Evidence(cast(Votes, rows.votes)))
 
-    @property
-    def external_blocks(self) -> Blocks[Rows]:
-        """Their places follow the table's, as in a fit."""
+    def with_external(self, function: Callable[[Rows], Any]) -> list[Any]:
+        """Its result on each block, and on the external rows, whose places follow as in a fit."""
         if self.external is None:
-            return Blocks.of()
-        view = self.predictor.encoder.view(self.external)
-        rows = self.external.blocks.map(RowMaker(view, {}, self.classes))
-        return rows.map(partial(Rows.as_external, first_place=self.table.height, field="listed"))
+            return list(self.blocks.map(function))
+        maker = RowMaker(self.predictor.encoder.view(self.external), {}, self.classes)
+        after = (maker(b).as_external(self.table.height, "listed") for b in self.external.blocks)
+        return [*self.blocks.map(function), *map(function, after)]
 
     @cached_property
     def sample(self) -> ScoredRows:
@@ -145,39 +142,29 @@ class EvaluationData:
 
     @cached_property
     def labelled(self) -> HeldOut:
-        return self.held_out(lambda rows: rows.y != UNKNOWN)
-
-    def held_out(self, wanted: Callable[[Rows], NDArray]) -> HeldOut:
-        """All the rows on which `wanted` is true, except those that were fitted."""
+        """The labelled rows that were not fitted."""
         progress.begin("Scoring rows")
-
-        def without_features(rows: Rows) -> tuple[Any, ...]:
-            rows, _, proba, hashes, _ = self.score(rows.take(wanted(rows)))
-            return rows.y, rows.place, proba, hashes, rows.votes
-
-        *arrays, votes = zip(*self.blocks.map(without_features), strict=True)
-        truth, place, proba, hashes = map(np.concatenate, arrays)
+        parts = self.blocks.map(lambda rows: self._light(rows.take(rows.y != UNKNOWN)))
+        *arrays, votes = zip(*parts, strict=True)
+        place, proba, hashes, truth = map(np.concatenate, arrays)
         new = ~self.summary.known.were_fitted(hashes, place, truth)
         kept = stack(votes)[new] if self.has_votes else None
         return HeldOut(truth[new], place[new], proba[new], kept)
 
     def held_out_positives(self, positive: int) -> NDArray:
         """The probabilities of the known positives that were not fitted."""
-
-        def without_features(rows: Rows) -> tuple[NDArray, ...]:
-            rows, _, proba, hashes, _ = self.score(rows.take(rows.listed))
-            return rows.place, proba, hashes
-
-        parts = [*self.blocks.map(without_features), *self.external_blocks.map(without_features)]
+        parts = self.with_external(lambda rows: self._light(rows.take(rows.listed))[:3])
         place, proba, hashes = map(np.concatenate, zip(*parts, strict=True))
         return proba[~self.summary.known.were_fitted(hashes, place, np.full(len(place), positive))]
 
+    def _light(self, rows: Rows) -> tuple[Any, ...]:
+        """Scored, and without the features, so that all of a table's fit in memory."""
+        _, _, proba, hashes, _ = self.score(rows)
+        return rows.place, proba, hashes, rows.y, rows.votes
+
     def score(self, rows: Rows) -> ScoredRows:
-        X, proba, hashes = None, np.empty((0, len(self.classes))), np.empty(0, np.uint64)
-        if len(rows.y):
-            X = self.predictor.encoder(rows.features)
-            proba = self.predictor.probabilities(X)
-            hashes = self.predictor.encoder.hashes(X)
+        X, proba = self.predictor.score(rows.features)
+        hashes = self.predictor.encoder.hashes(X)
         return ScoredRows(rows, X, proba, hashes, self.summary.known.find(hashes, rows.place))
 
 

@@ -22,8 +22,7 @@ from weakly.labels import LabelModel
 from weakly.predictor import drift
 from weakly.predictor.table import column_names, extended
 from weakly.rules import Rules
-from weakly.tables import Block, Table, open_table
-from weakly.tables.write import check_output, free_names, write_table
+from weakly.tables import Block, Table, check_output, free_names, open_table, write_table
 from weakly.votes import Evidence
 
 HALVING_LABELS = 100  # this many halve the label model's weight, as the classifier gains more
@@ -195,13 +194,11 @@ def _by_classifier(model: FittedModel, blocks: Blocks[Rows]) -> Blocks[_Labels]:
 
 def _guessed(model: FittedModel, rows: Rows) -> _Guessed:
     predictor, known = model.predictor, model.summary.known
-    proba, entries = np.empty((0, len(model.classes))), np.full(len(rows.y), -1)
-    if len(rows.y):
-        X = predictor.encoder(rows.features)
-        weight = 0.5 / (1 + model.summary.counts.labelled / HALVING_LABELS)
-        proba = with_votes(predictor.probabilities(X), model.summary.label_model, rows, weight)
-        if len(known.labels):  # a version 1 file holds none
-            entries = known.find(predictor.encoder.hashes(X), rows.place)
+    (X, proba), entries = predictor.score(rows.features), np.full(len(rows.y), -1)
+    weight = 0.5 / (1 + model.summary.counts.labelled / HALVING_LABELS)
+    proba = with_votes(proba, model.summary.label_model, rows, weight)
+    if len(known.labels):  # a version 1 file holds none
+        entries = known.find(predictor.encoder.hashes(X), rows.place)
     return _Guessed(proba, rows.covered, rows.y, entries, rows.place)
 
 

@@ -11,8 +11,7 @@ from weakly.dataset.readers import RowMaker
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
-from weakly.tables import Table
-from weakly.tables.table import Reader, by_position
+from weakly.tables import Reader, Table, by_position
 from weakly.votes import Votes
 
 

@@ -2,12 +2,17 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import wraps
 from importlib import import_module
 from itertools import compress, islice
 from types import ModuleType
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+D = TypeVar("D")
 
 
 class WeaklyError(ValueError):
@@ -67,3 +72,16 @@ def require(module: str, extra: str) -> ModuleType:
 
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def with_warnings(function: Callable[P, D]) -> Callable[P, D]:
+    """Add the warnings that it gives to its result's "warnings"."""
+
+    @wraps(function)
+    def run(*arguments: P.args, **keywords: P.kwargs) -> D:
+        with collected_warnings() as messages:
+            result: Any = function(*arguments, **keywords)
+        result["warnings"] = list(dict.fromkeys([*result["warnings"], *messages]))
+        return result
+
+    return run

@@ -21,9 +21,3 @@ def exact_interval(successes: int, n: int) -> list[float]:
     low = stats.beta.ppf(0.025, successes, n - successes + 1) if successes else 0
     high = stats.beta.ppf(0.975, successes + 1, n - successes) if successes < n else 1
     return [float(low), float(high)]
-
-
-def paired_p(first_right: NDArray, second_right: NDArray) -> float:
-    """The exact two-sided test that two classifiers are equally accurate on the same rows."""
-    wins, losses = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
-    return min(1.0, 2 * float(stats.binom.cdf(min(wins, losses), wins + losses, 0.5)))

@@ -15,15 +15,15 @@ class Layout(NamedTuple):
 LAYOUTS: dict[str, Layout] = {}
 
 
-def stored(name: str, /, *fields: str, **renamed: str) -> Callable[[C], C]:
+def stored(name: str, fields: str = "", /, **renamed: str) -> Callable[[C], C]:
     """Let a class into model files, under a name and with fields that never change.
 
-    `fields` are named as their attributes are, and `renamed` maps a field to its attribute. An
-    estimator's parameters are always stored. Any other class is built by calling it.
+    `fields`, with spaces between them, are named as their attributes are. `renamed` maps a field to
+    its attribute. An estimator's parameters are always stored. Any other class is built by a call.
     """
 
     def register(cls: C) -> C:
-        LAYOUTS[name] = Layout(name, cls, {field: field for field in fields} | renamed)
+        LAYOUTS[name] = Layout(name, cls, {field: field for field in fields.split()} | renamed)
         return cls
 
     return register

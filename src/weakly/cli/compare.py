@@ -32,7 +32,7 @@ def compare(
 ) -> None:
     """Show the rows on which two models differ, and with labels test which is better."""
     from weakly.advice.evaluate import comparison
-    from weakly.tables.write import check_output
+    from weakly.tables import check_output
 
     if path:
         check_output(path, [old, new, data])

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import weakly
+from weakly.base import wording
 from weakly.base.errors import WeaklyError
+from weakly.base.wording import COMPARED, PER_CLASS, estimates, figure, interval, overall, title
 from weakly.cli import output
 from weakly.cli.options import Advising, Labels, Listing
 
@@ -84,9 +86,6 @@ def _show_verdict(sentences: list[str]) -> None:
 
 
 def _show(result: Mapping[str, Any]) -> None:
-    from weakly.base import wording
-    from weakly.base.wording import COMPARED, estimates, figure, interval, overall, title
-
     _show_verdict(result["verdict"])
     if found := result["positives"]:
         output.show_table(["estimate", "(95% interval)"], estimates(found))
@@ -118,8 +117,6 @@ def _show(result: Mapping[str, Any]) -> None:
 
 
 def _show_classes(classes: list[Any], scores: Mapping[str, Any]) -> None:
-    from weakly.base.wording import PER_CLASS, figure, title
-
     per_class = scores["per_class"]
     if len(classes) <= _MOST_CLASSES:
         counts = zip(classes, scores["confusion"], strict=True)

@@ -14,7 +14,17 @@ from weakly.cli.label import (
     label_model_named,
     show_rules,
 )
-from weakly.cli.options import Asking, Data, Json, Known, Labels, Positives, Reading, Scheduler
+from weakly.cli.options import (
+    Asking,
+    Data,
+    Json,
+    Known,
+    Labels,
+    Positives,
+    Reading,
+    Scheduler,
+    option,
+)
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
@@ -23,47 +33,43 @@ if TYPE_CHECKING:
 _MOST_RULES = 30  # shown after a fit
 
 
-def _option(help: str, metavar: str, *names: str) -> Any:
-    return Option(*names, help=help, metavar=metavar)
-
-
 def fit(
     data: Data,
-    path: Annotated[Path, _option("The model file to write.", "MODEL", "--output", "-o")],
+    path: Annotated[Path, option("The model file to write.", "MODEL", "--output", "-o")],
     reading: Reading,
     asking: Asking,
     rules: Annotated[
-        Path | None, _option("A TOML file of rules, or a Python file to run.", "FILE")
+        Path | None, option("A TOML file of rules, or a Python file to run.", "FILE")
     ] = None,
     positives: Positives = None,
     known: Known = None,
     negatives: Annotated[
         str | None,
-        _option(
+        option(
             "A table of known negatives or of their ids, or the column that marks them.", "FILE"
         ),
     ] = None,
     id_column: Annotated[
-        str | None, _option("The column that matches those tables to DATA.", "COLUMN", "--id")
+        str | None, option("The column that matches those tables to DATA.", "COLUMN", "--id")
     ] = None,
-    pos_label: Annotated[str | None, _option("The class of the known positives.", "CLASS")] = None,
+    pos_label: Annotated[str | None, option("The class of the known positives.", "CLASS")] = None,
     prior: Annotated[
-        float | None, _option("The share of positives in DATA, if known.", "SHARE")
+        float | None, option("The share of positives in DATA, if known.", "SHARE")
     ] = None,
     ranked: Annotated[
-        str | None, _option("Write the unlabeled rows, likeliest positives first.", "FILE")
+        str | None, option("Write the unlabeled rows, likeliest positives first.", "FILE")
     ] = None,
     labels: Labels = None,
     answers: Annotated[
-        list[Path] | None, _option("A filled-in sheet from `weakly suggest rows`.", "FILE")
+        list[Path] | None, option("A filled-in sheet from `weakly suggest rows`.", "FILE")
     ] = None,
     group: Annotated[
-        str | None, _option("Rows with the same value here stay in one fold.", "COLUMN")
+        str | None, option("Rows with the same value here stay in one fold.", "COLUMN")
     ] = None,
-    weight: Annotated[str | None, _option("How much each row counts.", "COLUMN")] = None,
-    classes: Annotated[str | None, _option("The classes, where no rules name them.", "A,B")] = None,
-    features: Annotated[list[str] | None, _option("Learn from these columns only.", "A,B")] = None,
-    ignore: Annotated[list[str] | None, _option("Don't learn from these columns.", "A,B")] = None,
+    weight: Annotated[str | None, option("How much each row counts.", "COLUMN")] = None,
+    classes: Annotated[str | None, option("The classes, where no rules name them.", "A,B")] = None,
+    features: Annotated[list[str] | None, option("Learn from these columns only.", "A,B")] = None,
+    ignore: Annotated[list[str] | None, option("Don't learn from these columns.", "A,B")] = None,
     embeddings: Annotated[
         bool, Option("--embeddings", help="Add the meaning of the text, by a pretrained model.")
     ] = False,
@@ -75,7 +81,7 @@ def fit(
         Option("--linear", help="Use a linear end model, which learns from all rows of any table."),
     ] = False,
     sample_size: Annotated[
-        int, _option("Rows for the steps that need them in memory.", "N")
+        int, option("Rows for the steps that need them in memory.", "N")
     ] = 50_000,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the sample and the folds.")] = 0,
     scheduler: Scheduler = None,
@@ -85,9 +91,8 @@ def fit(
     from weakly.classifier import WeakClassifier
     from weakly.dataset.classes import typed_classes
     from weakly.rules.rules import read_rules
+    from weakly.tables import check_output, matching
     from weakly.tables.sheet import read_answers
-    from weakly.tables.types.view import matching
-    from weakly.tables.write import check_output
 
     if not (rules or positives or known or negatives or labels or answers):
         raise WeaklyError(
@@ -152,8 +157,7 @@ def fit(
 def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:
     import polars as pl
 
-    from weakly.tables import Table
-    from weakly.tables.write import free_names, write_table
+    from weakly.tables import Table, free_names, write_table
 
     if model.ranking_ is None:
         raise WeaklyError(

@@ -87,7 +87,7 @@ def label(
 ) -> None:
     """Write DATA's columns, then soft labels to train another model on."""
     from weakly.advice.labelling import write_soft_labels
-    from weakly.tables.write import check_output
+    from weakly.tables import check_output
 
     check_output(path, [each for each in (model_file, rules_file, data) if each])
     source: Any

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, is_dataclass, replace
 from enum import StrEnum
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +17,14 @@ from weakly.cli import output
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
     from weakly.tables import Table
+
+
+def option(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, metavar=metavar, **more)
+
+
+_reading = partial(option, rich_help_panel="Reading files")
+_asking = partial(option, rich_help_panel="Prompts")
 
 Data = Annotated[
     str,
@@ -76,10 +84,6 @@ class DateOrder(StrEnum):
     mdy = "mdy"
 
 
-def _reading(help: str, *names: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=help, metavar=metavar, rich_help_panel="Reading files")
-
-
 @dataclass
 class Reading:
     """The options that settle how a file is read."""
@@ -90,7 +94,7 @@ class Reading:
     dates: Annotated[DateOrder | None, _reading("The order of day and month in 03/04/2026.")] = None
     types: Annotated[
         list[str] | None,
-        _reading("Read a column as number, date, flag or text.", "--type", metavar="COLUMN=TYPE"),
+        _reading("Read a column as number, date, flag or text.", "COLUMN=TYPE", "--type"),
     ] = None
     missing: Annotated[
         list[str] | None, _reading("A further spelling of a missing value.", metavar="VALUE")
@@ -129,10 +133,6 @@ def _column_and_type(setting: str) -> tuple[str, str]:
     if kind not in (kinds := ("number", "date", "flag", "text")):
         raise WeaklyError(f"--type takes COLUMN=TYPE, not {setting!r}. {nearest(kind, kinds)}")
     return column, kind
-
-
-def _asking(help: str, metavar: str, **limits: Any) -> Any:
-    return Option(help=help, metavar=metavar, rich_help_panel="Prompts", **limits)
 
 
 @dataclass
@@ -187,7 +187,7 @@ class Advising:
                 yield model, self.reading.open(self.data, model.predictor_.encoder.kinds)
 
     def check_output(self, path: str | Path, *others: Any) -> None:
-        from weakly.tables.write import check_output
+        from weakly.tables import check_output
 
         check_output(path, [each for each in (self.model, self.data, self.rules, *others) if each])
 
@@ -262,7 +262,7 @@ def load_model(
     rules: Path | None = None,
     embedding_model: str | None = None,
 ) -> "WeakClassifier":
-    from weakly.classifier import load
+    from weakly.loading import load
     from weakly.rules.rules import read_rules
 
     return load(
@@ -275,7 +275,7 @@ def load_model(
 
 def column_names(values: list[str] | None, table: "Table") -> list[str] | None:
     """A repeated option, each of whose values is a column or several with commas between."""
-    from weakly.tables.types.view import matching
+    from weakly.tables import matching
 
     if not values:
         return None

@@ -1,9 +1,8 @@
 """`weakly predict`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Option
 
 from weakly.base.errors import WeaklyError, collected_warnings
 from weakly.cli import options, output
@@ -13,25 +12,24 @@ if TYPE_CHECKING:
     from weakly.predictor.decision import Choice
 
 
-def _option(metavar: str | None, help: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=help, rich_help_panel="Deciding")
+_option = partial(options.option, rich_help_panel="Deciding")
 
 
-Top = Annotated[int | None, _option("N", "Write only the N likeliest rows, the best first.")]
+Top = Annotated[int | None, _option("Write only the N likeliest rows, the best first.", "N")]
 SkipKnown = Annotated[
-    bool, _option(None, "With --top, pass over rows whose class the fit was given.", "--skip-known")
+    bool, _option("With --top, pass over rows whose class the fit was given.", None, "--skip-known")
 ]
-Precision = Annotated[float | None, _option("P", "Cut where this share of the picks is right.")]
-Threshold = Annotated[float | None, _option("P", "Cut at this probability.")]
-AlarmCost = Annotated[float | None, _option("COST", "What a row wrongly picked costs.")]
-MissCost = Annotated[float | None, _option("COST", "What a row wrongly passed over costs.")]
-Confidence = Annotated[float | None, _option("P", "Give no class that is less likely than this.")]
-PosLabel = Annotated[str | None, _option("CLASS", "The class that a cut or --top is for.")]
+Precision = Annotated[float | None, _option("Cut where this share of the picks is right.", "P")]
+Threshold = Annotated[float | None, _option("Cut at this probability.", "P")]
+AlarmCost = Annotated[float | None, _option("What a row wrongly picked costs.", "COST")]
+MissCost = Annotated[float | None, _option("What a row wrongly passed over costs.", "COST")]
+Confidence = Annotated[float | None, _option("Give no class that is less likely than this.", "P")]
+PosLabel = Annotated[str | None, _option("The class that a cut or --top is for.", "CLASS")]
 Labels = Annotated[
-    str | None, _option("COLUMN", "True labels of random rows, to judge the cut by.")
+    str | None, _option("True labels of random rows, to judge the cut by.", "COLUMN")
 ]
-Reasons = Annotated[int, _option("N", "Add the N columns or words that most favour each class.")]
-Save = Annotated[Path | None, _option("MODEL", "Save the model with this decision.")]
+Reasons = Annotated[int, _option("Add the N columns or words that most favour each class.", "N")]
+Save = Annotated[Path | None, _option("Save the model with this decision.", "MODEL")]
 
 
 def predict(
@@ -57,7 +55,7 @@ def predict(
 ) -> None:
     """Write DATA's columns, then `predicted` and one `p_<class>` each."""
     from weakly.predictor.table import predictions
-    from weakly.tables.write import check_output
+    from weakly.tables import check_output
 
     cut = {
         "min_precision": min_precision,
@@ -111,7 +109,7 @@ def predict(
 
 
 def _check_model_path(save: Path, path: str, inputs: Any) -> None:
-    from weakly.tables.write import check_output
+    from weakly.tables import check_output
 
     check_output(save, inputs)
     if save.resolve() == Path(path).resolve():

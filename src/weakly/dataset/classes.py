@@ -26,8 +26,7 @@ from weakly.base.names import (
     holds_several,
     not_a_label,
 )
-from weakly.tables import Block, Table
-from weakly.tables.table import Reader, by_position
+from weakly.tables import Block, Reader, Table, by_position
 
 _PRINTED_NULLS = ("nan", "<na>")  # what a null turns into in an array of text
 

@@ -11,8 +11,7 @@ from weakly.features.leakage import KnownClasses
 from weakly.features.screening import CONSTANT, giveaways, screen
 from weakly.features.transformers import frozen_columns
 from weakly.settings import Settings
-from weakly.tables import Table
-from weakly.tables.types.view import matching
+from weakly.tables import Table, matching
 
 
 def candidates(

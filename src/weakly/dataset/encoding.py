@@ -27,7 +27,7 @@ from weakly.features.vectors import Embedding
 from weakly.models.matrix import Matrix, column_units
 from weakly.rules import Rules
 from weakly.settings import Settings
-from weakly.tables.types.view import matching
+from weakly.tables import matching
 
 TERM_ROWS = 250_000  # of a larger table, about so many are read to choose the terms of text
 
@@ -126,12 +126,12 @@ def _more_rows(blocks: Blocks[Rows], sample: Rows, n_rows: int) -> Blocks[pl.Dat
     if n_sampled >= min(n_rows, TERM_ROWS):
         return None
     chance = (TERM_ROWS - n_sampled) / (n_rows - n_sampled)
-    return blocks.map(partial(_drawn, chance, np.sort(sample.place)))
+    return blocks.map(partial(_drawn, chance, sample.place))
 
 
 def _drawn(chance: float, sampled: NDArray, rows: Rows) -> pl.DataFrame:
-    in_sample = sampled.take(sampled.searchsorted(rows.place), mode="clip") == rows.place
-    return rows.features.filter(~in_sample & (splitmix64(rows.place) / 2**64 <= chance))
+    is_drawn = splitmix64(rows.place) / 2**64 <= chance
+    return rows.features.filter(is_drawn & ~np.isin(rows.place, sampled))
 
 
 def _odd_levels(encoder: Encoder) -> set[str]:

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from scipy.stats import binom
 
 from weakly.base.storage import stored
-from weakly.compute.arrays import splitmix64
-from weakly.dataset import copies
+from weakly.compute.arrays import index_in, splitmix64, turns
 
 _OFTEN = 0.25  # the share of known rows with an equal, past which a match may be chance
+LEVEL = 0.002  # the chance that one test takes fresh rows for copies
+_DRAWS = round(1 / LEVEL)
+_MOST_CODES = 1000  # that are repeated, in the permutation test
 
 
 class Origin(IntEnum):
@@ -22,7 +24,7 @@ class Origin(IntEnum):
     LIST = 2  # it was picked for its class: a known positive or negative
 
 
-@stored("KnownRows", "hashes", "places", "is_repeated", "labels", "proba", sources="origins")
+@stored("KnownRows", "hashes places is_repeated labels proba", sources="origins")
 @dataclass(frozen=True)
 class KnownRows:
     """One entry a row. Version 1 files hold only `hashes`, and the rest is then empty."""
@@ -39,7 +41,7 @@ class KnownRows:
         keys = self.hashes
         if len(self.places):
             keys = np.where(self.is_repeated, keys ^ splitmix64(self.places), keys)
-        return np.maximum(_index(hashes, keys), _index(hashes ^ splitmix64(places), keys))
+        return np.maximum(index_in(hashes, keys), index_in(hashes ^ splitmix64(places), keys))
 
     def were_fitted(self, hashes: NDArray, places: NDArray, labels: NDArray) -> NDArray:
         """Which of all a table's labelled rows are known, though it be filtered or reordered.
@@ -55,26 +57,17 @@ class KnownRows:
         fitted, given = np.split(codes, [len(self.hashes)])
         if self.is_repeated.mean() > _OFTEN and not (
             self._keep_their_places(hashes, places)
-            or copies.are_likely(fitted[np.argsort(self.places)], given)
+            or _are_copies(fitted[np.argsort(self.places)], given)
         ):
             return np.zeros(len(hashes), bool)
-        return copies.matched(fitted, given, found)
+        return _matched(fitted, given, found)
 
     def _keep_their_places(self, hashes: NDArray, places: NDArray) -> bool:
         """Whether more rows have the features that were fitted at their place than chance gives."""
-        entry = _index(places, self.places)
+        entry = index_in(places, self.places)
         same = self.hashes[entry[entry >= 0]] == hashes[entry >= 0]
         shares = np.unique(self.hashes, return_counts=True)[1] / len(self.hashes)
-        return bool(binom.sf(same.sum() - 1, len(same), shares @ shares) < copies.LEVEL)
-
-
-def _index(values: NDArray, among: NDArray) -> NDArray:
-    """Each value's index in `among`, or -1."""
-    if not len(among):
-        return np.full(len(values), -1)
-    order = np.argsort(among)
-    at = order[np.searchsorted(among, values, sorter=order).clip(max=len(among) - 1)]
-    return np.where(among[at] == values, at, -1)
+        return bool(binom.sf(same.sum() - 1, len(same), shares @ shares) < LEVEL)
 
 
 def movable(known: KnownRows, matches: NDArray) -> NDArray:
@@ -92,3 +85,53 @@ def confirmed(known: KnownRows, may_move: NDArray, entries: NDArray, places: NDA
     found = found[may_move[entries[found]] | (known.places[entries[found]] == places[found])]
     sure[found] = entries[found]
     return sure
+
+
+def _are_copies(fitted: NDArray, given: NDArray) -> bool:
+    """Tells copies of the fitted rows from fresh rows that merely equal them.
+
+    Both come as codes, in their tables' order: equal rows with equal labels share a code.
+    """
+    m, n = _counts(fitted, given)
+    n //= np.gcd.reduce(n)  # a table that holds every row twice
+    return _counts_agree(m, n) or _overlap_is_high(m, n) or _order_is_kept(fitted, given)
+
+
+def _matched(fitted: NDArray, given: NDArray, certain: NDArray) -> NDArray:
+    """The `certain` rows, and of each code as many more as it takes to account for all fitted."""
+    m, n = _counts(fitted, given)
+    return certain | (turns(given, ~certain) < m[given] * np.gcd.reduce(n))
+
+
+def _counts(fitted: NDArray, given: NDArray) -> tuple[NDArray, NDArray]:
+    size = max(fitted.max(), given.max()) + 1
+    return np.bincount(fitted, minlength=size), np.bincount(given, minlength=size)
+
+
+def _counts_agree(m: NDArray, n: NDArray) -> bool:
+    """A filter on the features keeps all the rows of a code, or none."""
+    kept = n[n > 0]
+    return bool((m[n > 0] == kept).all() and binom.pmf(kept, 2 * kept, 0.5).prod() < LEVEL)
+
+
+def _overlap_is_high(m: NDArray, n: NDArray) -> bool:
+    """The permutation test of Σ min(m, n): fresh rows are a random part of both sets together."""
+    used = np.cumsum(m + n > 1) <= _MOST_CODES
+    m, n = m[used], n[used]
+    totals = (m + n)[m + n > 1]
+    singles = np.count_nonzero(m + n == 1)  # they never overlap, so they can be drawn as one
+    random = np.random.default_rng(0)
+    drawn = random.multivariate_hypergeometric([*totals, singles], n.sum(), _DRAWS)[:, :-1]
+    return bool(np.minimum(m, n).sum() > np.minimum(drawn, totals - drawn).sum(axis=1).max())
+
+
+def _order_is_kept(fitted: NDArray, given: NDArray) -> bool:
+    """Any filter leaves a subsequence of the fitted rows, which a shuffle of it seldom is."""
+    codes, random = fitted.tolist(), np.random.default_rng(0)
+
+    def is_subsequence(rows: NDArray) -> bool:
+        rest = iter(codes)
+        return all(code in rest for code in rows.tolist())
+
+    shuffles = (random.permutation(given) for _ in range(_DRAWS))
+    return is_subsequence(given) and not any(map(is_subsequence, shuffles))

@@ -13,9 +13,7 @@ from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.dataset.readers import RowMaker, ids_of, mask_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
-from weakly.tables import Block, Table, kind_of, open_table
-from weakly.tables.table import Reader
-from weakly.tables.types.view import matching
+from weakly.tables import Block, Reader, Table, kind_of, matching, open_table
 
 _FIELDS = {"positives": "listed", "negatives": "negative"}  # of `Rows`
 

@@ -31,8 +31,7 @@ from weakly.dataset.rows import RowCounts, Rows, census
 from weakly.embeddings import Embedder, load_embedder
 from weakly.rules import Rules
 from weakly.settings import Settings
-from weakly.tables import Table, open_table
-from weakly.tables.table import Reader
+from weakly.tables import Reader, Table, open_table
 from weakly.votes import Votes
 
 

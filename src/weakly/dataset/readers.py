@@ -15,9 +15,7 @@ from weakly.base.names import UNKNOWN, as_list, class_codes, is_null
 from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
-from weakly.tables import Block, Table
-from weakly.tables.table import Reader, by_position
-from weakly.tables.types.view import View
+from weakly.tables import Block, Reader, Table, View, by_position
 from weakly.votes import Votes
 from weakly.votes.schema import places
 
@@ -44,7 +42,8 @@ class RowMaker:
             read.get("listed", no),
             no,
             chosen,
-            *map(read.get, ("negative", "group", "weight")),
+            read.get("negative", no),
+            *map(read.get, ("group", "weight")),
         )
 
 

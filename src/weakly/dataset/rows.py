@@ -12,8 +12,7 @@ from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
 from weakly.compute.arrays import splitmix64
 from weakly.compute.blocks import Blocks
-from weakly.votes import Evidence, Votes
-from weakly.votes.evidence import stack
+from weakly.votes import Evidence, Votes, stack
 
 
 class Rows(NamedTuple):
@@ -24,17 +23,13 @@ class Rows(NamedTuple):
     listed: NDArray  # True on known positives
     external: NDArray  # True on known positives and negatives that are not in the table
     chosen: NDArray  # True where the row was picked for labelling, so not at random
-    negative: NDArray | None = None  # True on known negatives
+    negative: NDArray  # True on known negatives
     group: NDArray | None = None  # a hash that is equal on rows that belong together, or 0
     weight: NDArray | None = None  # the user's
 
     @property
-    def is_negative(self) -> NDArray:
-        return np.zeros(len(self.y), bool) if self.negative is None else self.negative
-
-    @property
     def is_known(self) -> NDArray:
-        return (self.y != UNKNOWN) | self.listed | self.is_negative
+        return (self.y != UNKNOWN) | self.listed | self.negative
 
     @property
     def own_weight(self) -> NDArray:
@@ -67,25 +62,19 @@ def joined(blocks: Sequence[Rows]) -> Rows:
     features, votes, *arrays = zip(*blocks, strict=True)
 
     def optional(field: str, absent: Any) -> NDArray | None:
-        parts = [getattr(rows, field) for rows in blocks]
-        filled = (
-            np.full(len(b.y), absent) if p is None else p
-            for b, p in zip(blocks, parts, strict=True)
-        )
-        return None if all(part is None for part in parts) else np.concatenate(list(filled))
+        parts = [(getattr(rows, field), len(rows.y)) for rows in blocks]
+        if all(part is None for part, _ in parts):
+            return None
+        return np.concatenate([np.full(n, absent) if part is None else part for part, n in parts])
 
     return Rows(
         pl.concat(features, how="vertical_relaxed"),
         None if votes[0] is None else stack(votes),
-        *map(np.concatenate, arrays[:5]),
-    )._replace(
-        negative=optional("negative", False),
-        group=optional("group", np.uint64(0)),
-        weight=optional("weight", 1.0),
-    )
+        *map(np.concatenate, arrays[:-2]),
+    )._replace(group=optional("group", np.uint64(0)), weight=optional("weight", 1.0))
 
 
-@stored("RowCounts", "in_table", "covered", "labelled", "listed", "negatives")
+@stored("RowCounts", "in_table covered labelled listed negatives")
 class RowCounts(NamedTuple):
     """How many rows are of each sort."""
 
@@ -97,9 +86,7 @@ class RowCounts(NamedTuple):
 
 
 def _sorts(rows: Rows) -> NDArray:
-    return np.array(
-        [~rows.external, rows.covered, rows.y != UNKNOWN, rows.listed, rows.is_negative]
-    )
+    return np.array([~rows.external, rows.covered, rows.y != UNKNOWN, rows.listed, rows.negative])
 
 
 def census(rows: Rows) -> RowCounts:

@@ -1,6 +1,7 @@
-"""The rows that a fit holds in memory: encoded, weighted, and dealt into folds."""
+"""A target to learn, and its rows in memory: encoded, weighted, and dealt into folds."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,31 @@ from scipy.sparse.csgraph import connected_components
 from weakly.base import constants
 from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import UNKNOWN
-from weakly.compute.arrays import splitmix64
+from weakly.compute.arrays import splitmix64, turns
+from weakly.compute.blocks import Blocks
 from weakly.dataset.encoding import Encoded
-from weakly.dataset.rows import Design, Rows
-from weakly.dataset.target import Target
+from weakly.dataset.rows import Design, RowCounts, Rows
 from weakly.models.folds import deal
 from weakly.models.matrix import Matrix
 
 COMMON = 0.01  # equal rows that make up more of the table than this are no copies of one another
+
+
+@dataclass(frozen=True)
+class Target:
+    """What one model learns: classes, and all that is known of them. Codes index `classes`."""
+
+    classes: list[Any]  # sorted
+    positive: int | None  # the class that known positives are, and known negatives are not
+    blocks: Blocks[Rows]
+    counts: RowCounts  # of those
+    sampled: Rows  # those of them whose features were prepared
+    prior: float | None = None  # the share of `positive`, if the user gave it
+    balance: NDArray | None = None  # each class's share, likewise
+    descriptions: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    keywords: Sequence[str] = ()  # with descriptions: each class's, as one text
+    otherwise: int | None = None  # with descriptions: the class of rows that fit none
+    votes_are_sampled: bool = False  # whether most rows have no vote only as they were not asked
 
 
 @dataclass(frozen=True)
@@ -87,11 +105,11 @@ def _folds(group: NDArray, is_picked: NDArray, n_folds: int) -> NDArray:
 
 def _by_how_picked(rows: Rows, target: Target) -> tuple[int | None, NDArray, NDArray]:
     """Rows picked for their class say what it looks like, and nothing of how common it is."""
-    if both := np.flatnonzero(rows.listed & rows.is_negative).tolist():
+    if both := np.flatnonzero(rows.listed & rows.negative).tolist():
         place = rows.place[both[0]] + 1
         raise WeaklyError(f"Row {place:,} is both a known positive and a known negative.")
     list_class, labels = target.positive, rows.y.copy()
-    list_label = rows.listed.astype(int) - rows.is_negative
+    list_label = rows.listed.astype(int) - rows.negative
     is_labelled = labels != UNKNOWN
     list_label[is_labelled & ((labels == list_class) != (list_label > 0))] = (
         0  # a label outranks a list
@@ -114,11 +132,7 @@ def _by_how_picked(rows: Rows, target: Target) -> tuple[int | None, NDArray, NDA
 def _groups(rows: Rows, hashes: NDArray) -> NDArray:
     """A number for each row, shared with its copies and its group, whatever the table's order."""
     _, kind, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-    turn = np.empty(len(kind), np.uint64)  # counts through equal rows
-    turn[np.argsort(kind, kind="stable")] = np.arange(len(kind)) - (sizes.cumsum() - sizes).repeat(
-        sizes
-    )
-    own = hashes + turn * (sizes[kind] > max(COMMON * len(kind), 2))
+    own = hashes + turns(kind).astype(np.uint64) * (sizes[kind] > max(COMMON * len(kind), 2))
     if rows.group is None:
         return own
     given = np.where(rows.group == 0, own, rows.group)

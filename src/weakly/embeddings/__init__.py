@@ -2,5 +2,3 @@
 
 from weakly.embeddings.embedder import Embedder, load_embedder
 from weakly.embeddings.onnx_model import DEFAULT_NAME
-
-__all__ = ["DEFAULT_NAME", "Embedder", "load_embedder"]

@@ -41,7 +41,7 @@ class Location(NamedTuple):
 _DEFAULT = Location(DEFAULT_NAME)
 
 
-@stored("Embedder", "name", "probe")
+@stored("Embedder", "name probe")
 @dataclass(frozen=True, eq=False)
 class Embedder:
     """Gives each text a vector of length 1, or of zeros if the text is blank."""

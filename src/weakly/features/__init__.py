@@ -2,5 +2,3 @@
 
 from weakly.features.encoder import Encoder
 from weakly.features.table_encoder import TableEncoder
-
-__all__ = ["Encoder", "TableEncoder"]

@@ -17,14 +17,13 @@ from weakly.features.parts import ColumnEncoder, Span, side_by_side
 from weakly.features.table_encoder import TableEncoder
 from weakly.features.transformers import transformed
 from weakly.features.vectors import Embedding
-from weakly.tables import Table, open_table
-from weakly.tables.types.view import View
+from weakly.tables import Table, View, open_table
 
 
 @stored(
     "Encoder",
-    *("input_columns", "kinds", "transformer", "as_pandas", "conventions"),
-    *("embedding", "transformer_has_text", "transformer_dense_width"),
+    "input_columns kinds transformer as_pandas conventions embedding transformer_has_text "
+    "transformer_dense_width",
     meaningful="not_missing",
 )
 @dataclass(frozen=True)
@@ -73,6 +72,8 @@ class Encoder:
 
     def hashes(self, X: Any) -> NDArray:
         """Of encoded rows. The embedding is left out: its last digits vary by processor."""
+        if X is None:
+            return np.empty(0, np.uint64)
         if self.embedding is not None:
             X = X[:, np.delete(np.arange(X.shape[1]), self.sections["embedding"])]
         return row_hashes(X)

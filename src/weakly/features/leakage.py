@@ -14,14 +14,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import warn
-from weakly.base.names import MISSING, UNKNOWN, canonical
+from weakly.base.names import MISSING, NO, UNKNOWN, YES, canonical
 from weakly.tables import kind_of
 
 _TARGET_NAME = re.compile(
     r"((true|gold|actual)[\W_]?)?(labels?|class|target|truth|y)([\W_]?(id|name|true))?"
     r"|ground[\W_]?truth|gold"
 )
-_FLAG = {"0": 0, "false": 0, "no": 0, "n": 0, "f": 0, "1": 1, "true": 1, "yes": 1, "y": 1, "t": 1}
 _ENOUGH = 10  # rows that a column gets right and a constant would not; luck gives that 1 in 1,000
 
 
@@ -58,7 +57,7 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
     if agrees is False:
         return None
     # Flags and small numbers are spelt like such classes by chance.
-    has_telling_names = not all(name in _FLAG or name.isdecimal() for name in names)
+    has_telling_names = not all(name in YES + NO or name.isdecimal() for name in names)
     if is_text and has_telling_names and set(levels) <= names:
         return "holds the class names"
     if not is_read_by_rules and _TARGET_NAME.fullmatch(canonical(values.name)):
@@ -77,7 +76,7 @@ def lone_flag_like_classes(frame: pl.DataFrame, known: KnownClasses) -> str | No
     if (known.y != UNKNOWN).any() or known.listed.any():
         return None
     if not all(
-        canonical(name) in _FLAG and not canonical(name).isdecimal() for name in known.classes
+        canonical(name) in YES + NO and not canonical(name).isdecimal() for name in known.classes
     ):
         return None
     flags = [
@@ -85,7 +84,7 @@ def lone_flag_like_classes(frame: pl.DataFrame, known: KnownClasses) -> str | No
         for values in frame
         if kind_of(values.dtype) in ("text", "flag")
         and values.n_unique() <= 4
-        and all(canonical(each) in (*_FLAG, *MISSING) for each in values.unique())
+        and all(canonical(each) in YES + NO + MISSING for each in values.unique())
     ]
     return flags[0] if len(flags) == 1 else None
 

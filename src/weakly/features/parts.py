@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from weakly.compute.arrays import as_csr
+
 
 class ColumnEncoder(Protocol):
     """Turns a column into features. A row's features depend on that row alone."""
@@ -42,14 +44,5 @@ def side_by_side(matrices: Sequence[Any]) -> Any:
     dense = [matrix for matrix in matrices if not sparse.issparse(matrix)]
     if len(dense) == len(matrices):
         return np.hstack(dense)
-    leading = [_as_csr(np.hstack(dense))] if dense else []
+    leading = [as_csr(np.hstack(dense))] if dense else []
     return sparse.hstack([*leading, *matrices[len(dense) :]], "csr")
-
-
-def _as_csr(dense: np.ndarray) -> sparse.csr_array:
-    """Several times as fast as SciPy's own way, which goes through coordinates."""
-    filled = dense != 0
-    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)
-    indptr = np.zeros(len(dense) + 1, np.int32 if dense.size < 2**31 else np.int64)
-    filled.sum(axis=1).cumsum(out=indptr[1:])
-    return sparse.csr_array((dense[filled], columns[filled], indptr), shape=dense.shape)

@@ -25,7 +25,7 @@ def as_floats(values: pl.Series) -> NDArray:
     return np.where(np.isfinite(numbers), numbers.clip(-1e150, 1e150), np.nan)
 
 
-@stored("Number", "column", "centre", "spread", "mean", "scale", "marks_missing")
+@stored("Number", "column centre spread mean scale marks_missing")
 @dataclass(frozen=True)
 class Number:
     """(asinh((x − centre) / spread) − mean) / scale: linear in the bulk, logarithmic in the tails.
@@ -70,7 +70,7 @@ class Number:
         return [self.column, f"{self.column} is missing"][: self.width]
 
 
-@stored("Category", "column", "part", "levels", "reads_missing")
+@stored("Category", "column part levels reads_missing")
 @dataclass(frozen=True)
 class Category:
     """One feature for each level seen in the fit, missing included. A new level sets none."""

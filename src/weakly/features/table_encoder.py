@@ -23,7 +23,7 @@ MAX_LEVELS = 64  # a column with more is encoded as text, which is sparse
 _ROWS_AT_ONCE = 50_000  # bounds the memory of what is dense only on its way to being sparse
 
 
-@stored("TableEncoder", "kinds_", "parts_")
+@stored("TableEncoder", "kinds_ parts_")
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Encodes every column: as a float32 array, or with free text as a CSR array, text last.
 

@@ -41,7 +41,7 @@ def _distinct(row: NDArray, column: NDArray, bits: int) -> tuple[NDArray, NDArra
     return key >> bits, (key & (2**bits - 1)).astype(np.int32), bounds[1:] - bounds[:-1]
 
 
-@stored("Text", "column", "buckets", "idf", "stems")
+@stored("Text", "column buckets idf stems")
 @dataclass(frozen=True)
 class Text:
     """One column of text. Each row is scaled to length 1."""

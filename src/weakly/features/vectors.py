@@ -55,7 +55,7 @@ def _matrix(values: pl.Series, width: int) -> NDArray:
     return np.where(np.isfinite(matrix), matrix.clip(-1e150, 1e150), np.nan)
 
 
-@stored("Vector", "column", "centre", "scale")
+@stored("Vector", "column centre scale")
 @dataclass(frozen=True)
 class Vector:
     """(x − centre) / scale. One scale for all dimensions keeps distances in proportion.
@@ -90,7 +90,7 @@ class Vector:
         return [self.column] * self.width
 
 
-@stored("Embedding", "columns", "embedder")
+@stored("Embedding", "columns embedder")
 @dataclass(frozen=True)
 class Embedding:
     """One vector of length 1 for a row's text, which is its cells in `columns`, a line each."""

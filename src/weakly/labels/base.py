@@ -253,17 +253,7 @@ def _as_rows(schema: VoteSchema, block: Evidence) -> VoteBlock:
 
 
 @runtime_checkable
-class LabelModelLike(Protocol):
-    """Any label model, a user's own included."""
-
-    def fit(self, votes: Votes, /) -> Any: ...
-
-    def predict_proba(self, votes: Votes, /) -> NDArray:
-        """Rows × classes, with the classes sorted."""
-
-
-@runtime_checkable
-class BlockLabelModel(LabelModelLike, Protocol):
+class BlockLabelModel(Protocol):
     """A label model that fits rows in blocks, and explains itself, as the built-in ones do."""
 
     def fit_blocks(self, blocks: Blocks[Evidence], /) -> Self: ...

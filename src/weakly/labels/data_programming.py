@@ -1,10 +1,12 @@
 """Data programming (Ratner, De Sa, Wu, Selsam and Ré, 2016)."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import xlogy
 
 from weakly.base.errors import WeaklyError, nearest, quoted, warn
@@ -15,7 +17,6 @@ from weakly.labels.base import VoteModel
 from weakly.labels.core.block import VoteBlock
 from weakly.labels.core.dependence import Correlations, named_groups
 from weakly.labels.core.em import Counts, Parameters, expect, iterate
-from weakly.labels.core.joint import MAX_PATTERNS, Joint, with_patterns
 from weakly.labels.core.pairs import Pairs
 from weakly.labels.core.scores import TINY, Scorer, as_table
 from weakly.votes import Votes, VoteSchema
@@ -23,21 +24,35 @@ from weakly.votes.schema import places
 
 _START = 0.75  # the accuracy that EM starts from, on the side where rules beat chance
 _SMOOTHING = 2.0  # pseudo-rows per class, on which a group's rules are independent
+MAX_PATTERNS = 20_000
+
+
+class Joint:
+    """Rules as one voter, whose patterns are numbered with a digit for each. 0 is silence."""
+
+    def __init__(self, schema: VoteSchema, rules: Sequence[int] | NDArray) -> None:
+        self.columns = [np.flatnonzero(schema.rule == rule) for rule in rules]
+        self.rules = rules
+        self.size = 1
+        self.place = np.zeros(len(schema))  # per column, what it adds to a pattern's number
+        for columns in self.columns:
+            self.place[columns] = float(self.size) * np.arange(1, len(columns) + 1)
+            self.size *= len(columns) + 1
+
+    def independent(self, cast: NDArray, silent: NDArray) -> NDArray:
+        """Patterns × classes: log-probabilities from each column's and each rule's silence's."""
+        k = cast.shape[1]
+        table = np.zeros((1, k))
+        for rule, columns in zip(self.rules, self.columns, strict=True):
+            digits = np.vstack([np.full(k, silent[rule]), cast[columns]])
+            table = (digits[:, None] + table).reshape(-1, k)
+        return table
 
 
 @stored(
     "DataProgramming",
-    "schema_",
-    "classes_",
-    "n_features_in_",
-    "class_balance_",
-    "accuracy_",
-    "coverage_",
-    "dependencies_",
-    "intercept_",
-    "joint_",
-    "log_likelihood_",
-    "n_iter_",
+    "schema_ classes_ n_features_in_ class_balance_ accuracy_ coverage_ dependencies_ intercept_ "
+    "joint_ log_likelihood_ n_iter_",
 )
 class DataProgramming(VoteModel):
     """Rule i votes with probability βᵢ whatever the class, and is then right with probability αᵢ.
@@ -235,3 +250,18 @@ def _weight(schema: VoteSchema, accuracy: NDArray) -> NDArray:
 def _with_patterns(joints: list[Joint], block: VoteBlock) -> VoteBlock:
     numbering = [joint.place for joint in joints], [joint.size for joint in joints]
     return block._replace(votes=with_patterns(block.votes, *numbering))
+
+
+def with_patterns(
+    votes: sparse.csr_array, places: list[NDArray], sizes: list[int]
+) -> sparse.csr_array:
+    """The votes, followed by a column for each pattern of each group."""
+    n_rows = votes.shape[0]
+    patterns = [
+        sparse.csr_array(
+            (np.ones(n_rows, np.int8), (votes @ place).astype(np.int32), np.arange(n_rows + 1)),
+            (n_rows, size),
+        )
+        for place, size in zip(places, sizes, strict=True)
+    ]
+    return sparse.hstack([votes, *patterns], format="csr") if patterns else votes

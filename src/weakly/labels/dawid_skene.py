@@ -17,14 +17,7 @@ from weakly.votes import VoteSchema
 
 @stored(
     "DawidSkene",
-    "schema_",
-    "classes_",
-    "n_features_in_",
-    "class_balance_",
-    "weights_",
-    "intercept_",
-    "log_likelihood_",
-    "n_iter_",
+    "schema_ classes_ n_features_in_ class_balance_ weights_ intercept_ log_likelihood_ n_iter_",
 )
 class DawidSkene(VoteModel):
     """Each voter has a confusion matrix, P(vote | class, it votes). Abstentions say nothing.

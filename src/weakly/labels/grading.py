@@ -19,7 +19,7 @@ from weakly.labels.core.scores import TINY, vote_rows
 from weakly.votes import VoteSchema
 
 
-@stored("Grading", "schema", "mean")
+@stored("Grading", "schema mean")
 @dataclass(frozen=True, eq=False)
 class Grading:
     schema: VoteSchema

@@ -32,17 +32,8 @@ _ENOUGH_LABELS = 5  # on a rule's rows, to tell its precision without other rule
 
 @stored(
     "LabelModel",
-    "schema_",
-    "classes_",
-    "n_features_in_",
-    "class_balance_",
-    "weights_",
-    "intercept_",
-    "uncovered_",
-    "dependencies_",
-    "trust_",
-    "precision_",
-    "undetermined_",
+    "schema_ classes_ n_features_in_ class_balance_ weights_ intercept_ uncovered_ dependencies_ "
+    "trust_ precision_ undetermined_",
     grading="_grading",
     pool="_pool",
 )

@@ -16,7 +16,7 @@ from weakly.labels.core.scores import TINY, Scorer, as_table
 from weakly.votes import Votes, VoteSchema
 
 
-@stored("MajorityVote", "schema_", "classes_", "n_features_in_", "class_balance_")
+@stored("MajorityVote", "schema_ classes_ n_features_in_ class_balance_")
 class MajorityVote(VoteModel):
     """Each class's share of a row's votes.
 

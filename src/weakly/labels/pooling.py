@@ -62,7 +62,7 @@ class SoftVotes(NamedTuple):
         return logs - logs.mean(axis=1, keepdims=True)
 
 
-@stored("Pool", "schema", "names", "group", "floor", "temperature", "bias", "weights", "intercept")
+@stored("Pool", "schema names group floor temperature bias weights intercept")
 @dataclass(frozen=True, eq=False)
 class Pool:
     """What is added to the scores of a row on which some voter gives probabilities."""

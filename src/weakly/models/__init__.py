@@ -4,10 +4,3 @@ from weakly.models.logistic import SoftLogisticRegression
 from weakly.models.ridge import LinearProbabilityModel
 from weakly.models.trees import BoostedTrees
 from weakly.models.wrapper import SoftLabelClassifier
-
-__all__ = [
-    "BoostedTrees",
-    "LinearProbabilityModel",
-    "SoftLabelClassifier",
-    "SoftLogisticRegression",
-]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.storage import stored
+from weakly.compute.arrays import row_products
 from weakly.models.lbfgs import Cost
 from weakly.models.logistic import log_loss
 from weakly.models.targets import softmax
@@ -15,7 +16,7 @@ from weakly.models.targets import softmax
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
 
 
-@stored("Calibration", "scale", "bias", "weights")
+@stored("Calibration", "scale bias weights")
 @dataclass(frozen=True)
 class Calibration:
     scale: float
@@ -24,7 +25,7 @@ class Calibration:
 
     def __call__(self, logits: NDArray, X: Any = None) -> NDArray:
         mapped = self.scale * logits + self.bias
-        return mapped if self.weights is None else mapped + X @ self.weights
+        return mapped if self.weights is None else mapped + row_products(X, self.weights)
 
 
 def centred_logits(proba: NDArray) -> NDArray:

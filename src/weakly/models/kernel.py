@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import rbf_kernel
 
 from weakly.base.storage import stored
@@ -14,7 +15,7 @@ from weakly.models.matrix import Matrix, column_units
 ROWS_AT_ONCE = 10_000
 
 
-@stored("KernelModel", "landmarks", "scale", "weights")
+@stored("KernelModel", "landmarks scale weights")
 @dataclass(frozen=True)
 class KernelModel:
     """The log odds are Σ weights · exp(−‖scale · x − landmark‖²), up to a constant."""
@@ -40,5 +41,6 @@ class KernelModel:
 
     def decision_function(self, X: NDArray) -> NDArray:
         parts = np.array_split(X, len(X) // ROWS_AT_ONCE + 1)
-        similarities = (rbf_kernel(part * self.scale, self.landmarks, gamma=1) for part in parts)
-        return np.concatenate([each @ self.weights for each in similarities])
+        # Pair by pair: through a matrix product, a row's rounding would depend on its place.
+        distances = (cdist(part * self.scale, self.landmarks, "sqeuclidean") for part in parts)
+        return np.concatenate([(np.exp(-each) * self.weights).sum(axis=1) for each in distances])

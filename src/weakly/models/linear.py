@@ -20,6 +20,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weakly.base.errors import WeaklyError
+from weakly.compute.arrays import row_products
 from weakly.compute.blocks import Blocks
 from weakly.models.matrix import Matrix
 
@@ -110,7 +111,8 @@ def linear_scores(model: Any, X: Any) -> NDArray:
     if not (is_encoded and X.shape[1] == model.n_features_in_):  # the checks cost more than a row
         check_is_fitted(model)
         X = validate_data(model, X, accept_sparse="csr", reset=False, ensure_min_samples=0)
-    return X @ model.coef_.T + model.intercept_
+    weights = model.coef_.T
+    return (X @ weights if isinstance(X, Matrix) else row_products(X, weights)) + model.intercept_
 
 
 def _loss_and_gradient(

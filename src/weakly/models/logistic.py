@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
+from weakly.compute.arrays import by_row
 from weakly.compute.blocks import Blocks
 from weakly.models.lbfgs import minimise
 from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
-from weakly.models.targets import SoftClassifier, as_targets, row_maxima, softmax
+from weakly.models.targets import SoftClassifier, as_targets, softmax
 
 WIDEST = 500  # past this many columns, their covariance costs more than the passes that it saves
 
 
-@stored("SoftLogisticRegression", "classes_", "n_features_in_", "coef_", "intercept_", "n_iter_")
+@stored("SoftLogisticRegression", "classes_ n_features_in_ coef_ intercept_ n_iter_")
 class SoftLogisticRegression(SoftClassifier):
     """Logistic regression on soft labels η, which minimises −C Σ η·log p + ½‖coef‖².
 
@@ -115,7 +116,7 @@ def log_loss(logits: NDArray, targets: NDArray) -> tuple[float, NDArray]:
         log_total = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
         slopes = weight * np.exp(logit - log_total) - targets[:, 1]
         return float(weight @ log_total - targets[:, 1] @ logit), slopes[:, None]
-    logits = logits - row_maxima(logits)
+    logits = logits - by_row(np.maximum, logits)
     slopes, ones = np.exp(logits), np.ones(logits.shape[1], logits.dtype)
     weight, total = targets @ ones, slopes @ ones
     slopes *= (weight / total)[:, None]

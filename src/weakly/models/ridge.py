@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
 from weakly.compute.blocks import Blocks
-from weakly.models.lbfgs import minimise
+from weakly.models.lbfgs import Cost, minimise
 from weakly.models.linear import Batch, Moments, checked, cost, linear_scores, store
 from weakly.models.targets import SoftClassifier, as_targets, clipped
 
 WIDEST = 1000  # the most columns whose covariance is formed and inverted
 
 
-@stored("LinearProbabilityModel", "classes_", "n_features_in_", "coef_", "intercept_")
+@stored("LinearProbabilityModel", "classes_ n_features_in_ coef_ intercept_")
 class LinearProbabilityModel(SoftClassifier):
     """Ridge regression on soft labels η: coef = (XᵀX + alpha·I)⁻¹ Xᵀη, clipped to [0, 1] in use.
 
@@ -56,18 +56,24 @@ class LinearProbabilityModel(SoftClassifier):
         moments = Moments.of(blocks, self.fit_intercept, WIDEST)
         squares = partial(cost, blocks, squared_loss, self.alpha, moments.total)
         solve = moments.solver(1.0, self.alpha)
-        if not len(
-            moments.variances
-        ):  # the Hessian is exact, so one Newton step is the closed form
+        if not len(moments.variances):  # the Hessian is exact, so one Newton step solves it
             weights = -solve(squares(moments.zeros())[1])
         else:
             weights, _ = minimise(squares, moments.zeros(), solve, tol=1e-7, max_iter=2000)
+            rest = partial(_cost_from, squares, weights, squares(weights)[1])
+            weights, _ = minimise(rest, weights, solve, tol=1e-11, max_iter=2000)
         store(self, weights)
         self.classes_ = np.arange(len(moments.class_weights))
         return self
 
     def predict_proba(self, X: Any) -> NDArray:
         return clipped(linear_scores(self, X))
+
+
+def _cost_from(squares: Cost, start: NDArray, slope: NDArray, at: NDArray) -> tuple[float, NDArray]:
+    """The cost less that at `start`, from the gradients: in the cost, rounding hides small gains."""
+    gradient = squares(at)[1]
+    return float(np.vdot(at - start, gradient + slope)) / 2, gradient
 
 
 def squared_loss(scores: NDArray, targets: NDArray) -> tuple[float, NDArray]:

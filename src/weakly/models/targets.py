@@ -3,7 +3,6 @@
 `targets` is rows × classes and non-negative. Each row sums to the row's weight, which may be 0.
 """
 
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from weakly.base.errors import WeaklyError
+from weakly.compute.arrays import by_row
 
 NEGLIGIBLE = 1e-4  # a share of a row too small to be worth a copy of the row
 
@@ -103,13 +103,6 @@ def softmax(logits: NDArray) -> NDArray:
     """Probabilities from a logit for each class, or for the second of two."""
     if logits.shape[1] == 1:
         logits = np.hstack([np.zeros_like(logits), logits])
-    odds = np.exp(logits - row_maxima(logits))
-    odds /= (odds @ np.ones(odds.shape[1], odds.dtype))[:, None]
+    odds = np.exp(logits - by_row(np.maximum, logits))
+    odds /= by_row(np.add, odds)
     return odds
-
-
-def row_maxima(values: NDArray) -> NDArray:
-    """As a column. NumPy is several times slower along short rows than down their columns."""
-    if values.shape[1] > 16:
-        return values.max(axis=1, keepdims=True)
-    return reduce(np.maximum, values.T)[:, None]

@@ -24,16 +24,7 @@ THREADED_ROWS = 50_000  # on fewer, threads mostly wait for each other, above al
 CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
 
 
-@stored(
-    "BoostedTrees",
-    "classes_",
-    "n_features_in_",
-    "columns_",
-    "features_",
-    "thresholds_",
-    "leaves_",
-    "intercept_",
-)
+@stored("BoostedTrees", "classes_ n_features_in_ columns_ features_ thresholds_ leaves_ intercept_")
 class BoostedTrees(SoftClassifier):
     """Boosted trees on soft or ordinary labels. Settings are as in scikit-learn's own.
 

@@ -20,7 +20,7 @@ MAX_DENSE_COLUMNS = 1000
 _ROWS_AT_ONCE = 10_000  # made dense to predict
 
 
-@stored("SoftLabelClassifier", "classes_", "transformer_", "estimators_", "seen_", "columns_")
+@stored("SoftLabelClassifier", "classes_ transformer_ estimators_ seen_ columns_")
 class SoftLabelClassifier(SoftClassifier):
     """Train a scikit-learn classifier, regressor or pipeline on soft labels.
 

@@ -3,5 +3,3 @@
 from weakly.positives.classifier import PUClassifier
 from weakly.positives.lee_liu import LeeLiuClassifier, LeeLiuClassifierCV
 from weakly.positives.scores import pu_scorer
-
-__all__ = ["LeeLiuClassifier", "LeeLiuClassifierCV", "PUClassifier", "pu_scorer"]

@@ -4,39 +4,36 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weakly.base.constants import FOLDS
-from weakly.base.errors import warn
+from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
+from weakly.features import TableEncoder
+from weakly.features.leakage import KnownClasses
+from weakly.features.screening import CONSTANT, giveaways, screen
 from weakly.models.folds import deal
 from weakly.positives import scores as pu_scores
 from weakly.positives.blend import Blend, cross_fit
 from weakly.positives.calibration import best_threshold
-from weakly.positives.inputs import encode_table, is_table, matrix, stacked
-from weakly.positives.known import check_counts, known_flags
+from weakly.positives.known import PositivesClassifier, check_counts, known_flags
 from weakly.positives.members import Lists
-from weakly.positives.posterior import SAMPLINGS, ScoredList, Share, check_prior, if_unlisted
+from weakly.positives.posterior import SAMPLINGS, ScoredList, Share, if_unlisted
+from weakly.positives.scores import check_prior
+from weakly.tables import as_frame
 
 
 @stored(
     "PUClassifier",
-    "classes_",
-    "n_features_in_",
-    "encoder_",
-    "models_",
-    "weights_",
-    "intercept_",
-    "threshold_",
-    "prior_",
-    "prior_interval_",
-    "sampling_",
-    "estimates_",
+    "classes_ n_features_in_ encoder_ models_ weights_ intercept_ threshold_ prior_ "
+    "prior_interval_ sampling_ estimates_",
 )
-class PUClassifier(ClassifierMixin, BaseEstimator):
+class PUClassifier(PositivesClassifier):
     """A classifier from known positives and unlabeled rows, with nothing to tune.
 
     It assumes that the known positives are a random sample of the positives and, unless `prior` is
@@ -96,7 +93,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         if y is None and positives is not None:
             y = np.zeros(n_rows, dtype=int)
         self.classes_, listed = known_flags(y, n_rows)
-        X = stacked(X, external)
+        X = _stacked(X, external)
         known = np.append(listed, np.ones(X.shape[0] - n_rows, dtype=bool))
         check_counts(known.sum(), (~known).sum(), FOLDS)
         if self.prior is not None:
@@ -152,14 +149,52 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     def _encode_for_fit(self, X: Any, positives: Any) -> tuple[Any, Any]:
         self.encoder_ = None
-        if is_table(X):
-            self.encoder_, X, external = encode_table(self, X, positives)
+        if _is_table(X):
+            self.encoder_, X, external = _encode_table(self, X, positives)
             return X, external
         X = matrix(self, X, reset=True)
         return X, None if positives is None else matrix(self, positives, reset=False)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
-        return tags
+
+def _is_table(X: Any) -> bool:
+    is_columns = isinstance(X, dict) and not sparse.issparse(X)  # a DOK matrix is a dict too
+    return is_columns or any(hasattr(X, mark) for mark in ("iloc", "schema"))
+
+
+def _encode_table(model: Any, X: Any, positives: Any) -> tuple[Any, Any, Any]:
+    """An encoder fitted on the usable columns of `X`, and both tables as matrices."""
+    table = as_frame(X)
+    model.n_features_in_ = table.width
+    model.feature_names_in_ = np.array(table.columns, dtype=object)
+    positives = None if positives is None else as_frame(positives)
+    if positives is not None and not positives.height:
+        positives = None
+    skipped = screen(
+        table, KnownClasses((), np.full(table.height, UNKNOWN), np.zeros(table.height, bool))
+    )
+    if ids := [name for name, reason in skipped.items() if reason != CONSTANT]:
+        warn(f"Left out, as row ids or as types that are no feature: {quoted(ids)}.")
+    if positives is not None:
+        skipped |= giveaways(table, positives)
+    if len(skipped) == table.width:
+        raise WeaklyError("No column is left to learn from.")
+    encoder = TableEncoder()
+    encoded = encoder.fit_transform(table[[name for name in table.columns if name not in skipped]])
+    external = None if positives is None else encoder.transform(positives)
+    return encoder, encoded, external
+
+
+def matrix(model: BaseEstimator, X: Any, reset: bool) -> Any:
+    """`X` as floats, dense or CSR, checked against the fit's width unless this is the fit."""
+    floats, fewest = [np.float64, np.float32], int(reset)
+    return validate_data(
+        model, X, accept_sparse="csr", dtype=floats, reset=reset, ensure_min_samples=fewest
+    )
+
+
+def _stacked(X: Any, external: Any) -> Any:
+    if external is None:
+        return X
+    if sparse.issparse(X) or sparse.issparse(external):
+        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(external)], format="csr")
+    return np.vstack([X, external])

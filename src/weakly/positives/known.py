@@ -4,11 +4,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import is_null
+
+
+class PositivesClassifier(ClassifierMixin, BaseEstimator):
+    """Learns two classes, from flags on the known positives."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 def known_flags(y: Any, n_rows: int) -> tuple[NDArray, NDArray]:

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import StratifiedKFold, check_cv
 
@@ -20,14 +19,14 @@ from weakly.compute.blocks import Blocks
 from weakly.models.linear import Batch, Moments, checked, linear_scores
 from weakly.models.logistic import WIDEST, fit_logistic
 from weakly.models.targets import softmax
-from weakly.positives.known import check_counts, known_flags
+from weakly.positives.known import PositivesClassifier, check_counts, known_flags
 from weakly.positives.scores import NAMES, pu_scorer
 
 ODDS_FACTORS = (0.25, 0.5, 0.7, 1, 1.4, 2, 4)  # the default ρs, as multiples of Lee and Liu's odds
 L2S = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 
 
-class _LeeLiu(ClassifierMixin, BaseEstimator):
+class _LeeLiu(PositivesClassifier):
     classes_: NDArray
     coef_: NDArray
     intercept_: NDArray
@@ -44,14 +43,8 @@ class _LeeLiu(ClassifierMixin, BaseEstimator):
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
-        return tags
 
-
-@stored("LeeLiuClassifier", "classes_", "n_features_in_", "coef_", "intercept_", "n_iter_", "rho_")
+@stored("LeeLiuClassifier", "classes_ n_features_in_ coef_ intercept_ n_iter_ rho_")
 class LeeLiuClassifier(_LeeLiu):
     """Logistic regression of known positives, weighted ρ, against all other rows, weighted 1 − ρ.
 
@@ -124,16 +117,7 @@ class LeeLiuClassifier(_LeeLiu):
 
 @stored(
     "LeeLiuClassifierCV",
-    "classes_",
-    "n_features_in_",
-    "coef_",
-    "intercept_",
-    "n_iter_",
-    "rho_",
-    "l2_",
-    "rhos_",
-    "l2s_",
-    "scores_",
+    "classes_ n_features_in_ coef_ intercept_ n_iter_ rho_ l2_ rhos_ l2s_ scores_",
 )
 class LeeLiuClassifierCV(_LeeLiu):
     """`LeeLiuClassifier`, with ρ and Λ chosen together by stratified cross-validation.

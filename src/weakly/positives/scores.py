@@ -62,9 +62,13 @@ def from_rates(recall: float, called: float, prior: float) -> dict[str, float]:
     }
 
 
-def check_prior(prior: float) -> None:
+def check_prior(prior: float, listed_share: float = 0.0) -> None:
     if not 0 < prior <= 1:
         raise WeaklyError(f"prior is the share of positives, above 0 and at most 1, not {prior!r}.")
+    if prior < listed_share - 1e-9:
+        raise WeaklyError(
+            f"prior is {prior:g}, but the known positives alone are {listed_share:.3g} of the rows."
+        )
 
 
 def _flags(predicted: Any, known: Any) -> tuple[NDArray, NDArray]:

@@ -29,7 +29,7 @@ Choice = TypedDict(
 )
 
 
-@stored("Decision", "weights", "min_confidence", "cut", "choice")
+@stored("Decision", "weights min_confidence cut choice")
 @dataclass(frozen=True)
 class Decision:
     """Picks the class whose probability times its weight is highest.

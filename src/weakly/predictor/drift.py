@@ -22,8 +22,7 @@ from weakly.base.names import canonical
 from weakly.base.storage import stored
 from weakly.features import Encoder
 from weakly.features.plain import MISSING_LEVELS, as_floats
-from weakly.tables import Block, Table
-from weakly.tables.types.view import View
+from weakly.tables import Block, Table, View
 
 MIN_ROWS = 30  # a smaller batch is seldom a sample of anything, and is often waited for
 MIN_EFFECT = 0.5  # Cohen's h: from 0% to 6%, from 10% to 29%, or from 50% to 74%
@@ -56,7 +55,7 @@ class Proportion(NamedTuple):
 # that it is fitted, and gives its shares.
 
 
-@stored("NumberProfile", "low", "high", "deciles")
+@stored("NumberProfile", "low high deciles")
 @dataclass(frozen=True)
 class Numbers:
     low: float
@@ -134,7 +133,7 @@ class Categories:
         ]
 
 
-@stored("TextProfile", "words", "lengths")
+@stored("TextProfile", "words lengths")
 @dataclass(frozen=True)
 class Texts:
     words: NDArray  # the commonest, as hashes
@@ -193,7 +192,7 @@ class Blanks:
 _PROFILES = {"number": Numbers, "category": Categories, "flag": Categories, "text": Texts}
 
 
-@stored("ColumnProfile", "profile", "counts", "totals")
+@stored("ColumnProfile", "profile counts totals")
 @dataclass(frozen=True)
 class ColumnProfile:
     profile: Any  # one of the kinds above
@@ -244,7 +243,7 @@ def _fisher_p(counts: NDArray, totals: NDArray) -> float:
     return 2 * min(hypergeom.cdf(counts[1], *shape), hypergeom.sf(counts[1] - 1, *shape))
 
 
-@stored("Profile", "columns", "means")
+@stored("Profile", "columns means")
 @dataclass(frozen=True)
 class Profile:
     columns: dict[str, ColumnProfile]

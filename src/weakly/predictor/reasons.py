@@ -1,6 +1,6 @@
 """The columns and words behind each row's score, by name."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 import polars as pl
@@ -131,11 +131,17 @@ def _shown(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.strip_chars().replace("", None)
 
 
+class Contribution(TypedDict):
+    column: str | None
+    name: str
+    amount: float
+
+
 class Explained(NamedTuple):
     """`base`, the average row's score, plus the amounts is the row's score."""
 
     base: float
-    features: list[dict[str, Any]]  # column, name and amount, the weightiest first
+    features: list[Contribution]  # the weightiest first
     linear: bool  # whether the score runs straight from the average row to this one
 
 
@@ -149,5 +155,5 @@ def explained(
     steps = [rows.average_row * (1 - far) + X * far for far in (0.25, 0.5, 0.75)]
     path = [class_scores(predictor, each)[0] @ contrast for each in (rows.average_row, *steps)]
     is_straight = np.allclose(np.diff(path), np.diff(path).mean(), atol=1e-4)
-    features = lines.select("column", "name", "amount").to_dicts()
+    features = cast(list[Contribution], lines.select("column", "name", "amount").to_dicts())
     return Explained(float(path[0]), features, bool(is_straight))

@@ -13,9 +13,7 @@ from weakly.compute.arrays import splitmix64
 from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
-from weakly.tables import Block, Table
-from weakly.tables.table import Reader
-from weakly.tables.types.view import View
+from weakly.tables import Block, Reader, Table, View
 
 MIN_LABELS = 20  # fewer say less than the fit's own estimates
 _RANDOM_ROWS = 20_000  # of a table that is given to choose on
@@ -68,11 +66,7 @@ def _scored(
     truth = np.full(len(places), UNKNOWN) if labels is None else labels(block)
     is_drawn = splitmix64(places) / 2**64 < fraction
     wanted = is_drawn | (truth != UNKNOWN)
-    if not wanted.any():
-        none = np.empty((0, len(predictor.classes)))
-        return none, none, truth[:0]
-    X = predictor.encoder(view(block.frame.filter(wanted)))
-    proba, truth = predictor.probabilities(X), truth[wanted]
+    (X, proba), truth = predictor.score(view(block.frame.filter(wanted))), truth[wanted]
     entry = known.find(predictor.encoder.hashes(X), places[wanted])
     usable, held = truth != UNKNOWN, np.flatnonzero(entry >= 0)
     if len(known.proba):  # to leave out the known positives would thin the labels of their class

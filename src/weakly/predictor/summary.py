@@ -18,17 +18,9 @@ from weakly.predictor.predictor import Predictor
 
 @stored(
     "FitSummary",
-    *("counts", "n_sampled", "skipped", "label_model", "rules", "class_balance", "warnings"),
-    *("known", "table_proba", "centroids", "balance_is_given", "profile"),
-    *(
-        "pos_label",
-        "prior",
-        "prior_interval",
-        "prior_kind",
-        "sampling",
-        "recall_weights",
-        "estimates",
-    ),
+    "counts n_sampled skipped label_model rules class_balance warnings known table_proba "
+    "centroids balance_is_given profile pos_label prior prior_interval prior_kind sampling "
+    "recall_weights estimates",
 )
 @dataclass(frozen=True)
 class FitSummary:

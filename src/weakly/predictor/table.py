@@ -1,8 +1,8 @@
-"""A table's own rows, each followed by its class, its probabilities and the reasons for them."""
+"""A table's own rows, or its top ones, each followed by its class, probabilities and reasons."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +13,32 @@ from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, warn
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
+from weakly.dataset.known_rows import KnownRows
 from weakly.predictor import drift
 from weakly.predictor.choice import required, target_class
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.reasons import against_rivals, amounts, explainable, reasons
 from weakly.predictor.summary import FitSummary
-from weakly.predictor.top import Top, top_rows
-from weakly.tables import Block, Table
-from weakly.tables.types.view import View
-from weakly.tables.write import free_names, write_table
+from weakly.tables import Block, Table, View, free_names, write_table
 
 MAX_REASONS = 100
 _EXPLAINED_AT_ONCE = 20_000  # rows: their amounts take several times the memory of their features
+
+
+class Top(NamedTuple):
+    """Rows as they were read, the likeliest first. Tied rows keep the table's order."""
+
+    frame: pl.DataFrame
+    scores: NDArray
+    is_known: NDArray  # whether the fit was given the row's class
+
+    def best(self, n: int, eligible: NDArray | None = None) -> "Top":
+        order = np.argsort(-self.scores, kind="stable")
+        order = (order if eligible is None else order[eligible[order]])[:n]
+        # Copy the strings: gathered ones point into their whole block, and keep it in memory.
+        frame = self.frame[order]
+        copies = [column + "" for column in frame if column.dtype == pl.String]
+        return Top(frame.with_columns(copies), self.scores[order], self.is_known[order])
 
 
 class Predictions(NamedTuple):
@@ -99,8 +113,7 @@ class _Columns:
 
     def __call__(self, frame: pl.DataFrame) -> list[pl.Series]:
         predictor, typed = self.predictor, self.view(frame)
-        X = predictor.encoder(typed) if len(frame) else None
-        proba = np.empty((0, len(predictor.classes))) if X is None else predictor.probabilities(X)
+        X, proba = predictor.score(typed)
         codes, is_decided = predictor.decision(proba), predictor.decision.decided(proba)
         if self.target is not None:
             codes[:], is_decided[:] = self.target, True
@@ -117,3 +130,40 @@ def _predicted(columns: _Columns, names: list[str], block: Block) -> Block:
     pieces = list(frame.iter_slices(_EXPLAINED_AT_ONCE)) if columns.n_reasons else []
     added = zip(*map(columns, pieces or [frame]), strict=True)
     return extended(block, names, [pl.concat(each) for each in added])
+
+
+def top_rows(
+    predictor: Predictor, known: KnownRows, table: Table, target: int, n: int, skip_known: bool
+) -> Top:
+    """At most `n` rows. They pass any cut or least confidence that the user chose."""
+    progress.begin("Ranking rows")
+    view = predictor.encoder.view(table)
+    tops = table.blocks.map(partial(_of_block, predictor, known, view, target, n, skip_known))
+    return reduce(partial(_merged, n), tops)
+
+
+def _of_block(
+    predictor: Predictor,
+    known: KnownRows,
+    view: View,
+    target: int,
+    n: int,
+    skip_known: bool,
+    block: Block,
+) -> Top:
+    frame, decision = block.frame, predictor.decision
+    (X, proba), places = predictor.score(view(frame)), block.start + np.arange(frame.height)
+    is_known = known.find(predictor.encoder.hashes(X), places) >= 0
+    eligible = (proba[:, target] >= decision.min_confidence) & ~(is_known & skip_known)
+    choice = decision.choice
+    if choice and choice["rule"] != "fit" and choice["class"] == predictor.classes[target]:
+        eligible &= decision(proba) == target
+    return Top(frame, proba[:, target], is_known).best(n, eligible)
+
+
+def _merged(n: int, earlier: Top, later: Top) -> Top:
+    scores, is_known = (
+        np.append(earlier.scores, later.scores),
+        np.append(earlier.is_known, later.is_known),
+    )
+    return Top(pl.concat([earlier.frame, later.frame]), scores, is_known).best(n)

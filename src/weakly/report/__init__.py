@@ -1,5 +1,3 @@
-"""Advice as HTML: the report, and what a notebook shows."""
+"""Advice as one page of HTML."""
 
 from weakly.report.page import write_report
-
-__all__ = ["write_report"]

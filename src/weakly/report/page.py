@@ -5,22 +5,21 @@ from base64 import b64encode
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from markupsafe import Markup
 
+from weakly.advice.data import EvaluationData
+from weakly.advice.explain.overview import Overview, overview
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import collected_warnings
+from weakly.classifier import WeakClassifier
 from weakly.pages.templating import templates
-
-if TYPE_CHECKING:
-    from weakly.advice.data import EvaluationData
-    from weakly.advice.explain.overview import Overview
-    from weakly.classifier import WeakClassifier
+from weakly.tables import check_output
 
 
 def write_report(
-    model: "WeakClassifier",
+    model: WeakClassifier,
     X: Any,
     y: Any = None,
     *,
@@ -30,7 +29,7 @@ def write_report(
     pos_label: Any = None,
     id_column: str | None = None,
     votes: Any = None,
-) -> "Overview":
+) -> Overview:
     """Write one self-contained page about a model, its rules and its predictions on a table.
 
     Parameters
@@ -47,18 +46,13 @@ def write_report(
     dict
         The page's contents as plain data, with the keys that docs/advice.md lists.
     """
-    from weakly.advice.data import EvaluationData
-
     with collected_warnings() as warnings:
         data = EvaluationData(model, X, y, votes, positives, id_column, pos_label)
         return write(data, path, by, warnings)
 
 
-def write(data: "EvaluationData", path: StrPath, by: Any, warnings: Sequence[str]) -> "Overview":
+def write(data: EvaluationData, path: StrPath, by: Any, warnings: Sequence[str]) -> Overview:
     """`warnings` is still being collected, and has been since before the table was read."""
-    from weakly.advice.explain.overview import overview
-    from weakly.tables.write import check_output
-
     table = data.table
     check_output(path, [*table.files, *(data.external.files if data.external else ())])
     contents = overview(data, by)
@@ -70,7 +64,7 @@ def write(data: "EvaluationData", path: StrPath, by: Any, warnings: Sequence[str
     return contents
 
 
-def _render(contents: "Overview", name: str | None) -> str:
+def _render(contents: Overview, name: str | None) -> str:
     own, shared = files("weakly.report") / "templates", files("weakly.pages") / "styles"
     style = "".join(each.read_text("utf-8") for each in (shared / "base.css", own / "report.css"))
     script = (own / "report.js").read_text("utf-8")

@@ -4,5 +4,3 @@ from weakly.rules.definition import rule
 from weakly.rules.kinds.choice import voter_type
 from weakly.rules.llm.language_model import LanguageModel
 from weakly.rules.rules import PreparedTable, Rules
-
-__all__ = ["LanguageModel", "PreparedTable", "Rules", "rule", "voter_type"]

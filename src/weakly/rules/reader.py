@@ -16,10 +16,8 @@ from weakly.rules.kinds.searches import shortlists
 from weakly.rules.memory import remembered
 from weakly.rules.vote_column import VoteColumn, as_votes
 from weakly.rules.voter import Voter
-from weakly.tables import Block
-from weakly.tables.types.view import View
-from weakly.votes import Votes
-from weakly.votes.evidence import stack
+from weakly.tables import Block, View
+from weakly.votes import Votes, stack
 
 # These two bound the memory in use.
 _ROWS_AT_ONCE = 250_000

@@ -22,10 +22,8 @@ from weakly.rules.kinds.prompts import Prompt
 from weakly.rules.llm.language_model import LanguageModel
 from weakly.rules.reader import VoteReader, blaming
 from weakly.rules.voter import Voter, check_keys, merged
-from weakly.tables import Table, open_table
-from weakly.tables.types.view import View
-from weakly.votes import Votes
-from weakly.votes.evidence import stack
+from weakly.tables import Table, View, open_table
+from weakly.votes import Votes, stack
 
 
 class Rules:

@@ -16,8 +16,8 @@ from weakly.tables.formats.json_lines import is_json, read_json_lines
 from weakly.tables.formats.parquet import parquet_parts
 from weakly.tables.formats.ranges import Origin, Range, cut, whole_lines
 from weakly.tables.formats.workbook import read_workbook
-from weakly.tables.options import ReadOptions
 from weakly.tables.parts import Cells, File, Part
+from weakly.tables.table import ReadOptions
 
 BLOCK_ROWS = 100_000
 LARGE_BYTES = 32 * 2**20  # files beyond this, alone or together, are read a block at a time

@@ -24,9 +24,8 @@ from weakly.tables.formats.database import database_kind, query_frames
 from weakly.tables.formats.documents import document_parts
 from weakly.tables.formats.frames import cells_of
 from weakly.tables.formats.parquet import parquet_parts
-from weakly.tables.options import ReadOptions
 from weakly.tables.parts import Cells, File, Outline, Part, reading
-from weakly.tables.table import Block, Table
+from weakly.tables.table import Block, ReadOptions, Table
 
 
 def open_table(

@@ -5,7 +5,9 @@ import zlib
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, warn
@@ -22,17 +24,15 @@ _KEY = re.compile(r"(?i)row (\d+) #([0-9a-f]{8}|[0-9a-f]{16})")
 _FORMULA = r"^(\s*[=@]|\s*[+-][^\d.]|\s*[+-][\d.,]+[^\d.,]|[\t\r])"
 
 
-def rows_at(table: Table, rows: Sequence[int]) -> pl.DataFrame:
+def rows_at(table: Table, rows: Sequence[int] | NDArray) -> pl.DataFrame:
     """The table's rows with these numbers, as they were read, in the order given."""
-    wanted = sorted(set(rows))
-    found = pl.concat(table.blocks.map(partial(_rows_among, wanted)))
-    place = {row: at for at, row in enumerate(wanted)}
-    return found[[place[row] for row in rows]] if len(rows) else found
+    wanted, order = np.unique(np.array(rows, int), return_inverse=True)
+    return pl.concat(table.blocks.map(partial(_rows_among, wanted)))[order]
 
 
-def _rows_among(rows: list[int], block: Block) -> pl.DataFrame:
-    here = [row - block.start for row in rows if 0 <= row - block.start < block.frame.height]
-    return block.frame[here] if here else block.frame.clear()
+def _rows_among(rows: NDArray, block: Block) -> pl.DataFrame:
+    first, last = rows.searchsorted([block.start, block.start + block.frame.height])
+    return block.frame[rows[first:last] - block.start]
 
 
 def row_checks(frame: pl.DataFrame) -> list[str]:

@@ -12,7 +12,6 @@ from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import MISSING, canonical
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.tables.options import ReadOptions
 from weakly.tables.types.cells import kind_of
 from weakly.tables.types.inference import (
     CellCounts,
@@ -24,6 +23,20 @@ from weakly.tables.types.inference import (
 from weakly.tables.types.view import EMPTY, Column, View, find_column
 
 _OWN_KIND = ("any", "lenient", "quoted")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user can say about a file that the file can't say itself."""
+
+    decimal: str | None = None  # "point" or "comma"
+    dates: str | None = None  # "dmy" or "mdy"
+    separator: str | None = None
+    encoding: str | None = None
+    worksheet: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)  # "number", "date", "flag" or "text"
+    missing: tuple[str, ...] = ()  # further spellings of a missing value
+    query: str | None = None  # of a database file
 
 
 class Block(NamedTuple):

@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize
 from weakly.base.errors import collected_warnings
 from weakly.base.names import UNKNOWN
 from weakly.dataset.read import Arguments, read_dataset
-from weakly.dataset.sample import Sample, make_sample
-from weakly.dataset.target import Target
+from weakly.dataset.sample import Sample, Target, make_sample
+from weakly.positives.known import PositivesClassifier
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary, estimates_under
 from weakly.rules import Rules
@@ -19,7 +19,7 @@ from weakly.settings import Settings
 from weakly.training.diagnostics import checks, estimates
 from weakly.training.end_model.default import fit_default
 from weakly.training.end_model.labelled import EndModel, LabelledSample, with_balance
-from weakly.training.end_model.own import FOR_POSITIVES, fit_own
+from weakly.training.end_model.own import fit_own
 from weakly.training.prepare import Features, Prepared, prepare
 from weakly.training.sources import Combined, combine
 from weakly.training.stages.propagation import Propagated
@@ -68,7 +68,7 @@ def learn(
         resumes = last and last.key == key and np.array_equal(last.fold, sample.fold)
         fits = last.fits if last and resumes else ()
         fitted = fit_default(LabelledSample(sample, combined.soft), settings, fits)
-    if combined.balance is not None and not isinstance(fitted.model, FOR_POSITIVES):
+    if combined.balance is not None and not isinstance(fitted.model, PositivesClassifier):
         fitted = with_balance(fitted, sample, combined.balance)
 
     # A list beside rules or descriptions must not change what the decision aims at.

@@ -12,7 +12,7 @@ from weakly.dataset.columns import screened
 from weakly.dataset.encoding import Encoded, fit_features
 from weakly.dataset.read import Dataset
 from weakly.dataset.rows import Design, Rows, draw
-from weakly.dataset.target import Target
+from weakly.dataset.sample import Target
 from weakly.labels import class_shares
 from weakly.predictor.drift import Profile
 from weakly.settings import Settings

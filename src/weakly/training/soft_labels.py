@@ -36,7 +36,7 @@ class Labeller:
 
     def proba(self, logits: NDArray, rows: Rows) -> NDArray:
         """Probabilities, given also what is known of each row itself."""
-        proba, on_list = softmax(logits + self.unlisted_bias), rows.listed | rows.is_negative
+        proba, on_list = softmax(logits + self.unlisted_bias), rows.listed | rows.negative
         if self.positive is not None:
             proba[on_list] = with_chance(logits[on_list], self.positive, rows.listed[on_list])
         is_labelled = rows.y != UNKNOWN

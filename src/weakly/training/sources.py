@@ -15,7 +15,8 @@ from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.dataset.sample import Sample
 from weakly.positives.known import check_counts
-from weakly.positives.posterior import Share, check_prior
+from weakly.positives.posterior import Share
+from weakly.positives.scores import check_prior
 from weakly.settings import Settings
 from weakly.training.diagnostics import checks
 from weakly.training.soft_labels import SoftLabels, with_chance

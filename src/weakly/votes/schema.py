@@ -11,7 +11,7 @@ from scipy import sparse
 from weakly.base.storage import stored
 
 
-@stored("VoteSchema", "names", "classes", "rule", "label", "against", "precision", "otherwise")
+@stored("VoteSchema", "names classes rule label against precision otherwise")
 @dataclass(frozen=True, eq=False)
 class VoteSchema:
     """The votes that rules can cast: column j is "rule[j] votes for (or against) label[j]"."""

@@ -18,10 +18,7 @@ from weakly.compute import progress
 from weakly.dataset.classes import labels_reader
 from weakly.predictor import drift
 from weakly.predictor.table import class_column, extended
-from weakly.tables import Block
-from weakly.tables.table import Reader
-from weakly.tables.types.view import View
-from weakly.tables.write import check_output, free_names, write_table
+from weakly.tables import Block, Reader, View, check_output, free_names, write_table
 
 EXAMPLES = 3  # of each kind of change
 
@@ -68,11 +65,8 @@ class _Side:
     codes: NDArray  # of its own classes
 
     def __call__(self, block: Block) -> _Said:
-        predictor = self.model.predictor
-        if not block.frame.height:
-            return _Said(np.empty(0, int), np.empty(0), np.empty(0, np.uint64))
-        X = predictor.encoder(self.view(block.frame))
-        proba, decision = predictor.probabilities(X), predictor.decision
+        predictor, decision = self.model.predictor, self.model.predictor.decision
+        X, proba = predictor.score(self.view(block.frame))
         codes = np.where(decision.decided(proba), self.codes[decision(proba)], UNKNOWN)
         return _Said(codes, decision.confidence(proba), predictor.encoder.hashes(X))
 

@@ -43,44 +43,42 @@ def estimates(data: EvaluationData) -> Estimates | None:
     if summary.estimates is None or summary.prior is None:
         return None
     positive, rates = data.classes.index(summary.pos_label), summary.estimates
-    return {
-        "class": summary.pos_label,
-        "source": "out of fold",
-        "known": summary.counts.listed,
-        "left_out": data.n_positives,
-        "prior": summary.prior,
-        "prior_interval": _prior_interval(data, positive),
-        "prior_kind": share_kind(data, positive),
-        "recall": rates["recall"],
-        "recall_interval": None,
-        "precision": rates["precision"],
-        "f1": rates["f1"],
-        "auc": None,
-        "new_table": _new_table(data, positive, summary.prior, rates["recall"]),
-    }
+    return _record(data, positive, "out of fold", summary.counts.listed, rates)
 
 
 def _held_out(data: EvaluationData, proba: NDArray, positive: int) -> Estimates:
-    sample, prior = data.sample, fitted_share(data, positive)
-    found = data.predictor.decision(proba) == positive
-    new_table = _new_table(data, positive, prior, float(found.mean()))
-    called = _called_in_fit(data, positive) if new_table else _called(data, sample.proba, positive)
-    rates = {} if called is None else from_rates(found.mean(), called, max(prior, 1e-9))
+    sample, found = data.sample, data.predictor.decision(proba) == positive
+    result = _record(data, positive, "held out", len(proba), {"recall": float(found.mean())})
+    is_new = result["new_table"] is not None
+    called = _called_in_fit(data, positive) if is_new else _called(data, sample.proba, positive)
+    if called is not None:
+        rates = from_rates(found.mean(), called, max(result["prior"], 1e-9))
+        result["precision"], result["f1"] = rates["precision"], rates["f1"]
     scores = np.append(proba[:, positive], sample.proba[~sample.rows.listed, positive])
+    result["auc"] = metrics.auc(scores, np.arange(len(scores)) < len(proba))
+    result["recall_interval"] = metrics.exact_interval(found.sum(), len(found))
+    result["left_out"] -= len(proba)
+    return result
+
+
+def _record(
+    data: EvaluationData, positive: int, source: str, n_known: int, rates: dict[str, float]
+) -> Estimates:
+    prior, ends = fitted_share(data, positive), data.summary.prior_interval
     return {
         "class": data.classes[positive],
-        "source": "held out",
-        "known": len(proba),
-        "left_out": data.n_positives - len(proba),
+        "source": source,
+        "known": n_known,
+        "left_out": data.n_positives,
         "prior": prior,
-        "prior_interval": _prior_interval(data, positive),
+        "prior_interval": list(ends) if ends and _is_fitted_positive(data, positive) else None,
         "prior_kind": share_kind(data, positive),
-        "recall": float(found.mean()),
-        "recall_interval": metrics.exact_interval(found.sum(), len(found)),
+        "recall": rates["recall"],
+        "recall_interval": None,
         "precision": rates.get("precision"),
         "f1": rates.get("f1"),
-        "auc": metrics.auc(scores, np.arange(len(scores)) < len(proba)),
-        "new_table": new_table,
+        "auc": None,
+        "new_table": _new_table(data, positive, prior, rates["recall"]),
     }
 
 
@@ -104,11 +102,6 @@ def share_kind(data: EvaluationData, code: int) -> str:
     if data.summary.prior is not None and len(data.classes) == 2:
         return "at least" if kind == "at most" else kind
     return "given" if data.summary.balance_is_given else "estimate"
-
-
-def _prior_interval(data: EvaluationData, code: int) -> list[float] | None:
-    ends = data.summary.prior_interval
-    return list(ends) if ends and _is_fitted_positive(data, code) else None
 
 
 def _called(data: EvaluationData, proba: NDArray, positive: int) -> float:

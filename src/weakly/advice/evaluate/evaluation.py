@@ -9,24 +9,25 @@ from numpy.typing import NDArray
 from weakly.advice.data import EvaluationData, check_remembered
 from weakly.advice.evaluate import curves, statistics
 from weakly.advice.evaluate.estimates import estimates
+from weakly.advice.evaluate.paired import macro_f1_p, mcnemar_p
 from weakly.advice.evaluate.results import Evaluation, ModelScores, Slice
 from weakly.advice.evaluate.slices import slices
 from weakly.advice.evaluate.verdict import verdict
 from weakly.base import metrics
-from weakly.base.errors import WeaklyError, collected_warnings
+from weakly.base.errors import WeaklyError, with_warnings
 from weakly.base.names import as_names
 from weakly.classifier import WeakClassifier
 from weakly.dataset.known_rows import Origin
 from weakly.labels import MajorityVote
 from weakly.predictor.choice import target_class
-from weakly.tables import Table
+from weakly.tables import Table, matching
 from weakly.tables.sheet import KEY
-from weakly.tables.types.view import matching
 from weakly.votes import Votes
 
 _POINTS = 50  # on a curve
 
 
+@with_warnings
 def evaluate(
     model: WeakClassifier,
     X: Any,
@@ -66,19 +67,16 @@ def evaluate(
     """
     if by and y is None:
         raise WeaklyError("Scores by slice need true labels: pass --labels, or `y`.")
-    with collected_warnings() as warnings:
-        data = EvaluationData(model, X, y, votes, positives, id_column, pos_label)
-        result = evaluation(data, by)
+    result = evaluation(EvaluationData(model, X, y, votes, positives, id_column, pos_label), by)
     if result["scores"] is None and result["positives"] is None:
         raise WeaklyError(result["verdict"][0])
-    result["warnings"] = list(dict.fromkeys([*data.summary.warnings, *warnings]))
     return result
 
 
 def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
     result = Evaluation(
         verdict=[],
-        warnings=[],
+        warnings=list(data.summary.warnings),
         classes=data.classes,
         rows=data.table.height,
         left_out=0,
@@ -156,6 +154,7 @@ def _compared(
     truth: NDArray, own: NDArray, classes: list[Any], name: str, predicted: NDArray, proba: NDArray
 ) -> ModelScores:
     scores, is_own = statistics.scores(truth, predicted, proba, classes), predicted is own
+    hits = own == truth, predicted == truth
     return ModelScores(
         model=name,
         accuracy=scores["accuracy"],
@@ -163,8 +162,8 @@ def _compared(
         macro_f1=scores["macro_f1"],
         auc=scores["auc"],
         brier=scores["brier"],
-        p=None if is_own else metrics.paired_p(own == truth, predicted == truth),
-        macro_f1_p=None if is_own else statistics.macro_f1_p(truth, own, predicted),
+        p=None if is_own else mcnemar_p(*(np.sum(each[own != predicted]) for each in hits)),
+        macro_f1_p=None if is_own else macro_f1_p(truth, own, predicted),
     )
 
 

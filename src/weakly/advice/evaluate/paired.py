@@ -1,5 +1,6 @@
 """Whether one of two classifiers is better, on the same labelled rows."""
 
+from collections import Counter
 from typing import TypedDict
 
 import numpy as np
@@ -32,7 +33,7 @@ class Paired(TypedDict):
     macro_f1: Measure
 
 
-def paired(cells: dict[tuple[int, ...], int], n_classes: int) -> Paired:
+def paired(cells: dict[tuple[int, ...], int], n_classes: int, draws: int = DRAWS) -> Paired:
     """From the number of rows with each (true, old, new) class. −1 is no class, which is wrong.
 
     Accuracy has McNemar's exact test. The other measures have its generalisation, in which the two
@@ -48,14 +49,14 @@ def paired(cells: dict[tuple[int, ...], int], n_classes: int) -> Paired:
         after = _measures(rows, twice, np.append(new, old), n_classes)
         return after - _measures(rows, twice, np.append(old, new), n_classes)
 
-    resampled = random.multinomial(n, counts / n, DRAWS)
+    resampled = random.multinomial(n, counts / n, draws)
     intervals = np.quantile(gaps(resampled, 0 * resampled), [0.025, 0.975], axis=1).T
     before, after = (_measures(counts[None], truth, each, n_classes)[:, 0] for each in (old, new))
-    swapped = random.binomial(counts, 0.5, (DRAWS, len(counts)))
+    swapped = random.binomial(counts, 0.5, (draws, len(counts)))
     as_far = np.abs(gaps(counts - swapped, swapped)) >= np.abs(after - before)[:, None] - 1e-12
-    p = (1 + as_far.sum(axis=1)) / (1 + DRAWS)
+    p = (1 + as_far.sum(axis=1)) / (1 + draws)
     fixed, broken = (int(counts[(old != new) & (each == truth)].sum()) for each in (new, old))
-    p[0] = min(1, 2 * stats.binom.cdf(min(fixed, broken), fixed + broken, 0.5))
+    p[0] = mcnemar_p(fixed, broken)
     accuracy, balanced, f1 = (
         Measure(
             old=float(a), new=float(b), difference=float(b - a), interval=ends.tolist(), p=float(c)
@@ -75,6 +76,17 @@ def paired(cells: dict[tuple[int, ...], int], n_classes: int) -> Paired:
         balanced_accuracy=balanced,
         macro_f1=f1,
     )
+
+
+def mcnemar_p(fixed: int, broken: int) -> float:
+    """Exact and two-sided, from the rows that only the one or the other model gets right."""
+    return min(1.0, 2 * float(stats.binom.cdf(min(fixed, broken), fixed + broken, 0.5)))
+
+
+def macro_f1_p(truth: NDArray, first: NDArray, second: NDArray) -> float:
+    """A quicker test, on fewer draws and at most 5,000 of the rows."""
+    rows = np.random.default_rng(0).permutation(np.column_stack([truth, first, second]))[:5000]
+    return paired(Counter(map(tuple, rows.tolist())), rows.max() + 1, 1000)["macro_f1"]["p"]
 
 
 def _measures(counts: NDArray, truth: NDArray, said: NDArray, n_classes: int) -> NDArray:

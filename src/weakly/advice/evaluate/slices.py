@@ -7,8 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, nearest
-from weakly.tables import Table, kind_of
-from weakly.tables.types.view import matching
+from weakly.tables import Table, kind_of, matching
 from weakly.votes import Votes
 
 _MOST_VALUES, _MOST_NUMBERS = 30, 10  # past these, the rarer are pooled or quartiles are taken

@@ -5,12 +5,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import stats
 
 from weakly.base.metrics import auc, exact_interval, ratio
 
 _BINS, _PAIRS = 10, 5
-_RESAMPLES, _TESTED_ROWS = 1000, 5000
 
 ClassScores = TypedDict(
     "ClassScores",
@@ -120,31 +119,6 @@ def _symmetry_p(confusion: NDArray) -> float | None:
     if len(confusion) == 2:
         gap = (gap - 1).clip(0)
     return float(stats.chi2.sf((gap**2 / total.clip(1)).sum(), np.count_nonzero(total)))
-
-
-def macro_f1_p(truth: NDArray, first: NDArray, second: NDArray) -> float:
-    """The two-sided paired randomisation test that two classifiers have the same macro F1.
-
-    If they do, their two predictions on a row may be swapped. Alike rows are drawn together.
-    """
-    random = np.random.default_rng(0)
-    rows = random.permutation(np.column_stack([truth, first, second]))[:_TESTED_ROWS]
-    kinds, counts = np.unique(rows, axis=0, return_counts=True)
-    (true, one, other), k = kinds.T, kinds.max() + 1
-    swapped = np.vstack([0 * counts, random.binomial(counts, 0.5, (_RESAMPLES, len(counts)))])
-
-    def by_class(weights: NDArray, codes: NDArray) -> NDArray:
-        return weights @ sparse.eye_array(k, format="csr")[codes]
-
-    def macro_f1(n_other: NDArray) -> NDArray:
-        """For each draw, where `n_other` rows of each kind get the other prediction."""
-        n_one = counts - n_other
-        hits = by_class(n_one * (one == true) + n_other * (other == true), true)
-        totals = by_class(counts, true) + by_class(n_one, one) + by_class(n_other, other)
-        return (2 * hits / totals.clip(1)).sum(axis=1) / (totals > 0).sum(axis=1)
-
-    gaps = np.abs(macro_f1(swapped) - macro_f1(counts - swapped))
-    return float(np.mean(gaps >= gaps[0] - 1e-12))
 
 
 def confused_pairs(confusion: NDArray, classes: Sequence[Any]) -> list[ConfusedPair]:

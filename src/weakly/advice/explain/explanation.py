@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from weakly.advice.examples import excerpts
 from weakly.advice.model import FittedModel
-from weakly.base.errors import WeaklyError, collected_warnings
+from weakly.base.errors import WeaklyError, with_warnings
 from weakly.classifier import WeakClassifier
 from weakly.predictor.contributions import unit
-from weakly.predictor.reasons import against_rivals, explained
+from weakly.predictor.reasons import Contribution, against_rivals, explained
 from weakly.tables import Block, Table
 from weakly.votes import Votes
 
@@ -23,12 +23,6 @@ class Vote(TypedDict):
     vote: Any
     probability: float | None  # if the voter gave one
     weight: float | None  # None if the label model can't say
-
-
-class Contribution(TypedDict):
-    column: str | None
-    name: str
-    amount: float
 
 
 Neighbour = TypedDict("Neighbour", {"class": Any, "description": str | None, "similarity": float})
@@ -55,6 +49,7 @@ class Explanation(TypedDict):
     warnings: list[str]
 
 
+@with_warnings
 def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None) -> Explanation:
     """Give the votes on one row, and the features that moved the classifier there.
 
@@ -75,31 +70,24 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
         Plain data, with the keys that docs/advice.md lists. `base` and the features' amounts add
         up to `score`, which favours `predicted` over `rival`.
     """
-    with collected_warnings() as warnings:
-        result = explanation(FittedModel.of(model), X, index, votes)
-    result["warnings"] = warnings
-    return result
-
-
-def explanation(model: FittedModel, X: Any, index: int, votes: Any = None) -> Explanation:
-    predictor, classes = model.predictor, model.classes
+    fitted = FittedModel.of(model)
+    predictor, classes = fitted.predictor, fitted.classes
     table, decision = predictor.encoder.open(X), predictor.decision
     if not isinstance(index, int | np.integer) or not 0 <= index < table.height:
         raise WeaklyError(f"There is no such row: {table.name} has {table.height:,}.")
-    rows = model.row_maker(table, votes)(_block_at(model, table, index))
+    rows = fitted.row_maker(table, votes)(_block_at(fitted, table, index))
     rows = rows.take(rows.place == index)
-    x = predictor.encoder(rows.features)
-    proba = predictor.probabilities(x)
+    x, proba = predictor.score(rows.features)
     predicted = int(decision(proba)[0])
     contrast = against_rivals(predictor, proba, np.array([predicted]))[0]
     # A user's own features are taken as they are, from zero.
-    profile = model.summary.profile if predictor.encoder.spans else None
+    profile = fitted.summary.profile if predictor.encoder.spans else None
     base, features, is_linear = explained(predictor, profile, rows.features, x, contrast)
 
     def by_class(values: NDArray) -> dict[Any, float]:
         return dict(zip(classes, np.ravel(values).tolist(), strict=True))
 
-    label_model = model.summary.label_model
+    label_model = fitted.summary.label_model
     return Explanation(
         index=int(index),
         text=excerpts(rows.features)[0]["text"],
@@ -112,14 +100,12 @@ def explanation(model: FittedModel, X: Any, index: int, votes: Any = None) -> Ex
         decided=bool(decision.decided(proba)[0]),
         votes=None if rows.votes is None else _cast(label_model, rows.votes),
         label_model=None if rows.votes is None else by_class(label_model.predict_proba(rows.votes)),
-        nearest=_nearest(model, x),
+        nearest=_nearest(fitted, x),
         unit=unit(predictor),
         score=base + sum(each["amount"] for each in features),
         base=base,
         linear=is_linear,
-        features=[
-            Contribution(column=e["column"], name=e["name"], amount=e["amount"]) for e in features
-        ],
+        features=features,
         warnings=[],
     )
 

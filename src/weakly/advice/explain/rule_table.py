@@ -13,8 +13,8 @@ from weakly.base.names import UNKNOWN
 from weakly.compute.blocks import Blocks
 from weakly.predictor.summary import describe
 from weakly.rules.definition import Rule, kind_and_test
+from weakly.tables import matching
 from weakly.tables.sheet import rows_at
-from weakly.tables.types.view import matching
 from weakly.votes import Evidence, Votes, summarize
 
 _EXAMPLES, _WITH_EXAMPLES = 3, 500  # rows of each sort for a rule, and rules that get any

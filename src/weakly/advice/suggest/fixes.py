@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weakly.advice.data import EvaluationData, check_count, check_remembered
 from weakly.advice.examples import excerpts
 from weakly.advice.labelling import with_votes
-from weakly.base.errors import WeaklyError, collected_warnings, warn
+from weakly.base.errors import WeaklyError, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
@@ -43,6 +43,7 @@ class _Judged(NamedTuple):
     entry: NDArray  # among the fit's known rows, or -1
 
 
+@with_warnings
 def suggest_fixes(
     model: WeakClassifier,
     X: Any,
@@ -81,15 +82,7 @@ def suggest_fixes(
         Plain data, with the keys that docs/advice.md lists.
     """
     check_count(n)
-    with collected_warnings() as warnings:
-        result = labels_to_fix(
-            EvaluationData(model, X, y, votes, positives, id_column, pos_label), n
-        )
-    result["warnings"] = warnings
-    return result
-
-
-def labels_to_fix(data: EvaluationData, n: int) -> FixSuggestions:
+    data = EvaluationData(model, X, y, votes, positives, id_column, pos_label)
     place, given, source, proba, _ = _judged(data)
     own = proba[np.arange(len(given)), given]
     others = np.where(np.arange(len(data.classes)) == given[:, None], -1, proba)
@@ -120,8 +113,7 @@ def _judged(data: EvaluationData) -> _Judged:
     progress.begin("Checking labels")
     # The fitted rows are most likely where they were. Only if not must every row be encoded.
     for everywhere in False, True:
-        judge = partial(_judge, data, everywhere)
-        parts = [*data.blocks.map(judge), *data.external_blocks.map(judge)]
+        parts = data.with_external(partial(_judge, data, everywhere))
         found = _Judged(*map(np.concatenate, zip(*parts, strict=True)))
         missing = np.setdiff1d(np.arange(len(known.places)), found.entry)
         if (known.places[missing] >= data.summary.counts.in_table).all():
@@ -146,20 +138,13 @@ def _judge(data: EvaluationData, everywhere: bool, rows: Rows) -> _Judged:
     known = data.summary.known
     wanted = everywhere | (rows.y != UNKNOWN) | rows.listed | np.isin(rows.place, known.places)
     rows, _, proba, _, entry = data.score(rows.take(wanted))
-    given, source, fitted = (
-        np.full(len(entry), UNKNOWN),
-        np.full(len(entry), Origin.LABEL),
-        entry >= 0,
-    )
+    given, source = np.full(len(entry), UNKNOWN), np.full(len(entry), Origin.LABEL)
     if data.positive is not None:
         given[rows.listed], source[rows.listed] = data.positive, Origin.LIST
-    if fitted.any():
+    if (fitted := entry >= 0).any():
         at = entry[fitted]
-        given[fitted], source[fitted], proba[fitted] = (
-            known.labels[at],
-            known.origins[at],
-            known.proba[at],
-        )
+        given[fitted], source[fitted] = known.labels[at], known.origins[at]
+        proba[fitted] = known.proba[at]
     given = np.where(rows.y == UNKNOWN, given, rows.y)
     proba = with_votes(proba, data.summary.label_model, rows)
     return _Judged(*(each[given != UNKNOWN] for each in (rows.place, given, source, proba, entry)))
@@ -171,5 +156,4 @@ def _texts(data: EvaluationData, places: NDArray) -> dict[int, str]:
         texts = (each["text"] for each in excerpts(rows.features.filter(here)))
         return dict(zip(rows.place[here].tolist(), texts, strict=True))
 
-    parts = [*data.blocks.map(of_block), *data.external_blocks.map(of_block)]
-    return {place: text for part in parts for place, text in part.items()}
+    return {place: text for part in data.with_external(of_block) for place, text in part.items()}

@@ -10,10 +10,11 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from weakly.advice.data import EvaluationData, ScoredRows, check_count
-from weakly.base.errors import WeaklyError, collected_warnings, warn
+from weakly.base.errors import WeaklyError, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
+from weakly.compute.arrays import turns
 
 _DIMENSIONS = 64
 _MOST_CLUSTERS = 500  # past this, each gives several rows
@@ -31,6 +32,7 @@ class RowSuggestions(TypedDict):
     warnings: list[str]
 
 
+@with_warnings
 def suggest_rows(
     model: WeakClassifier, X: Any, n: int = 50, *, y: Any = None, votes: Any = None
 ) -> RowSuggestions:
@@ -57,10 +59,7 @@ def suggest_rows(
         Plain data, with the keys that docs/advice.md lists.
     """
     check_count(n)
-    with collected_warnings() as warnings:
-        result = rows_to_label(EvaluationData(model, X, y, votes), n)
-    result["warnings"] = warnings
-    return result
+    return rows_to_label(EvaluationData(model, X, y, votes), n)
 
 
 def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
@@ -114,12 +113,7 @@ def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
     means = KMeans(k, n_init=1, max_iter=20, random_state=0).fit(points, sample_weight=weight)
     cluster = means.labels_
     distance = np.linalg.norm(points - means.cluster_centers_[cluster], axis=1)
-    by_cluster = np.lexsort((distance, cluster))
-    rank = np.empty(len(points), int)
-    rank[by_cluster] = np.arange(len(points)) - np.searchsorted(
-        cluster[by_cluster], cluster[by_cluster]
-    )
-    return np.lexsort((-np.bincount(cluster, weight)[cluster], rank))[:n]
+    return np.lexsort((-np.bincount(cluster, weight)[cluster], turns(cluster, distance)))[:n]
 
 
 def _reason(sample: ScoredRows, row: int, predicted: int, closeness: float) -> str:

@@ -12,7 +12,7 @@ from weakly.advice.examples import Excerpt, excerpts
 from weakly.advice.suggest import rejections
 from weakly.advice.suggest.candidates import Candidates, Test, candidates
 from weakly.advice.suggest.toml import as_toml
-from weakly.base.errors import collected_warnings
+from weakly.base.errors import with_warnings
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.rules import Rules
@@ -55,6 +55,7 @@ class RuleSuggestions(TypedDict):
     warnings: list[str]
 
 
+@with_warnings
 def suggest_rules(
     model: WeakClassifier,
     X: Any,
@@ -87,10 +88,7 @@ def suggest_rules(
         The rules as data and as "toml", with the keys that docs/advice.md lists.
     """
     check_count(n)
-    with collected_warnings() as warnings:
-        result = rules_to_add(EvaluationData(model, X, y, votes), n, rejected)
-    result["warnings"] = warnings
-    return result
+    return rules_to_add(EvaluationData(model, X, y, votes), n, rejected)
 
 
 def rules_to_add(data: EvaluationData, n: int, rejected: Iterable[str] = ()) -> RuleSuggestions:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from weakly.rules.toml import printable, toml_value
+from weakly.rules.files import printable, toml_value
 
 
 def as_toml(suggestions: Sequence[Mapping[str, Any]], classes: list[Any] | None) -> str:

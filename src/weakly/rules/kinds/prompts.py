@@ -19,6 +19,7 @@ from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
 from weakly.compute import progress
+from weakly.compute.arrays import index_in
 from weakly.compute.cache import Cache
 from weakly.rules.cells import Cells, Frame
 from weakly.rules.llm.language_model import LanguageModel
@@ -27,8 +28,7 @@ from weakly.rules.llm.row_choice import RowPool, cell_hashes, cells_for_prompt
 from weakly.rules.llm.server import Server
 from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voter import LABEL_KEYS, Voter, text_at, vote_code
-from weakly.tables import Block, Table
-from weakly.tables.types.view import View
+from weakly.tables import Block, Table, View
 
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
 _MOST_SLOTS = 200
@@ -36,7 +36,7 @@ _MOST_SLOTS = 200
 _received: WeakKeyDictionary["Prompt", dict[str | None, dict[str, bytes]]] = WeakKeyDictionary()
 
 
-@stored("Answers", "model", "hashes", "probabilities", "left_rows_out")
+@stored("Answers", "model hashes probabilities left_rows_out")
 @dataclass(frozen=True, eq=False)
 class Replies:
     """What a model said to one prompt. A model file holds this, so advice needs no server."""
@@ -123,12 +123,11 @@ class Prompt(Voter):
 
     def _looked_up(self, frame: Frame) -> NDArray:
         """Rows × choices, NaN where there is no reply."""
-        proba, held = np.full((frame.height, len(self.choices)), np.nan), self.replies.hashes
-        if len(held):
+        proba = np.full((frame.height, len(self.choices)), np.nan)
+        if len(self.replies.hashes):
             hashes = cell_hashes(cells_for_prompt([_as_text(frame[slot]) for slot in self.slots]))
-            at = np.searchsorted(held, hashes).clip(max=len(held) - 1)
-            found = held[at] == hashes
-            proba[found] = self.replies.probabilities[at[found]]
+            at = index_in(hashes, self.replies.hashes)
+            proba[at >= 0] = self.replies.probabilities[at[at >= 0]]
         return proba
 
     def with_replies(self, replies: Any, is_prepared: bool = False) -> Self:

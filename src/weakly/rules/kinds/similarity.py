@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
-import numpy as np
-
 from weakly.base.errors import WeaklyError
+from weakly.compute.arrays import row_products
 from weakly.embeddings import Embedder, load_embedder
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import VoteColumn
@@ -39,9 +38,8 @@ class SimilarTo(Voter):
 
     def vote(self, frame: Frame) -> VoteColumn:
         embed = self.embedder or load_embedder()
-        vectors, cosines = frame[self.column].vectors(embed), np.zeros(frame.height, np.float32)
-        for example in embed(self.examples):
-            np.maximum(cosines, vectors @ example, out=cosines)
+        vectors = frame[self.column].vectors(embed)
+        cosines = row_products(vectors, embed(self.examples).T).max(axis=1)
         return VoteColumn.graded(
             self.says[0], (cosines.clip(max=1) - self.least) / (1 - self.least)
         )

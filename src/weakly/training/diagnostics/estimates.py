@@ -15,11 +15,11 @@ from weakly.features import Encoder
 from weakly.models.targets import softmax
 from weakly.positives import PUClassifier
 from weakly.positives.calibration import best_threshold
+from weakly.positives.known import PositivesClassifier
 from weakly.positives.posterior import SAMPLINGS
 from weakly.predictor.decision import Decision
 from weakly.training.diagnostics import checks
 from weakly.training.end_model.labelled import EndModel
-from weakly.training.end_model.own import FOR_POSITIVES
 from weakly.training.sources import Combined
 from weakly.training.stages.votes import LabelModelFit
 
@@ -35,7 +35,7 @@ def choose_decision(
     if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
         if isinstance(model, PUClassifier):
             return even.with_threshold(positive, model.threshold_)
-        if not isinstance(model, FOR_POSITIVES):
+        if not isinstance(model, PositivesClassifier):
             return even.with_threshold(positive, best_threshold(proba[:, positive], sample.weight))
     if is_own:
         return even
@@ -112,7 +112,7 @@ def known_rows(proba: NDArray, sample: Sample) -> KnownRows:
     distinct, sizes = np.unique(hashes, return_counts=True)
     parts = [_entries(rows.take(known), hashes[known], proba[known], target.positive)]
     parts[0][-1][sample.labels[known] == UNKNOWN] = Origin.LIST
-    told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.is_negative.sum()
+    told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.negative.sum()
     if told != (target.counts.labelled, target.counts.listed, target.counts.negatives):
         entries = partial(
             _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], target.positive

@@ -18,9 +18,9 @@ from weakly.models import SoftLabelClassifier
 from weakly.models.calibration import Calibration
 from weakly.models.linear import Batch
 from weakly.models.targets import SoftClassifier, softmax
-from weakly.positives import LeeLiuClassifier, LeeLiuClassifierCV, PUClassifier
-from weakly.positives.inputs import matrix
-from weakly.positives.known import check_counts
+from weakly.positives import LeeLiuClassifier, PUClassifier
+from weakly.positives.classifier import matrix
+from weakly.positives.known import PositivesClassifier, check_counts
 from weakly.settings import Settings
 from weakly.training.end_model.labelled import (
     EndModel,
@@ -32,15 +32,13 @@ from weakly.training.end_model.labelled import (
 from weakly.training.sources import Combined
 from weakly.training.stages.lists import ListScores, score_lists
 
-FOR_POSITIVES = (PUClassifier, LeeLiuClassifier, LeeLiuClassifierCV)
-
 
 def fit_own(combined: Combined, sample: Sample, settings: Settings) -> EndModel:
     progress.begin("Fitting the end model")
     if settings.linear:
         warn("`linear` is for the default end model, and has no effect on your own.")
     given, soft, rows, X = settings.end_model, combined.soft, sample.rows, sample.encoded.X
-    if isinstance(given, FOR_POSITIVES):
+    if isinstance(given, PositivesClassifier):
         return _fit_on_positives(clone(given), combined, sample, settings.random_state)
     given = clone(given) if isinstance(given, SoftClassifier) else SoftLabelClassifier(given)
     if isinstance(given, SoftLabelClassifier) and given.class_names is None:

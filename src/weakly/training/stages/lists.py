@@ -101,7 +101,7 @@ def learn_from_lists(
 
     bound = scored.share(share is not None or scored.beats_chance())
     own = bound.value if share is None else share if sign > 0 else 1 - share
-    is_random = (rows.listed | rows.is_negative)[used][scored.known].all()  # unlike answers
+    is_random = (rows.listed | rows.negative)[used][scored.known].all()  # unlike answers
     if is_random and not is_firm:
         # Overlap only raises the list's estimate, so that counts against a higher share. But its
         # error is relative, and for a common class would swamp the share of the rest.
@@ -127,7 +127,7 @@ def _main_list(sample: Sample) -> NDArray:
     rows, list_label = sample.rows, sample.list_label
     choices = [
         rows.listed & (list_label > 0),
-        rows.is_negative & (list_label < 0),
+        rows.negative & (list_label < 0),
         list_label > 0,
         list_label < 0,
     ]

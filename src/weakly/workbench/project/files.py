@@ -7,8 +7,7 @@ from typing import Self
 
 from weakly.base.disk import replacing
 from weakly.base.errors import WeaklyError, first_line
-from weakly.tables import Table
-from weakly.tables.write import check_output
+from weakly.tables import Table, check_output
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import UNKNOWN, canonical, class_finder
+from weakly.compute.arrays import index_in
 from weakly.dataset.classes import typed_classes
 from weakly.rules.classes import checked_classes
 from weakly.tables.sheet import ANSWER, SAMPLE_LABEL, SKIPPED
@@ -61,11 +64,11 @@ class Project:
             for answer, code in codes.items()
             if code is None and self.classes
         ]
-        rows = self.rows.rows_at(list(sheet.answers))
+        rows = index_in(np.array(list(sheet.answers), int), self.rows.places).tolist()
         return {
             row: SKIPPED if code == UNKNOWN else self.names[code]
             for row, code in zip(rows, map(codes.get, sheet.answers.values()), strict=True)
-            if row is not None and code is not None
+            if row >= 0 and code is not None
         }
 
     def given(self, sheet: str) -> dict[int, str]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,8 @@ from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.base.names import UNKNOWN
 from weakly.features.leakage import KnownClasses
 from weakly.features.screening import screen
-from weakly.tables import Block, Table, kind_of
+from weakly.tables import Table, kind_of
+from weakly.tables.sheet import rows_at
 
 MOST_ROWS = 100_000
 _PROSE_WORDS = 3  # in a text column's mean cell, from which it is shown as a paragraph
@@ -30,7 +30,7 @@ class WorkingRows:
         if whole.height > MOST_ROWS:
             drawn = np.random.default_rng(0).choice(whole.height, MOST_ROWS, replace=False)
             self.places = np.union1d(drawn, np.fromiter(labelled, int))
-        self.frame = pl.concat(whole.blocks.map(partial(_rows_at, self.places)), rechunk=True)
+        self.frame = rows_at(whole, self.places).rechunk()
         self.table = whole.with_rows(self.frame)
         self.typed = self.table.view(dict.fromkeys(whole.columns, "lenient"))(self.frame)
         self.kinds = {values.name: _kind(values) for values in self.typed}
@@ -39,11 +39,6 @@ class WorkingRows:
 
     def __len__(self) -> int:
         return len(self.places)
-
-    def rows_at(self, places: list[int]) -> list[int | None]:
-        rows = self.places.searchsorted(places).clip(max=len(self) - 1)
-        found = zip(rows.tolist(), self.places[rows] == places, strict=True)
-        return [row if is_here else None for row, is_here in found]
 
     def sorted_by(self, rows: NDArray, column: str, descending: bool) -> NDArray:
         order = self.typed[column].gather(rows).arg_sort(descending=descending, nulls_last=True)
@@ -60,11 +55,6 @@ class WorkingRows:
         return [
             name for kind in ("prose", "text") for name in self.kinds if self.kinds[name] == kind
         ]
-
-
-def _rows_at(places: NDArray, block: Block) -> pl.DataFrame:
-    first, last = places.searchsorted([block.start, block.start + block.frame.height])
-    return block.frame[places[first:last] - block.start]
 
 
 def _kind(values: pl.Series) -> str:

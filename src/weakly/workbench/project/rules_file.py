@@ -11,6 +11,7 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import canonical
 from weakly.rules import Rules
 from weakly.rules.classes import checked_classes
+from weakly.rules.files import parsed
 from weakly.rules.voter import check_keys
 from weakly.workbench.project import toml_sections
 from weakly.workbench.project.files import WatchedFile
@@ -21,13 +22,6 @@ Keys = dict[str, Any]  # of a [[rule]] table
 
 def is_enabled(keys: Keys) -> bool:
     return keys.get("enabled") is not False
-
-
-def parsed(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise WeaklyError(f"it is not valid TOML: {error}.") from None
 
 
 def teaches(document: Mapping[str, Any]) -> bool:

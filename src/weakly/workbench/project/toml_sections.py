@@ -12,7 +12,7 @@ from typing import Any
 
 import tomlkit
 
-from weakly.rules.toml import toml_value
+from weakly.rules.files import toml_value
 
 _HEADER = re.compile(r"""\s*\[\[?\s*["']?(rule|descriptions)["']?\s*\]""")
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from weakly.base.errors import WeaklyError
 from weakly.rules import Rules
 from weakly.rules.definition import kind_and_test
+from weakly.rules.files import parsed
 from weakly.rules.kinds.choice import voter_type
 from weakly.rules.voter import LABEL_KEYS
-from weakly.tables import Table
-from weakly.tables.types.view import matching
+from weakly.tables import Table, matching
 from weakly.workbench.fitting.votes import LoneRule
-from weakly.workbench.project.rules_file import Keys, parsed
+from weakly.workbench.project.rules_file import Keys
 from weakly.workbench.session.snapshot import Marker
 
 _NAME_LENGTH = 24

@@ -10,7 +10,7 @@ def test_a_sample_holds_no_more_text_than_its_own():
     n = 20_000
     texts = pl.DataFrame({"text": [f"a sentence too long to be inlined, {i}" for i in range(n)]})
     no = np.zeros(n, bool)
-    rows = Rows(texts, None, np.arange(n), np.full(n, UNKNOWN), no, no, no)
+    rows = Rows(texts, None, np.arange(n), np.full(n, UNKNOWN), no, no, no, no)
 
     sample = draw(Blocks.of(rows), census(rows), 200, seed=0)[0]
 

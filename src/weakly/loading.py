@@ -1,0 +1,75 @@
+"""Opening a model file as a `WeakClassifier`."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_is_fitted
+
+from weakly import model_file
+from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError
+from weakly.classifier import WeakClassifier
+from weakly.embeddings import DEFAULT_NAME, load_embedder
+from weakly.rules import Rules
+
+
+def load(
+    path: StrPath,
+    *,
+    rules: Rules | None = None,
+    trusted: Collection[str] = (),
+    embeddings: StrPath | None = None,
+) -> WeakClassifier:
+    """Open a model file. No code in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file written by `WeakClassifier.save` or `weakly fit`.
+    rules : Rules, optional
+        Rules written in Python, which the file can't hold. Only advice on rules needs them.
+    trusted : collection of str, optional
+        The types, named in the error, that a user's own estimator is allowed to load.
+    embeddings : str or path, optional
+        The name or folder of the fit's embedding model, unless that is the default.
+
+    Returns
+    -------
+    WeakClassifier
+        The fitted model.
+    """
+    model = model_file.read(path, trusted, _try_out)
+    if rules is not None:
+        model.rules = rules
+    _attach_embedder(model, embeddings)
+    return model
+
+
+def _attach_embedder(model: Any, given: StrPath | None) -> None:
+    """Have the features, the rules and any refit use the embedding model of the fit."""
+    encoder = model.predictor_.encoder
+    embedder = encoder.embedder
+    if given and embedder is not None:
+        embedder = embedder.found_at(given)
+        model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
+    elif given and model.rules is not None and model.rules.needs_embeddings:
+        embedder = load_embedder(given)
+    if embedder is not None:
+        model.embeddings = given or embedder.name == DEFAULT_NAME or embedder
+        model.rules = None if model.rules is None else model.rules.using(embedder)
+
+
+def _try_out(model: Any) -> None:
+    """Fail while loading, not later, if the parts of a model don't fit together."""
+    if not isinstance(model, WeakClassifier):
+        raise WeaklyError("it holds no WeakClassifier.")
+    check_is_fitted(model)
+    if model.transformer is None:
+        blank = pl.DataFrame({name: [None] for name in model.predictor_.encoder.kinds})
+        proba = model.predict_proba(blank)
+        if proba.shape != (1, len(model.classes_)) or not np.isfinite(proba).all():
+            raise ValueError("its parts don't fit together")
+        model.predict(blank)
