@@ -60,12 +60,13 @@ def tables(data):
     of_descriptions = changed(
         ROUNDS=[1], DESCRIPTION_TEMPERATURE=[0.12], SHARE_POWER=[1, 2], KEYWORD_WEIGHT=[0]
     )
-    of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0])
+    of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0], DECISION_POWER=[0])
     beside_rules = changed(EARLIER_ROWS=[0], SLOPE_SD=[10])
     of_lists = {"no trees": without_member(members.trees)}
     of_lists |= {"no kernel": without_member(members.kernel), **changed(AUC_NOISE=[0.5])}
     return {
         "rules": (end["rules"], of_votes),
+        "one class's votes": (end["class 1's votes only"], changed(DECISION_POWER=[0])),
         "keywords": (topics["keywords"], of_votes),
         "descriptions": (topics["both"], of_descriptions),
         "labels": (end["+ 100 labels"], of_labels),

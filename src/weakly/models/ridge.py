@@ -71,7 +71,7 @@ class LinearProbabilityModel(SoftClassifier):
 
 
 def _cost_from(squares: Cost, start: NDArray, slope: NDArray, at: NDArray) -> tuple[float, NDArray]:
-    """The cost less that at `start`, from the gradients: in the cost, rounding hides small gains."""
+    """The cost less that at `start`, from gradients: in the cost, rounding hides small gains."""
     gradient = squares(at)[1]
     return float(np.vdot(at - start, gradient + slope)) / 2, gradient
 
