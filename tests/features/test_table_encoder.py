@@ -13,6 +13,10 @@ from weakly.features import TableEncoder
 from weakly.tables import Block, Table
 
 
+def names_of(encoder, table):
+    return [name for part in encoder.parts_ for name in part.names(table)]
+
+
 def test_text_is_encoded_as_scikit_learn_would(messages):
     def terms(text):
         words = text.split()
@@ -22,7 +26,7 @@ def test_text_is_encoded_as_scikit_learn_would(messages):
     table = messages.select("text")
     reference = TfidfVectorizer(analyzer=terms, sublinear_tf=True, min_df=2).fit(table["text"])
     encoder = TableEncoder().fit(table)
-    order = [reference.vocabulary_[name] for _, name in encoder.describe(table)]
+    order = [reference.vocabulary_[name] for name in names_of(encoder, table)]
     expected = reference.transform(table["text"]).toarray()[:, order]
     assert len(order) == len(reference.vocabulary_)
     same = np.isclose(encoder.transform(table).toarray(), expected, atol=1e-6).all(axis=1)
@@ -45,7 +49,7 @@ def test_each_column_gets_the_treatment_for_its_kind():
     assert list(encoder.treatments.values()) == ["number", "category", "date", "flag", "text"]
     assert np.isfinite(encoder.transform(table).data).all()
     new = table.head(3).with_columns(city=pl.Series([" OSLO", "Paris", None]))
-    names = [name for _, name in encoder.describe(new)]
+    names = names_of(encoder, new)
     X = encoder.transform(new).toarray()
     cities = [names.index(f"city {each}") for each in ("= Oslo", "= Lima", "is missing")]
     assert X[:, cities].tolist() == [[1, 0, 0], [0, 0, 0], [0, 0, 1]]

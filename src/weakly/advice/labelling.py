@@ -29,7 +29,7 @@ HALVING_LABELS = 100  # this many halve the label model's weight, as the classif
 LEAST_UNLISTED = 0.05  # of a class: no list is taken to be complete
 
 
-class Counts(TypedDict):
+class Written(TypedDict):
     rows: int
     covered: int
     given: int
@@ -93,7 +93,7 @@ def write_soft_labels(
     votes: Any = None,
     label_model: Any = None,
     client: Any = None,
-) -> Counts:
+) -> Written:
     """Write what `soft_labels` gives to a file, a block at a time.
 
     Parameters
@@ -116,7 +116,7 @@ def write_soft_labels(
     covered, given = labelling.labels.sum(lambda each: (each.covered.sum(), each.given.sum()))
     progress.begin("Writing labels")
     write_table(labelling.blocks(), path)
-    return Counts(rows=labelling.table.height, covered=int(covered), given=int(given))
+    return Written(rows=labelling.table.height, covered=int(covered), given=int(given))
 
 
 def _labelling(

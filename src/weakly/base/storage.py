@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeVar
 C = TypeVar("C", bound=type)
 
 
-class Layout(NamedTuple):
+class StoredType(NamedTuple):
     name: str  # of the type, in files
     cls: type
     attributes: dict[str, str]  # by the name of their field in files
 
 
-LAYOUTS: dict[str, Layout] = {}
+STORED_TYPES: dict[str, StoredType] = {}
 
 
 def stored(name: str, fields: str = "", /, **renamed: str) -> Callable[[C], C]:
@@ -23,7 +23,9 @@ def stored(name: str, fields: str = "", /, **renamed: str) -> Callable[[C], C]:
     """
 
     def register(cls: C) -> C:
-        LAYOUTS[name] = Layout(name, cls, {field: field for field in fields.split()} | renamed)
+        STORED_TYPES[name] = StoredType(
+            name, cls, {field: field for field in fields.split()} | renamed
+        )
         return cls
 
     return register

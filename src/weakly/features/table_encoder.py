@@ -84,11 +84,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         encoded = [self.encode(rows) for rows in typed.iter_slices(_ROWS_AT_ONCE)]
         return sparse.vstack(encoded, "csr") if self.text_columns else np.vstack(encoded)
 
-    def describe(self, X: Any) -> list[tuple[str, str]]:
-        """Each feature's column and name. Hashed terms have a name only if they occur in `X`."""
-        frame = typed_frame(X, self.kinds_)
-        return [(part.column, name) for part in self.parts_ for name in part.names(frame)]
-
     @property
     def text_columns(self) -> list[str]:
         return [part.column for part in self.parts_ if part.kind == "text"]

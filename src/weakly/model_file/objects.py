@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from weakly.base import limits
-from weakly.base.storage import LAYOUTS, Layout
+from weakly.base.storage import STORED_TYPES, StoredType
 from weakly.model_file import foreign
 from weakly.rules import Rules
 
@@ -20,7 +20,7 @@ Migration = Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]  # a typ
 class ObjectWriter:
     def __init__(self) -> None:
         self.members: dict[str, bytes] = {}
-        self.layouts = {layout.cls: layout for layout in LAYOUTS.values()}
+        self.stored_types = {stored.cls: stored for stored in STORED_TYPES.values()}
 
     def node(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -32,13 +32,13 @@ class ObjectWriter:
         if isinstance(value, Rules):
             document = value.to_document()
             return document and {"type": "Rules", "value": self.node(document | _replies(value))}
-        if layout := self.layouts.get(type(value)):
+        if stored := self.stored_types.get(type(value)):
             fields = {
                 field: self.node(getattr(value, attribute))
-                for field, attribute in _attributes(layout).items()
+                for field, attribute in _attributes(stored).items()
                 if hasattr(value, attribute)  # an estimator given as a parameter is not fitted
             }
-            return {"type": layout.name, "value": fields}
+            return {"type": stored.name, "value": fields}
         if type(value) in (list, range, set) or hasattr(value, "to_list"):  # such as pandas' Index
             return [self.node(item) for item in value]
         if type(value) is tuple:
@@ -83,7 +83,7 @@ class ObjectReader:
         if isinstance(content, dict) and kind != "Rules":
             fields = {field: self.value(item, depth + 1) for field, item in content.items()}
             kind, fields = self.migrate(kind, fields)
-            return _build(LAYOUTS[kind], fields)
+            return _build(STORED_TYPES[kind], fields)
         content = self.value(content, depth + 1)
         if kind == "Rules":
             return Rules.from_document(content, content.pop("answers", None))
@@ -100,20 +100,20 @@ def _parameters(cls: type) -> list[str]:
     return list(inspect.signature(cls).parameters) if issubclass(cls, BaseEstimator) else []
 
 
-def _attributes(layout: Layout) -> dict[str, str]:
-    return {name: name for name in _parameters(layout.cls)} | layout.attributes
+def _attributes(stored: StoredType) -> dict[str, str]:
+    return {name: name for name in _parameters(stored.cls)} | stored.attributes
 
 
-def _build(layout: Layout, fields: dict[str, Any]) -> Any:
-    attributes = _attributes(layout)
+def _build(stored: StoredType, fields: dict[str, Any]) -> Any:
+    attributes = _attributes(stored)
     state = {attributes[field]: value for field, value in fields.items()}
-    if not issubclass(layout.cls, BaseEstimator):
-        return layout.cls(**state)
+    if not issubclass(stored.cls, BaseEstimator):
+        return stored.cls(**state)
     if "embeddings" in state:  # a name here would let a file have a refit fetch any model
         state["embeddings"] = bool(state["embeddings"])
     # Through the constructor, so that a parameter added since the file was saved gets its default.
-    model = layout.cls(
-        **{name: state.pop(name) for name in _parameters(layout.cls) if name in state}
+    model = stored.cls(
+        **{name: state.pop(name) for name in _parameters(stored.cls) if name in state}
     )
     vars(model).update(state)
     return model

@@ -18,13 +18,12 @@ from weakly.features import TableEncoder
 from weakly.features.leakage import KnownClasses
 from weakly.features.screening import CONSTANT, giveaways, screen
 from weakly.models.folds import deal
-from weakly.positives import scores as pu_scores
 from weakly.positives.blend import Blend, cross_fit
 from weakly.positives.calibration import best_threshold
 from weakly.positives.known import PositivesClassifier, check_counts, known_flags
 from weakly.positives.members import Lists
 from weakly.positives.posterior import SAMPLINGS, ScoredList, Share, if_unlisted
-from weakly.positives.scores import check_prior
+from weakly.positives.scores import check_prior, from_rates
 from weakly.tables import as_frame
 
 
@@ -125,7 +124,7 @@ class PUClassifier(PositivesClassifier):
         order = np.argsort(-scored.scores[in_table], kind="stable")
         self.ranking_ = order[~listed[order]]
         recall, called = (proba[known] > self.threshold_).mean(), proba[in_table] > self.threshold_
-        self.estimates_ = pu_scores.from_rates(recall, called.mean(), self.prior_)
+        self.estimates_ = from_rates(recall, called.mean(), self.prior_)
         if called.all() or not called.any():
             warn(
                 f"{'Every' if called[0] else 'No'} row is predicted positive. "

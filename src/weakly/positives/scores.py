@@ -1,8 +1,4 @@
-"""Scores that need no negatives.
-
-Each assumes that the known positives are a random sample of the positives. `known` is true on
-them, `predicted` on the rows called positive, and all rows together are the population.
-"""
+"""Scores that need no negatives, if the known positives are a random sample of the positives."""
 
 from dataclasses import dataclass
 from typing import Any, cast
@@ -17,42 +13,18 @@ from weakly.positives.known import check_counts, known_flags
 NAMES = ("auc", "lee_liu", "neg_c_prime", "precision", "recall", "f1")
 
 
-def c_prime(predicted: Any, known: Any) -> float:
-    """C′ = P(h = 0 | known) + P(h = 1 | unlabeled), which ranks as the true error rates' sum does.
-
-    Lower is better, and 1 is chance.
-    """
-    predicted, known = _flags(predicted, known)
-    return float(1 - predicted[known].mean() + predicted[~known].mean())
-
-
-def lee_liu(predicted: Any, known: Any) -> float:
-    """recall² / P(h = 1), which is precision × recall over the share of positives.
-
-    Higher is better. Calling every row positive scores 1, and calling none scores 0.
-    """
-    predicted, known = _flags(predicted, known)
-    return float(predicted[known].mean() ** 2 / predicted.mean()) if predicted.any() else 0.0
-
-
-def auc(scores: Any, known: Any) -> float:
+def auc(scores: NDArray, known: NDArray) -> float:
     """The chance that a known positive outscores an unlabeled row. It rises with the true AUC."""
-    _, known = _flags(scores, known)
-    return cast(float, metrics.auc(np.asarray(scores), known))
-
-
-def estimate(predicted: Any, known: Any, prior: float) -> dict[str, float]:
-    """Estimates of the true precision, recall and F1, given the share of positives.
-
-    Recall is measured on the known positives, so they must not have been trained on. Precision is
-    prior × recall / P(h = 1), and is as wrong as `prior` is.
-    """
-    predicted, known = _flags(predicted, known)
-    return from_rates(predicted[known].mean(), predicted.mean(), prior)
+    check_counts(known.sum(), (~known).sum())
+    return cast(float, metrics.auc(scores, known))
 
 
 def from_rates(recall: float, called: float, prior: float) -> dict[str, float]:
-    """`estimate`, from the shares of known positives and of all rows that are called positive."""
+    """The true precision, recall and F1, from the shares that are called positive.
+
+    `recall` is the share of held-out known positives, and `called` that of all rows. Precision is
+    prior × recall / called, and is as wrong as `prior` is.
+    """
     check_prior(prior)
     hits = min(prior * recall, called)
     return {
@@ -71,13 +43,6 @@ def check_prior(prior: float, listed_share: float = 0.0) -> None:
         )
 
 
-def _flags(predicted: Any, known: Any) -> tuple[NDArray, NDArray]:
-    predicted = np.asarray(predicted, dtype=bool)
-    _, known = known_flags(known, len(predicted))
-    check_counts(known.sum(), (~known).sum())
-    return predicted, known
-
-
 @dataclass(frozen=True)
 class _Scorer:
     name: str
@@ -85,15 +50,18 @@ class _Scorer:
 
     def __call__(self, model: Any, X: Any, y: Any) -> float:
         if self.name == "auc":
-            if hasattr(model, "decision_function"):
-                return auc(model.decision_function(X), y)
-            return auc(model.predict_proba(X)[:, 1], y)
-        predicted = model.predict(X) == model.classes_[1]
-        if self.name == "lee_liu":
-            return lee_liu(predicted, y)
-        if self.name == "neg_c_prime":
-            return -c_prime(predicted, y)
-        return estimate(predicted, y, self.prior or 1.0)[self.name]
+            has_logits = hasattr(model, "decision_function")
+            scores = model.decision_function(X) if has_logits else model.predict_proba(X)[:, 1]
+            return auc(np.asarray(scores), known_flags(y, len(scores))[1])
+        called = np.asarray(model.predict(X)) == model.classes_[1]
+        _, known = known_flags(y, len(called))
+        check_counts(known.sum(), (~known).sum())
+        recall = called[known].mean()
+        if self.name == "lee_liu":  # precision × recall, over the share of positives
+            return float(recall**2 / called.mean()) if called.any() else 0.0
+        if self.name == "neg_c_prime":  # C′ = P(h = 0 | known) + P(h = 1 | unlabeled)
+            return -float(1 - recall + called[~known].mean())
+        return from_rates(recall, called.mean(), self.prior or 1.0)[self.name]
 
 
 def pu_scorer(name: str, *, prior: float | None = None) -> _Scorer:

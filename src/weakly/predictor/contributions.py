@@ -21,11 +21,10 @@ from scipy import sparse
 from weakly.compute.arrays import splitmix64
 from weakly.models import BoostedTrees, LinearProbabilityModel, SoftLogisticRegression
 from weakly.models.linear import linear_scores
+from weakly.models.trees import CELLS_AT_ONCE
 from weakly.positives import PUClassifier
 from weakly.positives.members import log_odds
 from weakly.predictor.predictor import Predictor
-
-_CELLS_AT_ONCE = 2**16  # rows × trees in one walk: what stays in the processor's cache
 
 
 class Explainable(NamedTuple):
@@ -120,7 +119,7 @@ def _trees(model: BoostedTrees, rows: Explainable, by_output: NDArray) -> sparse
         features, thresholds = model.features_[output], model.thresholds_[output]
         values = _node_values(average[features] > thresholds, model.leaves_[output])
         wanted = np.flatnonzero(factors)
-        step = max(1, _CELLS_AT_ONCE // max(1, len(features)))
+        step = max(1, CELLS_AT_ONCE // max(1, len(features)))
         for some in (wanted[start : start + step] for start in range(0, len(wanted), step)):
             amounts[some] += factors[some, None] * _walk(X[some], features, thresholds, values)
     found = sparse.csr_array(amounts)

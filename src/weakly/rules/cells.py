@@ -43,7 +43,7 @@ class Shortlist(NamedTuple):
 
 
 @dataclass
-class Cells:
+class LazyColumn:
     """One column of a block. Each form of it is made when a rule first needs it."""
 
     typed: pl.Series
@@ -95,12 +95,12 @@ class Cells:
 class Frame:
     """Consecutive rows of a table."""
 
-    columns: dict[str, Cells]
+    columns: dict[str, LazyColumn]
     start: int  # the place of its first row in the table
     height: int
     shortlists: Mapping[Any, Shortlist] = field(default_factory=dict)  # by search
 
-    def __getitem__(self, name: str) -> Cells:
+    def __getitem__(self, name: str) -> LazyColumn:
         return self.columns[name]
 
     def select(self, names: Iterable[str] | None) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, first_line
-from weakly.rules.cells import Cells, Frame
+from weakly.rules.cells import Frame, LazyColumn
 from weakly.rules.kinds.prompts import Prompt
 from weakly.rules.kinds.searches import shortlists
 from weakly.rules.memory import remembered
@@ -43,7 +43,7 @@ class VoteReader:
     precision: dict[str, float]
     otherwise: Any
     default: int | None  # the class that rows with no vote are taken for, if the rules imply one
-    kept: dict[Any, Cells] | None = None  # typed columns, for the next rules on the same table
+    kept: dict[Any, LazyColumn] | None = None  # typed columns, for the next rules on the same table
 
     def __call__(self, block: Block) -> Votes:
         height = block.frame.height
@@ -61,7 +61,7 @@ class VoteReader:
         keys = {column.name: (column, *place) for column in self.view.columns}
         lacking = [column for column in self.view.columns if keys[column.name] not in kept]
         for typed in replace(self.view, columns=lacking)(block.frame):
-            kept[keys[typed.name]] = Cells(typed)
+            kept[keys[typed.name]] = LazyColumn(typed)
         cells = {name: kept[key] for name, key in keys.items()}
         return Frame(cells, block.start, block.frame.height)
 

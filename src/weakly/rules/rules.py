@@ -13,7 +13,7 @@ from weakly.base.names import class_code
 from weakly.embeddings import Embedder
 from weakly.pages import notebook
 from weakly.rules import files
-from weakly.rules.cells import Cells
+from weakly.rules.cells import LazyColumn
 from weakly.rules.classes import checked_classes, checked_descriptions, default_class, named_classes
 from weakly.rules.definition import Rule, as_rule
 from weakly.rules.kinds import prompts
@@ -308,7 +308,7 @@ class PreparedTable:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self._kept: dict[Any, Cells] = {}
+        self._kept: dict[Any, LazyColumn] = {}
 
     def apply(self, rules: Rules) -> Votes:
         reader = replace(rules.reader(self.table), kept=self._kept)

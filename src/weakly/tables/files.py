@@ -14,7 +14,7 @@ from weakly.tables.formats.delimited import read_delimited, whole_rows
 from weakly.tables.formats.dialect import find_layout
 from weakly.tables.formats.json_lines import is_json, read_json_lines
 from weakly.tables.formats.parquet import parquet_parts
-from weakly.tables.formats.ranges import Origin, Range, cut, whole_lines
+from weakly.tables.formats.ranges import FileBytes, Range, cut, whole_lines
 from weakly.tables.formats.workbook import read_workbook
 from weakly.tables.parts import Cells, File, Part
 from weakly.tables.table import ReadOptions
@@ -35,7 +35,7 @@ Parser = Callable[[str, int], Cells]  # of whole rows, given the number of lines
 
 def parts_of(wanted: Collection[str], options: ReadOptions, file: File) -> list[Part]:
     with file.reading():
-        source = Origin(file.path)
+        source = FileBytes(file.path)
         head = source.head(_HEAD_BYTES)
         for signatures, what in _OTHER_FORMATS.items():
             if head.startswith(signatures):
@@ -51,18 +51,18 @@ def parts_of(wanted: Collection[str], options: ReadOptions, file: File) -> list[
         return _large_text(file, source, head, wanted, options)
 
 
-def _size_up_to(source: Origin, most: int) -> int:
+def _size_up_to(source: FileBytes, most: int) -> int:
     with source.open() as stream:
         return stream.seek(most)
 
 
-def _unpacked(source: Origin) -> bytes:
+def _unpacked(source: FileBytes) -> bytes:
     if source.is_packed:  # measure before keeping, so that a refusal costs no memory
         limits.check("unpacked bytes", _size_up_to(source, limits.LIMITS["unpacked bytes"] + 1))
     return source.head(-1)
 
 
-def _workbook(source: Origin, wanted: Collection[str], options: ReadOptions) -> Cells:
+def _workbook(source: FileBytes, wanted: Collection[str], options: ReadOptions) -> Cells:
     return read_workbook(_unpacked(source), wanted, options.worksheet)
 
 
@@ -75,7 +75,7 @@ def _is_json_lines(head: str) -> bool:
     return is_json(head)
 
 
-def _small_text(source: Origin, wanted: Collection[str], options: ReadOptions) -> Cells:
+def _small_text(source: FileBytes, wanted: Collection[str], options: ReadOptions) -> Cells:
     text, encoding = decode(source.head(-1), options.encoding)
     if _is_json_lines(head := text[:_HEAD_BYTES]):
         cells = read_json_lines(text, 0)
@@ -90,7 +90,7 @@ def _small_text(source: Origin, wanted: Collection[str], options: ReadOptions) -
 
 
 def _large_text(
-    file: File, source: Origin, head: bytes, wanted: Collection[str], options: ReadOptions
+    file: File, source: FileBytes, head: bytes, wanted: Collection[str], options: ReadOptions
 ) -> list[Part]:
     encoding = options.encoding or "utf-8"
     if not '"\n'.encode(encoding).endswith(b'"\n'):  # rows are found in the bytes
@@ -113,5 +113,5 @@ def _large_text(
     return [Part(file, partial(_range, source, r, encoding, parse), r.size) for r in ranges]
 
 
-def _range(source: Origin, rows: Range, encoding: str, parse: Parser) -> Cells:
+def _range(source: FileBytes, rows: Range, encoding: str, parse: Parser) -> Cells:
     return parse(source.read(rows.start, rows.size).decode(encoding), rows.lines_before)

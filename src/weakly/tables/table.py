@@ -85,7 +85,7 @@ class Table:
         not_missing: Collection[str] = (),
         conventions: Mapping[str, str] | None = None,
     ) -> View:
-        """Type the `wanted` columns. Text in `meaningful` is never taken for a missing value.
+        """Type the `wanted` columns. Text in `not_missing` is never taken for a missing value.
 
         A column is wanted as a number, date, flag or text, or else as:
         any: whatever it holds · lenient: the same, but text if in doubt, and as given in a frame ·

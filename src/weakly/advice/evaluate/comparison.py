@@ -23,7 +23,7 @@ from weakly.tables import Block, Reader, View, check_output, free_names, write_t
 EXAMPLES = 3  # of each kind of change
 
 
-class Example(TypedDict):
+class ChangedRow(TypedDict):
     index: int
     text: str
     truth: Any
@@ -37,7 +37,7 @@ class Change(TypedDict):
     rows: int
     fixed: int  # of those with a label that neither fit was given
     broken: int
-    examples: list[Example]
+    examples: list[ChangedRow]
 
 
 class Comparison(TypedDict):
@@ -59,7 +59,7 @@ class _Said(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Compared:
     model: FittedModel
     view: View
     codes: NDArray  # of its own classes
@@ -112,7 +112,7 @@ def compare(
     drift.check(models[1].summary.profile, models[1].predictor.encoder, table)
     labels = labels_reader(y, classes, table, models[1].numbering, X)
     progress.begin("Scoring rows")
-    before, after = map(_Side, models, views, codes)
+    before, after = map(_Compared, models, views, codes)
     said = table.blocks.map(partial(_both, before, after, labels)).keep()
     labelled = pl.concat(said.map(lambda rows: rows.filter(pl.col("truth") != UNKNOWN)))
     is_fitted = before.was_given(labelled["old_hash"], labelled)
@@ -151,7 +151,7 @@ def _classes_of_both(old: FittedModel, new: FittedModel) -> tuple[list[Any], lis
     return classes, [np.array([find(name) for name in each.classes]) for each in (old, new)]
 
 
-def _both(old: _Side, new: _Side, labels: Reader | None, block: Block) -> pl.DataFrame:
+def _both(old: _Compared, new: _Compared, labels: Reader | None, block: Block) -> pl.DataFrame:
     n = block.frame.height
     truth = np.full(n, UNKNOWN) if labels is None else labels(block)
     columns = {"index": block.start + np.arange(n), "truth": truth.astype(int)}
@@ -193,7 +193,7 @@ def _changes(
             fixed=scored.get((new, old, new), 0),
             broken=scored.get((old, old, new), 0),
             examples=[
-                Example(index=row["index"], text=row["text"], truth=names[row["truth"]])
+                ChangedRow(index=row["index"], text=row["text"], truth=names[row["truth"]])
                 for row in shown[old, new]
             ],
         )

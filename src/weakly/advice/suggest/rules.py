@@ -32,7 +32,7 @@ class Figures(TypedDict):
     correct: int  # those of them that have its class
 
 
-class Part(Figures):
+class Alternative(Figures):
     name: str  # a keyword, or a few words for a pattern or condition
 
 
@@ -43,7 +43,7 @@ class Example(Excerpt):
 class Suggestion(Figures):
     rule: dict[str, Any]
     estimated_precision: float
-    parts: list[Part]
+    parts: list[Alternative]
     examples: list[Example]
 
 
@@ -229,7 +229,7 @@ def _checked(data: EvaluationData, picks: list[tuple[list[Test], int]]) -> list[
                     _precision(data, sparse.csc_array(here[:, None] * 1.0))[0, label]
                 ),
                 parts=[
-                    Part(name=t.title, **figures(at, label))
+                    Alternative(name=t.title, **figures(at, label))
                     for t, at in zip(tests, own, strict=True)
                 ],
                 examples=_examples(data, rule, tests[0].column, np.flatnonzero(here)),

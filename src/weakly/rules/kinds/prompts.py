@@ -21,7 +21,7 @@ from weakly.base.storage import stored
 from weakly.compute import progress
 from weakly.compute.arrays import index_in
 from weakly.compute.cache import Cache
-from weakly.rules.cells import Cells, Frame
+from weakly.rules.cells import Frame, LazyColumn
 from weakly.rules.llm.language_model import LanguageModel
 from weakly.rules.llm.replies import YES_OR_NO, probabilities
 from weakly.rules.llm.row_choice import RowPool, cell_hashes, cells_for_prompt
@@ -223,11 +223,11 @@ def announce(plans: Mapping[str, Plan], llm: LanguageModel) -> None:
 
 def _pool(view: View, budget: int, block: Block) -> RowPool:
     return RowPool.of(
-        cells_for_prompt([_as_text(Cells(each)) for each in view(block.frame)]), budget
+        cells_for_prompt([_as_text(LazyColumn(each)) for each in view(block.frame)]), budget
     )
 
 
-def _as_text(cells: Cells) -> pl.Series:
+def _as_text(cells: LazyColumn) -> pl.Series:
     """As a person would write them, and the same whichever type of their kind holds them."""
     values = cells.values
     if values.dtype == pl.Duration:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from weakly.base import limits
 from weakly.base.errors import WeaklyError
 from weakly.base.words import LETTER, simplified, visible
-from weakly.rules.cells import Cells, Frame, Searchable, Shortlist
+from weakly.rules.cells import Frame, LazyColumn, Searchable, Shortlist
 from weakly.rules.regex import prefilter
 from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voter import LABEL_KEYS, Span, Voter, column_at, vote_code
@@ -31,7 +31,7 @@ class Search(Voter):
         self.columns = {self.column: "prose"}
         self.says = [vote_code(keys, classes)]
 
-    def searchable(self, cells: Cells) -> Searchable:
+    def searchable(self, cells: LazyColumn) -> Searchable:
         return cells.for_patterns
 
     def as_column(self, votes: NDArray, height: int) -> VoteColumn:
@@ -63,7 +63,7 @@ class Keywords(Search):
         longest = {max(phrase.split(), key=len, default="") for phrase in phrases}
         self.needs = prefilter.selective([longest])
 
-    def searchable(self, cells: Cells) -> Searchable:
+    def searchable(self, cells: LazyColumn) -> Searchable:
         return cells.for_keywords
 
     def vote(self, frame: Frame) -> pl.Expr:

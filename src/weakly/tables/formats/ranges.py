@@ -18,7 +18,7 @@ _LINE_END = rb"(?:\r?\n|\r(?=[^\n]))"
 RowsFinder = Callable[[bytes], re.Match[bytes] | None]  # of the whole rows that start some bytes
 
 
-class Origin:
+class FileBytes:
     """The bytes of a file, unpacked if it is gzip."""
 
     def __init__(self, path: Path) -> None:
@@ -30,7 +30,7 @@ class Origin:
         finalize(self, _close, self._paused)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.path,)
+        return FileBytes, (self.path,)
 
     def open(self) -> Any:
         return gzip.open(self.path) if self.is_packed else self.path.open("rb")
@@ -74,7 +74,7 @@ def whole_lines(data: bytes) -> re.Match[bytes] | None:
 
 
 def cut(
-    source: Origin, whole_rows: RowsFinder, start: int = 0, lines_before: int = 0
+    source: FileBytes, whole_rows: RowsFinder, start: int = 0, lines_before: int = 0
 ) -> Iterator[tuple[Range, bytes]]:
     """Blocks of whole rows, from byte `start` to the end."""
     with source.open() as stream:
