@@ -2,9 +2,9 @@
 
 precision: A set is fitted on at most 4,000 rows, with its votes or 100 known positives, and with
     200 random labels, in each of a few draws. `min_precision=0.8` is then judged on all its other
-    rows. With more than two classes, that is the accuracy on the decided rows. A set is in reach
-    in a draw if some cut that takes 2% of those rows gives 0.8, and in play if taking all of them
-    does not. "Counted" is the lowest cut at which 80% of the out-of-fold labels are right.
+    rows. With more than two classes, that is the accuracy on the decided rows. A draw tests the
+    cut only if one is possible (some cut that takes 2% of those rows gives 0.8) and needed (taking
+    them all does not). "Counted" is the lowest cut at which 80% of out-of-fold labels are right.
 drift: The share of fresh batches, from rows that the fit never saw, that get any warning. Then each
     of the first six columns is spoilt in 300 such rows: the share that are named, and alone.
 labels: The set's metric for `soft_labels` on the fitted rows that have no given label, against
@@ -24,6 +24,7 @@ import polars as pl
 from common import RulesSet, brier, load_rules_set, print_table, score
 
 import weakly as wk
+from weakly.dataset.known_rows import Origin
 from weakly.predictor import drift
 
 WANTED, LOW, HIGH = 0.8, 0.75, 0.9
@@ -75,11 +76,11 @@ def ranking(proba: np.ndarray, truth: np.ndarray, model: wk.WeakClassifier) -> t
 
 
 def one_draw(each: Split, seed: int) -> tuple[bool, bool, float, float]:
-    """Whether it is in reach, and in play; the precision delivered, and that of counting."""
+    """Whether a cut is possible, and needed; the precision delivered, and that of counting."""
     model = each.fit(np.random.default_rng(seed).permutation(len(each.truth)) < LABELS)
     truth, known = each.new["label"].to_numpy(), model.fit_summary_.known
     scores, precisions = ranking(model.predict_proba(each.new), truth, model)
-    is_label = known.sources == 0
+    is_label = known.origins == Origin.LABEL
     cuts, counted = ranking(known.proba[is_label], known.labels[is_label], model)
     taken = (scores >= cuts[counted >= WANTED].min(initial=np.inf)).sum()
     try:
@@ -88,8 +89,8 @@ def one_draw(each: Split, seed: int) -> tuple[bool, bool, float, float]:
         delivered = np.mean(said[picked] == truth[picked])
     except wk.WeaklyError:
         delivered = np.nan
-    in_reach = precisions[len(scores) // 50 :].max() >= WANTED
-    return in_reach, precisions[-1] < WANTED, delivered, precisions[taken - 1] if taken else np.nan
+    is_possible = precisions[len(scores) // 50 :].max() >= WANTED
+    return is_possible, precisions[-1] < WANTED, delivered, precisions[taken - 1] if taken else np.nan
 
 
 def precision(data: Path, draws: int) -> None:
@@ -102,10 +103,10 @@ def precision(data: Path, draws: int) -> None:
             for at in (2, 3)
         ]
         rows.append([each.name, *(sum(draw[at] for draw in found) for at in (0, 1)), *shown])
-    print_table(["precision", "draws in reach", "in play", "delivered", "counted"], rows)
+    print_table(["precision", "a cut is possible, draws", "needed", "delivered", "counted"], rows)
     ours, counted = ((np.array(judged) >= LOW) & (np.array(judged) <= HIGH)).sum(axis=0)
-    print(f"Of {len(judged)} draws in reach and in play, {ours} deliver {LOW} to {HIGH}.", end=" ")
-    print(f"By counting, {counted} do.\n")
+    print(f"A cut is possible and needed in {len(judged)} draws. Of those, {ours} deliver", end=" ")
+    print(f"{LOW} to {HIGH}, against {counted} by counting.\n")
 
 
 def spoilt(name: str, treatment: str) -> dict[str, pl.Expr]:

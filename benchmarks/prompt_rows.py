@@ -2,7 +2,7 @@
 
     python benchmarks/prompt_rows.py DATA
 
-No language model is called: the true labels of the chosen rows stand for its answers. Logistic
+No language model is called: the true labels of the chosen rows stand for its replies. Logistic
 regression learns from them, on word TF-IDF and on the default embeddings. The figures are macro F1
 on each topics set's test rows; those for random rows are means of three draws.
 """
@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from weakly.embeddings import load_embedder
-from weakly.rules.llm.row_choice import Pool, cells_for_prompt
+from weakly.rules.llm.row_choice import RowPool, cells_for_prompt
 
 BUDGETS = (100, 500)
 
@@ -25,7 +25,7 @@ BUDGETS = (100, 500)
 def chosen_rows(texts, budget):
     cells = cells_for_prompt([texts])
     row_of = {text: row for row, text in enumerate(cells.to_series())}
-    return [row_of[text] for text in Pool.of(cells, budget).choose(budget).to_series()]
+    return [row_of[text] for text in RowPool.of(cells, budget).choose(budget).to_series()]
 
 
 def measure(folder, embed):

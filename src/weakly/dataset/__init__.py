@@ -1,1 +1,1 @@
-"""A table with what is known of its rows, prepared for learning. Start at prepare.py."""
+"""A table with what is known of its rows: classes, labels, lists and folds. Start at read.py."""
