@@ -40,7 +40,9 @@ PANDAS = {
     ),
     "dates as text": (["25/01/2024", None], datetime(2024, 1, 25)),
 }
-NO_PARQUET = ("bins", "sparse", "ordered category")
+NO_PARQUET = ["bins", "sparse", "ordered category"]
+if int(pa.__version__.split(".")[0]) < 24:  # which can't write a UUID from pandas
+    NO_PARQUET.append("mixed")
 ARROW = {
     "decimal256": (pa.array([Decimal("1.5"), None], pa.decimal256(50, 2)), 1.5),
     "dictionary": (pa.array([5001, None]).dictionary_encode(), "5001"),
