@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit
 
-from weakly.base.constants import SLOPE_SD
+from weakly.base import constants
 
 STEEPEST = 50.0  # logits for each standard deviation of the score
 
@@ -32,7 +32,7 @@ def fit_curve(
         slope = np.exp(log_slope)
         # The floor keeps one mistake among the known positives from flattening the whole curve.
         odds = known_per_hidden * (expit(slope * standard + intercept(slope)) + 1e-3 * share)
-        surprise = (log_slope - np.log(usual * spread)) / SLOPE_SD if usual else 0
+        surprise = (log_slope - np.log(usual * spread)) / constants.SLOPE_SD if usual else 0
         return weight @ np.log1p(odds) - weight[known] @ np.log(odds[known]) + surprise**2 / 2
 
     bounds = np.log([1e-2, STEEPEST])
