@@ -90,7 +90,8 @@ def one_draw(each: Split, seed: int) -> tuple[bool, bool, float, float]:
     except wk.WeaklyError:
         delivered = np.nan
     is_possible = precisions[len(scores) // 50 :].max() >= WANTED
-    return is_possible, precisions[-1] < WANTED, delivered, precisions[taken - 1] if taken else np.nan
+    by_counting = precisions[taken - 1] if taken else np.nan
+    return is_possible, precisions[-1] < WANTED, delivered, by_counting
 
 
 def precision(data: Path, draws: int) -> None:
