@@ -49,9 +49,7 @@ class Sample:
     fold: NDArray
     n_folds: int
     list_class: int | None  # the class that `list_label` is about
-    list_label: (
-        NDArray  # on rows that were picked for their class, 1 if that is `list_class`, else −1
-    )
+    list_label: NDArray  # on rows picked for their class, 1 if that is `list_class`, else −1
     labels: NDArray  # on other rows whose class is known, its code; else UNKNOWN
 
     @property
@@ -111,9 +109,8 @@ def _by_how_picked(rows: Rows, target: Target) -> tuple[int | None, NDArray, NDA
     list_class, labels = target.positive, rows.y.copy()
     list_label = rows.listed.astype(int) - rows.negative
     is_labelled = labels != UNKNOWN
-    list_label[is_labelled & ((labels == list_class) != (list_label > 0))] = (
-        0  # a label outranks a list
-    )
+    # A label outranks a list.
+    list_label[is_labelled & ((labels == list_class) != (list_label > 0))] = 0
     answered = np.unique(labels[rows.chosen])
     if len(answered) == 1 and rows.chosen.sum() >= constants.FOLDS:
         warn(
@@ -121,10 +118,8 @@ def _by_how_picked(rows: Rows, target: Target) -> tuple[int | None, NDArray, NDA
             "taken to show what that class looks like, and not how common it is."
         )
         list_class = int(answered[0]) if list_class is None else list_class
-        list_label[rows.chosen], labels[rows.chosen] = (
-            1 if answered[0] == list_class else -1,
-            UNKNOWN,
-        )
+        list_label[rows.chosen] = 1 if answered[0] == list_class else -1
+        labels[rows.chosen] = UNKNOWN
     ignored = rows.own_weight == 0
     return list_class, np.where(ignored, 0, list_label), np.where(ignored, UNKNOWN, labels)
 

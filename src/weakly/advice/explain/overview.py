@@ -10,7 +10,7 @@ from weakly.advice.evaluate.estimates import fitted_share, share_kind
 from weakly.advice.evaluate.evaluation import evaluation, predicted_by_votes
 from weakly.advice.evaluate.results import Evaluation
 from weakly.advice.evaluate.slices import slices
-from weakly.advice.explain.rule_table import Agreement, RuleRow, pairs, rule_table
+from weakly.advice.explain.rule_table import RulePairs, RuleRow, pairs, rule_table
 from weakly.advice.explain.top_features import TopFeatures, top_features
 from weakly.base.names import as_names
 from weakly.compute import progress
@@ -53,7 +53,7 @@ class Overview(TypedDict):
     model: dict[str, Any]
     evaluation: Evaluation
     rules: list[RuleRow]
-    pairs: Agreement | None
+    pairs: RulePairs | None
     spread: Spread
     class_balance: list[Balance]
     groups: list[Group]

@@ -45,7 +45,7 @@ class RuleRow(Examples):
     correct: int
 
 
-class Agreement(TypedDict):
+class RulePairs(TypedDict):
     rules: list[str]
     agreement: list[list[float]]
     conflict: list[list[float]]
@@ -162,7 +162,7 @@ def _columns_read(data: EvaluationData, rule: str) -> list[str]:
     ]
 
 
-def pairs(votes: Votes) -> Agreement:
+def pairs(votes: Votes) -> RulePairs:
     """For the rules that meet others most: the shares of rows on which two agree, and conflict."""
     schema, matrix = votes.schema, votes.matrix.astype(np.float32)
     met = schema.by_rule(matrix.T @ (np.diff(matrix.indptr) > 1))
@@ -179,4 +179,4 @@ def pairs(votes: Votes) -> Agreement:
     places = (np.searchsorted(kept, schema.rule[each]) for each in (first, second))
     np.add.at(shares, (clash.astype(int), *places), both.data.astype(float) / len(votes))
     agreement, conflict = shares.tolist()
-    return Agreement(rules=[schema.names[j] for j in kept], agreement=agreement, conflict=conflict)
+    return RulePairs(rules=[schema.names[j] for j in kept], agreement=agreement, conflict=conflict)
