@@ -13,7 +13,7 @@ from weakly.base.version import __version__
 from weakly.model_file.migrations import MIGRATIONS
 from weakly.model_file.objects import ObjectReader, ObjectWriter
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST, _CHECKSUM = "model.json", "checksum"
 
 

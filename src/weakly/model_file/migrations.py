@@ -13,7 +13,7 @@ from weakly.features import Encoder
 from weakly.models.calibration import Calibration
 from weakly.predictor.decision import Decision
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.summary import FitSummary
+from weakly.predictor.summary import ClassShares, FitSummary
 
 Fields = dict[str, Any]
 
@@ -49,22 +49,38 @@ def _predictor(old: Fields) -> Predictor:
 def _summary(old: Fields) -> FitSummary:
     none, no_proba = np.empty(0, int), np.empty((0, len(old["classes_"])))
     is_given = old["prior"] is not None or getattr(old["end_model"], "prior", None) is not None
-    return FitSummary(
-        counts=RowCounts(old["n_rows_"], old["n_covered_"], old["n_labels_"], old["n_positives_"]),
-        n_sampled=old["n_sampled_"],
-        skipped=old["skipped_"],
-        label_model=old["label_model_"],
-        rules=old["rule_summary_"],
-        class_balance=old["class_balance_"],
-        warnings=old["warnings_"],
-        known=KnownRows(old["fitted_marks_"], none, none.astype(bool), none, none, no_proba),
-        pos_label=old["pos_label_"],
-        prior=old["prior_"],
-        prior_interval=old["prior_interval_"],
-        prior_kind=None if old["prior_"] is None else "given" if is_given else "at most",
-        sampling=old["sampling_"],
-        estimates=old["estimates_"],
-    )
+    fields = {
+        "counts": RowCounts(
+            old["n_rows_"], old["n_covered_"], old["n_labels_"], old["n_positives_"]
+        ),
+        "n_sampled": old["n_sampled_"],
+        "skipped": old["skipped_"],
+        "label_model": old["label_model_"],
+        "rules": old["rule_summary_"],
+        "class_balance": old["class_balance_"],
+        "warnings": old["warnings_"],
+        "known": KnownRows(old["fitted_marks_"], none, none.astype(bool), none, none, no_proba),
+        "pos_label": old["pos_label_"],
+        "prior": old["prior_"],
+        "prior_interval": old["prior_interval_"],
+        "prior_kind": None if old["prior_"] is None else "given" if is_given else "at most",
+        "sampling": old["sampling_"],
+        "estimates": old["estimates_"],
+        "balance_is_given": is_given,
+    }
+    return FitSummary(**from_version_2("FitSummary", fields)[1])
 
 
-MIGRATIONS = {1: from_version_1, 2: lambda kind, fields: (kind, fields)}
+def from_version_2(kind: str, fields: Fields) -> tuple[str, Fields]:
+    if kind == "FitSummary":
+        value = fields.pop("class_balance")
+        if fields.pop("balance_is_given"):
+            fields["shares"] = ClassShares(value, np.column_stack([value, value]), "given")
+        else:  # the file does not say how well they are known
+            basis = "guess" if fields["prior"] is None else "known positives"
+            basis = "labels" if fields["counts"].labelled >= 30 else basis
+            fields["shares"] = ClassShares(value, np.tile([0.0, 1.0], (len(value), 1)), basis)
+    return kind, fields
+
+
+MIGRATIONS = {1: from_version_1, 2: from_version_2, 3: lambda kind, fields: (kind, fields)}

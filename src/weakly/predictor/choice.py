@@ -192,7 +192,7 @@ def target_class(predictor: Predictor, summary: FitSummary, pos_label: Any = Non
         return class_code(name, classes)
     if len(classes) > 2:
         return None
-    return 1 if classes == [0, 1] else int(summary.class_balance[1] <= summary.class_balance[0])
+    return 1 if classes == [0, 1] else int(summary.shares.value[1] <= summary.shares.value[0])
 
 
 def required(target: int | None, predictor: Predictor, purpose: str) -> int:

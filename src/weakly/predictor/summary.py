@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,19 @@ from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
 
 
+@stored("ClassShares", "value interval basis")
+class ClassShares(NamedTuple):
+    """Each class's share of the fitted table."""
+
+    value: NDArray
+    interval: NDArray  # classes × 2, at 95%
+    basis: str  # "given", "labels", "known positives" or "guess"
+
+
 @stored(
     "FitSummary",
-    "counts n_sampled skipped label_model rules class_balance warnings known table_proba "
-    "centroids balance_is_given profile pos_label prior prior_interval prior_kind sampling "
+    "counts n_sampled skipped label_model rules shares warnings known table_proba "
+    "centroids profile pos_label prior prior_interval prior_kind sampling "
     "recall_weights estimates",
 )
 @dataclass(frozen=True)
@@ -29,12 +38,11 @@ class FitSummary:
     skipped: dict[str, str]  # the columns that are no features, with the reasons
     label_model: Any
     rules: list[dict[str, Any]] | None  # as `Votes.summary` gives them
-    class_balance: NDArray
+    shares: ClassShares
     warnings: list[str]
     known: KnownRows
     table_proba: NDArray | None = None  # out of fold, of some random rows of the table
     centroids: NDArray | None = None  # classes × dimensions: the mean embedding, of unit length
-    balance_is_given: bool = False
     profile: Profile | None = None  # of the table's columns, to tell when another's have changed
 
     # With known positives:
@@ -53,7 +61,7 @@ class FitSummary:
 
 
 def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
-    classes, counts = predictor.classes.tolist(), summary.counts
+    classes, counts, shares = predictor.classes.tolist(), summary.counts, summary.shares
     positives = None
     if summary.prior_interval is not None:
         positives = {
@@ -75,8 +83,10 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
         "columns": predictor.encoder.treatments,
         "skipped": summary.skipped,
         "rules": _rules(summary),
-        "class_balance": dict(zip(classes, summary.class_balance.tolist(), strict=True)),
-        "class_balance_is_given": summary.balance_is_given,
+        "class_balance": dict(zip(classes, shares.value.tolist(), strict=True)),
+        "class_balance_interval": dict(zip(classes, shares.interval.tolist(), strict=True)),
+        "class_balance_basis": shares.basis,
+        "class_balance_is_given": shares.basis == "given",
         "decision_weights": dict(zip(classes, predictor.decision.weights.tolist(), strict=True)),
         "positives": positives,
         "warnings": summary.warnings,

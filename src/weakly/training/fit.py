@@ -13,7 +13,7 @@ from weakly.dataset.read import Arguments, read_dataset
 from weakly.dataset.sample import Sample, Target, make_sample
 from weakly.positives.known import PositivesClassifier
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.summary import FitSummary, estimates_under
+from weakly.predictor.summary import ClassShares, FitSummary, estimates_under
 from weakly.rules import Rules
 from weakly.settings import Settings
 from weakly.training.diagnostics import checks, estimates
@@ -115,10 +115,18 @@ def _summary(
         profile=features.profile,
         label_model=label_fit and label_fit.label_model,
         rules=label_fit and estimates.with_precisions(label_fit, proba, sample),
-        class_balance=balance,
+        shares=_shares(balance, combined, sample),
         warnings=[],
         known=estimates.known_rows(proba, sample),
         table_proba=estimates.table_proba(proba, sample),
-        balance_is_given=combined.balance is not None,
         **optional,
     )
+
+
+def _shares(value: NDArray, combined: Combined, sample: Sample) -> ClassShares:
+    if combined.balance is not None:
+        return ClassShares(value, np.column_stack([value, value]), "given")
+    basis = "known positives" if sample.rows.listed.any() else "guess"
+    if (sample.labels != UNKNOWN).sum() >= checks.ENOUGH_LABELS:
+        basis = "labels"
+    return ClassShares(value, np.tile([0.0, 1.0], (len(value), 1)), basis)

@@ -91,7 +91,7 @@ def fitted_share(data: EvaluationData, code: int) -> float:
     prior, is_positive = data.summary.prior, _is_fitted_positive(data, code)
     if prior is not None and (is_positive or len(data.classes) == 2):
         return prior if is_positive else 1 - prior
-    return float(data.summary.class_balance[code])
+    return float(data.summary.shares.value[code])
 
 
 def share_kind(data: EvaluationData, code: int) -> str:
@@ -101,7 +101,7 @@ def share_kind(data: EvaluationData, code: int) -> str:
         return kind
     if data.summary.prior is not None and len(data.classes) == 2:
         return "at least" if kind == "at most" else kind
-    return "given" if data.summary.balance_is_given else "estimate"
+    return "given" if data.summary.shares.basis == "given" else "estimate"
 
 
 def _called(data: EvaluationData, proba: NDArray, positive: int) -> float:

@@ -41,7 +41,7 @@ def top_features(model: FittedModel, sample: ScoredRows) -> list[TopFeatures]:
     for span in model.predictor.encoder.spans:
         is_vector[span.start : span.stop] = span.kind in ("embedding", "vector")
     random, found = np.random.default_rng(0), []
-    for code in np.sort(np.argsort(-model.summary.class_balance, kind="stable")[:_CLASSES]):
+    for code in np.sort(np.argsort(-model.summary.shares.value, kind="stable")[:_CLASSES]):
         own = scores[:, code]
         together = np.nan_to_num(X.T @ (own - own.mean()) / np.sqrt(variance))
         together[is_vector] = -np.inf
