@@ -47,7 +47,7 @@ def test_a_sheet_goes_round(run):
     run("suggest rows m.weakly tickets.csv -n 20 -o sheet.csv")
     pl.read_csv("sheet.csv").with_columns(answer="team").write_csv("sheet.csv")
     run("fit tickets.csv --rules tickets.toml --ignore team --answers sheet.csv -o m.weakly")
-    assert "Left out: 20 labelled rows" in run("evaluate m.weakly tickets.csv --labels team")
+    assert "out of fold: 20 labelled rows" in run("evaluate m.weakly tickets.csv --labels team")
     assert "picked" in run("evaluate m.weakly sheet.csv --labels answer", 1)
     assert "holds answers" in run("suggest rows m.weakly tickets.csv -o sheet.csv", 1)
 

@@ -195,3 +195,63 @@ def test_cuts_and_undecided_rows(ticket_model, unseen_tickets):
     point = result["cuts"]["points"][10]
     assert point["precision"] == approx(np.mean(truth[proba[:, 1] >= point["threshold"]] == "bug"))
     assert not wk.explain(model, unseen_tickets, int(confidence.argmin()))["decided"]
+
+
+def buyers(share, n=2400):
+    """A table, who buys, and a list of six in ten of them."""
+    random = np.random.default_rng(1)
+    buys = random.random(n) < share
+    table = pl.DataFrame({"spend": random.normal(1.6 * buys), "age": random.normal(size=n)})
+    return table, buys, buys & (random.random(n) < 0.6)
+
+
+def labels_on(rows, truth):
+    return np.where(rows, truth.astype(int), None).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize("share", [0.04, 0.25, 0.9])
+@pytest.mark.parametrize("given", ["mask", "rows", "shuffled", "with labels"])
+def test_a_random_sample_keeps_its_known_positives(share, given):
+    table, buys, known = buyers(share)
+    drawn, fitted = np.arange(2400) % 2 == 0, (np.arange(2400) < 200) & (given == "with labels")
+    model = wk.WeakClassifier(linear=True).fit(
+        table,
+        labels_on(fitted, buys) if fitted.any() else None,
+        positives=table.filter(known) if given == "rows" else known,
+    )
+    labelled = table.with_columns(y=pl.Series(labels_on(drawn, buys)))
+    result = wk.evaluate(model, labelled.reverse() if given == "shuffled" else labelled, "y")
+    found, scored = result["scores"]["per_class"][1], drawn & ~fitted
+    assert found["rows"] == buys[scored].sum()
+    assert result["left_out"] == (drawn & fitted).sum()
+    precision = metrics.precision_score(buys[scored], model.predict(table)[scored])
+    assert found["positive_predictive_value"] == approx(precision, abs=0.05)
+    assert "no random sample" not in " ".join(result["verdict"])
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+def test_known_positives_that_were_learnt_by_heart_earn_nothing():
+    random = np.random.default_rng(0)
+    table, truth = random.normal(size=(300, 200)), random.random(300) < 0.3
+    model = wk.WeakClassifier(linear=True).fit(table, positives=truth)
+    model = model.with_decision(threshold=float(np.median(model.predict_proba(table)[:, 1])))
+    recall = wk.evaluate(model, table, truth)["scores"]["per_class"][1]["sensitivity"]
+    assert recall < metrics.recall_score(truth, model.predict(table)) - 0.15
+    assert recall == approx(model.predict(random.normal(size=(2000, 200))).mean(), abs=0.15)
+
+
+def test_a_list_that_was_pasted_among_the_labels_is_left_out():
+    table, buys, known = buyers(0.25)
+    model = wk.WeakClassifier(linear=True).fit(table, positives=known)
+    result = wk.evaluate(model, table, labels_on(known | (np.arange(2400) < 300), buys))
+    assert result["left_out"] == known.sum()
+    assert "no random sample" in result["verdict"][-1]
+    only_known = labels_on(known & (np.arange(2400) < 300), buys)
+    assert wk.evaluate(model, table, only_known)["scores"] is None
+
+
+def test_any_other_label_is_the_class_of_the_rest(bug_model, unseen_tickets):
+    is_bug = (unseen_tickets["team"] == "bug").to_numpy()
+    scores = wk.evaluate(bug_model, unseen_tickets, np.where(is_bug, "bug", "fine"))["scores"]
+    assert scores["accuracy"] == np.mean((bug_model.predict(unseen_tickets) == "bug") == is_bug)

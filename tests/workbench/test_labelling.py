@@ -139,6 +139,9 @@ def test_with_positives_alone_the_ranking_is_checked(start, messages, truth, wea
     assert state["positive"] == "spam"  # the ranking outlasts the first answers
     fitted = run_commands(weakly, state)[0]
     assert (fitted["known_positives"], fitted["labels"]) == (sum(known), 10)
+    sample = tab.label("score", truth, 40)
+    assert sample == tab.session.project.rows.shuffled[:40].tolist()  # none is passed over
+    assert any(known[row] for row in sample)
 
 
 def test_a_failed_fit_says_why(start, folder):

@@ -42,12 +42,14 @@ class ScoredRows(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """Rows that the fit was told nothing of, without their features, so that all fit in memory."""
+    """Rows scored by models that were not told their class. No features, so all fit in memory."""
 
     truth: NDArray
     place: NDArray  # in the table
     proba: NDArray
     votes: Votes | None
+    left_out: NDArray  # the other labelled rows' entries among the fit's known rows
+    n_out_of_fold: int
 
 
 class Given(NamedTuple):
@@ -142,14 +144,17 @@ class EvaluationData:
 
     @cached_property
     def labelled(self) -> HeldOut:
-        """The labelled rows that were not fitted."""
+        """The labelled rows that can score the model."""
         progress.begin("Scoring rows")
         parts = self.blocks.map(lambda rows: self._light(rows.take(rows.y != UNKNOWN)))
         *arrays, votes = zip(*parts, strict=True)
         place, proba, hashes, truth = map(np.concatenate, arrays)
-        new = ~self.summary.known.were_fitted(hashes, place, truth)
-        kept = stack(votes)[new] if self.has_votes else None
-        return HeldOut(truth[new], place[new], proba[new], kept)
+        known, n_rows = self.summary.known, max(self.table.height, self.summary.counts.in_table)
+        entries, out = known.among_labelled(hashes, place, truth, n_rows)
+        proba = known.out_of_fold(entries, proba)
+        n_known = int(np.sum(entries[~out] >= 0))
+        kept = stack(votes)[~out] if self.has_votes else None
+        return HeldOut(truth[~out], place[~out], proba[~out], kept, entries[out], n_known)
 
     def held_out_positives(self, positive: int) -> NDArray:
         """The probabilities of the known positives that were not fitted."""

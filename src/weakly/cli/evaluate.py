@@ -44,7 +44,7 @@ def _labels(labels: str | None, sample: Path | None, table: "Table") -> Any:
 def evaluate(
     given: Advising, listing: Listing, labels: Labels = None, sample: Sample = None, by: By = None
 ) -> None:
-    """Score a model by true labels or known positives, leaving out those it was fitted on."""
+    """Score a model by true labels or known positives, and never on a row that it learnt."""
     with given.opened() as (classifier, table):
         y, listed = _labels(labels, sample, table), listing.arguments(table, given.reading)
         result = weakly.evaluate(classifier, table, y, by=by, **listed)

@@ -62,6 +62,39 @@ class KnownRows:
             return np.zeros(len(hashes), bool)
         return _matched(fitted, given, found)
 
+    def among_labelled(
+        self, hashes: NDArray, places: NDArray, labels: NDArray, n_rows: int
+    ) -> tuple[NDArray, NDArray]:
+        """Of the rows labelled at random among `n_rows`: each one's entry, and which to leave out.
+
+        Without the fit's random labels, the rest are still a random sample. Without the rows that
+        were picked for their class or their features they are not, so those stay, `out_of_fold`.
+        """
+        is_known, entries = self.were_fitted(hashes, places, labels), self.find(hashes, places)
+        if len(self.labels):  # a version 1 file holds none
+            equal = index_in(hashes ^ splitmix64(labels), self.hashes ^ splitmix64(self.labels))
+            entries = np.where(entries >= 0, entries, equal)
+        entries[~is_known] = -1
+        is_left_out = is_known.copy()
+        for origin in Origin.ANSWER, Origin.LIST:
+            picked = np.flatnonzero(self.origins == origin)
+            here = np.isin(entries, picked)
+            # Labels that hold every picked row, against the odds, were pasted in and not drawn.
+            odds = min(len(labels) / n_rows, 1) ** len(picked)
+            if not (is_known.all() or (here.sum() >= len(picked) and odds < LEVEL)):
+                is_left_out[here] = False
+        return entries, is_left_out
+
+    def out_of_fold(self, entries: NDArray, proba: NDArray) -> NDArray:
+        """`proba`, but on each row with an entry, that of a model which was not told its class.
+
+        A row outside the fit's sample has none and keeps its own: it is one of too many to matter.
+        """
+        proba, rows = proba.copy(), np.flatnonzero((entries >= 0) & (entries < len(self.proba)))
+        rows = rows[~np.isnan(self.proba[entries[rows], 0])]
+        proba[rows] = self.proba[entries[rows]]
+        return proba
+
     def _keep_their_places(self, hashes: NDArray, places: NDArray) -> bool:
         """Whether more rows have the features that were fitted at their place than chance gives."""
         entry = index_in(places, self.places)

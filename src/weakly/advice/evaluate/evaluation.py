@@ -1,4 +1,4 @@
-"""How good a model is, by true labels or by known positives. Fitted rows are never scored."""
+"""How good a model is, by true labels or by known positives. No row is scored in sample."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -39,7 +39,7 @@ def evaluate(
     id_column: str | None = None,
     votes: Any = None,
 ) -> Evaluation:
-    """Score a model by true labels or known positives, leaving out those it was fitted on.
+    """Score a model by true labels or known positives, and never on a row that it learnt.
 
     Parameters
     ----------
@@ -90,16 +90,21 @@ def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
         decided=None,
         positives=estimates(data),
     )
+    origins, is_random = data.summary.known.origins, False
     if data.counts.labelled:
         check_not_picked(data.table)
-        result["left_out"] = data.counts.labelled - len(data.labelled.truth)
+        result["left_out"] = len(data.labelled.left_out)
+        is_random = len(origins) > 0 and (origins[data.labelled.left_out] == Origin.LABEL).all()
         if len(data.labelled.truth):
             _add_scores(result, data, as_names(by))
             _add_decisions(result, data)
     if data.counts.labelled or data.n_positives:
         check_remembered(data.summary)
-    origins = data.summary.known.origins
-    result["verdict"] = verdict(result, len(origins) > 0 and (origins == Origin.LABEL).all())
+    result["verdict"] = verdict(result, is_random)
+    if result["scores"] and (n_known := data.labelled.n_out_of_fold):
+        result["verdict"].append(
+            f"Scored out of fold: {n_known:,} labelled rows whose class the fit was given."
+        )
     return result
 
 
@@ -113,7 +118,7 @@ def check_not_picked(table: Table) -> None:
 
 
 def _add_scores(result: Evaluation, data: EvaluationData, by: list[str]) -> None:
-    (truth, place, proba, votes), classes = data.labelled, data.classes
+    (truth, place, proba, votes, *_), classes = data.labelled, data.classes
     predicted = data.predictor.decision(proba)
     result["scores"] = scores = statistics.scores(truth, predicted, proba, classes)
     result["calibration"] = statistics.calibration(truth, proba)
@@ -131,7 +136,7 @@ def _add_scores(result: Evaluation, data: EvaluationData, by: list[str]) -> None
 
 
 def _add_decisions(result: Evaluation, data: EvaluationData) -> None:
-    (truth, _, proba, _), decision = data.labelled, data.predictor.decision
+    (truth, _, proba, *_), decision = data.labelled, data.predictor.decision
     is_right, confidence = decision(proba) == truth, decision.confidence(proba)
     result["confidence"] = curves.by_confidence(confidence, is_right, _POINTS)
     if decision.min_confidence:

@@ -90,8 +90,8 @@ def _definition(rule: Rule) -> str:
 
 
 def _measured(data: EvaluationData) -> dict[str, tuple[float | None, int]]:
-    """Each rule's precision on the labelled rows that were not fitted, and its votes on them."""
-    truth, _, _, votes = data.labelled
+    """Each rule's precision on the labelled rows that score the model, and its votes on them."""
+    truth, votes = data.labelled.truth, data.labelled.votes
     assert votes is not None
     rows = summarize(Blocks.of(Evidence(votes, truth))).to_dicts()
     return {row["rule"]: (row["precision"], round(row["coverage"] * len(truth))) for row in rows}

@@ -22,7 +22,8 @@ class Queues:
 
     def next(self, queue: str, opinion: Opinion | None) -> tuple[int, str | None] | None:
         """The row, and the reason for it."""
-        known = set(opinion.known.tolist()) if opinion else set()
+        # Without its known positives, the scoring sample would be short of their class.
+        known = set(opinion.known.tolist()) if opinion and queue != "score" else set()
         done = known.union(*self.project.labels.values())
 
         def waiting(rows: Iterable[int]) -> Iterator[int]:
