@@ -78,3 +78,44 @@ def test_classes_may_differ_but_not_wholly(router, labelled, tickets):
     assert result["classes"][-1] == "billing" and result["paired"]["better"] == "old"
     with pytest.raises(wk.WeaklyError, match="share no class"):
         wk.compare(router, labelled, tickets)
+
+
+@pytest.mark.filterwarnings("ignore:Column .* has changed")
+@pytest.mark.parametrize("other", ["passes", "not buys", None])
+def test_the_class_of_the_rest_is_matched_by_its_meaning(listed, labelled, prospects, other):
+    table = prospects.filter(truth="passes") if other is None else prospects
+    buys = (table["truth"] == "buys").to_numpy()
+    y = np.where(buys, "buys", other or "passes")
+    old, new = (model.predict(table) == "buys" for model in (listed, labelled))
+    result = wk.compare(listed, labelled, table, y)
+    assert result["classes"] == ["buys", "not buys"] and result["changed"] == (old != new).sum()
+    accuracy = result["paired"]["accuracy"]
+    assert [accuracy["old"], accuracy["new"]] == [np.mean(e == buys) for e in (old, new)]
+    assert wk.compare(labelled, listed, table, y)["paired"]["accuracy"]["new"] == accuracy["old"]
+
+
+def test_the_rest_may_be_several_classes(router, tickets):
+    is_bug = (tickets["team"] == "bug").to_numpy()
+    bugs = wk.WeakClassifier(pos_label="bug").fit(tickets[:150, ["text"]], positives=is_bug[:150])
+    with pytest.warns(wk.WeaklyWarning, match="all count as 'not bug'"):
+        test = wk.compare(bugs, router, tickets[150:], "team")["paired"]
+    right = (router.predict(tickets) == "bug") == is_bug
+    assert test["accuracy"]["new"] == pytest.approx(right[150:].mean(), abs=0.01)
+
+
+def test_classes_that_may_be_one_are_named(labelled, customers, prospects):
+    renamed = wk.WeakClassifier().fit(
+        customers[:300, :-1], customers["truth"][:300].replace("passes", "no")
+    )
+    assert (
+        "has 'passes', and only the new one 'no'"
+        in wk.compare(labelled, renamed, prospects)["verdict"][-1]
+    )
+
+
+def test_known_positives_stay_in_the_test(listed, customers):
+    buys, strict = (customers["truth"] == "buys").to_numpy(), listed.with_decision(threshold=0.8)
+    result = wk.compare(listed, strict, customers, buys)
+    assert (result["left_out"], result["paired"]["rows"]) == (0, 1000)
+    expected = f1_score(buys, listed.predict(customers) == "buys", average="macro")
+    assert result["paired"]["macro_f1"]["old"] == pytest.approx(expected, abs=0.02)

@@ -36,6 +36,7 @@ class Numbering(NamedTuple):
 
     classes: Sequence[Any] | None = None  # in the user's order
     pos_label: Any = None
+    rest: Sequence[Any] = ()  # other names for a class such as `not spam`
 
 
 def as_labels(y: Any, X: Any = None) -> list[Any]:
@@ -116,7 +117,7 @@ def _named_aliases(
     labels: Collection[Any], classes: Sequence[Any], numbering: Numbering
 ) -> dict[str, int]:
     """Numbers and flags that stand for named classes, and any other label for `not spam`."""
-    find, rest, aliases = class_finder(classes), _rest_class(classes), {}
+    find, rest, aliases = class_finder(classes), rest_class(classes), {}
     if (listed := numbering.classes) is not None:
         codes = [find(name) for name in listed]
         if len(codes) == len(classes) and set(codes) == set(range(len(classes))):
@@ -130,6 +131,8 @@ def _named_aliases(
         ]
         if known := [code for code in meanings_of_one if code is not None and code != UNKNOWN]:
             aliases = dict.fromkeys(YES, known[0]) | dict.fromkeys(NO, 1 - known[0])
+    if rest is not None:
+        aliases |= dict.fromkeys(map(canonical, numbering.rest), rest)
     if rest is not None and 1 - rest in map(find, labels):
         others = [each for each in labels if find(each) is None and canonical(each) != "-1"]
         others = [
@@ -147,7 +150,7 @@ def _flags_among(classes: Sequence[Any]) -> list[tuple[int, Any]]:
     return [(code, name) for code, name in enumerate(classes) if canonical(name) in words]
 
 
-def _rest_class(classes: Sequence[Any]) -> int | None:
+def rest_class(classes: Sequence[Any]) -> int | None:
     """The code of `not spam`, where the only other class is `spam`."""
     if len(classes) != 2:
         return None

@@ -1,6 +1,6 @@
 """Two models on one table: the rows on which they differ and, with labels, which is better."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypedDict
 
@@ -15,7 +15,7 @@ from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.compute import progress
-from weakly.dataset.classes import labels_reader
+from weakly.dataset.classes import Numbering, labels_reader, rest_class
 from weakly.predictor import drift
 from weakly.predictor.table import class_column, extended
 from weakly.tables import Block, Reader, View, check_output, free_names, write_table
@@ -35,7 +35,7 @@ class Change(TypedDict):
     old: Any
     new: Any
     rows: int
-    fixed: int  # of those with a label that neither fit was given
+    fixed: int  # of those with a label that is not left out
     broken: int
     examples: list[ChangedRow]
 
@@ -65,16 +65,24 @@ class _Compared:
     codes: NDArray  # of its own classes
 
     def __call__(self, block: Block) -> _Said:
-        predictor, decision = self.model.predictor, self.model.predictor.decision
+        predictor = self.model.predictor
         X, proba = predictor.score(self.view(block.frame))
-        codes = np.where(decision.decided(proba), self.codes[decision(proba)], UNKNOWN)
-        return _Said(codes, decision.confidence(proba), predictor.encoder.hashes(X))
+        confidence = predictor.decision.confidence(proba)
+        return _Said(self._classes(proba), confidence, predictor.encoder.hashes(X))
 
-    def was_given(self, hashes: pl.Series, labelled: pl.DataFrame) -> NDArray:
-        """Which of the table's labelled rows the fit knew."""
-        own = labelled["truth"].replace_strict(self.codes, range(len(self.codes)), default=UNKNOWN)
-        places = labelled["index"].to_numpy()
-        return self.model.summary.known.were_fitted(hashes.to_numpy(), places, own.to_numpy())
+    def _classes(self, proba: NDArray) -> NDArray:
+        decision = self.model.predictor.decision
+        return np.where(decision.decided(proba), self.codes[decision(proba)], UNKNOWN)
+
+    def held_out(self, name: str, labelled: pl.DataFrame, n_rows: int) -> tuple[NDArray, NDArray]:
+        """Its class for each labelled row, out of fold if the fit knew it, and which to omit."""
+        summary = self.model.summary
+        known = replace(summary.known, labels=self.codes[summary.known.labels])
+        hashes, places, truth = (labelled[e].to_numpy() for e in (f"{name}_hash", "index", "truth"))
+        n_rows = max(n_rows, summary.counts.in_table)
+        entries, is_left_out = known.among_labelled(hashes, places, truth, n_rows)
+        proba = known.out_of_fold(entries, np.full((len(truth), len(self.codes)), np.nan))
+        return np.where(np.isnan(proba[:, 0]), labelled[name], self._classes(proba)), is_left_out
 
 
 def compare(
@@ -89,8 +97,8 @@ def compare(
     X : table or path
         The rows, with the columns of both.
     y : array-like or str, optional
-        True labels, null where unknown, or the name of their column. A row whose class either fit
-        was given is left out of the test.
+        True labels, null where unknown, or the name of their column. A row that either fit had
+        among its labels is left out of the test, and a known positive counts out of fold.
     path : str or path, optional
         A file for the rows that changed, with what each model said of them.
     client : distributed.Client, optional
@@ -102,7 +110,7 @@ def compare(
         The changes, and with labels a paired test. docs/decisions.md lists the keys.
     """
     models = [FittedModel.of(each)._replace(rules=None) for each in (old, new)]
-    classes, codes = _classes_of_both(*models)
+    classes, codes, numbering = _classes_of_both(*models)
     table = models[1].predictor.encoder.open(X, client)
     if not table.height:
         raise WeaklyError(f"{table.name} has no rows.")
@@ -110,14 +118,17 @@ def compare(
         check_output(path, table.files)
     views = [model.predictor.encoder.view(table) for model in models]
     drift.check(models[1].summary.profile, models[1].predictor.encoder, table)
-    labels = labels_reader(y, classes, table, models[1].numbering, X)
+    labels = labels_reader(y, classes, table, numbering, X)
     progress.begin("Scoring rows")
     before, after = map(_Compared, models, views, codes)
     said = table.blocks.map(partial(_both, before, after, labels)).keep()
     labelled = pl.concat(said.map(lambda rows: rows.filter(pl.col("truth") != UNKNOWN)))
-    is_fitted = before.was_given(labelled["old_hash"], labelled)
-    is_fitted |= after.was_given(labelled["new_hash"], labelled)
-    scored = _counts(["truth", "old", "new"], labelled.filter(~is_fitted))
+    old_said, old_out = before.held_out("old", labelled, table.height)
+    new_said, new_out = after.held_out("new", labelled, table.height)
+    is_fitted, held_out = old_out | new_out, labelled.with_columns(old=old_said, new=new_said)
+    scored, tested = (
+        _counts(["truth", "old", "new"], rows.filter(~is_fitted)) for rows in (labelled, held_out)
+    )
     pairs = table.blocks.zip(said)
     examples = pl.concat(pairs.map(partial(_examples, after.view)))
     changes = _changes(said.sum(partial(_counts, ["old", "new"])), scored, examples, classes)
@@ -126,9 +137,9 @@ def compare(
         progress.begin("Writing the changed rows")
         write_table(pairs.map(partial(_changed, np.array(classes), names)), path)
     changed, left_out = sum(each["rows"] for each in changes), int(is_fitted.sum())
-    test = paired(scored, len(classes)) if scored else None
+    test = paired(tested, len(classes)) if tested else None
     return Comparison(
-        verdict=verdict(test, table.height, changed, left_out),
+        verdict=verdict(test, table.height, changed, left_out) + _unmatched(classes, codes),
         classes=classes,
         rows=table.height,
         changed=changed,
@@ -138,8 +149,25 @@ def compare(
     )
 
 
-def _classes_of_both(old: FittedModel, new: FittedModel) -> tuple[list[Any], list[NDArray]]:
-    """The new model's classes, then any that only the old has; and each model's codes there."""
+def _classes_of_both(
+    old: FittedModel, new: FittedModel
+) -> tuple[list[Any], list[NDArray], Numbering]:
+    """The classes to compare on, each model's codes among them, and how labels name them.
+
+    They are the new model's, then any that only the old has. But `not spam` means every class
+    other than `spam`, so if a model has that class, its two are all that can be compared.
+    """
+    for model, other in (new, old), (old, new):
+        if (rest := rest_class(model.classes)) is None:
+            continue
+        find, named = class_finder(model.classes), 1 - rest
+        if named in map(find, other.classes):
+            codes = [
+                np.array([named if find(name) == named else rest for name in each.classes])
+                for each in (old, new)
+            ]
+            others = [name for name in other.classes if find(name) != named]
+            return model.classes, codes, model.numbering._replace(rest=others)
     find = class_finder(new.classes)
     dropped = [name for name in old.classes if find(name) in (None, UNKNOWN)]
     if len(dropped) == len(old.classes):
@@ -148,7 +176,19 @@ def _classes_of_both(old: FittedModel, new: FittedModel) -> tuple[list[Any], lis
         )
     classes = new.classes + dropped
     find = class_finder(classes)
-    return classes, [np.array([find(name) for name in each.classes]) for each in (old, new)]
+    codes = [np.array([find(name) for name in each.classes]) for each in (old, new)]
+    return classes, codes, new.numbering
+
+
+def _unmatched(classes: list[Any], codes: list[NDArray]) -> list[str]:
+    """Two names for one class would make the test one of spelling."""
+    old, new = ([classes[at] for at in np.setdiff1d(a, b)] for a, b in (codes, codes[::-1]))
+    if not (old and new):
+        return []
+    return [
+        f"Only the old model has {quoted(old)}, and only the new one {quoted(new)}. They count as "
+        "different classes: if they mean the same, fit both models with the same names."
+    ]
 
 
 def _both(old: _Compared, new: _Compared, labels: Reader | None, block: Block) -> pl.DataFrame:
