@@ -245,6 +245,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         false_negative_cost: float | None = None,
         min_confidence: float | None = None,
         pos_label: Any = None,
+        skip_known: bool = False,
     ) -> Self:
         """Copy the model, and change how the copy goes from probabilities to a class.
 
@@ -262,6 +263,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             Give no class to a row whose class is less likely than this.
         pos_label : class, optional
             By default the known positives' class, else 1 of 0 and 1, else the rarer of two.
+        skip_known : bool, default False
+            Meet `min_precision` on the rows of `X` whose class the fit was not given.
 
         Returns
         -------
@@ -277,11 +280,11 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         if X is not None:
             table = self.predictor_.encoder.open(X)
             labels = labels_reader(y, self.classes_.tolist(), table, self.numbering, X)
-            scores = scores_of_table(*fitted, table, labels)
-        elif y is None:
+            scores = scores_of_table(*fitted, table, labels, skip_known)
+        elif y is None and not skip_known:
             scores = scores_of_fit(self.fit_summary_)
         else:
-            raise WeaklyError("Labels need their rows: pass `X` too.")
+            raise WeaklyError("Labels and skip_known need their rows: pass `X` too.")
         decision = choice.choose(*fitted, options, scores)
         model.predictor_, model.fit_summary_ = choice.deciding_by(decision, *fitted)
         return model

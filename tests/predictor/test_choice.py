@@ -36,6 +36,24 @@ def test_tied_scores_stay_together():
     assert curve.recall == pytest.approx([0.45, 0.95, 1])
 
 
+def test_a_list_loses_the_skipped_rows_and_their_hits():
+    curve = precision_curve(np.array([0.9, 0.8, 0.6, 0.3]), np.empty(0), np.empty(0, bool))
+    rest = curve.of_list(4, np.array([0.9, 0.3]), np.array([True, False]))
+    assert rest.shares == pytest.approx([0, 0.25, 0.5, 0.5])
+    assert rest.precision == pytest.approx([0, 0.7, 1.3 / 2, 1.6 / 2])
+
+
+def test_a_precision_is_delivered_on_the_rows_that_are_not_known(listed, customers, prospects):
+    def delivered(table, **options):
+        model = listed.with_decision(table, table["truth"] == "buys", min_precision=0.7, **options)
+        calls = model.predict_table(table, top=len(table), skip_known=True)
+        return (calls["truth"] == "buys").mean()
+
+    assert delivered(customers) < 0.62
+    assert delivered(customers, skip_known=True) == pytest.approx(0.75, abs=0.07)
+    assert delivered(prospects, skip_known=True) == pytest.approx(0.71, abs=0.02)  # none is known
+
+
 @pytest.mark.parametrize("wanted", [0.6, 0.8])
 def test_a_precision_is_delivered_on_new_rows(labelled, prospects, wanted):
     model = labelled.with_decision(min_precision=wanted)
@@ -158,6 +176,7 @@ def test_weights_can_be_assigned(labelled, prospects, tmp_path):
         ({"threshold": 0.5}, "Say which of 'billing'"),
         ({"threshold": 0.5, "pos_label": "biling"}, "Did you mean 'billing'"),
         ({"y": ["billing"]}, "pass `X` too"),
+        ({"skip_known": True}, "pass `X` too"),
         ({"X": {"text": ["refund"]}, "y": ["billing"]}, "at least 20 labels"),
     ],
 )

@@ -97,3 +97,38 @@ def test_rules_take_the_embedding_model_that_is_named(weakly, examples, tmp_path
     rules = ["--rules", examples / "tickets.toml", "--embedding-model", tmp_path / "empty"]
     said = weakly(*command, examples / "tickets.csv", *rules)
     assert said.code == 1 and "empty" in said.err
+
+
+@pytest.mark.parametrize("top", [20, 1000])
+def test_the_figures_are_those_of_the_written_list(weakly, listed, customers, top):
+    listed.save("listed")
+    customers.write_csv("old.csv")
+    line = f"predict listed old.csv --labels truth --top {top} --skip-known -o a.csv".split()
+    said = json.loads(weakly(*line, "--min-precision", 0.6, "--save", "cut", "--json").out)
+    right = pl.read_csv("a.csv")["truth"] == "buys"
+    low, high = said["decision"]["precision_interval"]
+    assert low <= right.mean() <= high and right.mean() > 0.57
+    assert said["decision"]["share"] == pytest.approx(len(right) / 1000, abs=0.002)
+    if top == 1000:
+        assert said["decision"]["precision"] == pytest.approx(right.mean(), abs=0.04)
+    saved = wk.load("cut")  # its own figures are of all rows
+    right = customers["truth"].filter(saved.predict(customers) == "buys") == "buys"
+    assert saved.decision_["precision"] == pytest.approx(right.mean(), abs=0.03)
+
+
+def test_an_empty_list_has_no_precision(weakly):
+    line = ["predict", "model", "new.csv", "--top", 5, "--threshold", 1, "-o", "a.csv", "--json"]
+    assert json.loads(weakly(*line).out)["decision"]["precision"] is None
+
+
+def test_at_most_is_said_only_of_an_upper_end(weakly, listed):
+    listed.save("listed")
+    line = ["predict", "listed", "new.csv", "--threshold", 0.1, "-o", "a.csv"]
+    said, choice = (
+        " ".join(weakly(*line).out.split()),
+        json.loads(weakly(*line, "--json").out)["decision"],
+    )
+    (low, high), precision = choice["precision_interval"], choice["precision"]
+    assert choice["at_most"] and low < precision < high
+    assert f"is about {precision:.0%} ({low:.0%} to {high:.0%})" in said
+    assert re.findall(r"at most (\d+%)", said) == [f"{high:.0%}"]

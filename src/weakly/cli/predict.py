@@ -9,7 +9,10 @@ from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
 
 if TYPE_CHECKING:
+    from weakly.classifier import WeakClassifier
     from weakly.predictor.decision import Choice
+    from weakly.predictor.table import Predictions
+    from weakly.tables import Table
 
 
 _option = partial(options.option, rich_help_panel="Deciding")
@@ -76,9 +79,11 @@ def predict(
         check_output(path, table.files)
         if save:
             _check_model_path(save, path, table.files)
-        X = table if labels or classifier.fit_summary_.table_proba is None else None
+        for_list = skip_known and min_precision is not None
+        X = table if labels or for_list or classifier.fit_summary_.table_proba is None else None
         if asked:
-            classifier = classifier.with_decision(X, labels, pos_label=pos_label, **asked)
+            asked |= {"pos_label": pos_label, "skip_known": for_list}
+            classifier = classifier.with_decision(X, labels, **asked)
         fitted = classifier.predictor_, classifier.fit_summary_
         made = predictions(*fitted, table, top, reasons, pos_label, skip_known)
         made.write(path)
@@ -94,18 +99,39 @@ def predict(
                 )
         if save:
             classifier.save(save)
+        decision = _describing(classifier, made, table, labels, skip_known)
     if path == "-":
         return
     if as_json:
         result = {"rows": table.height, "classes": classifier.classes_, "output": path}
-        found = {"decision": classifier.decision_, "top": listed, "changes": made.changes}
+        found = {"decision": decision, "top": listed, "changes": made.changes}
         output.show_json(result | found | {"saved": save, "warnings": warnings})
         return
     output.say(_written(table.height, top, listed, path))
-    if classifier.decision_:
-        output.say(_decided(classifier.decision_))
+    if decision:
+        output.say(_decided(decision, "of this list " * (top is not None)))
     if save:
         output.say(f"Saved the model with this decision to {save}.")
+
+
+def _describing(
+    classifier: "WeakClassifier",
+    made: "Predictions",
+    table: "Table",
+    labels: str | None,
+    skip_known: bool,
+) -> "Choice | None":
+    """The decision, with the figures of the rows that were written."""
+    from weakly.dataset.classes import labels_reader
+    from weakly.predictor.choice import choice_for_list
+    from weakly.predictor.scores import scores_of_table
+
+    if made.top is None or made.target is None or classifier.decision_ is None:
+        return classifier.decision_
+    fitted = classifier.predictor_, classifier.fit_summary_
+    truth = labels_reader(labels, classifier.classes_.tolist(), table, classifier.numbering)
+    scores = scores_of_table(*fitted, table, truth, skip_known)
+    return choice_for_list(*fitted, scores, made.target, made.top.scores)
 
 
 def _check_model_path(save: Path, path: str, inputs: Any) -> None:
@@ -127,7 +153,7 @@ def _written(n_rows: int, top: int | None, listed: dict[str, Any] | None, path: 
     )
 
 
-def _decided(choice: "Choice") -> str:
+def _decided(choice: "Choice", of_what: str) -> str:
     said = []
     if choice["threshold"] is not None:
         said.append(
@@ -138,17 +164,22 @@ def _decided(choice: "Choice") -> str:
         said.append(f"It gets no class under a confidence of {choice['min_confidence']:.3f}{left}.")
     if choice["precision"] is None:
         return " ".join(said)
-    figure = f"{'at most' if choice['at_most'] else 'about'} {choice['precision']:.0%}"
+    figure = f"about {choice['precision']:.0%}"
     if ends := choice["precision_interval"]:
         figure += f" ({ends[0]:.0%} to {ends[1]:.0%})"
     basis = {
         "labels": f"By {choice['labels']:,} true labels",
         "known positives": "By the fit's estimates from known positives, with no true label",
-        "probabilities": "By the fit's own estimates, with no true label",
+        "probabilities": "As the model's own guess, with no true label",
     }[choice["basis"]]
     if choice["class"] is None:
         said.append(f"{basis}, accuracy on the decided rows is {figure}.")
     else:
         share, recall = (output.percent(each) for each in (choice["share"], choice["recall"]))
-        said.append(f"{basis}, precision is {figure} and recall {recall}, on {share} of rows.")
+        said.append(
+            f"{basis}, precision {of_what}is {figure} and recall {recall}, on {share} of rows."
+        )
+    if choice["at_most"]:
+        most = f"at most {ends[1]:.0%}, and may be" if ends and ends[1] < 0.995 else "perhaps"
+        said.append(f"Known positives bound it only from above: it is {most} far lower.")
     return " ".join(said)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import class_code
+from weakly.base.names import UNKNOWN, class_code
 from weakly.predictor.decision import Choice, Decision
 from weakly.predictor.precision import Curve, curve_from_positives, precision_curve
 from weakly.predictor.predictor import Predictor
@@ -73,7 +73,11 @@ def deciding_by(
 def choose(
     predictor: Predictor, summary: FitSummary, options: DecisionOptions, scores: HeldOutScores
 ) -> Decision:
-    """The model's decision, changed as asked, with a record of what it should give."""
+    """The model's decision, changed as asked, with a record of what it should give.
+
+    A least precision is met on the rows that `scores` does not skip. The record is of all rows, as
+    it is saved with the model.
+    """
     target = target_class(predictor, summary, options.pos_label)
     name = None if target is None else predictor.classes.tolist()[target]
     decision, earlier = predictor.decision, predictor.decision.choice
@@ -86,6 +90,8 @@ def choose(
         rule = "costs" if options.threshold is None else "threshold"
     if options.min_precision is not None:
         estimate = _estimate(summary, decision, target, name, scores)
+        if scores.skipped is not None:
+            estimate = estimate.of_list(scores, required(target, predictor, "the list"))
         cut, rule = _lowest_cut(estimate, options.min_precision, name), "min_precision"
         if target is None:
             decision = replace(decision, min_confidence=max(cut, options.min_confidence or 0))
@@ -112,23 +118,61 @@ def choose(
     return replace(decision, choice=choice)
 
 
+def choice_for_list(
+    predictor: Predictor, summary: FitSummary, scores: HeldOutScores, target: int, listed: NDArray
+) -> Choice | None:
+    """The model's record, with the figures of a list of top rows, whose scores are `listed`."""
+    if (saved := predictor.decision.choice) is None:
+        return None
+    name = predictor.classes.tolist()[target]
+    estimate = _estimate(summary, predictor.decision, target, name, scores).of_list(scores, target)
+    choice = saved.copy()
+    if saved["class"] != name:
+        choice["class"], choice["threshold"] = name, None
+    choice["basis"], choice["labels"] = estimate.basis, len(scores.truth)
+    choice["at_most"], choice["share"] = estimate.is_bound, 0.0
+    choice["precision"] = choice["precision_interval"] = choice["recall"] = None
+    if estimate.curve is not None and len(listed):
+        cuts = np.flatnonzero(estimate.curve.shares > 0)
+        if len(cuts):
+            at = cuts[np.argmax(estimate.curve.thresholds[cuts] <= listed.min())]
+            choice["share"] = float(estimate.curve.shares[at])
+            _add_precision(choice, estimate, int(at))
+    return choice
+
+
 class _Estimate(NamedTuple):
     basis: str
     random: NDArray  # the probabilities of the rows that the curve is about
     curve: Curve | None  # None if there are no such rows
     is_bound: bool = False
+    ends: tuple[Curve, ...] = ()  # the curve at either end of the interval of the positives' share
+
+    def of_list(self, scores: HeldOutScores, target: int) -> "_Estimate":
+        if self.curve is None:
+            return self
+        given = np.full(len(scores.random), UNKNOWN) if scores.skipped is None else scores.skipped
+        skipped, is_hit = scores.random[given != UNKNOWN, target], given[given != UNKNOWN] == target
+        curves = self.curve, *(self.ends or [self.curve] * 2)
+        curve, *ends = (each.of_list(len(given), skipped, is_hit) for each in curves)
+        return self._replace(curve=curve, ends=tuple(ends))
 
 
 def _estimate(
     summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: HeldOutScores
 ) -> _Estimate:
     """By the target's probability or, with no target, by the confidence in any class."""
-    (random, labelled, truth), weights, table = scores, summary.recall_weights, summary.table_proba
+    random, labelled, truth, _ = scores
+    weights, table = summary.recall_weights, summary.table_proba
     is_listed = name == summary.pos_label and not len(truth)
     if is_listed and summary.prior and weights is not None and table is not None:
         known = summary.known.proba[:, target]
-        curve = curve_from_positives(table[:, target], known, weights, summary.prior)
-        return _Estimate("known positives", table, curve, summary.prior_kind == "at most")
+        curve, *ends = (
+            curve_from_positives(table[:, target], known, weights, prior)
+            for prior in (summary.prior, *(summary.prior_interval or [summary.prior] * 2))
+        )
+        is_bound = summary.prior_kind == "at most"
+        return _Estimate("known positives", table, curve, is_bound, tuple(ends))
     basis = "labels" if len(truth) else "probabilities"
     if not len(random):
         return _Estimate(basis, random, None)
@@ -174,11 +218,16 @@ def _add_figures(
     choice["share"] = float(is_taken.mean())
     if not is_taken.any():
         return
-    at = int(np.abs(curve.shares - is_taken.mean()).argmin())
+    _add_precision(choice, estimate, int(np.abs(curve.shares - is_taken.mean()).argmin()))
+
+
+def _add_precision(choice: Choice, estimate: _Estimate, at: int) -> None:
+    curve = estimate.curve
+    assert curve is not None
     choice["precision"] = float(curve.precision[at])
-    choice["recall"] = None if target is None else float(curve.recall[at])
-    if estimate.basis == "labels":
-        choice["precision_interval"] = curve.interval(at)
+    choice["recall"] = None if choice["class"] is None else float(curve.recall[at])
+    if estimate.basis != "probabilities":
+        choice["precision_interval"] = curve.interval(at, estimate.ends)
 
 
 def target_class(predictor: Predictor, summary: FitSummary, pos_label: Any = None) -> int | None:

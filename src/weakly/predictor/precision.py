@@ -8,6 +8,7 @@ the labels fit a smooth curve instead, which is then averaged over the table's r
 The basis holds a shift, a slope and a random walk over the ranks. The posterior is Laplace's.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +30,35 @@ class Curve(NamedTuple):
 
     @property
     def recall(self) -> NDArray:
-        return self.precision * self.shares / max(self.precision[-1], 1e-12)
+        hits = self.precision * self.shares
+        return (hits / max(hits[-1], 1e-12)).clip(max=1)
 
-    def interval(self, at: int) -> list[float]:
-        """At 95%. It is symmetric in the log odds, as the posterior is."""
+    def of_list(self, n_rows: int, skipped: NDArray, is_hit: NDArray) -> "Curve":
+        """For a list from `n_rows` rows, which passes over those with the scores `skipped`.
+
+        Their classes are known, so they are subtracted from the rows and the hits above each cut.
+        The errors gain the luck of the very rows that are listed.
+        """
+        above, known_hits = (
+            np.searchsorted(np.sort(-each), -self.thresholds) for each in (skipped, skipped[is_hit])
+        )
+        rows = self.shares * n_rows
+        hits, left = self.precision * rows, (rows - above).clip(0)
+        chance = (hits + 2) / (rows + 4)  # Agresti and Coull's, which is never 0 or 1
+        errors = np.sqrt((self.errors * rows) ** 2 + rows * chance * (1 - chance)) / left.clip(1)
+        precision = (hits - known_hits).clip(0, left) / left.clip(1e-9)
+        return Curve(self.thresholds, left / n_rows, precision, errors)
+
+    def interval(self, at: int, ends: Sequence["Curve"] = ()) -> list[float]:
+        """At 95%. It is symmetric in the log odds, as the posterior is.
+
+        A precision made of counts has `ends`, a lowest and a highest curve, and the errors then
+        widen the gap to each.
+        """
+        if ends:
+            gaps = [each.precision[at] - self.precision[at] for each in ends]
+            reach = np.hypot(gaps, 1.96 * self.errors[at])
+            return (self.precision[at] + reach * np.array([-1, 1])).clip(0, 1).tolist()
         centre = self.precision[at].clip(1e-9, 1 - 1e-9)
         reach = 1.96 * self.errors[at] / (centre * (1 - centre))
         return expit(logit(centre) + reach * np.array([-1, 1])).tolist()
