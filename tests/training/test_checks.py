@@ -35,6 +35,22 @@ def test_a_faulty_rule_is_named(messages, rule, warning):
     assert warning in warnings_of(messages, SOUND, more=[{"name": "r", **rule}])
 
 
+@pytest.mark.parametrize("has_labels", [False, True])
+def test_a_sound_rule_for_a_rare_class_is_not_taken_for_a_reversed_one(has_labels):
+    random = np.random.default_rng(0)
+    rare = random.random(2000) < 0.05
+    broad = [np.where(random.random(2000) < np.where(rare, 0.6, 0.8), 0, -1) for _ in range(3)]
+    narrow = np.where(random.random(2000) < np.where(rare, 0.7, 0.007), 1, -1)
+    assert rare[narrow == 1].mean() > 0.8
+    votes = wk.Votes.from_matrix(np.column_stack([*broad, narrow]), [0, 1], names=list("abcr"))
+    y = [*rare[:600].astype(int).tolist(), *[None] * 1400] if has_labels else None
+    with warnings.catch_warnings(action="ignore", category=wk.WeaklyWarning):
+        model = wk.WeakClassifier(linear=True).fit(random.normal(rare)[:, None], y, votes=votes)
+    said = "\n".join(model.warnings_)
+    assert "Check its label" not in said
+    assert ("Rule 'r' is outvoted" in said) != has_labels
+
+
 def test_classes_without_a_rule(messages):
     assert "No rule votes for 'a', 'b'" in warnings_of(messages, SOUND, ["ham", "spam", "a", "b"])
 

@@ -9,13 +9,15 @@ from scipy import sparse
 from scipy.stats import binom
 
 from weakly.base.errors import quoted, warn
+from weakly.base.names import UNKNOWN
 from weakly.votes import Votes, VoteSchema
 
 _ENOUGH = 20  # rows, before a share of them is worth a warning
 _MOST = 5  # warnings of one sort
+_OUTVOTED = 0.7  # the share of a rule's votes, past which that is worth a warning
 
 
-def check_rules(summary: pl.DataFrame, sample: Votes) -> None:
+def check_rules(summary: pl.DataFrame, sample: Votes, labels: NDArray) -> None:
     names = sample.names
     if never := summary.filter(coverage=0)["rule"].to_list():
         warn(f"{_rules(never)} never voted. Check for a misspelling or too strict a test.")
@@ -27,7 +29,7 @@ def check_rules(summary: pl.DataFrame, sample: Votes) -> None:
             "Narrow the test, or set `otherwise` for a class that is the default."
         )
     _check_repeats(schema, matrix)
-    _check_dissent(schema, matrix)
+    _check_dissent(schema, matrix, labels)
 
 
 def _rules(names: Sequence[str]) -> str:
@@ -54,25 +56,45 @@ def _check_repeats(schema: VoteSchema, matrix: sparse.csr_array) -> None:
         )
 
 
-def _check_dissent(schema: VoteSchema, matrix: sparse.csr_array) -> None:
-    """A vote is outvoted where, without it, its class has fewer votes than all others together."""
-    support, cast = schema.voted_for, matrix.tocoo()
+def _check_dissent(schema: VoteSchema, matrix: sparse.csr_array, labels: NDArray) -> None:
+    """A vote is outvoted where two or more other rules vote, and under a third for its class."""
+    support, cast, n = schema.voted_for, matrix.tocoo(), len(schema.names)
     rows, columns = (each[support[cast.col] >= 0] for each in (cast.row, cast.col))
-    _, place, allies = np.unique(
-        rows.astype(np.int64) * len(schema.classes) + support[columns],
-        return_inverse=True,
-        return_counts=True,
+    rule, said = schema.rule[columns], support[columns]
+    if not len(rows):
+        return
+    shape = len(labels), len(schema.classes)
+    tally = sparse.csr_array((np.ones(len(rows)), (rows, said)), shape)
+    allies, others = tally[rows, said] - 1, tally.sum(axis=1)[rows] - 1
+    judged = np.bincount(rule, others >= 2, n)
+    share = np.bincount(rule, (others >= 2) & (allies < others / 3), n) / judged.clip(1)
+    # True labels outrank the other rules.
+    right, labelled = (
+        np.bincount(rule, e, n) for e in (labels[rows] == said, labels[rows] != UNKNOWN)
     )
-    allies, others = allies[place] - 1, np.bincount(rows)[rows] - 1
-    judged = np.bincount(schema.rule[columns], others >= 2, len(schema.names))
-    alone = np.bincount(schema.rule[columns], (others >= 2) & (allies < others / 3), len(judged))
-    share = alone / judged.clip(1)
+    share[(judged < _ENOUGH) | (binom.sf(right - 1, labelled, 0.5) < 0.05)] = 0
     for j in np.argsort(-share, kind="stable")[:_MOST]:
-        if judged[j] >= _ENOUGH and share[j] > 0.7:
+        if share[j] <= _OUTVOTED:
+            return
+        name, where = schema.names[j], f"{share[j]:.0%} of the rows that it shares with two or more"
+        rest = sparse.csr_array((1.0 * (rule != j), (rows, said)), shape)
+        if _usually_outvoted(rest)[said[rule == j]].mean() > _OUTVOTED:
             warn(
-                f"Rule {schema.names[j]!r} contradicts the other rules on {share[j]:.0%} of the "
-                "rows that it shares with two or more. Check its label and hits (weakly report)."
+                f"Rule {name!r} is outvoted on {where}. The others seldom vote for its class on "
+                "any row, so it may well be right. Labels on a few of its rows would tell."
             )
+        else:
+            warn(
+                f"Rule {name!r} contradicts the other rules on {where}. Check its label and hits "
+                "(weakly report)."
+            )
+
+
+def _usually_outvoted(tally: sparse.csr_array) -> NDArray:
+    """For each class, how often one more vote for it would be, given the votes by row and class."""
+    total, cells = tally.sum(axis=1), tally.tocoo()
+    is_backed = (total[cells.row] >= 2) & (cells.data >= total[cells.row] / 3)
+    return 1 - np.bincount(cells.col, is_backed, tally.shape[1]) / np.sum(total >= 2)
 
 
 def check_listed(votes: Votes, listed_rows: NDArray, random: NDArray, positive: int) -> None:

@@ -60,7 +60,7 @@ def fit_votes(given: Any, sample: Sample) -> LabelModelFit:
     blocks = informed.map(lambda block: Evidence(block.votes, counted=block.counted))
     schema = blocks.sum(lambda block: block.votes.schema)
     summary, votes = summarize(blocks), votes.on(schema)
-    rule_checks.check_rules(summary, votes[sample.uniform])
+    rule_checks.check_rules(summary, votes[sample.uniform], sample.labels[sample.uniform])
     if counts.listed and target.positive is not None:
         rule_checks.check_listed(votes, sample.rows.listed, sample.uniform, target.positive)
 
