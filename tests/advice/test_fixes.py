@@ -68,3 +68,21 @@ def test_says_what_it_could_not_check(model, table, ticket_model, tickets):
     assert "50 rows" in wk.suggest_fixes(model, table[50:])["warnings"][0]
     with pytest.raises(wk.WeaklyError, match="no label or known positive"):
         wk.suggest_fixes(ticket_model, tickets)
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize("shares", [[0.25] * 4, [0.5, 0.5], [0.95, 0.05]])
+@pytest.mark.parametrize("given", ["labels", "positives"])
+def test_true_classes_on_a_hard_task_are_seldom_disputed(shares, given):
+    random = np.random.default_rng(0)
+    truth = random.choice(len(shares), 2000, p=shares)
+    X = random.normal(size=(2000, len(shares))) + 0.7 * np.eye(len(shares))[truth]
+    known = {"y": [*truth[:200].tolist(), *[None] * 1800]}
+    if given == "positives":
+        known = {"positives": (truth == 1) & (random.random(2000) < 0.7)}
+    result = wk.suggest_fixes(wk.WeakClassifier(linear=True).fit(X, **known), X)
+    assert result["disputed"] < 0.15 * result["checked"]
+
+
+def test_flipped_labels_on_an_easy_task_are_disputed(model, table):
+    assert wk.suggest_fixes(model, table)["disputed"] == pytest.approx(len(FLIPPED), abs=3)

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import weakly as wk
 
@@ -179,3 +180,18 @@ def test_no_cut_through_dates_where_there_are_other_columns(messages):
     table = messages.with_columns(day=pl.Series(days))
     result = wk.suggest_rules(wk.WeakClassifier().fit(table, "truth"), table)
     assert result["rules"] and not any("when" in each["rule"] for each in result["rules"])
+
+
+def test_a_precision_that_no_label_has_checked_is_called_a_guess(ticket_model, tickets):
+    unchecked = wk.suggest_rules(ticket_model, tickets, 3)
+    assert unchecked["toml"].count("the model's guess") == 3
+    for each in unchecked["rules"]:
+        assert (each["precision_basis"], each["precision_interval"]) == ("guess", [0, 1])
+    checked = wk.suggest_rules(ticket_model, tickets, 3, y="team")
+    assert "the model's guess" not in checked["toml"]
+    for each in checked["rules"]:
+        hit = wk.Rules([each["rule"]], ticket_model.classes_.tolist()).apply(tickets).covered
+        right = (tickets["team"].filter(hit) == each["rule"]["label"]).sum()
+        exact = stats.binomtest(right, hit.sum()).proportion_ci()
+        assert each["precision_basis"] == "labels"
+        assert each["precision_interval"] == pytest.approx(list(exact))

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 
 from weakly.advice.data import EvaluationData, check_count, check_remembered
 from weakly.advice.examples import excerpts
@@ -15,6 +17,10 @@ from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.dataset.known_rows import Origin
 from weakly.dataset.rows import Rows
+
+_SURE = 0.75
+_NOISE = 0.1  # the share of given classes that may be arbitrary without counting against the model
+_LEAST_TRUST = 0.5  # or labels that are mostly wrong would silence it
 
 
 class Fix(TypedDict):
@@ -101,8 +107,27 @@ def suggest_fixes(
         )
         for row in worst
     ]
-    disputed = int(np.sum(data.predictor.decision(proba) != given))
+    disputed = int(_is_disputed(proba, given, data.summary.shares.value).sum())
     return FixSuggestions(checked=len(given), disputed=disputed, rows=rows, warnings=[])
+
+
+def _is_disputed(proba: NDArray, given: NDArray, shares: NDArray) -> NDArray:
+    """Where the model is sure of another class. To merely prefer one is mostly its own error.
+
+    It is first made as unsure as the given classes show it should be. It must also be sure with
+    even shares, or it would dispute a rare class just for being rare.
+    """
+    rows, usual = np.arange(len(given)), np.log(shares.clip(1e-4))
+    evidence = np.log(proba.clip(1e-6)) - usual
+
+    def cost(trust: float) -> float:
+        own = softmax(usual + trust * evidence, axis=1)[rows, given]
+        return -np.log((1 - _NOISE) * own + _NOISE / len(shares)).sum()
+
+    trust = minimize_scalar(cost, bounds=(_LEAST_TRUST, 1)).x
+    rivals = np.minimum(*(softmax(prior + trust * evidence, axis=1) for prior in (usual, 0)))
+    rivals[rows, given] = 0
+    return rivals.max(axis=1) > _SURE
 
 
 def _judged(data: EvaluationData) -> _Judged:

@@ -13,6 +13,7 @@ from weakly.advice.suggest import rejections
 from weakly.advice.suggest.candidates import Candidates, Test, candidates
 from weakly.advice.suggest.toml import as_toml
 from weakly.base.errors import with_warnings
+from weakly.base.metrics import exact_interval
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.rules import Rules
@@ -43,6 +44,8 @@ class Example(Excerpt):
 class Suggestion(Figures):
     rule: dict[str, Any]
     estimated_precision: float
+    precision_basis: str  # "labels", or "guess" where the model's opinion outweighs them
+    precision_interval: list[float]  # at 95%, by the labels alone: 0 to 1 if there are none
     parts: list[Alternative]
     examples: list[Example]
 
@@ -221,13 +224,16 @@ def _checked(data: EvaluationData, picks: list[tuple[list[Test], int]]) -> list[
             continue
         here = np.isin(sample.place, rows)
         rule = _rule(tests, _new_name(tests[0].title, taken), data.classes[label])
+        counted = figures(rows, label)
         found.append(
             Suggestion(
                 rule=rule,
-                **figures(rows, label),
+                **counted,
                 estimated_precision=float(
                     _precision(data, sparse.csc_array(here[:, None] * 1.0))[0, label]
                 ),
+                precision_basis="labels" if counted["labelled"] > _PSEUDO_LABELS else "guess",
+                precision_interval=exact_interval(counted["correct"], counted["labelled"]),
                 parts=[
                     Alternative(name=t.title, **figures(at, label))
                     for t, at in zip(tests, own, strict=True)

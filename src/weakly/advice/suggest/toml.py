@@ -5,6 +5,8 @@ from typing import Any
 
 from weakly.rules.files import printable, toml_value
 
+_GUESS = "# Its class is the model's guess, and may be wrong on most of them. Read some first."
+
 
 def as_toml(suggestions: Sequence[Mapping[str, Any]], classes: list[Any] | None) -> str:
     """Tables to add to the end of a rules file. With `classes`, a whole file."""
@@ -14,6 +16,7 @@ def as_toml(suggestions: Sequence[Mapping[str, Any]], classes: list[Any] | None)
         lines += [
             "",
             f"# Hits {_figures(each)}.",
+            *[_GUESS] * (each["precision_basis"] == "guess"),
             *(f"#   {printable(part['name'])}: {_figures(part)}" for part in parts),
             *(f"#   > {printable(example['text'])}" for example in each["examples"]),
             "[[rule]]",
