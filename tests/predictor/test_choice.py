@@ -43,6 +43,11 @@ def test_a_list_loses_the_skipped_rows_and_their_hits():
     assert rest.precision == pytest.approx([0, 0.7, 1.3 / 2, 1.6 / 2])
 
 
+def test_a_list_may_end_among_tied_rows():
+    curve = precision_curve(np.array([0.9, 0.5, 0.5, 0.5]), np.empty(0), np.empty(0, bool))
+    assert curve.splitting(1, 0.5, 2).precision[1] == pytest.approx((0.9 + 0.5) / 2)
+
+
 def test_a_precision_is_delivered_on_the_rows_that_are_not_known(listed, customers, prospects):
     def delivered(table, **options):
         model = listed.with_decision(table, table["truth"] == "buys", min_precision=0.7, **options)

@@ -131,7 +131,7 @@ def _describing(
     fitted = classifier.predictor_, classifier.fit_summary_
     truth = labels_reader(labels, classifier.classes_.tolist(), table, classifier.numbering)
     scores = scores_of_table(*fitted, table, truth, skip_known)
-    return choice_for_list(*fitted, scores, made.target, made.top.scores)
+    return choice_for_list(*fitted, scores, made.target, made.top.scores, table.height)
 
 
 def _check_model_path(save: Path, path: str, inputs: Any) -> None:

@@ -119,25 +119,28 @@ def choose(
 
 
 def choice_for_list(
-    predictor: Predictor, summary: FitSummary, scores: HeldOutScores, target: int, listed: NDArray
+    predictor: Predictor,
+    summary: FitSummary,
+    scores: HeldOutScores,
+    target: int,
+    listed: NDArray,
+    n_rows: int,
 ) -> Choice | None:
-    """The model's record, with the figures of a list of top rows, whose scores are `listed`."""
+    """The model's record, with the figures of the top of `n_rows`, whose scores are `listed`."""
     if (saved := predictor.decision.choice) is None:
         return None
     name = predictor.classes.tolist()[target]
     estimate = _estimate(summary, predictor.decision, target, name, scores).of_list(scores, target)
-    choice = saved.copy()
+    choice, share = saved.copy(), len(listed) / max(n_rows, 1)
     if saved["class"] != name:
         choice["class"], choice["threshold"] = name, None
     choice["basis"], choice["labels"] = estimate.basis, len(scores.truth)
-    choice["at_most"], choice["share"] = estimate.is_bound, 0.0
+    choice["at_most"], choice["share"] = estimate.is_bound, share
     choice["precision"] = choice["precision_interval"] = choice["recall"] = None
-    if estimate.curve is not None and len(listed):
-        cuts = np.flatnonzero(estimate.curve.shares > 0)
-        if len(cuts):
-            at = cuts[np.argmax(estimate.curve.thresholds[cuts] <= listed.min())]
-            choice["share"] = float(estimate.curve.shares[at])
-            _add_precision(choice, estimate, int(at))
+    if (whole := estimate.curve) is not None and len(listed) and whole.shares.any():
+        at = int(np.argmax((whole.shares > 0) & (whole.thresholds <= listed.min())))
+        curve, *ends = (each.splitting(at, share, len(listed)) for each in (whole, *estimate.ends))
+        _add_precision(choice, estimate._replace(curve=curve, ends=tuple(ends)), at)
     return choice
 
 

@@ -47,7 +47,17 @@ class Curve(NamedTuple):
         chance = (hits + 2) / (rows + 4)  # Agresti and Coull's, which is never 0 or 1
         errors = np.sqrt((self.errors * rows) ** 2 + rows * chance * (1 - chance)) / left.clip(1)
         precision = (hits - known_hits).clip(0, left) / left.clip(1e-9)
-        return Curve(self.thresholds, left / n_rows, precision, errors)
+        return Curve(self.thresholds, left / max(n_rows, 1), precision, errors)
+
+    def splitting(self, at: int, share: float, n_listed: int) -> "Curve":
+        """With cut `at` shortened to `share` of the rows, where a list ends among tied ones."""
+        shares, precision, errors = (each.copy() for each in self[1:])
+        span, hits = (np.append(0, each)[at : at + 2] for each in (shares, shares * precision))
+        if span[0] < share < span[1]:
+            shares[at], precision[at] = share, np.interp(share, span, hits) / share
+            luck = precision[at] * (1 - precision[at]) * (1 - share / span[1]) / n_listed
+            errors[at] = np.sqrt(errors[at] ** 2 + max(luck, 0))
+        return Curve(self.thresholds, shares, precision, errors)
 
     def interval(self, at: int, ends: Sequence["Curve"] = ()) -> list[float]:
         """At 95%. It is symmetric in the log odds, as the posterior is.
