@@ -30,7 +30,7 @@ def test_the_scoring_sample_follows_its_rows():
 
 def test_the_next_step_moves_on_as_each_is_done():
     agreement = {"bad": {"labelled": 9, "correct": 0}, "new": {"labelled": 0, "correct": 0}}
-    now = Progress("current", ["ham"], agreement, 0.2, 0, 0, {"teach", "score"}, False)
+    now = Progress("current", ["ham"], agreement, 0.2, 0, 0, {"teach", "score"}, False, False)
     for task, done in [
         ("write", {"unheard": []}),
         ("mistakes", {"agreement": {"new": agreement["new"]}}),

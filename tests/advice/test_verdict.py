@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -82,7 +83,8 @@ def test_a_bound_says_so_and_a_given_share_is_no_estimate(listed, tmp_path):
     found = result["evaluation"]["positives"]
     assert (found["prior_kind"], found["new_table"]) == ("at most", None)
     for text in " ".join(result["verdict"]), (tmp_path / "report.html").read_text():
-        assert f"at most {model.prior_:.1%}" in text and f"at most {found['precision']:.1%}" in text
+        assert f"about {model.prior_:.1%}" in text and f"about {found['precision']:.1%}" in text
+        assert set(re.findall(r"at most ([\d.]+%)", text)) == {f"{model.prior_interval_[1]:.1%}"}
 
     elsewhere = wk.evaluate(model, customers(2, 1000, 0.5, 1.6)[0])
     assert elsewhere["positives"]["new_table"]["prior"] is None
@@ -91,7 +93,7 @@ def test_a_bound_says_so_and_a_given_share_is_no_estimate(listed, tmp_path):
     model.set_params(prior=0.2).fit(X, positives=known)
     result = wk.write_report(model, X, path=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert "20.0%, as given" in page and "The given share" in page
+    assert "20.0% (as given)" in page and "The given share" in page
     assert "at most" not in page and "estimated share" not in page
 
 

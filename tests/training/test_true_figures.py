@@ -151,8 +151,8 @@ def test_the_command_says_what_kind_each_figure_is(shoppers, weakly, tmp_path):
     fit = ["fit", tmp_path / "t.csv", "--known", "yes", "--negatives", "no", "--linear"]
     fit += ["--group", "home", "--weight", "count", "-o", tmp_path / "m"]
     printed = weakly(*fit, "--ranked", tmp_path / "r.csv").out
-    assert "Share of positives: at most" in printed
-    assert "precision at most" in printed
+    assert "Share of positives: about" in printed
+    assert "precision about" in printed and "it is at most" in printed
     assert len(pl.read_csv(tmp_path / "r.csv")) == 800 - data.known.sum() - no.sum()
     assert "Share of positives: 25.0% (as given)" in weakly(*fit, "--prior", 0.25).out
     summary = json.loads(weakly(*fit, "--json").out)

@@ -16,7 +16,7 @@ def auc(scores: NDArray, is_positive: NDArray) -> float | None:
     return ratio(below / 2, len(negatives) * len(positives))
 
 
-def exact_interval(successes: int, n: int) -> list[float]:
+def exact_interval(successes: float, n: float) -> list[float]:
     """Clopper and Pearson's, at 95%."""
     low = stats.beta.ppf(0.025, successes, n - successes + 1) if successes else 0
     high = stats.beta.ppf(0.975, successes + 1, n - successes) if successes < n else 1

@@ -1,7 +1,7 @@
 """Figures and their titles, as both the terminal and the report show them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 TITLES = {
@@ -25,7 +25,17 @@ PER_CLASS = (
 )
 COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
 _NOT_SHARES = ("auc", "brier", "kappa")
-_EXACT = ("given", "estimate")
+_MOST_CLASSES = 20  # in a line of shares
+
+SETTLING_ANSWERS = 30  # from which the class shares are no guess
+GUESS = "The class shares are a guess."
+_ASK = f"weakly fit --ask {SETTLING_ANSWERS}"
+_REMEDIES = {
+    "command": f"answer {SETTLING_ANSWERS} rows ({_ASK}), or give them (--class-balance)",
+    "notebook": f"answer {SETTLING_ANSWERS} rows (suggest_rows, or {_ASK}), or give them "
+    "(LabelModel's class_balance)",
+    "workbench": f"teach the model {SETTLING_ANSWERS} rows",
+}
 
 
 def title(key: str) -> str:
@@ -48,6 +58,19 @@ def interval(ends: Sequence[float]) -> str:
     return " to ".join(map(percent, ends))
 
 
+def telling(ends: Sequence[float] | None) -> str:
+    """The interval, or nothing for a given share's, and for the 0 to 1 of an older file."""
+    return interval(ends) if ends and 0 < ends[1] - ends[0] < 1 else ""
+
+
+def within(ends: Sequence[float] | None, name: str = "") -> str:
+    return f" ({name}{text})" if (text := telling(ends)) else ""
+
+
+def about(share: float | None, ends: Sequence[float] | None = None) -> str:
+    return percent(share) if share is None else f"about {percent(share)}{within(ends)}"
+
+
 def p_value(p: float | None) -> str:
     return "–" if p is None else "< 2e-16" if p < 2e-16 else f"{p:.4g}"
 
@@ -64,9 +87,67 @@ def overall(scores: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def bounded(share: float | None, kind: str) -> str:
-    """A share, with the words that say so if it is only a bound."""
-    return percent(share) if share is None or kind in _EXACT else f"{kind} {percent(share)}"
+def guess(basis: str, reader: str = "command") -> str:
+    """The line that says so if the class shares are a guess, with what this reader can do."""
+    return f"{GUESS} To settle them, {_REMEDIES[reader]}." if basis == "guess" else ""
+
+
+def basis_word(basis: str) -> str:
+    return {"given": "given", "guess": "guessed"}.get(basis, "estimated")
+
+
+def balance(shares: Mapping[Any, float], ends: Mapping[Any, Any], basis: str) -> str:
+    """The commonest classes' shares, in one line."""
+    names = sorted(shares, key=lambda name: -shares[name])[:_MOST_CLASSES]
+    parts = [f"{name} {percent(shares[name])}{within(ends.get(name))}" for name in names]
+    how = ", with 95% intervals" * any(telling(ends.get(name)) for name in names)
+    rest = ", …" * (len(shares) > len(names))
+    return f"{basis_word(basis).capitalize()} class balance{how}: {', '.join(parts)}{rest}"
+
+
+def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterator[str]:
+    """What a classifier's `summary()` says of the class shares, and of what rests on them."""
+    basis, found = summary["class_balance_basis"], summary["positives"]
+    if found:
+        yield f"Assumed: {found['sampling']}."
+        yield f"Share of positives: {share_of_positives(found)}"
+        if rates := found["estimates"]:
+            keys = "precision", "recall", "f1"
+            parts = (f"{title(k)} {about(rates[k], found[f'{k}_interval'])}" for k in keys)
+            yield f"Estimated, out of fold: {', '.join(parts)}"
+        yield from share_doubt(found)
+    if not found or len(summary["classes"]) > 2:
+        yield balance(summary["class_balance"], summary["class_balance_interval"], basis)
+    if line := guess(basis, reader):
+        yield line
+
+
+def share_of_positives(found: Mapping[str, Any]) -> str:
+    """Of a summary's or an evaluation's "positives"."""
+    if found["prior_kind"] == "given":
+        return f"{percent(found['prior'])} (as given)"
+    return about(found["prior"]) + within(share_ends(found), "95% interval ")
+
+
+def share_ends(found: Mapping[str, Any]) -> Sequence[float]:
+    return found["prior_interval"] or found["share_interval"]
+
+
+def share_doubt(found: Mapping[str, Any]) -> Iterator[str]:
+    """What the interval of the share of positives leaves unsaid."""
+    low, high = map(percent, share_ends(found))
+    if found["prior_kind"] == "at most":
+        yield (
+            f"Known positives bound the share only from above: it is at most {high}, "
+            "but it and the precision may be well below their estimates."
+        )
+    elif found["prior_kind"] == "at least":
+        yield (
+            f"The fit's known positives bound the share only from below: it is at least {low}, "
+            "but it and the precision may be well above their estimates."
+        )
+    elif found.get("share_basis") == "guess":
+        yield "That share is a guess, and so is the precision."
 
 
 def is_uneven(scores: Mapping[str, Any]) -> bool:
@@ -95,18 +176,15 @@ def headline(scores: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 def estimates(found: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Of an evaluation's "positives"."""
-    kind, new = found["prior_kind"], found["new_table"]
-
-    def within(ends: Sequence[float] | None) -> str:
-        return f" ({interval(ends)})" if ends else ""
-
-    source = " (given)" if kind == "given" else within(found["prior_interval"])
+    new, share = found["new_table"], about(found["prior"], share_ends(found))
+    if found["prior_kind"] == "given":
+        share = f"{percent(found['prior'])} (given)"
     rows = [
         (f"known positives, {found['source']}", f"{found['known']:,}"),
         ("recall", percent(found["recall"]) + within(found["recall_interval"])),
-        ("share of positives in the fitted table", bounded(found["prior"], kind) + source),
-        ("precision there", bounded(found["precision"], kind)),
-        ("F1 there", bounded(found["f1"], kind)),
+        ("share of positives in the fitted table", share),
+        ("precision there", about(found["precision"], found["precision_interval"])),
+        ("F1 there", about(found["f1"], found["f1_interval"])),
     ]
     if new:
         rows.append(("predicted positive in this table", percent(new["predicted"])))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from weakly.base.errors import WeaklyError, collected_warnings, quoted
+from weakly.base.wording import shares_of_fit
 from weakly.cli import options, output
 from weakly.cli.label import (
     Balance,
@@ -195,22 +196,5 @@ def _show(summary: dict[str, Any], is_described: bool) -> None:
     for reason in dict.fromkeys(summary["skipped"].values()):
         names = [name for name, each in summary["skipped"].items() if each == reason]
         output.say(f"Left out: {quoted(names, 20)} ({reason})")
-    if found := summary["positives"]:
-        _show_positives(found)
-    if not found or len(summary["classes"]) > 2:
-        shares = [f"{name} {output.percent(p)}" for name, p in summary["class_balance"].items()]
-        kind = "Given" if summary["class_balance_is_given"] else "Estimated"
-        output.say(f"{kind} class balance: {', '.join(shares[:20])}" + ", …" * (len(shares) > 20))
-
-
-def _show_positives(found: dict[str, Any]) -> None:
-    bound = "at most " * (found["prior_kind"] == "at most")
-    low, high = map(output.percent, found["prior_interval"])
-    how = "as given" if found["prior_kind"] == "given" else f"95% interval {low} to {high}"
-    output.say(f"Assumed: {found['sampling']}.")
-    output.say(f"Share of positives: {bound}{output.percent(found['prior'])} ({how})")
-    if scores := found["estimates"]:
-        precision, recall, f1 = (output.percent(scores[k]) for k in ("precision", "recall", "f1"))
-        output.say(
-            f"Estimated, out of fold: precision {bound}{precision}, recall {recall}, F1 {bound}{f1}"
-        )
+    for line in shares_of_fit(summary):
+        output.say(line)

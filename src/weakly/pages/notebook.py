@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from weakly.base.wording import percent, title
+from weakly.base.wording import balance, percent, shares_of_fit, title
 
 Rows = Sequence[Mapping[str, Any]]  # one a rule
 _MOST_ROWS = 50
@@ -15,11 +15,12 @@ def of_classifier(name: str, summary: Mapping[str, Any]) -> str:
     if summary["rules"]:
         facts.append(_coverage(len(summary["rules"]), summary["covered"], summary["rows"]))
     facts += [f"{summary[k]:,} {title(k)}" for k in ("known_positives", "labels") if summary[k]]
-    return _card(name, facts, summary["rules"], summary["class_balance"], summary["warnings"])
+    lines = list(shares_of_fit(summary, "notebook"))
+    return _card(name, facts, summary["rules"], lines, summary["warnings"])
 
 
-def of_label_model(name: str, rules: Rows, balance: Mapping[Any, float]) -> str:
-    return _card(name, [f"{len(rules):,} rules"], rules, balance)
+def of_label_model(name: str, rules: Rows, shares: Mapping[Any, float]) -> str:
+    return _card(name, [f"{len(rules):,} rules"], rules, [balance(shares, {}, "votes")])
 
 
 def of_votes(n_rows: int, n_covered: int, rules: Rows) -> str:
@@ -36,10 +37,9 @@ def _coverage(n_rules: int, n_covered: int, n_rows: int) -> str:
     return f"{n_rules:,} rules that cover {percent(n_covered / n_rows if n_rows else None)}"
 
 
-def _card(name: str, facts: list[str], rows: Rows, balance: Any = (), warnings: Any = ()) -> str:
+def _card(name: str, facts: list[str], rows: Rows, lines: Any = (), warnings: Any = ()) -> str:
     from weakly.pages.templating import templates
 
-    commonest = sorted(dict(balance).items(), key=lambda each: -each[1])[:12]
     return (
         templates("weakly.pages")
         .get_template("card.html")
@@ -47,7 +47,7 @@ def _card(name: str, facts: list[str], rows: Rows, balance: Any = (), warnings: 
             name=name,
             facts=facts,
             warnings=warnings,
-            balance=commonest,
+            lines=lines,
             headers=[title(key) for key in (rows[0] if rows else ())],
             rows=[[_cell(value) for value in row.values()] for row in rows[:_MOST_ROWS]],
             more=max(len(rows) - _MOST_ROWS, 0),

@@ -32,6 +32,7 @@ def templates(package: str) -> Environment:
     environment.globals |= {"wording": wording, "zip": zip}
     environment.filters |= {
         "percent": wording.percent,
+        "telling": wording.telling,
         "commas": "{:,}".format,
         "title_of": wording.title,
     }

@@ -1,5 +1,6 @@
 """Scores that need no negatives, if the known positives are a random sample of the positives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -32,6 +33,28 @@ def from_rates(recall: float, called: float, prior: float) -> dict[str, float]:
         "recall": float(recall),
         "f1": float(2 * hits / (prior + called)),
     }
+
+
+def rate_intervals(
+    recall: float, n_known: float, called: float, n_rows: int, prior: float, ends: Sequence[float]
+) -> dict[str, list[float]]:
+    """95% intervals for `from_rates`, by the keys "precision_interval" and so on.
+
+    `ends` is the interval of `prior`. Each of the three inputs is moved to the ends of its own
+    interval in turn, and the falls that this causes add in squares, as do the rises.
+    """
+    rates = from_rates(recall, called, prior)
+    moved = [
+        *((each, called, prior) for each in metrics.exact_interval(recall * n_known, n_known)),
+        *((recall, each, prior) for each in metrics.exact_interval(called * n_rows, n_rows)),
+        *((recall, called, max(each, 1e-9)) for each in ends),
+    ]
+    intervals = {}
+    for name, value in rates.items():
+        shifts = np.array([from_rates(*each)[name] - value for each in moved])
+        fall, rise = np.linalg.norm([shifts.clip(max=0), shifts.clip(min=0)], axis=1).tolist()
+        intervals[f"{name}_interval"] = [max(value - fall, 0.0), min(value + rise, 1.0)]
+    return intervals
 
 
 def check_prior(prior: float, listed_share: float = 0.0) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from weakly.base.storage import stored
 from weakly.dataset.known_rows import KnownRows
 from weakly.dataset.rows import RowCounts
-from weakly.positives.scores import from_rates
+from weakly.positives.scores import from_rates, rate_intervals
 from weakly.predictor.decision import Decision
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
@@ -49,7 +49,7 @@ class FitSummary:
     pos_label: Any = None
     prior: float | None = None  # their class's share of the table
     prior_interval: tuple[float, float] | None = None
-    prior_kind: str | None = None  # "estimate", "given", or "at most", which precision then is too
+    prior_kind: str | None = None  # "estimate", "given", or "at most" if only the upper end is sure
     sampling: str | None = None
     recall_weights: NDArray | None = None  # each sampled known row's part in measuring recall
     estimates: dict[str, float] | None = None
@@ -71,6 +71,7 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
             "prior_kind": summary.prior_kind,
             "sampling": summary.sampling,
             "estimates": summary.estimates,
+            **estimate_intervals(predictor, summary),
         }
     return {
         "classes": classes,
@@ -108,12 +109,33 @@ def estimates_under(
     decision: Decision, summary: FitSummary, positive: int
 ) -> dict[str, float] | None:
     """The positive class's precision, recall and F1, if the summary holds what they need."""
+    rates = _rates(decision, summary, positive)
+    return rates and from_rates(rates.recall, rates.called, rates.prior)
+
+
+def estimate_intervals(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
+    """Of `summary.estimates`. They are None for a version 1 file, which holds too little."""
+    positive = predictor.classes.tolist().index(summary.pos_label)
+    if (rates := _rates(predictor.decision, summary, positive)) is None:
+        return dict.fromkeys(["precision_interval", "recall_interval", "f1_interval"])
+    return rate_intervals(*rates, summary.prior_interval or (0, 1))
+
+
+class _Rates(NamedTuple):
+    recall: float
+    n_known: float  # uneven weights count for fewer (Kish)
+    called: float  # the share of the table that is predicted positive
+    n_rows: int
+    prior: float
+
+
+def _rates(decision: Decision, summary: FitSummary, positive: int) -> _Rates | None:
     if summary.recall_weights is None or summary.table_proba is None or not summary.prior:
         return None
+    weights = summary.recall_weights
     known, table = (
         (decision(proba) == positive) & decision.decided(proba)
-        for proba in (summary.known.proba[: len(summary.recall_weights)], summary.table_proba)
+        for proba in (summary.known.proba[: len(weights)], summary.table_proba)
     )
-    return from_rates(
-        np.average(known, weights=summary.recall_weights), table.mean(), summary.prior
-    )
+    recall, n_known = np.average(known, weights=weights), weights.sum() ** 2 / (weights @ weights)
+    return _Rates(float(recall), float(n_known), table.mean(), len(table), summary.prior)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from weakly.advice.data import EvaluationData
 from weakly.base import metrics
-from weakly.positives.scores import from_rates
+from weakly.positives.scores import from_rates, rate_intervals
+from weakly.predictor.summary import estimate_intervals
 
 
 class NewTable(TypedDict):
@@ -25,10 +26,14 @@ Estimates = TypedDict(
         "prior": float,  # this, `precision` and `f1` are of the fitted table
         "prior_interval": list[float] | None,
         "prior_kind": str,
+        "share_interval": list[float],  # of `prior`, whatever the model was fitted on
+        "share_basis": str,
         "recall": float,
         "recall_interval": list[float] | None,
         "precision": float | None,
+        "precision_interval": list[float] | None,
         "f1": float | None,
+        "f1_interval": list[float] | None,
         "auc": float | None,
         "new_table": NewTable | None,
     },
@@ -42,7 +47,8 @@ def estimates(data: EvaluationData) -> Estimates | None:
         return _held_out(data, held_out, data.positive)
     if summary.estimates is None or summary.prior is None:
         return None
-    positive, rates = data.classes.index(summary.pos_label), summary.estimates
+    positive = data.classes.index(summary.pos_label)
+    rates = summary.estimates | estimate_intervals(data.predictor, summary)
     return _record(data, positive, "out of fold", summary.counts.listed, rates)
 
 
@@ -52,8 +58,13 @@ def _held_out(data: EvaluationData, proba: NDArray, positive: int) -> Estimates:
     is_new = result["new_table"] is not None
     called = _called_in_fit(data, positive) if is_new else _called(data, sample.proba, positive)
     if called is not None:
-        rates = from_rates(found.mean(), called, max(result["prior"], 1e-9))
+        recall, prior = found.mean(), max(result["prior"], 1e-9)
+        rates = from_rates(recall, called, prior)
         result["precision"], result["f1"] = rates["precision"], rates["f1"]
+        n_rows = _rows_kept(data) if is_new else len(sample.proba)
+        ends = rate_intervals(recall, len(found), called, n_rows, prior, result["share_interval"])
+        result["precision_interval"] = ends["precision_interval"]
+        result["f1_interval"] = ends["f1_interval"]
     scores = np.append(proba[:, positive], sample.proba[~sample.rows.listed, positive])
     result["auc"] = metrics.auc(scores, np.arange(len(scores)) < len(proba))
     result["recall_interval"] = metrics.exact_interval(found.sum(), len(found))
@@ -62,7 +73,7 @@ def _held_out(data: EvaluationData, proba: NDArray, positive: int) -> Estimates:
 
 
 def _record(
-    data: EvaluationData, positive: int, source: str, n_known: int, rates: dict[str, float]
+    data: EvaluationData, positive: int, source: str, n_known: int, rates: dict[str, Any]
 ) -> Estimates:
     prior, ends = fitted_share(data, positive), data.summary.prior_interval
     return {
@@ -73,10 +84,14 @@ def _record(
         "prior": prior,
         "prior_interval": list(ends) if ends and _is_fitted_positive(data, positive) else None,
         "prior_kind": share_kind(data, positive),
+        "share_interval": fitted_interval(data, positive),
+        "share_basis": data.summary.shares.basis,
         "recall": rates["recall"],
-        "recall_interval": None,
+        "recall_interval": rates.get("recall_interval"),
         "precision": rates.get("precision"),
+        "precision_interval": rates.get("precision_interval"),
         "f1": rates.get("f1"),
+        "f1_interval": rates.get("f1_interval"),
         "auc": None,
         "new_table": _new_table(data, positive, prior, rates["recall"]),
     }
@@ -94,8 +109,19 @@ def fitted_share(data: EvaluationData, code: int) -> float:
     return float(data.summary.shares.value[code])
 
 
+def fitted_interval(data: EvaluationData, code: int) -> list[float]:
+    """Of `fitted_share`, at 95%."""
+    ends, is_positive = data.summary.prior_interval, _is_fitted_positive(data, code)
+    if ends is not None and (is_positive or len(data.classes) == 2):
+        return list(ends) if is_positive else [1 - ends[1], 1 - ends[0]]
+    return data.summary.shares.interval[code].tolist()
+
+
 def share_kind(data: EvaluationData, code: int) -> str:
-    """What `fitted_share` is: "given", an "estimate", or a bound, "at most" or "at least"."""
+    """What `fitted_share` is: "given", an "estimate", or one bounded on one side alone.
+
+    The last is "at most" if only its interval's upper end is sure, and else "at least".
+    """
     kind = data.summary.prior_kind or "at most"  # version 1 files don't say
     if _is_fitted_positive(data, code):
         return kind
@@ -117,6 +143,12 @@ def _called_in_fit(data: EvaluationData, positive: int) -> float | None:
         rates = summary.estimates
         return fitted_share(data, positive) * rates["recall"] / rates["precision"]
     return None
+
+
+def _rows_kept(data: EvaluationData) -> int:
+    """Those behind `_called_in_fit`."""
+    kept = data.summary.table_proba
+    return data.summary.counts.in_table if kept is None or not len(kept) else len(kept)
 
 
 def _new_table(data: EvaluationData, positive: int, prior: float, recall: float) -> NewTable | None:

@@ -9,7 +9,15 @@ from weakly.advice.evaluate.results import Evaluation, ModelScores
 from weakly.advice.evaluate.statistics import ClassScores, Scores
 from weakly.base.errors import quoted
 from weakly.base.metrics import exact_interval
-from weakly.base.wording import interval, is_uneven, percent, rarest
+from weakly.base.wording import (
+    about,
+    interval,
+    is_uneven,
+    rarest,
+    share_doubt,
+    share_of_positives,
+    within,
+)
 
 _LEVEL = 0.05  # of the tests
 _WIDE = 0.2  # an interval of accuracy that says too little
@@ -172,17 +180,15 @@ def _named(baseline: ModelScores) -> str:
 
 def _of_positives(found: Estimates) -> Iterator[str]:
     where = "out of fold in the fit" if found["source"] == "out of fold" else "held out"
-    kind, prior = found["prior_kind"], percent(found["prior"])
-    rough = "about" if kind in ("given", "estimate") else kind
     yield (
-        f"The classifier finds {found['recall']:.1%} of {found['known']:,} known positives "
-        f"({where})."
+        f"The classifier finds {found['recall']:.1%} of {found['known']:,} known positives, "
+        f"{where}{within(found['recall_interval'], '95% interval ')}."
     )
-    share = f"{prior}, as given" if kind == "given" else f"{rough} {prior}"
-    precision = found["precision"]
-    yield f"In the fitted table the share of positives is {share}" + (
-        "." if precision is None else f", and so the precision is {rough} {precision:.1%}."
+    precision = about(found["precision"], found["precision_interval"])
+    yield f"In the fitted table the share of positives is {share_of_positives(found)}" + (
+        "." if found["precision"] is None else f", and so the precision is {precision}."
     )
+    yield from share_doubt(found)
     if new := found["new_table"]:
         yield f"This is another table, where it calls {new['predicted']:.1%} of the rows positive."
         if new["prior"] is None:

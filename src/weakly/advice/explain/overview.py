@@ -6,7 +6,7 @@ import numpy as np
 
 from weakly.advice.data import EvaluationData
 from weakly.advice.evaluate import verdict
-from weakly.advice.evaluate.estimates import fitted_share, share_kind
+from weakly.advice.evaluate.estimates import fitted_interval, fitted_share, share_kind
 from weakly.advice.evaluate.evaluation import evaluation, predicted_by_votes
 from weakly.advice.evaluate.results import Evaluation
 from weakly.advice.evaluate.slices import slices
@@ -24,7 +24,14 @@ Spread = TypedDict(
 )
 Balance = TypedDict(
     "Balance",
-    {"class": Any, "estimated": float, "predicted": float, "fitted": float, "fitted_kind": str},
+    {
+        "class": Any,
+        "estimated": float,
+        "predicted": float,
+        "fitted": float,
+        "fitted_interval": list[float],
+        "fitted_kind": str,
+    },
 )
 
 
@@ -118,6 +125,7 @@ def _balance(data: EvaluationData) -> list[Balance]:
             "estimated": float(proba[:, code].mean()),
             "predicted": float(predicted[code]),
             "fitted": fitted_share(data, code),
+            "fitted_interval": fitted_interval(data, code),
             "fitted_kind": share_kind(data, code),
         }
         for code, name in enumerate(data.classes)

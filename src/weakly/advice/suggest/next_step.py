@@ -6,6 +6,7 @@ from typing import NamedTuple
 from weakly.advice.suggest.preview import Agreement
 from weakly.base.errors import quoted
 from weakly.base.metrics import exact_interval
+from weakly.base.wording import GUESS, SETTLING_ANSWERS
 
 _FIRST_CHECKS, _FIRST_SAMPLE, _GOOD_SAMPLE, _ENOUGH_ANSWERS = 20, 30, 100, 50  # labels
 _LOW_COVERAGE = 0.5
@@ -22,6 +23,7 @@ class Progress(NamedTuple):
     n_scoring: int  # labels of random rows
     open_queues: Collection[str]  # those of "teach", "score" and "ranking" with rows left
     is_saved: bool
+    is_guess: bool  # whether the fit had to guess the class shares
 
 
 class Step(NamedTuple):
@@ -48,10 +50,14 @@ def _steps(now: Progress) -> Iterator[tuple[str, str, str]]:
             yield why, "See those rows", "mistakes"
     if "ranking" in now.open_queues and now.n_answers < _FIRST_CHECKS:
         yield "The model has ranked the unlabeled rows.", "Check the likeliest", "ranking"
+    needs_rules = now.coverage is not None and now.coverage < _LOW_COVERAGE and not now.n_answers
+    more = SETTLING_ANSWERS - now.n_answers
+    if now.is_guess and more > 0 and "teach" in now.open_queues and not needs_rules:
+        yield GUESS, f"Teach the model {more} row{'s' * (more > 1)}", "teach"
     if "score" in now.open_queues and (more := _FIRST_SAMPLE - now.n_scoring) > 0:
         why = "The score is still rough." if now.n_scoring else "The model has no score yet."
         yield why, f"Label {more} random row{'s' * (more > 1)}", "score"
-    if now.coverage is not None and now.coverage < _LOW_COVERAGE and not now.n_answers:
+    if needs_rules and now.coverage is not None:
         why = f"{1 - now.coverage:.0%} of the rows have no vote."
         yield why, "See suggested rules", "suggestions"
     if "teach" in now.open_queues and now.n_answers < _ENOUGH_ANSWERS:

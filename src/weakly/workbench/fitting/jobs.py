@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from weakly.predictor.summary import ClassShares
 from weakly.votes import Votes
 from weakly.workbench.fitting.votes import LoneRule
 from weakly.workbench.project.inputs import Inputs
@@ -65,6 +66,7 @@ class Opinion:
     before: NDArray | None  # what the fit before predicted
     known: NDArray  # the rows whose class the fit was told
     ranking: NDArray | None  # with positives alone: the other rows, likeliest positive first
+    shares: ClassShares
     warnings: list[str]
 
     @property

@@ -106,6 +106,7 @@ class Worker:
             last.predicted if last and last.classes == classes else None,
             summary.known.places,
             summary.ranking,
+            summary.shares,
             summary.warnings,
         )
 

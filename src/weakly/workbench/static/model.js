@@ -50,13 +50,15 @@ function overTime({ history }) {
   );
 }
 
-function perClass({ model: { shares, scores } }) {
+function perClass({ model: { shares, balance, scores } }) {
   const own = (name) => scores?.per_class.find((each) => String(each.class) === name);
   return el("section",
     el("h2", "Classes"),
-    el("p.note", "The predicted shares are only the model's opinion.", scores && " The rest is measured on the random rows."),
-    table(["class", "predicted", ...(scores ? ["random rows", "recall", "precision"] : [])], shares.map(([name, share]) => [
+    balance.guess && el("p", { id: "guess" }, balance.guess, " ", el("a", { href: "#label/teach" }, "Label some")),
+    el("p.note", "The shares have 95% intervals. The rows predicted are only the model's opinion.", scores && " The rest is measured on the random rows."),
+    table(["class", `${balance.kind} share`, "predicted", ...(scores ? ["random rows", "recall", "precision"] : [])], shares.map(([name, share], at) => [
       classChip(name),
+      [percent(balance.shares[at]), el("br"), el("small", interval(balance.intervals[at]))],
       bar(share, percent(share)),
       ...(own(name) ? [number(own(name).rows), percent(own(name).sensitivity), percent(own(name).positive_predictive_value)] : []),
     ])),

@@ -9,7 +9,7 @@ import numpy as np
 
 from weakly.advice.suggest.next_step import Progress, next_step
 from weakly.advice.suggest.preview import agreement
-from weakly.base.wording import headline
+from weakly.base.wording import basis_word, guess, headline
 from weakly.rules.definition import kind_and_test
 from weakly.tables.sheet import SKIPPED
 from weakly.workbench.fitting import saving
@@ -72,6 +72,7 @@ def _next(session: Session, now: Snapshot, state: dict[str, Any]) -> dict[str, s
             state["labels"]["score"],
             {queue for queue in SHEET_OF if session.queues.next(queue, now.opinion)},
             state["save"]["phase"] == "saved",
+            bool(state["model"] and state["model"]["balance"]["guess"]),
         )
     )
     screen = "label/" if task in SHEET_OF else "" if task in ("model", "save") else "explore/"
@@ -195,6 +196,12 @@ def _model(fitted: Fitted) -> dict[str, Any]:
         "verdict": fitted.verdict,
         "warnings": opinion.warnings,
         "shares": list(zip(names, shares.tolist(), strict=True)),
+        "balance": {
+            "kind": basis_word(opinion.shares.basis),
+            "shares": opinion.shares.value.tolist(),
+            "intervals": opinion.shares.interval.tolist(),
+            "guess": guess(opinion.shares.basis, "workbench"),
+        },
         "changed": None if moves is None else moves.total(),
         "moves": [[names[a], names[b], n] for (a, b), n in moves.most_common()] if moves else [],
     }
