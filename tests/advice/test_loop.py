@@ -41,3 +41,10 @@ def test_the_next_step_moves_on_as_each_is_done():
     ]:
         assert next_step(now).task == task
         now = now._replace(**done)
+
+
+def test_guessed_shares_are_settled_before_the_model_is_scored():
+    now = Progress("current", [], {}, 0.6, 12, 0, {"teach", "score"}, False, is_guess=True)
+    assert next_step(now) == ("The class shares are a guess.", "Teach the model 18 rows", "teach")
+    for change in {"is_guess": False}, {"n_answers": 30}, {"open_queues": {"score"}}:
+        assert next_step(now._replace(**change)).task == "score"

@@ -2,9 +2,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
 from weakly import WeaklyError, pu_scorer
+from weakly.positives.scores import rate_intervals
 
 random = np.random.default_rng(0)
 TRUTH = random.random(200_000) < 0.3
@@ -59,3 +61,22 @@ def test_edges():
         score("neg_c_prime", [0, 1], [0, 0])
     with pytest.raises(WeaklyError, match="share of positives"):
         pu_scorer("f1", prior=30)
+
+
+@pytest.mark.parametrize("prior", [0.02, 0.3, 0.9])
+def test_the_intervals_hold_the_true_rates_19_times_in_20(prior):
+    random, recall, false_rate = np.random.default_rng(0), 0.7, 0.05
+    called = prior * recall + (1 - prior) * false_rate
+    hits = prior * recall
+    truth = {"recall": recall, "precision": hits / called, "f1": 2 * hits / (prior + called)}
+    held = []
+    for _ in range(200):
+        found, taken, seen = random.binomial([60, 3000, 400], [recall, called, prior])
+        ends = stats.binomtest(seen, 400).proportion_ci()
+        got = rate_intervals(found / 60, 60, taken / 3000, 3000, max(seen, 1) / 400, ends)
+        held.append(
+            [got[f"{k}_interval"][0] <= p <= got[f"{k}_interval"][1] for k, p in truth.items()]
+        )
+    assert np.mean(held, axis=0).min() > 0.92
+    assert got["recall_interval"] == pytest.approx(stats.binomtest(found, 60).proportion_ci())
+    assert np.ptp(got["f1_interval"]) < 0.5

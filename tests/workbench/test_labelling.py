@@ -152,3 +152,14 @@ def test_a_failed_fit_says_why(start, folder):
     assert "no column 'age'" in tab.rule("old")["error"]
     tab("delete_rule", was=tab.rule("old")["keys"])
     assert tab.fit()["fit"]["phase"] == "current"
+
+
+def test_the_shares_are_a_guess_until_thirty_rows_are_taught(start, truth):
+    tab = start()
+    tab.label("teach", truth, 1)
+    state = tab.fit()
+    assert state["model"]["balance"]["guess"].startswith("The class shares are a guess.")
+    assert state["next"]["what"] == "Teach the model 29 rows"
+    tab.label("teach", truth, 29)
+    state = tab.fit()
+    assert (state["model"]["balance"]["guess"], state["next"]["where"]) == ("", "label/score")

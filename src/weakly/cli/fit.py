@@ -1,12 +1,14 @@
 """`weakly fit`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 from weakly.base.errors import WeaklyError, collected_warnings, quoted
 from weakly.base.wording import shares_of_fit
+from weakly.cli import ask as dialogue
 from weakly.cli import options, output
 from weakly.cli.label import (
     Balance,
@@ -64,6 +66,15 @@ def fit(
     answers: Annotated[
         list[Path] | None, option("A filled-in sheet from `weakly suggest rows`.", "FILE")
     ] = None,
+    ask: Annotated[
+        int | None,
+        option(
+            "Ask for the classes of N rows, and add them to the last --answers sheet, "
+            "or else to *.answers.csv beside MODEL.",
+            "N",
+            min=1,
+        ),
+    ] = None,
     group: Annotated[
         str | None, option("Rows with the same value here stay in one fold.", "COLUMN")
     ] = None,
@@ -89,22 +100,33 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train a classifier on DATA from rules, known positives, true labels, or any mix."""
+    from weakly.advice.suggest.interview import Interview, open_sheet, taught
     from weakly.classifier import WeakClassifier
     from weakly.dataset.classes import typed_classes
     from weakly.rules.rules import read_rules
     from weakly.tables import check_output, matching
     from weakly.tables.sheet import read_answers
 
-    if not (rules or positives or known or negatives or labels or answers):
+    sheets = list(answers or ())
+    kept = None
+    if ask:
+        kept = sheets.pop() if sheets else path.parent / f"{path.stem}.answers.csv"
+    if not (
+        rules or positives or known or negatives or labels or sheets or (kept and kept.exists())
+    ):
         raise WeaklyError(
             "There is nothing to learn from. Pass --rules, --positives, --known or --labels."
         )
+    if ask and "-" in (data, positives, negatives):
+        raise WeaklyError("--ask reads your answers from standard input, so give tables as files.")
     if positives and known:
         raise WeaklyError("Pass --positives or --known, not both.")
     if ranked and not (positives or known or negatives):
         raise WeaklyError("--ranked needs known positives or negatives. Else see predict --top.")
-    inputs: list[Any] = [each for each in (data, rules, positives, *(answers or ())) if each]
-    with asking.current(), collected_warnings() as warnings, options.working(scheduler) as client:
+    inputs: list[Any] = [each for each in (data, rules, positives, *sheets) if each]
+    with asking.current(), options.cluster(scheduler) as client, ExitStack() as first_fit:
+        warnings = first_fit.enter_context(collected_warnings())
+        first_fit.enter_context(output.showing_progress())
         ruleset = read_rules(rules) if rules else None
         wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
         table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)
@@ -113,6 +135,9 @@ def fit(
         others = reading.open(negatives, table.columns) if negatives and is_file else None
         inputs += [file for each in (table, listed, others) if each for file in each.files]
         is_default = label_model == LabelModelName.default and not class_balance
+        if kept:
+            check_output(kept, inputs)
+            inputs.append(kept)
         check_output(path, inputs)
         if ranked:
             check_output(ranked, [*inputs, path])
@@ -129,30 +154,46 @@ def fit(
             linear=linear,
             sample_size=sample_size,
             random_state=seed,
+            warm_start=bool(ask),
         )
-        given = {
-            row: label
-            for sheet in answers or ()
-            for row, label in read_answers(sheet, table).items()
-        }
-        model.fit(
-            table,
-            labels,
-            positives=listed or known,
-            negatives=others or negatives,
-            answers=given,
-            groups=group,
-            sample_weight=weight,
-        )
+        given = {row: label for each in sheets for row, label in read_answers(each, table).items()}
+        sheet = open_sheet(kept, table) if kept else None
+        of_reading = list(warnings)
+
+        def refit() -> None:
+            model.fit(
+                table,
+                labels,
+                positives=listed or known,
+                negatives=others or negatives,
+                answers=given | taught(sheet) if sheet else given,
+                groups=group,
+                sample_weight=weight,
+            )
+
+        refit()
         model.warnings_[:] = warnings
+        first_fit.close()  # the progress bar would draw over the questions
+        asked, is_interrupted = None, False
+        if ask and sheet:
+            interview = Interview(model, refit, sheet, ask)
+            is_interrupted = dialogue.conduct(interview)
+            with output.showing_progress():
+                asked = interview.finish()
+            model.warnings_[:] = dict.fromkeys([*of_reading, *model.warnings_])
         model.save(path)
         if ranked:
             _write_ranked(model, table, ranked)
+    summary = model.summary()
     if as_json:
-        output.show_json(model.summary() | {"output": path})
+        output.show_json(summary | {"output": path} | ({"asked": asked} if asked else {}))
     else:
-        _show(model.summary(), bool(ruleset is not None and ruleset.descriptions))
+        _show(summary, bool(ruleset is not None and ruleset.descriptions))
+        if asked:
+            dialogue.show_changes(asked, summary)
         output.say(f"Saved {path}.")
+    if is_interrupted:
+        raise Exit(130)
 
 
 def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:

@@ -250,10 +250,14 @@ def _called(function: Any, arguments: Mapping[str, Any]) -> Any:
 @contextmanager
 def working(scheduler: str | None = None) -> Iterator[Any]:
     """Shows progress, and gives the Dask client if there is a scheduler."""
+    with cluster(scheduler) as client, output.showing_progress():
+        yield client
+
+
+def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
     from weakly.compute.cluster import connected
 
-    with connected(scheduler) if scheduler else nullcontext() as client, output.showing_progress():
-        yield client
+    return connected(scheduler) if scheduler else nullcontext()
 
 
 def load_model(

@@ -37,6 +37,11 @@ def say(message: str, style: str = "") -> None:
     out.print(plain(message, style), soft_wrap=True)
 
 
+def tell(message: str, style: str = "", end: str = "\n") -> None:
+    """For the person at the keyboard, wherever the results go."""
+    err.print(plain(message, style), soft_wrap=True, end=end)
+
+
 def show_warning(message: object, *_: Any, **__: Any) -> None:
     err.print(plain("warning: ", "yellow") + plain(message), soft_wrap=True)
 

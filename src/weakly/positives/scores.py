@@ -43,17 +43,22 @@ def rate_intervals(
     `ends` is the interval of `prior`. Each of the three inputs is moved to the ends of its own
     interval in turn, and the falls that this causes add in squares, as do the rises.
     """
-    rates = from_rates(recall, called, prior)
-    moved = [
+    inputs = [
+        (recall, called, prior),
         *((each, called, prior) for each in metrics.exact_interval(recall * n_known, n_known)),
         *((recall, each, prior) for each in metrics.exact_interval(called * n_rows, n_rows)),
-        *((recall, called, max(each, 1e-9)) for each in ends),
+        *((recall, called, each) for each in ends),
     ]
+    r, c, p = np.array(inputs).clip(1e-12).T
+    # With no cap on the hits, which would hide what the inputs' doubt does near a precision of 1.
+    moved = {"precision": p * r / c, "recall": r, "f1": 2 * p * r / (p + c)}
     intervals = {}
-    for name, value in rates.items():
-        shifts = np.array([from_rates(*each)[name] - value for each in moved])
-        fall, rise = np.linalg.norm([shifts.clip(max=0), shifts.clip(min=0)], axis=1).tolist()
-        intervals[f"{name}_interval"] = [max(value - fall, 0.0), min(value + rise, 1.0)]
+    for name, value in from_rates(recall, called, prior).items():
+        shifts = moved[name] - moved[name][0]
+        fall, rise = np.linalg.norm([shifts.clip(max=0), shifts.clip(min=0)], axis=1)
+        intervals[f"{name}_interval"] = np.clip(
+            [value - fall, moved[name][0] + rise], 0, 1
+        ).tolist()
     return intervals
 
 

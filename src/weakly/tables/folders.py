@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Sequence
+from fnmatch import fnmatch
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,13 @@ class Found(NamedTuple):
     files: list[File]
     root: Path  # the folder that holds them all
     are_texts: bool  # whether each file is one row, and not a table
+
+
+def would_join(path: Path, source: str) -> bool:
+    """Whether a new file could be read as part of this folder or glob."""
+    data = Path(source).expanduser()
+    is_inside = data.resolve() in path.resolve().parents
+    return is_inside or fnmatch(str(path.absolute()), str(data.absolute()))
 
 
 def find_files(source: str) -> Found:

@@ -91,11 +91,17 @@ def read_answers(path: StrPath, table: Table, column: str = ANSWER) -> dict[int,
     rows = locate_rows(answers, sheet, table)
     found = {row: str(given[at]) for at, row in enumerate(rows) if at in given and row is not None}
     lost = sum(rows[at] is None for at in given)
-    if not found:
-        raise WeaklyError(f"{path} was made from another table: {table.name} has none of its rows.")
-    if lost:
-        warn(f"{path}: {lost:,} answer(s) are left out, as {table.name} no longer has their rows.")
+    check_lost(path, table, lost, len(found))
     return found
+
+
+def check_lost(path: StrPath, table: Table, n_lost: int, n_found: int) -> None:
+    if n_lost and not n_found:
+        raise WeaklyError(f"{path} was made from another table: {table.name} has none of its rows.")
+    if n_lost:
+        warn(
+            f"{path}: {n_lost:,} answer(s) are left out, as {table.name} no longer has their rows."
+        )
 
 
 def answer_in(cell: object) -> str | None:

@@ -34,7 +34,8 @@ def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
     if not target.parent.is_dir():
         raise WeaklyError(f"Can't write {path}: there is no folder {target.parent}.")
     for each in map(Path, inputs):
-        is_same = target.exists() and each.exists() and target.samefile(each)
+        both_exist = target.exists() and each.exists()
+        is_same = target.samefile(each) if both_exist else target == each.resolve()
         if is_same or target in each.resolve().parents:
             raise WeaklyError(f"Won't write {path}: that would overwrite an input.")
 

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from weakly.base.disk import WatchedFile
 from weakly.base.errors import WeaklyError
-from weakly.workbench.project.files import WatchedFile
 
 _TYPES: dict[str, Any] = {
     "features": list | None,  # None leaves the choice to the library

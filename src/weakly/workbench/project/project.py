@@ -11,10 +11,10 @@ from weakly.base.names import UNKNOWN, canonical, class_finder
 from weakly.compute.arrays import index_in
 from weakly.dataset.classes import typed_classes
 from weakly.rules.classes import checked_classes
+from weakly.tables.label_sheet import LabelSheet
 from weakly.tables.sheet import ANSWER, SAMPLE_LABEL, SKIPPED
 from weakly.workbench.project.files import Files
 from weakly.workbench.project.inputs import Inputs
-from weakly.workbench.project.label_sheet import LabelSheet
 from weakly.workbench.project.notes import Notes
 from weakly.workbench.project.rows import WorkingRows
 from weakly.workbench.project.rules_file import RulesFile

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from weakly.base import limits
-from weakly.base.disk import decode
+from weakly.base.disk import WatchedFile, decode
 from weakly.base.errors import WeaklyError
 from weakly.base.names import canonical
 from weakly.rules import Rules
@@ -14,7 +14,6 @@ from weakly.rules.classes import checked_classes
 from weakly.rules.files import parsed
 from weakly.rules.voter import check_keys
 from weakly.workbench.project import toml_sections
-from weakly.workbench.project.files import WatchedFile
 from weakly.workbench.project.toml_sections import Section
 
 Keys = dict[str, Any]  # of a [[rule]] table

@@ -1,13 +1,15 @@
-"""A sheet of labels, as `weakly fit --answers` and `weakly evaluate --sample` read it."""
+"""A sheet that grows a label at a time, for `weakly fit --answers` or `evaluate --sample`."""
 
 from pathlib import Path
 
 import polars as pl
 
+from weakly.base.disk import WatchedFile
 from weakly.base.errors import WeaklyError
-from weakly.tables import Table, kind_of, open_table
+from weakly.tables.read import open_table
 from weakly.tables.sheet import KEY, answer_in, columns_on, defused, locate_rows, sheet_frame
-from weakly.workbench.project.files import WatchedFile
+from weakly.tables.table import Table
+from weakly.tables.types.cells import kind_of
 
 
 class LabelSheet(WatchedFile):
@@ -54,7 +56,8 @@ class LabelSheet(WatchedFile):
                 line = defused(sheet_frame([own], cells[self.shown], [row])).cast(pl.String)
             line = line.with_columns(defused(own.to_frame()))
             lines, rows = pl.concat([lines, line], how="diagonal"), [*rows, row]
-        self.write(lines.write_csv().encode())
+        separator = "\t" if self.path.suffix.lower() == ".tsv" else ","
+        self.write(lines.write_csv(separator=separator).encode())
         self.lines, self.rows = lines, rows
         others = {each: given for each, given in self.answers.items() if each != row}
         self.answers = others if answer is None else others | {row: answer}
