@@ -213,6 +213,13 @@ def test_every_class_and_command_has_a_reply_of_its_own(classes):
     ]
 
 
+def test_part_of_a_name_is_typed_and_never_pressed():
+    keys = Keys(["pending_top_up", "Top-up limit", "refund 2"])
+    assert keys.meanings("top up", True) == ["pending_top_up", "Top-up limit"]
+    assert (keys.meanings("f", True), keys.meanings("f", False)) == (["refund 2"], [])
+    assert keys.meanings("2", True) == ["Top-up limit"]
+
+
 def test_in_a_terminal_one_key_answers():
     pty = pytest.importorskip("pty")
     import termios

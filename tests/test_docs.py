@@ -31,7 +31,7 @@ def test_the_examples_run(page, examples, tmp_path, monkeypatch, request):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         else:
-            result = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
+            result = subprocess.run(["bash", "-ec", code], input="", capture_output=True, text=True)
             assert result.returncode == 0, result.stderr
 
 

@@ -25,7 +25,7 @@ PER_CLASS = (
 )
 COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
 _NOT_SHARES = ("auc", "brier", "kappa")
-_MOST_CLASSES = 20  # in a line of shares
+_MOST_CLASSES = 12  # in a line of shares
 
 SETTLING_ANSWERS = 30  # from which the class shares are no guess
 GUESS = "The class shares are a guess."
@@ -40,6 +40,10 @@ _REMEDIES = {
 
 def title(key: str) -> str:
     return TITLES.get(key, key.replace("_", " "))
+
+
+def as_text(value: Any) -> str:
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def percent(share: float | None) -> str:

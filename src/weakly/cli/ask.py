@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FEW_CLASSES, _LIKELIEST = 9, 5  # past a few, each row lists only its likeliest
 _MOST_COLUMNS, _MOST_CHARACTERS = 20, 1500  # of a row, and of a cell
-_MOST_CLASSES, _MOST_CHANGES = 20, 5  # in what changed
+_MOST_CLASSES, _MOST_CHANGES = 12, 5  # in what changed
 
 Command = Enum("Command", ["skip", "undo", "quit", "list"])
 
@@ -46,6 +46,7 @@ class Keys:
         from weakly.base.names import canonical
 
         text, named = canonical(reply), list(zip(self.classes, self.names, strict=True))
+        part = _spaced(text) if in_part and not text.isdecimal() else ""
         found: list[list[Any]] = [
             [
                 name
@@ -54,7 +55,7 @@ class Keys:
             ],
             [name for name, own in named if text == own],
             [each for each, key in self.of_command.items() if text in (key, each.name)],
-            [name for name, own in named if in_part and text in own and not text.isdecimal()],
+            [name for name, own in named if part and part in _spaced(own)],
         ]
         return next(filter(None, found), [])
 
@@ -71,6 +72,11 @@ class Keys:
         return "  ".join(f"[{self.of_command[each]}] {each.name}" for each in shown)
 
 
+def _spaced(name: str) -> str:
+    """So that "top up" finds `top_up` and `top-up`."""
+    return name.replace("_", " ").replace("-", " ").strip()
+
+
 def conduct(interview: "Interview") -> bool:
     """Ask until there are enough answers or the user stops, and say whether Ctrl-C did that."""
     from weakly.tables.sheet import SKIPPED
@@ -84,6 +90,8 @@ def conduct(interview: "Interview") -> bool:
     try:
         while question := _next(interview):
             _show(question, columns, f"{interview.n_answers + 1:,} of {interview.n:,}")
+            if not keys.is_few:
+                output.tell(f"The likeliest of {len(keys.classes):,} classes:", "dim")
             keys.show(range(len(keys.classes)) if keys.is_few else question.likeliest[:_LIKELIEST])
             match _reply(keys, is_instant):
                 case Command.quit:
@@ -119,7 +127,7 @@ def _show(question: "Question", columns: list[str], count: str) -> None:
     grid.add_column(style="dim", max_width=24, overflow="fold")
     grid.add_column(overflow="fold")
     for name in columns[:_MOST_COLUMNS]:
-        text = "" if cells[name] is None else " ".join(str(cells[name]).split())
+        text = " ".join(wording.as_text(cells[name]).split())
         text = text[:_MOST_CHARACTERS] + "…" * (len(text) > _MOST_CHARACTERS)
         grid.add_row(output.plain(name), output.plain(text))
     output.err.print(grid)

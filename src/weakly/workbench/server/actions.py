@@ -6,6 +6,7 @@ from typing import Any
 
 from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError
+from weakly.base.wording import as_text
 from weakly.rules import Rules
 from weakly.rules.kinds.choice import voter_type
 from weakly.workbench.fitting import saving
@@ -14,7 +15,6 @@ from weakly.workbench.session import drafts
 from weakly.workbench.session.drafts import Draft
 from weakly.workbench.session.queues import SHEET_OF
 from weakly.workbench.session.session import Session
-from weakly.workbench.session.snapshot import as_text
 from weakly.workbench.views.search import Query, draft_and_its_rows, page_of_rows
 from weakly.workbench.views.state import state_of
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from weakly.advice.examples import Matcher
+from weakly.base.wording import as_text
 from weakly.rules.voter import Span
 from weakly.tables.sheet import SKIPPED
 from weakly.votes import Votes
@@ -105,10 +106,6 @@ class Snapshot:
 
 def vote(name: Any, is_against: bool) -> dict[str, str]:
     return {"class": str(name), "says": "not " * is_against + str(name)}
-
-
-def as_text(value: Any) -> str:
-    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def pieces(text: str, spans: Sequence[Span | Sequence[int]], length: int) -> list[str]:

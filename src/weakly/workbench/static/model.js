@@ -50,17 +50,22 @@ function overTime({ history }) {
   );
 }
 
-function perClass({ model: { shares, balance, scores } }) {
-  const own = (name) => scores?.per_class.find((each) => String(each.class) === name);
+function classShares({ model: { shares, balance } }) {
   return el("section",
-    el("h2", "Classes"),
+    el("h2", "Class shares"),
     balance.guess && el("p", { id: "guess" }, balance.guess, " ", el("a", { href: "#label/teach" }, "Label some")),
-    el("p.note", "The shares have 95% intervals. The rows predicted are only the model's opinion.", scores && " The rest is measured on the random rows."),
-    table(["class", `${balance.kind} share`, "predicted", ...(scores ? ["random rows", "recall", "precision"] : [])], shares.map(([name, share], at) => [
-      classChip(name),
-      [percent(balance.shares[at]), el("br"), el("small", interval(balance.intervals[at]))],
-      bar(share, percent(share)),
-      ...(own(name) ? [number(own(name).rows), percent(own(name).sensitivity), percent(own(name).positive_predictive_value)] : []),
+    el("p.note", "Each class's share of the table, and the share of rows that the model gives it."),
+    table(["class", balance.kind, "95% interval", "predicted"], shares.map(([name, share], at) => [
+      classChip(name), percent(balance.shares[at]), interval(balance.intervals[at]), bar(share, percent(share)),
+    ])),
+  );
+}
+
+function perClass({ model: { scores } }) {
+  return scores && el("section",
+    el("h2", "Score by class"),
+    table(["class", "random rows", "recall", "precision"], scores.per_class.map((own) => [
+      classChip(String(own.class)), number(own.rows), percent(own.sensitivity), percent(own.positive_predictive_value),
     ])),
   );
 }
@@ -82,7 +87,7 @@ watch((state) => state.fit && [state.model, state.fit.phase, state.fit.error, st
   fill($("#model"), standing(state), model
     ? el(fit.phase === "current" ? "div.columns" : "div.columns.stale",
       el("div", score(state), overTime(state)),
-      el("div", warnings(state), changes(state), perClass(state)))
+      el("div", warnings(state), changes(state), classShares(state), perClass(state)))
     : fit.phase === "working" ? empty("The first fit is running", "You can go on working meanwhile.")
     : empty("No model yet", "It is fitted as soon as there are rules, descriptions or labels to learn from."));
 });

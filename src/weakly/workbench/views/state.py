@@ -9,7 +9,7 @@ import numpy as np
 
 from weakly.advice.suggest.next_step import Progress, next_step
 from weakly.advice.suggest.preview import agreement
-from weakly.base.wording import basis_word, guess, headline
+from weakly.base.wording import as_text, basis_word, guess, headline
 from weakly.rules.definition import kind_and_test
 from weakly.tables.sheet import SKIPPED
 from weakly.workbench.fitting import saving
@@ -19,7 +19,7 @@ from weakly.workbench.project.rules_file import Keys, as_toml, is_enabled
 from weakly.workbench.session.drafts import free_name
 from weakly.workbench.session.queues import SHEET_OF
 from weakly.workbench.session.session import Session
-from weakly.workbench.session.snapshot import Snapshot, as_text, pieces, vote
+from weakly.workbench.session.snapshot import Snapshot, pieces, vote
 
 _LINE = 160  # characters of an example
 
