@@ -130,7 +130,7 @@ def test_a_vectorizer_that_opens_files_is_refused(tmp_path, messages, message_ru
 @pytest.mark.parametrize(
     ("old", "new", "forged", "message"),
     [
-        (b'"format_version": 2', b'"format_version": 99', False, "newer.*Upgrade"),
+        (b'"format_version": 3', b'"format_version": 99', False, "newer.*Upgrade"),
         (b'"prize"', b'"other"', False, "altered"),
         (b'"type": "TableEncoder"', b'"type": "os.system"', True, "damaged"),
         (b'"in_table"', b'"predict"', True, "damaged"),

@@ -178,5 +178,6 @@ def test_the_share_does_not_follow_the_settings_of_an_own_end_model(shoppers, fi
         fitted(data.table, None, {"end_model": wk.LeeLiuClassifier(rho)}, positives=data.known)
         for rho in (0.5, 0.95)
     )
-    assert timid.prior_ == bold.prior_
-    assert timid.class_balance_[1] < timid.prior_ < bold.class_balance_[1]
+    assert timid.prior_ == bold.prior_ == bold.class_balance_[1]
+    means = [each.predict_proba(data.table)[:, 1].mean() for each in (timid, bold)]
+    assert means[0] < timid.prior_ < means[1]

@@ -10,14 +10,22 @@ FEWER_FOLDS = 3
 ROUNDS = 4
 VARIANCE_FLOOR = 0.1  # added to each word's variance, as a share of a typical one
 COVARIANCE_FLOOR = 2.0  # likewise for dense columns
-PSEUDO_COUNT = 5.0  # rows added to each class's votes, where those stand in for its share
+PSEUDO_COUNT = 5.0  # rows added to each class's votes, for its share and its centroid's weight
 LEAST_LEFT = 0.5  # of its given share, what a class keeps among the rows with no vote
 LIST_ERROR = 0.1  # where rules list only some classes: the error rate, with a vote or without
 DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
 KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its description's
-COSINE_QUANTILES = (0.1, 0.99)  # over all rows: what a description gets from unrelated and apt ones
-OTHERWISE_LEVEL = 0.6  # the part of the way between those below which a row fits no description
+UNRELATED_QUANTILE = 0.1  # of a description's cosines: what it gets from unrelated rows
+
+# Class shares.
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out
+MARGIN = 2.5  # in logits: how sure of a typical row the sources are taken to be, at most
+SHARE_SCALE_SD = 0.7  # of the factor by which labels may sharpen those logits
+SHARE_SDS = (0.4, 1.0, 2.5)  # of how far they may shift each class's; the labels choose
+REST_SD = 3.0  # likewise for a class that takes the rest, which may be nobody or nearly everybody
+SOUND_SDS = (0.2, 0.1)  # of that factor and those shifts, if the sources are about right
+FLUKES = 5  # n labels count for n / (n + this) each
+UNCHECKED_SCALE = 0.6  # of the end model's logits, while no known row has checked its sources
 
 # Known positives and negatives.
 LIST_CS = (0.01, 1.0)  # of the linear members
@@ -28,7 +36,7 @@ SLOPE_SD = 0.5  # of the log of the factor by which a list sharpens their logits
 AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
 
 # The correction by labels: standard deviations of its priors, in logits.
-SCALE_SD, BIAS_SD = 0.5, 1.0
+SCALE_SD, BIAS_SD = 0.25, 1.0
 SPREADS = (1, 2, 4, 8, 16)  # of what the features add on a typical row; the labels choose
 ANCHOR_WEIGHT = 0.3  # of the logits so far, beside answers, for each answer
 

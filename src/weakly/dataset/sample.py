@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from weakly.base import constants
-from weakly.base.errors import WeaklyError, warn
+from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.compute.arrays import splitmix64, turns
 from weakly.compute.blocks import Blocks
@@ -68,6 +68,12 @@ class Sample:
         """Over the table."""
         return self.weight @ values / self.weight.sum()
 
+    def drawn(self, weight: NDArray, n: int) -> NDArray:
+        """Random rows, each as often as its weight says, whatever the table's order."""
+        order = np.argsort(self.group, kind="stable")
+        ends = weight[order].cumsum()
+        return order[np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)]
+
 
 def make_sample(target: Target, encoded: Encoded, design: Design, seed: int) -> Sample:
     rows = target.sampled
@@ -113,10 +119,6 @@ def _by_how_picked(rows: Rows, target: Target) -> tuple[int | None, NDArray, NDA
     list_label[is_labelled & ((labels == list_class) != (list_label > 0))] = 0
     answered = np.unique(labels[rows.chosen])
     if len(answered) == 1 and rows.chosen.sum() >= constants.FOLDS:
-        warn(
-            f"All {rows.chosen.sum():,} answers are {target.classes[answered[0]]!r}, so they are "
-            "taken to show what that class looks like, and not how common it is."
-        )
         list_class = int(answered[0]) if list_class is None else list_class
         list_label[rows.chosen] = 1 if answered[0] == list_class else -1
         labels[rows.chosen] = UNKNOWN

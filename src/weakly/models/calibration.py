@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly.base import constants
 from weakly.base.storage import stored
 from weakly.compute.arrays import row_products
 from weakly.models.lbfgs import Cost
@@ -33,48 +34,101 @@ def centred_logits(proba: NDArray) -> NDArray:
     return logs - logs.mean(axis=1, keepdims=True)
 
 
-def fit_calibration(
-    logits: NDArray, targets: NDArray, scale_sd: float = 3.0, bias_sd: float = VAGUE
-) -> Calibration:
-    """The scale and bias that best predict `targets`, whose rows sum to their weights.
+def softened(logits: NDArray) -> NDArray:
+    """Scaled down, if need be, so that a typical row's first class leads by `MARGIN` at most."""
+    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+    return logits / max(1.0, float(np.sqrt(np.mean((first - second) ** 2))) / constants.MARGIN)
 
-    With μ the mean logits, it fits z′ = z + α(z − μ) + β under the priors α ~ N(0, scale_sd²) and
-    β ~ N(0, bias_sd²). The scale 1 + α is never negative.
+
+@dataclass(frozen=True)
+class CalibrationPosterior:
+    """Of z′ = z + α(z − μ) + β, in Laplace's approximation.
+
+    The priors are α ~ N(0, scale_sd²) and β ~ N(0, bias_sd²). As α falls to −1, every row's logits
+    go to the centre μ. That is their mean, unless it is given: a few rows' mean would be wild.
     """
-    targets = targets.astype(logits.dtype, copy=False)
-    weight, counts = targets.sum(axis=1), targets.sum(axis=0, dtype=float)
-    total = float(counts.sum())
-    if total <= 0:
-        return Calibration(1.0, np.zeros(logits.shape[1], logits.dtype))
-    mean = weight @ logits / total
-    centred = logits - mean
-    sds = np.append(scale_sd, np.full(len(mean), bias_sd))
 
-    def revised(point: NDArray) -> NDArray:
-        change = (sds * point).astype(logits.dtype)
-        return logits + change[0] * centred + change[1:]
+    mean: NDArray  # μ
+    sds: NDArray  # of the priors, which are the units of the next two
+    point: NDArray  # the likeliest α and β
+    precision: NDArray
+    cost: float  # minus the log of prior times likelihood there
 
-    def cost(point: NDArray) -> tuple[float, NDArray]:
-        loss, slopes = log_loss(revised(point), targets)
-        gradient = sds * np.append(np.vdot(slopes, centred), slopes.sum(axis=0)) + point
-        return loss + point @ point / 2, gradient
+    @classmethod
+    def of(
+        cls,
+        logits: NDArray,
+        targets: NDArray,
+        scale_sd: float,
+        bias_sd: Any,
+        centre: NDArray | None = None,
+    ) -> Self:
+        """The rows of `targets` sum to their weights."""
+        targets = targets.astype(logits.dtype, copy=False)
+        weight, counts = targets.sum(axis=1), targets.sum(axis=0, dtype=float)
+        total = float(counts.sum())
+        mean = weight @ logits / (total or 1) if centre is None else centre.astype(logits.dtype)
+        centred = logits - mean
+        sds = np.append(scale_sd, np.full(len(mean), bias_sd))
+        if total <= 0:
+            return cls(mean, sds, np.zeros(len(sds)), np.eye(len(sds)), 0.0)
 
-    def hessian(point: NDArray) -> NDArray:
-        proba = softmax(revised(point))
-        mass = proba * weight[:, None]
-        deviation = centred - np.einsum("ij,ij->i", proba, centred)[:, None]
-        cross = np.einsum("ij,ij->j", mass, deviation)
-        by_bias = np.diag(mass.sum(axis=0)) - mass.T @ proba
-        by_scale = np.vdot(mass * deviation, deviation)
-        curvature = np.block([[by_scale, cross], [cross[:, None], by_bias]])
-        return curvature * np.outer(sds, sds) + np.eye(len(sds))
+        def revised(point: NDArray) -> NDArray:
+            change = (sds * point).astype(logits.dtype)
+            return logits + change[0] * centred + change[1:]
 
-    # A first step gives each class about its count.
-    step = np.log((counts + bias_sd**-2) / (weight @ softmax(logits) + bias_sd**-2))
-    change = sds * _newton(cost, hessian, np.append(0, step / bias_sd), 1e-6 * total)
-    if change[0] < -1:
-        return Calibration(0.0, fit_calibration(0 * logits + mean, targets, 0, bias_sd).bias + mean)
-    return Calibration(1 + float(change[0]), (change[1:] - change[0] * mean).astype(logits.dtype))
+        def cost(point: NDArray) -> tuple[float, NDArray]:
+            loss, slopes = log_loss(revised(point), targets)
+            gradient = sds * np.append(np.vdot(slopes, centred), slopes.sum(axis=0)) + point
+            return loss + point @ point / 2, gradient
+
+        def hessian(point: NDArray) -> NDArray:
+            proba = softmax(revised(point))
+            mass = proba * weight[:, None]
+            deviation = centred - np.einsum("ij,ij->i", proba, centred)[:, None]
+            cross = np.einsum("ij,ij->j", mass, deviation)
+            by_bias = np.diag(mass.sum(axis=0)) - mass.T @ proba
+            by_scale = np.vdot(mass * deviation, deviation)
+            curvature = np.block([[by_scale, cross], [cross[:, None], by_bias]])
+            return curvature * np.outer(sds, sds) + np.eye(len(sds))
+
+        # A first step gives each class about its count.
+        step = np.log((counts + bias_sd**-2) / (weight @ softmax(logits) + bias_sd**-2))
+        return cls(mean, sds, *_newton(cost, hessian, np.append(0, step / bias_sd), 1e-6 * total))
+
+    @property
+    def mode(self) -> Calibration:
+        return self._at(self.point)
+
+    @property
+    def log_evidence(self) -> float:
+        """The log probability of the targets, averaged over the prior."""
+        return -self.cost - np.linalg.slogdet(self.precision)[1] / 2
+
+    def draws(self, n: int, random: np.random.Generator) -> list[Calibration]:
+        noise = random.standard_normal((len(self.point), n))
+        steps = np.linalg.solve(np.linalg.cholesky(self.precision).T, noise)
+        return [self._at(self.point + step) for step in steps.T]
+
+    def _at(self, point: NDArray) -> Calibration:
+        change = self.sds * point
+        alpha = max(float(change[0]), -1.0)
+        return Calibration(1 + alpha, (change[1:] - alpha * self.mean).astype(self.mean.dtype))
+
+
+def fit_calibration(
+    logits: NDArray,
+    targets: NDArray,
+    scale_sd: float = 3.0,
+    bias_sd: float = VAGUE,
+    centre: NDArray | None = None,
+) -> Calibration:
+    """The scale, never negative, and the bias that best predict `targets`."""
+    posterior = CalibrationPosterior.of(logits, targets, scale_sd, bias_sd, centre)
+    if (mode := posterior.mode).scale > 0:
+        return mode
+    mean = posterior.mean
+    return Calibration(0.0, fit_calibration(0 * logits + mean, targets, 0, bias_sd).bias + mean)
 
 
 def bias_for_shares(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArray:
@@ -84,16 +138,16 @@ def bias_for_shares(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArra
 
 def _newton(
     cost: Cost, hessian: Callable[[NDArray], NDArray], point: NDArray, tol: float
-) -> NDArray:
-    """Damped Newton steps, until the next would gain less than `tol`."""
+) -> tuple[NDArray, NDArray, float]:
+    """Damped steps, until the next would gain less than `tol`. With the last Hessian and cost."""
     value, gradient = cost(point)
     while True:
-        step = -np.linalg.solve(hessian(point), gradient)
+        step = -np.linalg.solve(curvature := hessian(point), gradient)
         while (gain := -gradient @ step) > tol:
             new_value, new_gradient = cost(point + step)
             if new_value <= value - 0.1 * gain:
                 break
             step /= 4
         else:
-            return point
+            return point, curvature, value
         point, value, gradient = point + step, new_value, new_gradient

@@ -5,22 +5,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 from sklearn.preprocessing import normalize
 
+from weakly.base import constants
 from weakly.base.errors import collected_warnings
-from weakly.base.names import UNKNOWN
 from weakly.dataset.read import Arguments, read_dataset
 from weakly.dataset.sample import Sample, Target, make_sample
+from weakly.models.calibration import centred_logits
 from weakly.positives.known import PositivesClassifier
+from weakly.predictor.decision import Decision
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import ClassShares, FitSummary, estimates_under
 from weakly.rules import Rules
 from weakly.settings import Settings
 from weakly.training.diagnostics import checks, estimates
 from weakly.training.end_model.default import fit_default
-from weakly.training.end_model.labelled import EndModel, LabelledSample, with_balance
+from weakly.training.end_model.labelled import EndModel, LabelledSample, with_shares
 from weakly.training.end_model.own import fit_own
 from weakly.training.prepare import Features, Prepared, prepare
+from weakly.training.shares.estimate import estimate_shares
 from weakly.training.sources import Combined, combine
 from weakly.training.stages.propagation import Propagated
 
@@ -68,29 +72,50 @@ def learn(
         resumes = last and last.key == key and np.array_equal(last.fold, sample.fold)
         fits = last.fits if last and resumes else ()
         fitted = fit_default(LabelledSample(sample, combined.soft), settings, fits)
-    if combined.balance is not None and not isinstance(fitted.model, PositivesClassifier):
-        fitted = with_balance(fitted, sample, combined.balance)
-
-    # A list beside rules or descriptions must not change what the decision aims at.
-    sought = None if combined.propagated else target.positive
-    decision = estimates.choose_decision(fitted, sample, sought, is_own)
+    # Rows are suggested by an end model's scores, so those are what answers are judged against.
+    logits = combined.soft.held_out(sample) if is_own else centred_logits(fitted.out_of_fold)
+    shares = estimate_shares(combined.evidence, logits, sample)
+    fitted, decision = _settled(fitted, sample, combined, shares, is_own)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision
     predictor = Predictor(np.array(target.classes), *parts)
-    summary = _summary(predictor, fitted, sample, combined, prepared.features)
+    summary = _summary(predictor, fitted, sample, combined, shares, prepared.features)
     if target.positive is not None:
         summary = replace(summary, estimates=estimates_under(decision, summary, target.positive))
     return predictor, summary, Start(combined.propagated, sample.fold, key, fitted.fits)
 
 
+def _settled(
+    fitted: EndModel, sample: Sample, combined: Combined, shares: ClassShares, is_own: bool
+) -> tuple[EndModel, Decision]:
+    """The one place where the class shares are imposed on what is saved, and then the decision."""
+    evidence = combined.evidence
+    is_stated = shares.basis == "given" or evidence.prior is not None
+    if not is_own or (is_stated and not isinstance(fitted.model, PositivesClassifier)):
+        fitted, _ = with_shares(fitted, sample, shares)
+    # A list beside rules or descriptions must not change what the decision aims at.
+    sought = None if combined.propagated else sample.target.positive
+    decision = estimates.choose_decision(fitted, sample, sought, is_own)
+    if is_own or combined.propagated is None or combined.list_scores is not None:
+        return fitted, decision
+    # Self-training grows sure of its own guesses. Softer probabilities change no row's class.
+    scale = constants.UNCHECKED_SCALE ** (10 / (10 + evidence.n_labels))
+    fitted, shift = with_shares(fitted, sample, shares, scale)
+    return fitted, Decision(special.softmax(scale * np.log(decision.weights) - shift))
+
+
 def _summary(
-    predictor: Predictor, fitted: EndModel, sample: Sample, combined: Combined, features: Features
+    predictor: Predictor,
+    fitted: EndModel,
+    sample: Sample,
+    combined: Combined,
+    shares: ClassShares,
+    features: Features,
 ) -> FitSummary:
     target, rows, proba = sample.target, sample.rows, fitted.out_of_fold
     predicted, label_fit = predictor.decision(proba), combined.label_fit
-    balance = sample.mean(proba) if combined.balance is None else combined.balance
-    is_told = combined.balance is not None or (rows.listed | (sample.labels != UNKNOWN)).any()
-    called = np.bincount(predicted, sample.weight, len(balance)) / sample.weight.sum()
-    checks.check_predictions(called, balance if is_told else None, target.classes)
+    is_told = shares.basis != "guess" or combined.evidence.n_labels or rows.listed.any()
+    called = np.bincount(predicted, sample.weight, len(shares.value)) / sample.weight.sum()
+    checks.check_predictions(called, shares.value if is_told else None, target.classes)
 
     optional: dict[str, Any] = {}
     if (vectors := predictor.encoder.text_vectors(sample.encoded.X)) is not None:
@@ -104,10 +129,7 @@ def _summary(
             optional |= estimates.ranked(proba, sample, combined, positive, copies)
         if rows.listed.any():
             checks.check_dates(sample)
-            # An uncalibrated model's mean probability follows its settings, and is no share.
-            is_calibrated = fitted.is_calibrated or combined.balance is not None
-            shares = balance if is_calibrated else combined.soft.shares(sample)
-            optional |= estimates.of_positives(float(shares[positive]), sample, combined, positive)
+            optional |= estimates.of_positives(sample, combined.evidence, shares, positive)
     return FitSummary(
         counts=target.counts,
         n_sampled=None if sample.is_whole else len(proba),
@@ -115,18 +137,9 @@ def _summary(
         profile=features.profile,
         label_model=label_fit and label_fit.label_model,
         rules=label_fit and estimates.with_precisions(label_fit, proba, sample),
-        shares=_shares(balance, combined, sample),
+        shares=shares,
         warnings=[],
         known=estimates.known_rows(proba, sample),
         table_proba=estimates.table_proba(proba, sample),
         **optional,
     )
-
-
-def _shares(value: NDArray, combined: Combined, sample: Sample) -> ClassShares:
-    if combined.balance is not None:
-        return ClassShares(value, np.column_stack([value, value]), "given")
-    basis = "known positives" if sample.rows.listed.any() else "guess"
-    if (sample.labels != UNKNOWN).sum() >= checks.ENOUGH_LABELS:
-        basis = "labels"
-    return ClassShares(value, np.tile([0.0, 1.0], (len(value), 1)), basis)

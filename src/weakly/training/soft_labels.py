@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -77,12 +76,6 @@ class SoftLabels:
     def shares(self, sample: Sample) -> NDArray:
         return sample.mean(softmax(self.held_out(sample)))
 
-    def shifted_to(self, shares: NDArray, sample: Sample) -> Self:
-        bias = bias_for_shares(self.held_out(sample), shares, sample.weight)
-        return self.then(
-            partial(_shift, bias), self.logits + bias, [z + bias for z in self.by_fold]
-        )
-
     def allowing_for_lists(self, sample: Sample) -> Self:
         """A list takes its rows out of the rest, which keep only what is left of each share."""
         picked, logits = sample.list_label != 0, self.held_out(sample)
@@ -90,7 +83,3 @@ class SoftLabels:
         left = (sample.weight @ softmax(logits) - taken).clip(0.5)
         bias = bias_for_shares(logits, left / left.sum(), sample.weight * ~picked)
         return replace(self, labeller=replace(self.labeller, unlisted_bias=bias))
-
-
-def _shift(bias: NDArray, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
-    return logits + bias

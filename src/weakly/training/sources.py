@@ -1,25 +1,28 @@
 """The one path from every source to soft labels.
 
-    votes, descriptions ─► known positives and negatives ─► labels and answers ─► class balance
+    votes, descriptions ─► known positives and negatives ─► labels and answers
 
-Each stage revises the logits of the last, and is skipped if its source is absent.
+Each stage revises the logits of the last, and is skipped if its source is absent. Those that need
+the class shares ask `estimate_shares`, with all that is known by then.
 """
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.dataset.sample import Sample
+from weakly.models.targets import softmax
 from weakly.positives.known import check_counts
-from weakly.positives.posterior import Share
-from weakly.positives.scores import check_prior
 from weakly.settings import Settings
 from weakly.training.diagnostics import checks
-from weakly.training.soft_labels import SoftLabels, with_chance
+from weakly.training.shares.estimate import ShareEvidence, estimate_shares
+from weakly.training.shares.guess import guess_shares
+from weakly.training.soft_labels import SoftLabels
 from weakly.training.stages.correction import correct
 from weakly.training.stages.descriptions import fit_descriptions
 from weakly.training.stages.lists import ListScores, is_long_enough, learn_from_lists
@@ -30,80 +33,58 @@ from weakly.training.stages.votes import LabelModelFit, fit_votes
 class Combined(NamedTuple):
     soft: SoftLabels
     label_fit: LabelModelFit | None
-    balance: NDArray | None  # the shares that the user gave, by a class balance or a prior
-    list_share: Share | None  # what the known positives say of their share, unless they are biased
+    evidence: ShareEvidence
     propagated: Propagated | None  # for a refit
     list_scores: ListScores | None
 
 
 def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Combined:
-    target, rows, positive = sample.target, sample.rows, sample.target.positive
-    prior, balance = _stated_shares(sample)
-    soft = SoftLabels.blank(sample, len(target.classes), positive)
+    target, rows, evidence = sample.target, sample.rows, ShareEvidence.of(sample)
+    soft = SoftLabels.blank(sample, len(target.classes), target.positive)
 
-    label_fit = descriptions = propagated = None
-    if target.descriptions:
-        descriptions = fit_descriptions(sample)
+    label_fit = propagated = list_scores = None
+    descriptions = fit_descriptions(sample) if target.descriptions else None
     if rows.votes is not None:
         label_fit = fit_votes(settings.label_model, sample)
-    elif settings.label_model is not None and balance is None:
+    elif settings.label_model is not None and evidence.balance is None:
         warn("There are no rules or votes, so the label model is not used.")
-    doubt = None
     if label_fit or descriptions:
         progress.begin("Labelling rows")
         vote_logits = label_fit and label_fit.logits
-        propagated = propagate(soft.logits, sample, vote_logits, descriptions, balance, last)
-        soft = soft.then(propagated.stage, propagated.logits)
-        if label_fit and descriptions is None and not target.votes_are_sampled:
-            doubt = checks.doubt_of_shares(label_fit.logits, sample)
+        spread = partial(propagate, soft.logits, sample, vote_logits, descriptions)
+        guess = guess_shares(sample, vote_logits, descriptions)
+        if evidence.balance is not None:
+            guess = guess.settled(evidence.balance)
+        propagated = latest = spread(guess, last)
+        labels = checks.unpicked_labels(softmax(propagated.by_features), sample)
+        evidence = evidence._replace(guess=guess.settled(propagated.shares), labels=labels)
+        if evidence.balance is None and (evidence.n_labels or evidence.prior is not None):
+            # The centroids follow the shares, so a shift afterwards would gain far less.
+            shares = estimate_shares(evidence, propagated.by_features, sample)
+            latest = spread(guess.settled(shares.value), propagated)
+        soft = soft.then(latest.stage, latest.logits)
 
-    list_share = list_scores = None
     if sample.list_class is not None and is_long_enough(sample):
-        share = prior if balance is None else float(balance[sample.list_class])
-        is_firm = share is not None
-        if not is_firm and soft.labeller.stages:
-            share = float(soft.shares(sample)[sample.list_class])
-        fitted = learn_from_lists(soft, sample, share, is_firm, settings.random_state)
-        soft, list_share, list_scores = fitted
-        if list_share is not None and checks.is_list_biased(
-            list_share, list_scores.fitted.out_of_fold, sample
-        ):
-            list_share = None
-        doubt = None if fitted.share and len(target.classes) == 2 else doubt
+        soft, evidence, list_scores = learn_from_lists(
+            soft, sample, evidence, settings.random_state
+        )
+        if checks.is_list_biased(evidence.by_list, list_scores, sample):
+            evidence = evidence._replace(by_list=None)
     elif not soft.labeller.stages and (sample.labels == UNKNOWN).all():
         _refuse_short_lists(sample)
-
-    if checks.are_labels_usable(soft, sample):
-        soft = correct(soft, sample, label_fit and label_fit.logits.schema)
-    if doubt and balance is None and (sample.labels != UNKNOWN).sum() < checks.ENOUGH_LABELS:
-        warn(doubt)
-    if not (label_fit or descriptions):
+    if propagated is None:
+        proba = np.tile(soft.shares(sample), (len(rows.y), 1))
+        evidence = evidence._replace(labels=checks.unpicked_labels(proba, sample))
         _check_classes_are_seen(sample)
 
-    if prior is not None and balance is None and positive is not None:
-        logs = np.log(soft.shares(sample).clip(1e-9))[None]
-        balance = with_chance(logs, positive, np.array([prior]))[0]
-    if balance is not None:
-        soft = soft.shifted_to(balance, sample)
+    labels = np.where(sample.labels == UNKNOWN, UNKNOWN, evidence.labels)  # a list has had its say
+    if (labels != UNKNOWN).any() and (rows.y == UNKNOWN).any():
+        soft = correct(soft, replace(sample, labels=labels), label_fit and label_fit.logits.schema)
+    if label_fit and not descriptions and evidence.basis(sample) == "guess":
+        checks.check_guess(label_fit.logits, sample)
     if sample.list_label.any():
         soft = soft.allowing_for_lists(sample)
-    return Combined(soft, label_fit, balance, list_share, propagated, list_scores)
-
-
-def _stated_shares(sample: Sample) -> tuple[float | None, NDArray | None]:
-    """The share of positives and the class balance. Of two classes, the first gives the second."""
-    target = sample.target
-    prior, balance = target.prior, target.balance
-    if prior is None or target.positive is None:
-        return None, balance
-    check_prior(prior, sample.mean(sample.rows.listed))
-    if balance is not None and abs(balance[target.positive] - prior) > 0.02:
-        raise WeaklyError(
-            f"prior is {prior:g}, but the class balance gives {balance[target.positive]:g}."
-        )
-    if len(target.classes) == 2:
-        balance = np.where(np.arange(2) == target.positive, prior, 1 - prior).clip(1e-9)
-    return prior, balance
+    return Combined(soft, label_fit, evidence, propagated, list_scores)
 
 
 def _refuse_short_lists(sample: Sample) -> None:

@@ -1,10 +1,13 @@
-"""Rows worth labelling: one typical row from each cluster, with more clusters where doubt is."""
+"""Rows worth labelling: one typical row from each cluster, with more clusters where doubt is.
+
+While the class shares are a guess, the first rows also lean to those that tell most about them.
+"""
 
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
@@ -12,11 +15,16 @@ from sklearn.utils.extmath import randomized_svd
 from weakly.advice.data import EvaluationData, ScoredRows, check_count
 from weakly.base.errors import WeaklyError, warn, with_warnings
 from weakly.base.names import UNKNOWN
+from weakly.base.wording import SETTLING_ANSWERS
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.compute.arrays import turns
+from weakly.models.calibration import centred_logits, softened
+from weakly.models.targets import softmax
+from weakly.positives.posterior import Z
 
 _DIMENSIONS = 64
+_DRAWS = 32  # of the class shares
 _MOST_CLUSTERS = 500  # past this, each gives several rows
 
 
@@ -38,6 +46,7 @@ def suggest_rows(
 ) -> RowSuggestions:
     """Pick the rows most worth labelling. Give their labels to `fit` as `answers`.
 
+    The first ones settle the class shares, if those are a guess, and the rest teach the model.
     They are no random sample. None repeats another, was fitted with its label, or has one in `y`.
 
     Parameters
@@ -74,10 +83,23 @@ def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
     # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
     doubts = doubt(sample.proba * data.predictor.decision.weights)
     predicted = data.predictor.decision(sample.proba)
-    evened = (doubts + doubts.mean() + 1e-9) / np.bincount(predicted)[predicted]
-    weight = np.bincount(group, evened)[is_open]
-    pool = firsts[is_open]
-    picked = pool[_typical(_embedded(sample.X[pool], data.predictor.encoder.has_text), weight, n)]
+    teaching = (doubts + doubts.mean() + 1e-9) / np.bincount(predicted)[predicted]
+    stages = [(teaching, n)]
+    if (shares := data.summary.shares).basis == "guess":
+        settling = share_information(sample.proba, shares.interval) ** 2
+        wanted = max(SETTLING_ANSWERS - data.summary.counts.labelled, 0)
+        stages.insert(0, (settling / settling.sum() + teaching / teaching.sum(), min(n, wanted)))
+    pool, chosen = firsts[is_open], np.empty(0, int)
+    points = _embedded(sample.X[pool], data.predictor.encoder.has_text)
+    for weight, up_to in stages:
+        left, weight = (
+            np.setdiff1d(np.arange(len(pool)), chosen),
+            np.bincount(group, weight)[is_open],
+        )
+        if len(left) and len(chosen) < up_to:
+            chosen = np.append(
+                chosen, left[_typical(points[left], weight[left], up_to - len(chosen))]
+            )
     return {
         "rows": [
             {
@@ -86,10 +108,23 @@ def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
                 "probability": float(sample.proba[row, predicted[row]]),
                 "reason": _reason(sample, row, predicted[row], doubts[row]),
             }
-            for row in picked
+            for row in pool[chosen]
         ],
         "warnings": [],
     }
+
+
+def share_information(proba: NDArray, interval: NDArray) -> NDArray:
+    """The mutual information between each row's class and shares that lie in these intervals."""
+    low, high = special.logit(interval.clip(1e-3, 1 - 1e-3)).T
+    shifts = np.random.default_rng(0).normal(0, (high - low) / (2 * Z), (_DRAWS, len(low)))
+    logits = softened(centred_logits(proba))
+    mean, entropy = np.zeros_like(logits), np.zeros(len(logits))
+    for shift in shifts:
+        shifted = softmax(logits + shift)
+        mean += shifted / _DRAWS
+        entropy += special.entr(shifted).sum(axis=1) / _DRAWS
+    return (special.entr(mean).sum(axis=1) - entropy).clip(1e-6)
 
 
 def doubt(standing: NDArray) -> NDArray:

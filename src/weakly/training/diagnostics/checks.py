@@ -13,10 +13,9 @@ from weakly.base.names import UNKNOWN
 from weakly.dataset.sample import Sample
 from weakly.models.targets import softmax
 from weakly.positives.posterior import Share
-from weakly.training.soft_labels import SoftLabels
+from weakly.training.stages.lists import ListScores
 from weakly.training.stages.votes import VoteLogits
 
-ENOUGH_LABELS = 30  # to tell the class shares
 LEVEL = 1e-3  # of the tests
 LOW_COVERAGE, HIGH_COVERAGE = 0.2, 0.8
 UNEVEN = 0.8  # the votes' effective number of classes, on a scale from one class to all
@@ -25,29 +24,29 @@ NEARLY_ALL = 0.95
 _ASK = "If you know the classes' shares, give them (--class-balance), or label some random rows."
 
 
-def doubt_of_shares(vote_logits: VoteLogits, sample: Sample) -> str | None:
-    """Why the class shares of the rows with no vote are a guess that may be far off, if so."""
-    classes = sample.target.classes
-    if vote_logits.unlisted is not None:
-        name = classes[vote_logits.unlisted]
-        return (
+def check_guess(vote_logits: VoteLogits, sample: Sample) -> None:
+    """Warns where shares that were guessed from the votes may be far off."""
+    if vote_logits.is_stated or sample.target.votes_are_sampled:
+        return
+    classes, (logits, voted) = sample.target.classes, vote_logits(sample.rows)
+    coverage, counts = sample.mean(voted), (sample.weight * voted) @ softmax(logits)
+    if vote_logits.otherwise is not None:
+        name = classes[vote_logits.otherwise]
+        warn(
             f"No rule votes for {name!r}, so rows with no vote are taken to be mostly that, and "
             f"the rules as an incomplete list of the rest. {_ASK}"
         )
-    logits, voted = vote_logits(sample.rows)
-    coverage, counts = sample.mean(voted), (sample.weight * voted) @ softmax(logits)
-    if coverage < LOW_COVERAGE:
-        return (
+    elif coverage < LOW_COVERAGE:
+        warn(
             f"The rules cover only {coverage:.1%} of the rows, and the rest are taken to have "
             f"much the same mix of classes. Add broader rules (weakly suggest rules). {_ASK}"
         )
-    if coverage < HIGH_COVERAGE and np.expm1(stats.entropy(counts)) < UNEVEN * (len(classes) - 1):
-        return (
+    elif coverage < HIGH_COVERAGE and np.expm1(stats.entropy(counts)) < UNEVEN * (len(classes) - 1):
+        warn(
             f"{classes[counts.argmin()]!r} gets {counts.min() / counts.sum():.1%} of the votes, "
             f"and is taken to be about as rare on the {1 - coverage:.0%} of rows with no vote. "
             f"Votes can't tell a rare class from one with narrow rules. {_ASK}"
         )
-    return None
 
 
 def random_labels(sample: Sample) -> NDArray:
@@ -65,24 +64,61 @@ def label_counts(sample: Sample, code: int) -> tuple[int, int]:
     return round(weight[sample.labels == code].sum()), round(weight.sum())
 
 
-def are_labels_usable(soft: SoftLabels, sample: Sample) -> bool:
-    """Whether there are labels, other rows to carry them to, and no sign of picking by class."""
-    given, classes = sample.labels[sample.labels != UNKNOWN], sample.target.classes
-    if not len(given) or (sample.rows.y != UNKNOWN).all():
-        return False
-    if len(set(given)) > 1 or soft.shares(sample)[given[0]] ** len(given) > 10 * LEVEL:
-        return True
-    warn(
-        f"All {len(given):,} labels are {classes[given[0]]!r}, which a random sample would hardly "
-        "be. They hold for their own rows, and say nothing of how common that class is. Give "
-        "rows that were picked for their class as known positives or negatives."
-    )
-    return False
+def unpicked_labels(proba: NDArray, sample: Sample) -> NDArray:
+    """The labels and answers, less any that seem to have been picked for their class. Warns if so.
+
+    `proba` is what the other sources make of each row.
+    """
+    rows, classes, labels = sample.rows, sample.target.classes, sample.labels.copy()
+    given = labels != UNKNOWN
+    if len(set(labels[given])) == 1 and (rows.y == UNKNOWN).any():
+        code = labels[given][0]
+        is_unlikely = sample.mean(proba[:, code]) ** given.sum() < 10 * LEVEL
+        if given.sum() > 1 and is_unlikely and _look_picked(given, proba[:, code], sample):
+            warn(
+                f"All {given.sum():,} labels are {classes[code]!r}, which a random sample would "
+                "hardly be. They hold for their own rows, and say nothing of how common that class "
+                "is. Give rows that were picked for their class as known positives or negatives."
+            )
+            labels[given] = UNKNOWN
+    if (alike := rows.chosen & ~given & (sample.list_label != 0)).any():
+        code = rows.y[alike][0]
+        if _look_picked(alike, proba[:, code], sample):
+            warn(
+                f"All {alike.sum():,} answers are {classes[code]!r}, so they are taken to show "
+                "what that class looks like, and not how common it is."
+            )
+        else:
+            labels[alike] = code
+    answers = rows.chosen & (labels != UNKNOWN)
+    if answers.any() and _disagree(proba[answers].argmax(axis=1), labels[answers]):
+        warn(
+            f"The {answers.sum():,} answers agree with the rules or descriptions less often than "
+            "chance would, as if only mistakes were picked. They hold for their own rows, and "
+            "correct no others. Answer rows that are right too, or check the rules' labels."
+        )
+        labels[answers] = UNKNOWN
+    return labels
 
 
-def is_list_biased(share: Share, scores: NDArray, sample: Sample) -> bool:
+def _disagree(called: NDArray, given: NDArray) -> bool:
+    """Whether Cohen's kappa is clearly below 0, which wrong shares alone can't make it."""
+    by_chance = np.bincount(given, minlength=called.max() + 1)[called].mean() / len(given)
+    return bool(stats.binom.cdf((called == given).sum(), len(given), by_chance) < 10 * LEVEL)
+
+
+def _look_picked(rows: NDArray, chance: NDArray, sample: Sample) -> bool:
+    """Rows picked for a class have more of a `chance` of it than the table's, if any row does."""
+    mean = sample.mean(chance)
+    error = np.sqrt(sample.mean((chance - mean) ** 2) / rows.sum())
+    return bool(error < 1e-6 or chance[rows].mean() > mean + error)
+
+
+def is_list_biased(share: Share | None, list_scores: ListScores, sample: Sample) -> bool:
     """Whether random labels find more positives than the list allows, or others. Warns if so."""
-    assert sample.list_class is not None
+    if share is None or not sample.rows.listed.any() or sample.list_class is None:
+        return False
+    scores = list_scores.fitted.out_of_fold
     found = random_labels(sample) & (sample.labels == sample.list_class)
     if not found.any():
         return False

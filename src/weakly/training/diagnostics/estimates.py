@@ -18,8 +18,10 @@ from weakly.positives.calibration import best_threshold
 from weakly.positives.known import PositivesClassifier
 from weakly.positives.posterior import SAMPLINGS
 from weakly.predictor.decision import Decision
+from weakly.predictor.summary import ClassShares
 from weakly.training.diagnostics import checks
 from weakly.training.end_model.labelled import EndModel
+from weakly.training.shares.estimate import ShareEvidence
 from weakly.training.sources import Combined
 from weakly.training.stages.votes import LabelModelFit
 
@@ -44,32 +46,28 @@ def choose_decision(
     return Decision(weights / weights.sum())
 
 
-def of_positives(share: float, sample: Sample, combined: Combined, positive: int) -> dict[str, Any]:
-    """The fields of a `FitSummary` on the known positives, whose class has this share."""
-    rows, bound = sample.rows, combined.list_share
-    labelled = checks.random_labels(sample)
-    found = labelled & (sample.labels == positive)
-    if combined.balance is not None:
-        kind, low, high = "given", share, share
-    elif labelled.sum() >= checks.ENOUGH_LABELS or (bound is None and labelled.any()):
-        kind, (low, high) = (
-            "estimate",
-            metrics.exact_interval(*checks.label_counts(sample, positive)),
-        )
-    elif bound is not None:
-        # Only votes or descriptions can put the share below the bound that the list gives.
-        is_bound = combined.propagated is None or share > 0.95 * bound.value
-        kind, low, high = "at most" if is_bound else "estimate", bound.low, bound.high
+def of_positives(
+    sample: Sample, evidence: ShareEvidence, shares: ClassShares, positive: int
+) -> dict[str, Any]:
+    """The fields of a `FitSummary` on the known positives."""
+    rows = sample.rows
+    found = checks.random_labels(sample) & (sample.labels == positive)
+    if shares.basis == "given" or evidence.prior is not None:
+        kind = "given"
+    elif shares.basis == "labels" or (evidence.by_list is None and evidence.n_labels):
+        kind = "estimate"
+    elif evidence.by_list is not None:
+        kind = "at most"
     else:
         return {}
-    is_biased = bound is None and found.any()
+    is_biased = evidence.by_list is None and found.any()
     known = found if is_biased else found | (rows.listed & (sample.list_label > 0))
     if not known.any():
         return {}
     places = (rows.listed & ~rows.external).any(), (rows.listed & rows.external).any()
     return {
-        "prior": share,
-        "prior_interval": (min(low, share), max(high, share)),
+        "prior": float(shares.value[positive]),
+        "prior_interval": tuple(shares.interval[positive].tolist()),
         "prior_kind": kind,
         "sampling": "the labels are a random sample of the rows"
         if is_biased
@@ -80,12 +78,8 @@ def of_positives(share: float, sample: Sample, combined: Combined, positive: int
 
 def table_proba(proba: NDArray, sample: Sample) -> NDArray:
     """Of random rows, each drawn as often as its weight says."""
-    rows = np.flatnonzero(sample.uniform)
-    rows = rows[np.argsort(sample.group[rows], kind="stable")]
-    ends = sample.rows.own_weight[rows].cumsum()
-    n = min(len(rows), STORED_CELLS // proba.shape[1] + 1)
-    drawn = rows[np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)]
-    return proba[drawn].astype(np.float32)
+    n = min(sample.uniform.sum(), STORED_CELLS // proba.shape[1] + 1)
+    return proba[sample.drawn(sample.rows.own_weight * sample.uniform, n)].astype(np.float32)
 
 
 def ranked(

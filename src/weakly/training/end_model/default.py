@@ -45,7 +45,7 @@ def fit_default(labelled: LabelledSample, settings: Settings, start: tuple[Any, 
             model = _best_on_first_fold(labelled, settings.linear)
         else:  # another fold's weights have seen this one's rows, so only the last fit takes them
             model = _fitted(copy(model) if held is None else clone(model), labelled, held)
-        fits.append(model if settings.warm_start else None)
+        fits.append(model if settings.warm_start or held == 0 else None)
         return model
 
     logits = cross_fit(sample, fit, partial(_logits, sample))
@@ -56,9 +56,11 @@ def fit_default(labelled: LabelledSample, settings: Settings, start: tuple[Any, 
         warn_if_sampled(sample)
         return EndModel(model, calibration, out_of_fold, tuple(fits))
     if not sample.is_whole:
-        model = copy(model).fit_blocks(labelled.all_rows(is_scaled=True))
-        # Among so many rows, any one has little effect on its own score.
-        calibration = fit_calibration(_logits(sample, model, slice(None)), wanted)
+        # More rows need another scale, which only rows that the model has not seen can tell.
+        held, all_rows = sample.fold == 0, labelled.all_rows(is_scaled=True)
+        model = copy(fits[0]).fit_blocks(all_rows(sample.rows.place[held]))
+        calibration = fit_calibration(_logits(sample, model, held), wanted[held])
+        model.fit_blocks(all_rows(()))
     if (units := sample.encoded.scaler.units) is not None:
         model = copy(model)
         model.coef_ = model.coef_ / units
@@ -101,7 +103,7 @@ def _fitted(model: Any, labelled: LabelledSample, held: int | None) -> Any:
     return model.fit_targets(*labelled.training_set(_features(labelled.sample, model), held))
 
 
-def _logits(sample: Sample, model: Any, rows: NDArray | slice) -> NDArray:
+def _logits(sample: Sample, model: Any, rows: NDArray) -> NDArray:
     return centred_logits(model.predict_proba(_features(sample, model)[rows])).astype(np.float32)
 
 

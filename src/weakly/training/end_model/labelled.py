@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from weakly.base.errors import warn
 from weakly.compute import progress
@@ -18,7 +18,10 @@ from weakly.features import Encoder
 from weakly.models.calibration import Calibration, bias_for_shares, centred_logits
 from weakly.models.linear import Batch
 from weakly.models.targets import softmax
+from weakly.predictor.summary import ClassShares
 from weakly.training.soft_labels import Labeller, SoftLabels
+
+T = TypeVar("T")
 
 
 class EndModel(NamedTuple):
@@ -26,7 +29,6 @@ class EndModel(NamedTuple):
     calibration: Calibration | None
     out_of_fold: NDArray  # the sample's probabilities
     fits: tuple[Any, ...] = ()  # of each fold and then of all rows, for a refit to start from
-    is_calibrated: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,12 @@ class LabelledSample:
         proba = self.soft.labeller.proba(self.soft.held_out(self.sample), self.sample.rows)
         return proba * self.sample.weight[:, None].astype(proba.dtype)
 
-    def all_rows(self, is_scaled: bool) -> Blocks[Batch]:
-        """The whole table's features and targets, for a model that learns a block at a time."""
+    def all_rows(self, is_scaled: bool) -> Callable[[ArrayLike], Blocks[Batch]]:
+        """Gives the whole table's features and targets in blocks, less the rows at some places."""
         encoded, labeller = self.sample.encoded, self.soft.labeller
         parts = encoded.encoder, encoded.scaler, labeller, self.label_model, is_scaled
-        return batches(self.sample, partial(_batch, *parts))
+        blocks = batches(self.sample, partial(_batch, *parts))
+        return lambda places: blocks.map(partial(_without, places))
 
 
 def cross_fit(
@@ -75,17 +78,25 @@ def cross_fit(
     return np.concatenate(parts)[np.argsort(np.argsort(sample.fold, kind="stable"))]
 
 
-def with_balance(fitted: EndModel, sample: Sample, balance: NDArray) -> EndModel:
-    """Shifted, so that its mean probabilities over the table are the given shares."""
-    was = fitted.calibration or Calibration(1.0, np.zeros(len(balance)))
-    logits = was(centred_logits(fitted.model.predict_proba(sample.encoded.X)))
-    calibration = Calibration(was.scale, was.bias + bias_for_shares(logits, balance, sample.weight))
-    held_out = centred_logits(fitted.out_of_fold)
-    out_of_fold = softmax(held_out + bias_for_shares(held_out, balance, sample.weight))
-    return fitted._replace(calibration=calibration, out_of_fold=out_of_fold)
+def with_shares(
+    fitted: EndModel, sample: Sample, shares: ClassShares, scale: float = 1.0
+) -> tuple[EndModel, NDArray]:
+    """With its logits scaled, and shifted so that its mean probabilities are the shares.
+
+    Gives the shift too. It is set out of fold, as for new rows, but given shares hold on the table.
+    """
+    was = fitted.calibration or Calibration(1.0, np.zeros(len(shares.value)))
+    logits = scale * centred_logits(fitted.out_of_fold)
+    shift = bias_for_shares(logits, shares.value, sample.weight)
+    out_of_fold = softmax(logits + shift)
+    if shares.basis == "given":
+        logits = scale * was(centred_logits(fitted.model.predict_proba(sample.encoded.X)))
+        shift = bias_for_shares(logits, shares.value, sample.weight)
+    calibration = Calibration(scale * was.scale, scale * was.bias + shift)
+    return fitted._replace(calibration=calibration, out_of_fold=out_of_fold), shift
 
 
-def batches(sample: Sample, batch: Callable[[Rows], Batch]) -> Blocks[Batch]:
+def batches(sample: Sample, batch: Callable[[Rows], T]) -> Blocks[T]:
     progress.begin("Encoding rows")
     blocks = sample.target.blocks.map(batch).keep()
     progress.begin("Fitting the end model")
@@ -108,10 +119,16 @@ def _batch(
     label_model: Any,
     is_scaled: bool,
     rows: Rows,
-) -> Batch:
+) -> tuple[Any, NDArray, NDArray]:
     scaled = scaler(X := encoder(rows.features))
     proba = _by_votes(label_model, labeller(scaled, rows), rows)
-    return scaled if is_scaled else X, proba * rows.own_weight[:, None].astype(proba.dtype)
+    targets = proba * rows.own_weight[:, None].astype(proba.dtype)
+    return scaled if is_scaled else X, targets, rows.place
+
+
+def _without(places: ArrayLike, block: tuple[Any, NDArray, NDArray]) -> Batch:
+    X, targets, place = block
+    return X, targets * ~np.isin(place, places)[:, None]
 
 
 def _by_votes(label_model: Any, proba: NDArray, rows: Rows) -> NDArray:

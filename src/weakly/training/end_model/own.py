@@ -44,7 +44,11 @@ def fit_own(combined: Combined, sample: Sample, settings: Settings) -> EndModel:
     if isinstance(given, SoftLabelClassifier) and given.class_names is None:
         given.set_params(class_names=sample.target.classes)
     labelled = LabelledSample(sample, soft)
-    if combined.label_fit and len(soft.labeller.stages) == 1 and not rows.is_known.any():
+    if (
+        combined.label_fit
+        and combined.evidence.basis(sample) == "guess"
+        and not rows.is_known.any()
+    ):
         # Nothing betters the label model's own probabilities on the rows with a vote.
         labelled = LabelledSample(sample, soft, combined.label_fit.label_model)
 
@@ -55,10 +59,8 @@ def fit_own(combined: Combined, sample: Sample, settings: Settings) -> EndModel:
         warn_if_sampled(sample)
         model = fit(None)
     else:
-        model = given.fit_blocks(labelled.all_rows(is_scaled=False))
-    # With no known row there is nothing to hold out, and the user's model may be slow.
-    proba = _out_of_fold(sample, fit) if rows.is_known.any() else model.predict_proba(X)
-    return EndModel(model, None, proba, is_calibrated=False)
+        model = given.fit_blocks(labelled.all_rows(is_scaled=False)(()))
+    return EndModel(model, None, _out_of_fold(sample, fit))
 
 
 def _out_of_fold(sample: Sample, fit: Callable[[int], Any]) -> NDArray:
@@ -72,17 +74,17 @@ def _fit_on_positives(model: Any, combined: Combined, sample: Sample, seed: int)
     if has_more := (rows.is_known & ~rows.listed).any() or rows.weight is not None:
         warn(f"{name} learns from the known positives alone. The default end model uses the rest.")
     if isinstance(model, PUClassifier):
-        if combined.balance is not None:
-            model.set_params(prior=float(combined.balance[target.positive]))
+        if combined.evidence.balance is not None:
+            model.set_params(prior=float(combined.evidence.balance[target.positive]))
         proba = _fit_pu(model, None if has_more else combined.list_scores, sample, seed)
     else:
-        if combined.balance is not None:
+        if combined.evidence.balance is not None:
             warn(f"{name} takes no share of positives, so only the estimates use the one given.")
         proba = _fit_lee_liu(model, sample)
     swap = None
     if target.positive == 0:  # the model's second column is the positive class
         proba, swap = proba[:, ::-1], Calibration(-1.0, np.zeros(2))
-    return EndModel(model, swap, proba, is_calibrated=isinstance(model, PUClassifier))
+    return EndModel(model, swap, proba)
 
 
 def _fit_pu(model: PUClassifier, scores: ListScores | None, sample: Sample, seed: int) -> NDArray:

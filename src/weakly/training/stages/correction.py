@@ -74,7 +74,8 @@ def correct(soft: SoftLabels, sample: Sample, schema: VoteSchema | None) -> Soft
         return Correction(schema, calibration, columns, weights)
 
     trains = [fold != held for held in range(sample.n_folds)] + [np.ones(len(rows), bool)]
-    paths = [_path(logits[t], labelled[t], targets[t]) for t in trains]
+    log_shares = np.log(soft.shares(sample).clip(1e-6))
+    paths = [_path(logits[t], labelled[t], targets[t], log_shares) for t in trains]
     steps, losses = [], []
     for fits in zip(*paths, strict=True):
         held_out = np.empty_like(logits)
@@ -122,11 +123,15 @@ def _narrowed(X: Matrix) -> tuple[Matrix, Callable[[NDArray], NDArray]]:
     return narrow, lambda weights: X.transposed_times(vectors / roots @ weights)
 
 
-def _path(logits: NDArray, X: Matrix, targets: NDArray) -> Iterator[tuple[Calibration, NDArray]]:
+def _path(
+    logits: NDArray, X: Matrix, targets: NDArray, log_shares: NDArray
+) -> Iterator[tuple[Calibration, NDArray]]:
     """No correction, then a and b alone, then with weights at each spread."""
     weights = np.zeros((X.shape[1] + 1, logits.shape[1]), np.float32)
     yield Calibration(1.0, weights[-1]), weights[:-1]
-    calibration = fit_calibration(logits, targets, constants.SCALE_SD, constants.BIAS_SD)
+    calibration = fit_calibration(
+        logits, targets, constants.SCALE_SD, constants.BIAS_SD, log_shares
+    )
     yield calibration, weights[:-1]
     blocks, offset = Blocks.of((X, targets)), calibration(logits)
     moments = Moments.of(blocks, fit_intercept=False, widest=0) if len(targets) else None

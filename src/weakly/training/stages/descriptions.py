@@ -20,11 +20,11 @@ class Descriptions:
     vectors: NDArray  # dimensions × texts
     baseline: NDArray  # for each text: some are near to every row
     label: NDArray  # each text's class
-    floor: NDArray  # for each class: −∞, or for one that takes the rows that fit no text, its level
+    is_bare: NDArray  # True on classes with no text, whose logit is 0
 
     def __call__(self, X: Matrix) -> NDArray:
         rises = X.dense[:, self.section] @ self.vectors - self.baseline
-        best = np.tile(self.floor, (len(rises), 1))
+        best = np.tile(np.where(self.is_bare, 0, -np.inf).astype(rises.dtype), (len(rises), 1))
         np.maximum.at(best.T, self.label, rises.T)
         return best / constants.DESCRIPTION_TEMPERATURE
 
@@ -38,7 +38,7 @@ def fit_descriptions(sample: Sample) -> Descriptions:
     hints = embed(target.keywords)[label]  # zero for a class with none
     vectors = normalize(embed(text for _, text in texts) + constants.KEYWORD_WEIGHT * hints).T
     cosines = sample.features.dense[sample.uniform, section] @ vectors
-    baseline, peak = np.quantile(cosines, constants.COSINE_QUANTILES, axis=0).astype(np.float32)
+    baseline = np.quantile(cosines, constants.UNRELATED_QUANTILE, axis=0).astype(np.float32)
 
     codes = np.arange(len(target.classes))
     is_otherwise, is_bare = codes == target.otherwise, ~np.isin(codes, label)
@@ -47,6 +47,4 @@ def fit_descriptions(sample: Sample) -> Descriptions:
             f"{quoted(bare)} has no description, so it starts from the rows that fit no other. "
             "Describe it, or name it as `otherwise`."
         )
-    level = constants.OTHERWISE_LEVEL * (peak - baseline).mean()
-    floor = np.where(is_otherwise | is_bare, level, -np.inf).astype(np.float32)
-    return Descriptions(section, vectors, baseline, label, floor)
+    return Descriptions(section, vectors, baseline, label, is_bare)

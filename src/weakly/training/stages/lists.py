@@ -15,6 +15,7 @@ from weakly.models.matrix import Matrix
 from weakly.positives.blend import Blend, CrossFit, cross_fit
 from weakly.positives.members import Lists
 from weakly.positives.posterior import ScoredList, Share
+from weakly.training.shares.estimate import ShareEvidence, estimate_shares
 from weakly.training.soft_labels import SoftLabels
 
 
@@ -50,7 +51,7 @@ class ListScores(NamedTuple):
 
 class ListFit(NamedTuple):
     soft: SoftLabels
-    share: Share | None  # of the positives, as far as their own list can tell
+    evidence: ShareEvidence  # with what the list says of its share
     scores: ListScores
 
 
@@ -88,9 +89,8 @@ def score_lists(
 
 
 def learn_from_lists(
-    soft: SoftLabels, sample: Sample, share: float | None, is_firm: bool, seed: int
+    soft: SoftLabels, sample: Sample, evidence: ShareEvidence, seed: int
 ) -> ListFit:
-    """`share` is what the listed class is thought to have. Unless `is_firm`, it may move."""
     progress.begin("Learning from the known rows")
     rows, code = sample.rows, sample.list_class
     assert code is not None
@@ -99,21 +99,19 @@ def learn_from_lists(
     scores = score_lists(sample, sample.features.joined(), seed, None, earlier, odds)
     fitted, scored, used, sign = scores
 
-    bound = scored.share(share is not None or scored.beats_chance())
-    own = bound.value if share is None else share if sign > 0 else 1 - share
-    is_random = (rows.listed | rows.negative)[used][scored.known].all()  # unlike answers
-    if is_random and not is_firm:
-        # Overlap only raises the list's estimate, so that counts against a higher share. But its
-        # error is relative, and for a common class would swamp the share of the rest.
-        most = bound.high * (bound.value / bound.high) ** (1 - own) ** 2
-        own = float(np.clip(own, bound.low, most))
+    is_alone = earlier is None and evidence.balance is None and evidence.prior is None
+    bound = scored.share(not is_alone or scored.beats_chance())
+    if is_alone or (rows.listed | rows.negative)[used][scored.known].all():  # unlike answers
+        by_list = bound if sign > 0 else Share(1 - bound.value, 1 - bound.high, 1 - bound.low)
+        evidence = evidence._replace(by_list=by_list)
+    share = float(estimate_shares(evidence, soft.logits, sample).value[code])
     as_sharp = None if earlier is None else earlier.std() / (fitted.out_of_fold.std() or 1)
-    slope, intercept = scored.curve(own, as_sharp)
+    slope, intercept = scored.curve(share if sign > 0 else 1 - share, as_sharp)
 
     stage = ListStage(code, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
     logits = stage.revised(soft.logits, fitted.by_fold.mean(axis=0))
     soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in fitted.by_fold])
-    return ListFit(soft, bound if is_random and sign > 0 else None, scores)
+    return ListFit(soft, evidence, scores)
 
 
 def _earlier_odds(list_label: NDArray, share: float) -> float:

@@ -27,19 +27,19 @@ class VoteLogits:
 
     model: Any
     schema: VoteSchema
-    otherwise: int | None  # the user's class for rows with no vote
-    unlisted: int | None  # or the only class with no vote: the rules then list some of the others
+    otherwise: int | None  # the class of most rows with no vote: the rules then list the others
+    is_stated: bool = False  # whether the user named it; else it is the only class with no vote
 
     def __call__(self, rows: Rows) -> tuple[NDArray, NDArray]:
         """Log probabilities, 0 on rows that it says nothing of, and a mask of the others."""
         proba, voted = np.array(self.model.predict_proba(rows.votes), np.float32), rows.covered
-        if self.unlisted is not None:
-            proba[:, self.unlisted] = 0
-            proba *= (1 - constants.LIST_ERROR) / proba.sum(axis=1, keepdims=True).clip(LEAST)
-            proba[:, self.unlisted] = constants.LIST_ERROR
-        if self.otherwise is not None:
+        if self.is_stated:
             proba[~voted] = np.arange(proba.shape[1]) == self.otherwise
             voted = np.ones_like(voted)
+        elif self.otherwise is not None:
+            proba[:, self.otherwise] = 0
+            proba *= (1 - constants.LIST_ERROR) / proba.sum(axis=1, keepdims=True).clip(LEAST)
+            proba[:, self.otherwise] = constants.LIST_ERROR
         return np.log(proba.clip(LEAST)) * voted[:, None], voted
 
 
@@ -78,7 +78,7 @@ def fit_votes(given: Any, sample: Sample) -> LabelModelFit:
         unsupervised.fit(votes[sample.uniform])
     cast = blocks.sum(lambda block: block.votes.on(schema).counts())
     defaults = (
-        (None, None) if is_described else _defaults(unsupervised, schema, cast, target.classes)
+        (None, False) if is_described else _defaults(unsupervised, schema, cast, target.classes)
     )
     return LabelModelFit(
         VoteLogits(unsupervised, schema, *defaults), label_model, summary.to_dicts()
@@ -93,7 +93,7 @@ def stated_balance(label_model: Any) -> Any:
 
 def _defaults(
     model: Any, schema: VoteSchema, cast: NDArray, classes: list[Any]
-) -> tuple[int | None, int | None]:
+) -> tuple[int | None, bool]:
     if (otherwise := getattr(model, "otherwise", None)) is not None:
         schema = replace(schema, otherwise=otherwise)
     default = schema.default_class(cast)
@@ -102,6 +102,5 @@ def _defaults(
     ]:
         warn(f"No rule votes for {quoted(silent)}. Add a rule or a few labels for each such class.")
     if default is None:
-        return None, None
-    code = int(class_codes([default], classes, "otherwise")[0])
-    return (None, code) if schema.otherwise is None else (code, None)
+        return None, False
+    return int(class_codes([default], classes, "otherwise")[0]), schema.otherwise is not None
