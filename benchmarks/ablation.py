@@ -36,11 +36,6 @@ def without_member(member):
     return patch.object(blend, "members_for", kept)
 
 
-def shares_of_votes(scores, cast, voted, gaps):
-    counts = cast.sum(axis=0) + constants.PSEUDO_COUNT
-    return counts / counts.sum()
-
-
 def no_scores(*arguments):
     return centroids.centroid_scores(*arguments).times(0)
 
@@ -54,7 +49,6 @@ def tables(data):
     end, topics = end_tasks(data), topic_tasks(data)
     of_votes = {
         "no centroids": patch.object(propagation, "centroid_scores", no_scores),
-        "no classify and count": patch.object(propagation, "_classify_and_count", shares_of_votes),
         **changed(ROUNDS=[1, 8], VARIANCE_FLOOR=[1], PSEUDO_COUNT=[1], DECISION_POWER=[0, 0.5]),
     }
     of_descriptions = changed(

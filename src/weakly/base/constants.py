@@ -11,7 +11,6 @@ ROUNDS = 4
 VARIANCE_FLOOR = 0.1  # added to each word's variance, as a share of a typical one
 COVARIANCE_FLOOR = 2.0  # likewise for dense columns
 PSEUDO_COUNT = 5.0  # rows added to each class's votes, for its share and its centroid's weight
-LEAST_LEFT = 0.5  # of its given share, what a class keeps among the rows with no vote
 LIST_ERROR = 0.1  # where rules list only some classes: the error rate, with a vote or without
 DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
 KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its description's
@@ -24,8 +23,9 @@ SHARE_SCALE_SD = 0.7  # of the factor by which labels may sharpen those logits
 SHARE_SDS = (0.4, 1.0, 2.5)  # of how far they may shift each class's; the labels choose
 REST_SD = 3.0  # likewise for a class that takes the rest, which may be nobody or nearly everybody
 SOUND_SDS = (0.2, 0.1)  # of that factor and those shifts, if the sources are about right
-FLUKES = 5  # n labels count for n / (n + this) each
+FLUKES = 4  # labels count as this many fewer than they are
 UNCHECKED_SCALE = 0.6  # of the end model's logits, while no known row has checked its sources
+CHECKS = 10  # the labels that take it halfway to 1, on the log scale
 
 # Known positives and negatives.
 LIST_CS = (0.01, 1.0)  # of the linear members

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 from sklearn.preprocessing import normalize
 
 from weakly.base import constants
@@ -14,7 +13,6 @@ from weakly.dataset.read import Arguments, read_dataset
 from weakly.dataset.sample import Sample, Target, make_sample
 from weakly.models.calibration import centred_logits
 from weakly.positives.known import PositivesClassifier
-from weakly.predictor.decision import Decision
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import ClassShares, FitSummary, estimates_under
 from weakly.rules import Rules
@@ -75,7 +73,16 @@ def learn(
     # Rows are suggested by an end model's scores, so those are what answers are judged against.
     logits = combined.soft.held_out(sample) if is_own else centred_logits(fitted.out_of_fold)
     shares = estimate_shares(combined.evidence, logits, sample)
-    fitted, decision = _settled(fitted, sample, combined, shares, is_own)
+    scale = 1.0 if is_own else _scale(combined)
+    if not is_own or (
+        combined.evidence.is_stated and not isinstance(fitted.model, PositivesClassifier)
+    ):
+        fitted = with_shares(fitted, sample, shares, scale)
+
+    # A list beside rules or descriptions must not change what the decision aims at.
+    sought = None if combined.propagated else target.positive
+    power = 0 if is_own else constants.DECISION_POWER / scale
+    decision = estimates.choose_decision(fitted, sample, sought, power)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision
     predictor = Predictor(np.array(target.classes), *parts)
     summary = _summary(predictor, fitted, sample, combined, shares, prepared.features)
@@ -84,23 +91,12 @@ def learn(
     return predictor, summary, Start(combined.propagated, sample.fold, key, fitted.fits)
 
 
-def _settled(
-    fitted: EndModel, sample: Sample, combined: Combined, shares: ClassShares, is_own: bool
-) -> tuple[EndModel, Decision]:
-    """The one place where the class shares are imposed on what is saved, and then the decision."""
-    evidence = combined.evidence
-    is_stated = shares.basis == "given" or evidence.prior is not None
-    if not is_own or (is_stated and not isinstance(fitted.model, PositivesClassifier)):
-        fitted, _ = with_shares(fitted, sample, shares)
-    # A list beside rules or descriptions must not change what the decision aims at.
-    sought = None if combined.propagated else sample.target.positive
-    decision = estimates.choose_decision(fitted, sample, sought, is_own)
-    if is_own or combined.propagated is None or combined.list_scores is not None:
-        return fitted, decision
-    # Self-training grows sure of its own guesses. Softer probabilities change no row's class.
-    scale = constants.UNCHECKED_SCALE ** (10 / (10 + evidence.n_labels))
-    fitted, shift = with_shares(fitted, sample, shares, scale)
-    return fitted, Decision(special.softmax(scale * np.log(decision.weights) - shift))
+def _scale(combined: Combined) -> float:
+    """Self-training grows sure of its own guesses, and only known rows can check them."""
+    if combined.propagated is None or combined.list_scores is not None:
+        return 1.0
+    n_labels = combined.evidence.n_labels
+    return constants.UNCHECKED_SCALE ** (constants.CHECKS / (constants.CHECKS + n_labels))
 
 
 def _summary(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.base import constants, metrics
+from weakly.base import metrics
 from weakly.base.names import UNKNOWN
 from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.dataset.rows import Rows
@@ -29,9 +29,12 @@ STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the su
 
 
 def choose_decision(
-    fitted: EndModel, sample: Sample, positive: int | None, is_own: bool
+    fitted: EndModel, sample: Sample, positive: int | None, power: float
 ) -> Decision:
-    """`positive` is the class to cut for the best F1, if there are two."""
+    """`positive` is the class to cut for the best F1, if there are two.
+
+    Otherwise each class is weighted by its share to minus this `power`.
+    """
     proba, model = fitted.out_of_fold.astype(float), fitted.model
     even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
     if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
@@ -39,10 +42,8 @@ def choose_decision(
             return even.with_threshold(positive, model.threshold_)
         if not isinstance(model, PositivesClassifier):
             return even.with_threshold(positive, best_threshold(proba[:, positive], sample.weight))
-    if is_own:
-        return even
     # Between the fewest errors and equal recall for every class, on the log scale.
-    weights = sample.mean(proba).clip(1e-4) ** -constants.DECISION_POWER
+    weights = sample.mean(proba).clip(1e-4) ** -power
     return Decision(weights / weights.sum())
 
 
@@ -52,7 +53,7 @@ def of_positives(
     """The fields of a `FitSummary` on the known positives."""
     rows = sample.rows
     found = checks.random_labels(sample) & (sample.labels == positive)
-    if shares.basis == "given" or evidence.prior is not None:
+    if evidence.is_stated:
         kind = "given"
     elif shares.basis == "labels" or (evidence.by_list is None and evidence.n_labels):
         kind = "estimate"

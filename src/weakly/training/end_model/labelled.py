@@ -78,12 +78,10 @@ def cross_fit(
     return np.concatenate(parts)[np.argsort(np.argsort(sample.fold, kind="stable"))]
 
 
-def with_shares(
-    fitted: EndModel, sample: Sample, shares: ClassShares, scale: float = 1.0
-) -> tuple[EndModel, NDArray]:
+def with_shares(fitted: EndModel, sample: Sample, shares: ClassShares, scale: float) -> EndModel:
     """With its logits scaled, and shifted so that its mean probabilities are the shares.
 
-    Gives the shift too. It is set out of fold, as for new rows, but given shares hold on the table.
+    The shift is set out of fold, as for new rows. But given shares hold on the table itself.
     """
     was = fitted.calibration or Calibration(1.0, np.zeros(len(shares.value)))
     logits = scale * centred_logits(fitted.out_of_fold)
@@ -93,7 +91,7 @@ def with_shares(
         logits = scale * was(centred_logits(fitted.model.predict_proba(sample.encoded.X)))
         shift = bias_for_shares(logits, shares.value, sample.weight)
     calibration = Calibration(scale * was.scale, scale * was.bias + shift)
-    return fitted._replace(calibration=calibration, out_of_fold=out_of_fold), shift
+    return fitted._replace(calibration=calibration, out_of_fold=out_of_fold)
 
 
 def batches(sample: Sample, batch: Callable[[Rows], T]) -> Blocks[T]:

@@ -54,6 +54,10 @@ class ShareEvidence(NamedTuple):
         return cls(balance, prior, sample.labels)
 
     @property
+    def is_stated(self) -> bool:
+        return self.balance is not None or self.prior is not None
+
+    @property
     def n_labels(self) -> int:
         return int((self.labels != UNKNOWN).sum())
 
@@ -130,9 +134,9 @@ def _models(
     left = np.maximum(guess.value - sample.mean(known * ~is_left[:, None]), guess.value / 10) + 1e-9
     left /= left.sum()
 
-    # Uneven weights count for fewer rows (Kish), and so do the first few, which may be flukes.
+    # Uneven weights count for fewer rows (Kish), and a few labels may all be flukes.
     weight = sample.weight[is_labelled]
-    trust = len(weight) / (len(weight) + constants.FLUKES)
+    trust = 1 - constants.FLUKES / max(len(weight), constants.FLUKES)
     targets = known[is_labelled] * (trust * weight * weight.sum() / (weight @ weight or 1))[:, None]
 
     def model(z: NDArray, scale_sd: float, bias_sd: Any) -> tuple[NDArray, CalibrationPosterior]:

@@ -99,7 +99,7 @@ def learn_from_lists(
     scores = score_lists(sample, sample.features.joined(), seed, None, earlier, odds)
     fitted, scored, used, sign = scores
 
-    is_alone = earlier is None and evidence.balance is None and evidence.prior is None
+    is_alone = earlier is None and not evidence.is_stated
     bound = scored.share(not is_alone or scored.beats_chance())
     if is_alone or (rows.listed | rows.negative)[used][scored.known].all():  # unlike answers
         by_list = bound if sign > 0 else Share(1 - bound.value, 1 - bound.high, 1 - bound.low)

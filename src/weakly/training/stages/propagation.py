@@ -1,8 +1,8 @@
 """From votes and descriptions to every row, by a few rounds of self-training on centroids.
 
 A row's logits are   log q + d / 2 + s + b   for the label model's probabilities q where it has a
-vote, its likeness d to the descriptions, and its centroid scores s. The bias b gives the rows
-their class shares, which the scores can't tell.
+vote, its likeness d to the descriptions, and its centroid scores s. The bias b gives the classes
+their shares, which the scores can't tell.
 """
 
 from dataclasses import dataclass, replace
@@ -28,25 +28,24 @@ class Propagation:
     vote_logits: VoteLogits | None
     descriptions: Descriptions | None
     weights: NDArray  # features × classes
-    bias: NDArray  # on rows without a vote, then on rows with one
+    bias: NDArray
 
     def __call__(self, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
-        by_votes, voted = _by_votes(self.vote_logits, rows, logits)
+        by_votes = 0 if self.vote_logits is None else self.vote_logits(rows)[0]
         likeness = 0 if self.descriptions is None else self.descriptions(X)
-        return by_votes + likeness / 2 + X @ self.weights + self.bias[voted.astype(int)]
+        return by_votes + likeness / 2 + X @ self.weights + self.bias
 
 
 class Propagated(NamedTuple):
     stage: Propagation
     logits: NDArray  # of the sample, each row left out of the centroids
-    by_features: NDArray  # those less the votes' part, as an end model would have them
-    shares: NDArray  # which those logits have
+    by_features: NDArray  # the same without the votes, as an end model would have them
+    shares: NDArray  # which both have
     groups: list[FeatureGroup]
-    inputs: tuple[NDArray, ...]  # all that they depend on, beside the features; the weights first
+    inputs: tuple[NDArray, ...]  # all that those depend on, beside the features; the weights first
 
 
 def propagate(
-    zeros: NDArray,
     sample: Sample,
     vote_logits: VoteLogits | None,
     descriptions: Descriptions | None,
@@ -54,53 +53,33 @@ def propagate(
     last: Propagated | None,
 ) -> Propagated:
     """`last` is the result of an earlier call on the same features, which may serve again."""
-    weight = sample.weight.astype(np.float32)
-    by_votes, voted = _by_votes(vote_logits, sample.rows, zeros)
-    likeness = 0 if descriptions is None else descriptions(sample.features)
-    logits, first = by_votes + likeness, by_votes + likeness / 2
-    shares, inputs = guess.value, (weight, logits, voted, guess.value)
-    is_same = [
-        last is not None and np.array_equal(each, last.inputs[at]) for at, each in enumerate(inputs)
-    ]
-    if last and all(is_same):
+    weight, shares = sample.weight.astype(np.float32), guess.value
+    by_votes = likeness = np.zeros((len(weight), len(shares)), np.float32)
+    is_assigned = np.ones(len(weight), bool)
+    if vote_logits is not None:
+        by_votes, is_assigned = vote_logits(sample.rows)
+    logits = by_votes
+    if descriptions is not None:
+        likeness, is_assigned = descriptions(sample.features), np.ones_like(is_assigned)
+        logits = by_votes + likeness + bias_for_shares(by_votes + likeness, shares, weight)
+
+    inputs = weight, logits, is_assigned, shares, np.array(guess.revise is None)
+    if last is not None and all(map(np.array_equal, inputs, last.inputs)):
         stage = replace(last.stage, vote_logits=vote_logits, descriptions=descriptions)
         return last._replace(stage=stage)
-    groups = (
-        last.groups
-        if last and is_same[0]
-        else [FeatureGroup(sample.features, columns, weight) for columns in sample.encoded.sections]
-    )
-    is_assigned = voted | (descriptions is not None)
-    if descriptions is not None:
-        logits = logits + bias_for_shares(logits, shares, weight)
+    if last is not None and np.array_equal(weight, last.inputs[0]):
+        groups = last.groups
+    else:
+        groups = [FeatureGroup(sample.features, each, weight) for each in sample.encoded.sections]
+
     for _ in range(constants.ROUNDS):
         targets = softmax(logits) * (weight * is_assigned)[:, None]
         scores = centroid_scores(groups, targets, weight * ~is_assigned)
-        logits = first + scores.left_out
         if guess.revise is not None:
             shares = guess.revise(shares, scores.left_out)
-        bias = np.zeros((2, logits.shape[1]), np.float32)
-        if descriptions is None and weight[~voted].any():
-            left = _left_by_votes(shares, by_votes, voted, weight)
-            bias[0] = bias_for_shares(logits[~voted], left, weight[~voted])
-        bias += bias_for_shares(logits + bias[voted.astype(int)], shares, weight)
-        logits += bias[voted.astype(int)]
-        is_assigned = np.ones_like(voted)
-    stage = Propagation(vote_logits, descriptions, scores.weights, scores.bias + bias)
-    by_features = likeness / 2 + scores.left_out
+        by_features = likeness / 2 + scores.left_out
+        bias = bias_for_shares(by_votes + by_features, shares, weight)
+        logits, is_assigned = by_votes + by_features + bias, np.ones_like(is_assigned)
     by_features += bias_for_shares(by_features, shares, weight)
+    stage = Propagation(vote_logits, descriptions, scores.weights, scores.bias + bias)
     return Propagated(stage, logits, by_features, shares, groups, inputs)
-
-
-def _by_votes(
-    vote_logits: VoteLogits | None, rows: Rows, zeros: NDArray
-) -> tuple[NDArray, NDArray]:
-    return (zeros, np.zeros(len(zeros), bool)) if vote_logits is None else vote_logits(rows)
-
-
-def _left_by_votes(shares: NDArray, by_votes: NDArray, voted: NDArray, weight: NDArray) -> NDArray:
-    """The class shares of the rows with no vote."""
-    left = shares * weight.sum() - (weight * voted) @ softmax(by_votes)
-    # Votes that use up a class's share are more likely wrong than complete.
-    left = np.maximum(left, constants.LEAST_LEFT * shares * (weight @ ~voted))
-    return left / left.sum()
