@@ -104,6 +104,8 @@ def test_released_files_still_open_whole(path, request, monkeypatch, tmp_path):
         np.testing.assert_allclose(model.predict_proba(rows), expected["proba"], atol=1e-5)
         assert model.predict(rows).tolist() == expected["predicted"]
         assert model.summary()["rows"] == 240
+        low, high = model.class_balance_interval_.T
+        assert np.all((low <= model.class_balance_) & (model.class_balance_ <= high))
         if "labels" in expected:
             labels = model.label_model_.predict_proba(MAKE["votes_for"](path.stem, model, rows))
             np.testing.assert_allclose(labels, expected["labels"], atol=1e-5)

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from weakly.models.calibration import bias_for_shares, fit_calibration
+from weakly.models.calibration import CalibrationPosterior, bias_for_shares, fit_calibration
 from weakly.models.folds import deal, out_of_fold
 
 LOGITS = np.random.default_rng(0).normal(1, 2, size=(4000, 3))
@@ -27,6 +27,19 @@ def test_the_priors_give_what_a_general_optimiser_finds():
 
     expected = revised(minimize(cost, np.zeros(4)).x)
     assert fit_calibration(logits, targets, 0.2, 0.7)(logits) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_posterior_is_near_that_of_importance_sampling():
+    random, logits = np.random.default_rng(1), LOGITS[:60] / 2
+    targets = random.multinomial(1, softmax(logits + [0.5, 0, 0], axis=1))
+    prior = random.normal(size=(40_000, 1, 4)) * [0.3, 0.5, 0.5, 0.5]
+    revised = (1 + prior[..., :1]) * logits + prior[..., 1:]
+    likelihood = np.exp((targets * log_softmax(revised, axis=2)).sum(axis=(1, 2)))
+    posterior = CalibrationPosterior.of(logits, targets, 0.3, 0.5, centre=np.zeros(3))
+    assert posterior.log_evidence == pytest.approx(np.log(likelihood.mean()), abs=0.1)
+    drawn = [[each.scale, *each.bias] for each in posterior.draws(4000, random)]
+    expected = np.cov(prior[:, 0].T, aweights=likelihood / likelihood.max())
+    assert np.cov(np.transpose(drawn)) == pytest.approx(expected, abs=0.015)
 
 
 def test_logits_that_point_the_wrong_way_are_dropped_and_not_turned_round():

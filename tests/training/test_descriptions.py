@@ -36,6 +36,11 @@ def test_otherwise_takes_the_rows_that_fit_no_description(tickets):
     assert accuracy(wk.WeakClassifier(rules).fit(tickets[["text"]]), tickets) > 0.75
 
 
+def test_an_otherwise_with_no_rows_takes_few(tickets):
+    rules = wk.Rules([], descriptions=DESCRIPTIONS, otherwise="other")
+    assert accuracy(wk.WeakClassifier(rules).fit(tickets[["text"]]), tickets) > 0.8
+
+
 def test_descriptions_join_every_other_source(tickets, fitted):
     table, team, first = tickets[["text"]], tickets["team"], np.arange(400) < 80
     alone = accuracy(

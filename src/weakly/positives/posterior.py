@@ -49,11 +49,13 @@ class ScoredList(NamedTuple):
         return max(float(sums @ sums / max(ranks @ ranks, 1e-9)), 1.0)
 
     def share(self, is_telling: bool) -> Share:
-        """If the scores are not telling, no cut is pure, and the data give no lower bound."""
+        """The lower end falls as the classes overlap, since even the top rows are then not pure."""
         seen = self.listed_share
-        hidden = hidden_share(self.scores, self.known, self.weight, self.design_effect)
-        value, low, high = (float(seen + (1 - seen) * each) for each in hidden)
-        return Share(value, low if is_telling else seen, high)
+        value, low, high = hidden_share(self.scores, self.known, self.weight, self.design_effect)
+        # Were the classes apart, only the hidden positives would keep the AUC below 1.
+        gini = 2 * pu_scores.auc(self.scores, self.known) - 1
+        low *= np.clip(gini / max(1 - value, 1e-9), 0, 1) if is_telling else 0
+        return Share(*(float(seen + (1 - seen) * each) for each in (value, low, high)))
 
     def curve(self, share: float, usual_slope: float | None = None) -> tuple[float, float]:
         """The slope and intercept that turn a score into the logit of P(positive | x)."""

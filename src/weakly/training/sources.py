@@ -22,6 +22,7 @@ from weakly.settings import Settings
 from weakly.training.diagnostics import checks
 from weakly.training.shares.estimate import ShareEvidence, estimate_shares
 from weakly.training.shares.guess import guess_shares
+from weakly.training.shares.picked import unpicked_labels
 from weakly.training.soft_labels import SoftLabels
 from weakly.training.stages.correction import correct
 from weakly.training.stages.descriptions import fit_descriptions
@@ -56,7 +57,7 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
         if evidence.balance is not None:
             guess = guess.settled(evidence.balance)
         propagated = latest = spread(guess, last)
-        labels = checks.unpicked_labels(softmax(propagated.by_features), sample)
+        labels = unpicked_labels(softmax(propagated.by_features), sample)
         evidence = evidence._replace(guess=guess.settled(propagated.shares), labels=labels)
         if evidence.balance is None and (evidence.n_labels or evidence.prior is not None):
             # The centroids follow the shares, so a shift afterwards would gain far less.
@@ -74,7 +75,7 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
         _refuse_short_lists(sample)
     if propagated is None:
         proba = np.tile(soft.shares(sample), (len(rows.y), 1))
-        evidence = evidence._replace(labels=checks.unpicked_labels(proba, sample))
+        evidence = evidence._replace(labels=unpicked_labels(proba, sample))
         _check_classes_are_seen(sample)
 
     labels = np.where(sample.labels == UNKNOWN, UNKNOWN, evidence.labels)  # a list has had its say

@@ -2,7 +2,7 @@
 
 The guess is the prior. Labels and answers update it through the model  softmax(a·z + b)  of a
 row's class given its logits z. That holds however rows were picked, so long as it was not for their
-class. A list then multiplies in what it says of its own class's share.
+class. A list then bounds its own class's share.
 """
 
 from typing import Any, NamedTuple
@@ -82,6 +82,7 @@ def estimate_shares(evidence: ShareEvidence, logits: NDArray, sample: Sample) ->
     elif told is not None and evidence.n_labels:
         told = _product(Share(float(value[code]), *_interval(draws)[code]), told)
     elif told is not None and evidence.guess is not None:
+        # A list's errors are mostly bias, so any share inside its interval is as likely as another.
         told = told._replace(value=float(np.clip(value[code], told.low, told.high)))
     interval = _interval(draws)
     if told is not None and code is not None:
@@ -143,18 +144,12 @@ def _models(
         z = z + bias_for_shares(z, left, sample.weight * is_left)
         return z, CalibrationPosterior.of(z[is_labelled], targets, scale_sd, bias_sd, np.log(left))
 
-    doubted = [
-        model(
-            softened(logits),
-            constants.SHARE_SCALE_SD,
-            np.where(guess.takes_rest, constants.REST_SD, sd),
-        )
-        for sd in constants.SHARE_SDS
-    ]
-    # Labels that bear the sources out should change nothing.
-    return (
-        doubted if evidence.guess is None else doubted + [model(logits, *constants.SOUND_SDS)] * 2
-    )
+    soft, scale_sd = softened(logits), constants.SHARE_SCALE_SD
+    sds = (np.where(guess.takes_rest, constants.REST_SD, sd) for sd in constants.SHARE_SDS)
+    models = [model(soft, scale_sd, each) for each in sds]
+    if evidence.guess is not None:  # labels that bear the sources out should change nothing
+        models += 2 * [model(logits, *constants.SOUND_SDS)]
+    return models
 
 
 def _interval(draws: NDArray) -> NDArray:

@@ -87,15 +87,16 @@ def rest_share(likeness: NDArray, hits: NDArray) -> float:
     """Of rows that fit no description. Both arrays are rows × described classes."""
     n_rows, n_classes = likeness.shape
     shares, above_usual = _mixtures(likeness)
+    # Storey (2002): half of the unrelated rows have a p-value over a half, and few others do.
+    p_values = 1 - special.ndtr(above_usual.max(axis=1)) ** n_classes
+    shares *= max(1, (1 - 2 * (p_values > 0.5).mean()) / shares.sum())
     for code in np.flatnonzero(hits.any(axis=0)):
         # Elkan and Noto (2008): a keyword's hit rate on the nearest rows is its recall.
         hit = hits[:, code]
         nearest = np.argsort(-likeness[:, code], kind="stable")[: max(hit.sum(), LEAST_HITS)]
         if recall := hit[nearest].mean():
             shares[code] *= (hit.sum() / n_rows / recall / shares[code]) ** recall**2
-    # Storey (2002): half of the unrelated rows have a p-value over a half, and few others do.
-    p_values = 1 - special.ndtr(above_usual.max(axis=1)) ** n_classes
-    return float(max(min(1 - shares.sum(), 2 * (p_values > 0.5).mean()), LEAST_REST))
+    return float(max(1 - shares.sum(), LEAST_REST))
 
 
 def _mixtures(scores: NDArray) -> tuple[NDArray, NDArray]:
