@@ -17,12 +17,14 @@ KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its descrip
 UNRELATED_QUANTILE = 0.1  # of a description's cosines: what it gets from unrelated rows
 
 # Class shares.
+MISSED = 1.5  # where rules list only some classes: the most rows they miss for each they find
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out
 MARGIN = 2.5  # in logits: how sure of a typical row the sources are taken to be, at most
 SHARE_SCALE_SD = 0.7  # of the factor by which labels may sharpen those logits
 SHARE_SDS = (0.4, 1.0, 2.5)  # of how far they may shift each class's; the labels choose
 REST_SD = 3.0  # likewise for a class that takes the rest, which may be nobody or nearly everybody
 SOUND_SDS = (0.2, 0.1)  # of that factor and those shifts, if the sources are about right
+REACH = 0.75  # answers speak for the whole table if their margin is this part of its own, or more
 FLUKES = 4  # labels count as this many fewer than they are
 UNCHECKED_SCALE = 0.6  # of the end model's logits, while no known row has checked its sources
 CHECKS = 10  # the labels that take it halfway to 1, on the log scale

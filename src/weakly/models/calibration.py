@@ -34,10 +34,15 @@ def centred_logits(proba: NDArray) -> NDArray:
     return logs - logs.mean(axis=1, keepdims=True)
 
 
-def softened(logits: NDArray) -> NDArray:
-    """Scaled down, if need be, so that a typical row's first class leads by `MARGIN` at most."""
+def margin(logits: NDArray) -> float:
+    """By how much a typical row's first class leads its second: the root mean square."""
     second, first = np.partition(logits, -2, axis=1)[:, -2:].T
-    return logits / max(1.0, float(np.sqrt(np.mean((first - second) ** 2))) / constants.MARGIN)
+    return float(np.sqrt(np.mean((first - second) ** 2)))
+
+
+def softened(logits: NDArray) -> NDArray:
+    """Scaled down, if need be, to a margin of `MARGIN`."""
+    return logits / max(1.0, margin(logits) / constants.MARGIN)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.base.wording import SETTLING_ANSWERS
 from weakly.dataset.sample import Sample
-from weakly.models.calibration import CalibrationPosterior, bias_for_shares, softened
+from weakly.models.calibration import CalibrationPosterior, bias_for_shares, margin, softened
 from weakly.models.targets import softmax
 from weakly.positives.posterior import Share, Z
 from weakly.positives.scores import check_prior
@@ -140,11 +140,18 @@ def _models(
     trust = 1 - constants.FLUKES / max(len(weight), constants.FLUKES)
     targets = known[is_labelled] * (trust * weight * weight.sum() / (weight @ weight or 1))[:, None]
 
+    def at_guess(z: NDArray) -> NDArray:
+        return z + bias_for_shares(z, left, sample.weight * is_left)
+
     def model(z: NDArray, scale_sd: float, bias_sd: Any) -> tuple[NDArray, CalibrationPosterior]:
-        z = z + bias_for_shares(z, left, sample.weight * is_left)
         return z, CalibrationPosterior.of(z[is_labelled], targets, scale_sd, bias_sd, np.log(left))
 
-    soft, scale_sd = softened(logits), constants.SHARE_SCALE_SD
+    logits, stretch = at_guess(logits), 1.0
+    if rows.chosen[is_labelled].any() and trust:
+        # Answers on close calls alone can move the line between classes, but not far-off rows.
+        # Nor can they tell the scale, so its prior narrows.
+        stretch = max(1.0, constants.REACH * margin(logits) / max(margin(logits[is_labelled]), 0.1))
+    soft, scale_sd = at_guess(stretch * softened(logits)), constants.SHARE_SCALE_SD / stretch**3
     sds = (np.where(guess.takes_rest, constants.REST_SD, sd) for sd in constants.SHARE_SDS)
     models = [model(soft, scale_sd, each) for each in sds]
     if evidence.guess is not None:  # labels that bear the sources out should change nothing

@@ -64,8 +64,10 @@ def _from_votes(sample: Sample, vote_logits: VoteLogits) -> Guess:
             takes_rest,
             lambda last, scores: sample.mean(softmax(logits + scores)),
         )
-    if takes_rest.any():  # the rules are taken to miss no more rows than they find
-        missed = cast.sum(axis=0).clip(max=constants.LIST_ERROR * unvoted.sum())
+    if takes_rest.any():  # the rules are an incomplete list of the other classes
+        missed = (constants.MISSED * cast.sum(axis=0)).clip(
+            max=constants.LIST_ERROR * unvoted.sum()
+        )
         missed[takes_rest] = max((1 - constants.LIST_ERROR) * unvoted.sum(), 1e-9)
         return Guess((cast.sum(axis=0) + unvoted.sum() * missed / missed.sum()) / total, takes_rest)
 
