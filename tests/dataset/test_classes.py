@@ -1,7 +1,5 @@
 """Labels as people mark them."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -24,7 +22,7 @@ def read(request, tmp_path):
             source.write_csv(source := tmp_path / "t.csv")
         table, y = open_table(source), as_labels(y) if request.param == "list" else "y"
         classes = classes or classes_of(y, table)
-        given = SimpleNamespace(classes=settings.get("order"), pos_label=settings.get("pos_label"))
+        given = Numbering(settings.get("order"), settings.get("pos_label"))
         codes = labels_reader(y, classes, table, given)(table.blocks.first())
         return [None if code < 0 else classes[code] for code in codes]
 

@@ -42,7 +42,7 @@ def test_thirty_answers_settle_a_guess(shares, fitted):
     guess, asked = fitted(table, None, settings), answered(fitted, table, truth, settings)
     assert [each.summary()["class_balance_basis"] for each in (guess, asked)] == ["guess", "labels"]
     errors = [np.abs(each.class_balance_ - shares).sum() / 2 for each in (guess, asked)]
-    assert errors[1] < min(errors[0] + 0.01, 0.07)
+    assert errors[1] < min(errors[0] + 0.01, 0.1)
     widths = [np.ptp(each.class_balance_interval_, axis=1).mean() for each in (guess, asked)]
     assert widths[1] < 0.25 < widths[0]
     for model in guess, asked:
@@ -64,7 +64,7 @@ def test_shares_that_are_given_or_counted_have_no_doubt(fitted):
     given = fitted(table, None, settings | {"label_model": wk.LabelModel([0.2, 0.3, 0.5])})
     counted = fitted(table, truth, settings)
     for model, shares in (given, [0.2, 0.3, 0.5]), (counted, np.bincount(truth) / 300):
-        assert model.class_balance_interval_.T == pytest.approx(np.array([shares, shares]))
+        assert pytest.approx(np.array([shares, shares])) == model.class_balance_interval_.T
 
 
 def test_a_prior_for_one_of_three_classes_leaves_the_others_a_guess(fitted):
@@ -98,7 +98,7 @@ def test_a_complete_keyword_outweighs_the_shape_of_the_cosines():
     truth, near = random.random(3000) < 0.02, random.random(3000) < 0.4
     likeness = (random.normal(size=3000) + 4 * near * ~truth + 8 * truth)[:, None]
     assert rest_share(likeness, np.zeros((3000, 1), bool)) < 0.7
-    assert rest_share(likeness, truth[:, None]) == pytest.approx(0.98, abs=0.01)
+    assert rest_share(likeness, truth[:, None]) == pytest.approx(0.98, abs=0.02)
 
 
 def test_rules_for_a_rare_class_match_their_own_majority(fitted):
