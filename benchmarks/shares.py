@@ -98,8 +98,8 @@ def tasks(data):
 def measure(task):
     table, truth = task.train.select(task.features), task.train["label"].to_numpy()
     shares = np.bincount(truth, minlength=task.k) / len(truth)
-    otherwise = getattr(task.settings.get("rules"), "otherwise", None)
-    scored = [code for code in np.unique(truth) if code != otherwise]
+    rules = task.settings.get("rules")
+    scored = [code for code in np.unique(truth) if rules is None or code != rules.otherwise]
 
     def score(predicted):
         return 100 * f1_score(truth, np.asarray(predicted, int), labels=scored, average="macro")
@@ -118,8 +118,8 @@ def measure(task):
     drawn = np.random.default_rng(0).permutation(len(truth)) < 30
     labelled, told = task.knowing(y=task.labels(drawn)).fit(), task.with_true_balance().fit()
 
-    votes = wk.Votes.from_matrix(task.matrix(), range(task.k))
-    majority = wk.MajorityVote(otherwise=otherwise).fit(votes).predict(votes)
+    votes = task.arguments["votes"] if rules is None else rules.apply(table)
+    majority = wk.MajorityVote().fit(votes).predict(votes)
     scores = [score(model.predict(table)) for model in (guessed, labelled, asked, told)]
     errors, covered = zip(of_shares(guessed), of_shares(asked), strict=True)
     proba = guessed.predict_proba(table)

@@ -31,7 +31,7 @@ def test_the_priors_give_what_a_general_optimiser_finds():
 
 def test_the_posterior_is_near_that_of_importance_sampling():
     random, logits = np.random.default_rng(1), LOGITS[:60] / 2
-    targets = random.multinomial(1, softmax(logits + [0.5, 0, 0], axis=1))
+    targets = random.multinomial(1, softmax(logits + np.array([0.5, 0, 0]), axis=1))
     prior = random.normal(size=(40_000, 1, 4)) * [0.3, 0.5, 0.5, 0.5]
     revised = (1 + prior[..., :1]) * logits + prior[..., 1:]
     likelihood = np.exp((targets * log_softmax(revised, axis=2)).sum(axis=(1, 2)))

@@ -17,7 +17,7 @@ KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its descrip
 UNRELATED_QUANTILE = 0.1  # of a description's cosines: what it gets from unrelated rows
 
 # Class shares.
-MISSED = 1.5  # where rules list only some classes: the most rows they miss for each they find
+MISSED = 2.0  # where rules list only some classes: the most rows they miss for each they find
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out
 MARGIN = 2.5  # in logits: how sure of a typical row the sources are taken to be, at most
 SHARE_SCALE_SD = 0.7  # of the factor by which labels may sharpen those logits

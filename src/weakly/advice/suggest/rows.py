@@ -83,12 +83,13 @@ def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
     # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
     doubts = doubt(sample.proba * data.predictor.decision.weights)
     predicted = data.predictor.decision(sample.proba)
-    teaching = (doubts + doubts.mean() + 1e-9) / np.bincount(predicted)[predicted]
-    stages = [(teaching, n)]
+    teaching, sizes = doubts + doubts.mean() + 1e-9, np.bincount(predicted)[predicted]
+    stages = [(teaching / np.sqrt(sizes), n)]  # so that a rare class gets its turn
     if (shares := data.summary.shares).basis == "guess":
         settling = share_information(sample.proba, shares.interval) ** 2
+        evened = teaching / sizes
         wanted = max(SETTLING_ANSWERS - data.summary.counts.labelled, 0)
-        stages.insert(0, (settling / settling.sum() + teaching / teaching.sum(), min(n, wanted)))
+        stages.insert(0, (settling / settling.sum() + evened / evened.sum(), min(n, wanted)))
     pool, chosen = firsts[is_open], np.empty(0, int)
     points = _embedded(sample.X[pool], data.predictor.encoder.has_text)
     for weight, up_to in stages:

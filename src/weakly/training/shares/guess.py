@@ -72,7 +72,8 @@ def _from_votes(sample: Sample, vote_logits: VoteLogits) -> Guess:
         return Guess((cast.sum(axis=0) + unvoted.sum() * missed / missed.sum()) / total, takes_rest)
 
     # The label model's verdicts, since its probabilities lean toward even shares.
-    counts = np.bincount(logits.argmax(axis=1), sample.weight * voted, n_classes)
+    is_top = logits == logits.max(axis=1, keepdims=True)
+    counts = (sample.weight * voted / is_top.sum(axis=1)) @ is_top
     by_votes, coverage = counts + constants.PSEUDO_COUNT, counts.sum() / total
     smoothing = np.log1p(constants.PSEUDO_COUNT / cast.sum(axis=0).clip(1e-3))
 
