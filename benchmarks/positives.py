@@ -41,7 +41,7 @@ def real_tasks(data: Path) -> None:
     figures = [[measured(t, draw, peers) for t in draws[draw]] for draw in draws]
     names = [task.name for task in draws["known_100"]]
     header = ["Set", "F1", *peers, "Error in the share", "Interval covers, %"]
-    header += ["Recall, estimated", "true", "Precision, at most", "true"]
+    header += ["Recall, estimated", "true", "Precision, estimated", "true"]
     rows = [[name, *row] for name, row in zip(names, np.mean(figures, axis=0), strict=True)]
     print_table(header, rows, mean=True)
 
