@@ -93,14 +93,11 @@ def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
     pool, chosen = firsts[is_open], np.empty(0, int)
     points = _embedded(sample.X[pool], data.predictor.encoder.has_text)
     for weight, up_to in stages:
-        left, weight = (
-            np.setdiff1d(np.arange(len(pool)), chosen),
-            np.bincount(group, weight)[is_open],
-        )
+        left = np.setdiff1d(np.arange(len(pool)), chosen)
         if len(left) and len(chosen) < up_to:
-            chosen = np.append(
-                chosen, left[_typical(points[left], weight[left], up_to - len(chosen))]
-            )
+            with_copies = np.bincount(group, weight)[is_open]
+            typical = _typical(points[left], with_copies[left], up_to - len(chosen))
+            chosen = np.append(chosen, left[typical])
     return {
         "rows": [
             {

@@ -10,6 +10,7 @@ from scipy import stats
 
 from weakly.base.errors import warn
 from weakly.base.names import UNKNOWN
+from weakly.base.wording import SETTLING_ANSWERS
 from weakly.dataset.sample import Sample
 from weakly.models.targets import softmax
 from weakly.positives.posterior import Share
@@ -22,7 +23,8 @@ UNEVEN = 0.8  # the votes' effective number of classes, on a scale from one clas
 NEARLY_ALL = 0.95
 
 _ASK = (
-    "If you know the classes' shares, give them (--class-balance), or answer some rows (--ask 30)."
+    "If you know the classes' shares, give them (--class-balance), "
+    f"or answer some rows (--ask {SETTLING_ANSWERS})."
 )
 
 
