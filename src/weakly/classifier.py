@@ -64,6 +64,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         Says which rows of a table of positives or negatives are also rows of `X`.
     prior : float, optional
         The share of positives in `X`, if you know it.
+    listed_by : list of str, optional
+        The columns on which a positive's chance of being known depends. Without them, the known
+        positives are taken to be a random sample of all.
     linear : bool, default=False
         Never choose trees for the default end model, so that it learns from all rows.
     sample_size : int, default=50_000
@@ -109,6 +112,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         pos_label: Any = None,
         id_column: str | None = None,
         prior: float | None = None,
+        listed_by: Any = None,
         linear: bool = False,
         sample_size: int = 50_000,
         random_state: Any = 0,
@@ -125,6 +129,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.pos_label = pos_label
         self.id_column = id_column
         self.prior = prior
+        self.listed_by = listed_by
         self.linear = linear
         self.sample_size = sample_size
         self.random_state = random_state

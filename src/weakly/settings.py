@@ -28,6 +28,7 @@ class Settings:
     pos_label: Any
     id_column: str | None
     prior: float | None
+    listed_by: list[str]
     linear: bool
     sample_size: int
     random_state: int  # a seed, whatever was given
@@ -38,7 +39,7 @@ class Settings:
         given = {each.name: getattr(estimator, each.name) for each in fields(cls)}
         for name, plain in ("features", as_names), ("classes", as_list):
             given[name] = None if given[name] is None else plain(given[name])
-        given["ignore"] = as_names(given["ignore"])
+        given |= {name: as_names(given[name]) for name in ("ignore", "listed_by")}
         given["random_state"] = int(check_random_state(given["random_state"]).randint(2**31))
         return cls(**given)
 

@@ -37,6 +37,13 @@ EARLIER_ROWS = 25  # the known rows that votes and descriptions are worth, in a 
 SLOPE_SD = 0.5  # of the log of the factor by which a list sharpens their logits
 AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
 
+# A biased list: priors for the log of the known positives for each hidden one.
+LISTING_SD, LISTING_WALK_SD = 2.0, 1.0  # if one thing matters; if everything does
+STEP_SIZE = 0.4  # of the step from one range to the next, against a category's effect
+SEGMENT_SD = 2.0  # of what a segment adds to the logit of the class, beside the score
+RANDOM_LIST_ODDS = 0.3  # the weight of the prior that nothing matters
+THIN_RATE = 0.25  # of the usual rate: below it, unlabeled rows teach less
+
 # The correction by labels: standard deviations of its priors, in logits.
 SCALE_SD, BIAS_SD = 0.25, 1.0
 SPREADS = (1, 2, 4, 8, 16)  # of what the features add on a typical row; the labels choose

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 TITLES = {
@@ -113,7 +115,8 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
     """What a classifier's `summary()` says of the class shares, and of what rests on them."""
     basis, found = summary["class_balance_basis"], summary["positives"]
     if found:
-        yield f"Assumed: {found['sampling']}."
+        yield assumption(summary, reader)
+        yield from chances_of_listing(found["listing"] or [])
         yield f"Share of positives: {share_of_positives(found)}"
         if rates := found["estimates"]:
             keys = "precision", "recall", "f1"
@@ -124,6 +127,23 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
         yield balance(summary["class_balance"], summary["class_balance_interval"], basis)
     if line := guess(basis, reader):
         yield line
+
+
+def assumption(summary: Mapping[str, Any], reader: str = "command") -> str:
+    """What the figures of a fit with known positives rest on."""
+    found = summary["positives"]
+    line = f"Assumed: {found['sampling']}."
+    if found["listing"] or summary["class_balance_basis"] == "labels":
+        return line
+    how = "`listed_by`" if reader == "notebook" else "--listed-by"
+    return f"{line} If the list is not random, these figures are wrong: see {how}."
+
+
+def chances_of_listing(segments: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """One line for each column, from a summary's "listing"."""
+    for column, its in groupby(segments, itemgetter("column")):
+        parts = (f"{s['segment']}: {percent(s['chance'])}{within(s['interval'])}" for s in its)
+        yield f"Chance that a positive is known, by {column}: {'; '.join(parts)}"
 
 
 def share_of_positives(found: Mapping[str, Any]) -> str:

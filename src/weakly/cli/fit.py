@@ -59,6 +59,9 @@ def fit(
     prior: Annotated[
         float | None, option("The share of positives in DATA, if known.", "SHARE")
     ] = None,
+    listed_by: Annotated[
+        list[str] | None, option("The columns on which being a known positive depends.", "A,B")
+    ] = None,
     ranked: Annotated[
         str | None, option("Write the unlabeled rows, likeliest positives first.", "FILE")
     ] = None,
@@ -129,7 +132,9 @@ def fit(
         first_fit.enter_context(output.showing_progress())
         ruleset = read_rules(rules) if rules else None
         wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
-        table = reading.open(data, [*wanted, *(features or ()), *(ignore or ())], client)
+        table = reading.open(
+            data, [*wanted, *(features or ()), *(ignore or ()), *(listed_by or ())], client
+        )
         listed = reading.open(positives, table.columns) if positives else None
         is_file = negatives and not matching(negatives, table.columns)
         others = reading.open(negatives, table.columns) if negatives and is_file else None
@@ -151,6 +156,7 @@ def fit(
             pos_label=typed_classes([pos_label])[0] if pos_label else None,
             id_column=id_column,
             prior=prior,
+            listed_by=options.column_names(listed_by, table),
             linear=linear,
             sample_size=sample_size,
             random_state=seed,

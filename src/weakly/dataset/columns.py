@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from weakly.base.errors import WeaklyError
+from weakly.base.errors import WeaklyError, quoted
 from weakly.dataset.rows import Rows
 from weakly.features.leakage import KnownClasses
 from weakly.features.screening import CONSTANT, giveaways, screen
@@ -33,6 +33,10 @@ def candidates(
         names = [table.find(name) for name in features]
         if clash := [name for name in names if name in skipped]:
             raise WeaklyError(f"Column {clash[0]!r} can't be a feature: it {skipped[clash[0]]}.")
+    for name in map(table.find, settings.listed_by):  # they are read, even if they are no features
+        if name not in names:
+            names.append(name)
+            skipped.setdefault(name, "only says who gets listed")
     # A column that the rules search or compare with text is text, even if it looks like numbers.
     hints = {
         column: "quoted" if kind in ("prose", "text") else kind
@@ -43,6 +47,11 @@ def candidates(
     # A user's own transformer gets a frame's columns as they were given.
     usual = "any" if settings.transformer is None or table.untyped else "lenient"
     return {name: hints.get(name, usual) for name in names}, skipped
+
+
+def check_listed_by(settings: Settings, further: Table) -> None:
+    if lacking := [name for name in settings.listed_by if not matching(name, further.columns)]:
+        raise WeaklyError(f"Listing depends on {quoted(lacking)}, which the known positives lack.")
 
 
 def _named_features(settings: Settings) -> list[str] | None:

@@ -98,6 +98,8 @@ def read_dataset(settings: Settings, given: Arguments) -> Dataset:
         if (external := each.usable_rows(wanted, any)) is not None:
             if given.votes is not None:
                 raise WeaklyError(f"`votes` has none for the further {each.name}. Give a mask.")
+            if each.name == "positives":
+                columns.check_listed_by(settings, external)
             schema = blocks.map(lambda rows: rows.features.schema).first()
             rows = external_rows(
                 each.name, external, table, schema, not_missing, rules, classes, place
@@ -131,6 +133,10 @@ def _checked(settings: Settings, given: Arguments) -> Arguments:
         )
     if settings.prior is not None and given.positives is None and given.negatives is None:
         raise WeaklyError("`prior` is the share of positives. With none, give a class balance.")
+    if settings.listed_by and given.positives is None:
+        raise WeaklyError(
+            "`listed_by` says how the known positives were listed, and there are none."
+        )
     if votes is not None and not isinstance(votes, Votes):
         votes = Votes.from_matrix(votes, settings.classes if rules is None else rules.classes)
     y = y if y is None or isinstance(y, str) else as_labels(y, given.X)

@@ -33,6 +33,7 @@ class Target:
     sampled: Rows  # those of them whose features were prepared
     prior: float | None = None  # the share of `positive`, if the user gave it
     balance: NDArray | None = None  # each class's share, likewise
+    listed_by: Sequence[str] = ()  # the columns on which a positive's chance of being known depends
     descriptions: Mapping[int, Sequence[str]] = field(default_factory=dict)
     keywords: Sequence[str] = ()  # with descriptions: each class's, as one text
     otherwise: int | None = None  # with descriptions: the class of rows that fit none

@@ -83,14 +83,14 @@ class Category:
 
     @classmethod
     def fit(cls, values: pl.Series, part: str = "") -> "Category":
-        return cls(values.name, part, _levels(values, part).unique().sort().to_list(), True)
+        return cls(values.name, part, as_levels(values, part).unique().sort().to_list(), True)
 
     @property
     def width(self) -> int:
         return len(self.levels)
 
     def encode(self, frame: pl.DataFrame) -> NDArray:
-        levels = _levels(frame[self.column], self.part)
+        levels = as_levels(frame[self.column], self.part)
         exact = {level: index for index, level in enumerate(self.levels)}
         loose = {canonical(level): index for level, index in exact.items() if level is not None}
         if self.reads_missing and None in exact:
@@ -108,7 +108,7 @@ class Category:
         ]
 
 
-def _levels(values: pl.Series, part: str) -> pl.Series:
+def as_levels(values: pl.Series, part: str = "") -> pl.Series:
     if part:
         values = getattr(values.cast(pl.Datetime).dt, part)()
     return values.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
 from weakly.base.errors import warn
 from weakly.positives import scores as pu_scores
@@ -19,6 +20,7 @@ SAMPLINGS = {  # by whether any known positives are in the table, and whether an
         True,
     ): "some known positives are rows of the table, and all are drawn like its positives",
 }
+SAMPLING_BY = "a positive's chance of being known depends on {} alone"
 RISK = 0.01  # of each count's exact bound; small, because the best of many cuts is taken
 Z = 1.96
 
@@ -53,17 +55,24 @@ class ScoredList(NamedTuple):
         seen = self.listed_share
         value, low, high = hidden_share(self.scores, self.known, self.weight, self.design_effect)
         # Were the classes apart, only the hidden positives would keep the AUC below 1.
-        gini = 2 * pu_scores.auc(self.scores, self.known) - 1
+        gini = 2 * roc_auc_score(self.known, self.scores, sample_weight=self.weight) - 1
         low *= np.clip(gini / max(1 - value, 1e-9), 0, 1) if is_telling else 0
         return Share(*(float(seen + (1 - seen) * each) for each in (value, low, high)))
 
     def curve(self, share: float, usual_slope: float | None = None) -> tuple[float, float]:
         """The slope and intercept that turn a score into the logit of P(positive | x)."""
-        seen, half_a_row = self.listed_share, 0.5 / (~self.known).sum()  # keeps the logits finite
-        hidden = float(np.clip((share - seen) / (1 - seen), half_a_row, 1 - half_a_row))
+        hidden = self._hidden(share)
         slope, intercept = fit_curve(self.scores, self.known, hidden, self.weight, usual_slope)
-        # Putting the listed rows back among the positives multiplies the odds by all over hidden.
-        return slope, float(intercept + np.log1p(seen / (hidden * (1 - seen))))
+        return slope, intercept + self.listed_logit(share)
+
+    def listed_logit(self, share: float) -> float:
+        """Putting the listed rows back among the positives multiplies the odds by all over hidden."""
+        seen = self.listed_share
+        return float(np.log1p(seen / (self._hidden(share) * (1 - seen))))
+
+    def _hidden(self, share: float) -> float:
+        seen, half_a_row = self.listed_share, 0.5 / (~self.known).sum()  # keeps the logits finite
+        return float(np.clip((share - seen) / (1 - seen), half_a_row, 1 - half_a_row))
 
     def beats_chance(self) -> bool:
         """Whether the AUC is three standard errors above a half. Warns if not."""

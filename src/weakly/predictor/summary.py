@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from weakly.base.storage import stored
 from weakly.dataset.known_rows import KnownRows
 from weakly.dataset.rows import RowCounts
+from weakly.positives.propensity import Propensity
 from weakly.positives.scores import from_rates, rate_intervals
 from weakly.predictor.decision import Decision
 from weakly.predictor.drift import Profile
@@ -29,7 +30,7 @@ class ClassShares(NamedTuple):
     "FitSummary",
     "counts n_sampled skipped label_model rules shares warnings known table_proba "
     "centroids profile pos_label prior prior_interval prior_kind sampling "
-    "recall_weights estimates",
+    "recall_weights estimates propensity listing design_effect",
 )
 @dataclass(frozen=True)
 class FitSummary:
@@ -53,6 +54,9 @@ class FitSummary:
     sampling: str | None = None
     recall_weights: NDArray | None = None  # each sampled known row's part in measuring recall
     estimates: dict[str, float] | None = None
+    propensity: Propensity | None = None  # if listing depends on some columns
+    listing: list[dict[str, Any]] | None = None  # then its chance in each of their segments
+    design_effect: float = 1.0  # and by what factor the doubt in it raises the recall's variance
 
     # For each row of a table that is its own sample. A model file never holds these.
     out_of_fold: NDArray | None = None  # rows × classes
@@ -70,6 +74,7 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
             "prior_interval": list(summary.prior_interval),
             "prior_kind": summary.prior_kind,
             "sampling": summary.sampling,
+            "listing": summary.listing,
             "estimates": summary.estimates,
             **estimate_intervals(predictor, summary),
         }
@@ -138,4 +143,5 @@ def _rates(decision: Decision, summary: FitSummary, positive: int) -> _Rates | N
         for proba in (summary.known.proba[: len(weights)], summary.table_proba)
     )
     recall, n_known = np.average(known, weights=weights), weights.sum() ** 2 / (weights @ weights)
-    return _Rates(float(recall), float(n_known), table.mean(), len(table), summary.prior)
+    n_known = float(n_known / summary.design_effect)
+    return _Rates(float(recall), n_known, table.mean(), len(table), summary.prior)

@@ -125,7 +125,8 @@ def _summary(
             optional |= estimates.ranked(proba, sample, combined, positive, copies)
         if rows.listed.any():
             checks.check_dates(sample)
-            optional |= estimates.of_positives(sample, combined.evidence, shares, positive)
+            is_picked = predicted == positive
+            optional |= estimates.of_positives(sample, combined, shares, positive, is_picked)
     return FitSummary(
         counts=target.counts,
         n_sampled=None if sample.is_whole else len(proba),

@@ -51,7 +51,7 @@ def _features(
     dataset: Dataset, settings: Settings, rows: Rows, design: Design, last: Features | None
 ) -> Features:
     rules, frame = settings.rules, rows.features
-    skipped = dataset.skipped | screened(settings, rows, dataset.classes)
+    skipped = dataset.skipped | screened(settings, rows, dataset.classes) | dataset.skipped
     key = (
         (settings.features, settings.ignore, repr(settings.embeddings), dataset.embedder is None),
         # The same object, unchanged: its own repr is cut short, and hides what a frozen one learnt.
@@ -81,6 +81,7 @@ def _target(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
         rows,
         prior,
         balance=None if stated is None else class_shares(stated, classes),
+        listed_by=[*dict.fromkeys(map(dataset.table.find, settings.listed_by))],
         votes_are_sampled=rules is not None and rules.votes_on_a_sample,
     )
     if rules is None or not rules.descriptions:

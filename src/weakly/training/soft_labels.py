@@ -14,6 +14,7 @@ from weakly.models.calibration import bias_for_shares
 from weakly.models.folds import out_of_fold
 from weakly.models.matrix import Matrix
 from weakly.models.targets import softmax
+from weakly.positives.propensity import Propensity
 
 Stage = Callable[[NDArray, Matrix, Rows], NDArray]  # revises the logits of any block of rows
 
@@ -26,6 +27,7 @@ class Labeller:
     positive: int | None
     stages: tuple[Stage, ...] = ()
     unlisted_bias: NDArray | float = 0.0  # what it says of a row's class that it is on no list
+    propensity: Propensity | None = None  # of a biased list, which says more in some segments
 
     def __call__(self, X: Matrix, rows: Rows) -> NDArray:
         logits = np.zeros((X.shape[0], self.n_classes), np.float32)
@@ -35,12 +37,21 @@ class Labeller:
 
     def proba(self, logits: NDArray, rows: Rows) -> NDArray:
         """Probabilities, given also what is known of each row itself."""
-        proba, on_list = softmax(logits + self.unlisted_bias), rows.listed | rows.negative
+        proba, on_list = self.if_unlisted(logits, rows), rows.listed | rows.negative
         if self.positive is not None:
             proba[on_list] = with_chance(logits[on_list], self.positive, rows.listed[on_list])
         is_labelled = rows.y != UNKNOWN
         proba[is_labelled] = rows.y[is_labelled, None] == np.arange(self.n_classes)
         return proba
+
+    def if_unlisted(self, logits: NDArray, rows: Rows) -> NDArray:
+        return softmax(logits + self.segment_bias(rows) + self.unlisted_bias)
+
+    def segment_bias(self, rows: Rows) -> NDArray | float:
+        if self.propensity is None:
+            return 0.0
+        is_positive = np.arange(self.n_classes) == self.positive
+        return np.outer(np.log(self.propensity.unlisted(rows.features)), is_positive).astype("f4")
 
 
 def with_chance(logits: NDArray, code: int, chance: NDArray) -> NDArray:
@@ -81,5 +92,6 @@ class SoftLabels:
         picked, logits = sample.list_label != 0, self.held_out(sample)
         taken = (sample.weight * picked) @ self.labeller.proba(logits, sample.rows)
         left = (sample.weight @ softmax(logits) - taken).clip(0.5)
+        logits += self.labeller.segment_bias(sample.rows)
         bias = bias_for_shares(logits, left / left.sum(), sample.weight * ~picked)
         return replace(self, labeller=replace(self.labeller, unlisted_bias=bias))

@@ -73,6 +73,8 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
             evidence = evidence._replace(by_list=None)
     elif not soft.labeller.stages and (sample.labels == UNKNOWN).all():
         _refuse_short_lists(sample)
+    if target.listed_by and not (list_scores and list_scores.listing):
+        warn("There are too few known positives to learn how they were listed (--listed-by).")
     if propagated is None:
         proba = np.tile(soft.shares(sample), (len(rows.y), 1))
         evidence = evidence._replace(labels=unpicked_labels(proba, sample))

@@ -78,6 +78,9 @@ def is_list_biased(share: Share | None, list_scores: ListScores, sample: Sample)
         return False
     n_found, n_labels = label_counts(sample, sample.list_class)
     unlisted, listed = scores[found & ~sample.rows.listed], scores[sample.rows.listed]
+    if (listing := list_scores.listing) is not None:  # only a bias that it doesn't allow for
+        weight = listing.weights() * listing.known
+        listed = scores[sample.drawn(weight, round(weight.sum() ** 2 / (weight @ weight)))]
     p_more = stats.binom.sf(n_found - 1, n_labels, share.high)
     p_other = stats.mannwhitneyu(listed, unlisted, alternative="greater")[1] if len(unlisted) else 1
     if min(p_more, p_other) > LEVEL:
@@ -88,7 +91,10 @@ def is_list_biased(share: Share | None, list_scores: ListScores, sample: Sample)
             f"by them at most {share.high:.1%} of the rows are positive, but "
             f"{n_found / n_labels:.1%} of the random labels are"
         )
-    warn(f"The known positives are biased: {why}. The estimates follow the labels.")
+    warn(
+        f"The known positives are biased: {why}. The estimates follow the labels. "
+        "Name all the columns on which listing depends, if you know them (--listed-by)."
+    )
     return True
 
 
@@ -96,7 +102,10 @@ def check_dates(sample: Sample) -> None:
     """A list that was made some time ago lacks the latest rows, whatever their class."""
     rows = sample.rows
     for name in sample.encoded.encoder.kinds:
-        if rows.features[name].dtype not in (pl.Date, pl.Datetime):
+        if (
+            rows.features[name].dtype not in (pl.Date, pl.Datetime)
+            or name in sample.target.listed_by
+        ):
             continue
         when = rows.features[name].dt.epoch("s").cast(pl.Float64).to_numpy()
         # One row of each group, as the others are no further evidence.
@@ -107,7 +116,7 @@ def check_dates(sample: Sample) -> None:
             warn(
                 f"The date in {name!r} predicts which rows are known positives. If that is only "
                 "because the list covers some of the time, the model will miss positives at other "
-                "dates: leave the column out (--ignore), or keep to the rows of the list's period."
+                "dates: say so (--listed-by), or keep to the rows of the list's period."
             )
 
 

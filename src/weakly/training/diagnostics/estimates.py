@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base import metrics
+from weakly.base.errors import quoted
 from weakly.base.names import UNKNOWN
 from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.dataset.rows import Rows
@@ -16,12 +17,12 @@ from weakly.models.targets import softmax
 from weakly.positives import PUClassifier
 from weakly.positives.calibration import best_threshold
 from weakly.positives.known import PositivesClassifier
-from weakly.positives.posterior import SAMPLINGS
+from weakly.positives.posterior import SAMPLING_BY, SAMPLINGS
 from weakly.predictor.decision import Decision
 from weakly.predictor.summary import ClassShares
 from weakly.training.diagnostics import checks
+from weakly.training.diagnostics.listing import by_segment, recall_variance
 from weakly.training.end_model.labelled import EndModel
-from weakly.training.shares.estimate import ShareEvidence
 from weakly.training.sources import Combined
 from weakly.training.stages.votes import LabelModelFit
 
@@ -48,11 +49,12 @@ def choose_decision(
 
 
 def of_positives(
-    sample: Sample, evidence: ShareEvidence, shares: ClassShares, positive: int
+    sample: Sample, combined: Combined, shares: ClassShares, positive: int, is_picked: NDArray
 ) -> dict[str, Any]:
     """The fields of a `FitSummary` on the known positives."""
-    rows = sample.rows
-    found = checks.random_labels(sample) & (sample.labels == positive)
+    rows, evidence = sample.rows, combined.evidence
+    is_labelled = checks.random_labels(sample)
+    by_labels = is_labelled & (sample.labels == positive)
     if evidence.is_stated:
         kind = "given"
     elif shares.basis == "labels" or (evidence.by_list is None and evidence.n_labels):
@@ -61,20 +63,36 @@ def of_positives(
         kind = "at most"
     else:
         return {}
-    is_biased = evidence.by_list is None and found.any()
-    known = found if is_biased else found | (rows.listed & (sample.list_label > 0))
+    is_biased = evidence.by_list is None and by_labels.any()
+    known = by_labels if is_biased else by_labels | (rows.listed & (sample.list_label > 0))
     if not known.any():
         return {}
     places = (rows.listed & ~rows.external).any(), (rows.listed & rows.external).any()
-    return {
+    found: dict[str, Any] = {
         "prior": float(shares.value[positive]),
         "prior_interval": tuple(shares.interval[positive].tolist()),
         "prior_kind": kind,
         "sampling": "the labels are a random sample of the rows"
         if is_biased
         else SAMPLINGS[places],
-        "recall_weights": (known * rows.own_weight)[rows.is_known].astype(np.float32),
     }
+    weights = known * rows.own_weight
+    if listing := combined.list_scores and combined.list_scores.listing:
+        propensity = listing.at_share(shares.value[positive])
+        found |= {"propensity": propensity, "listing": by_segment(listing, propensity)}
+        if not is_biased:
+            # A positive stands for all that were as likely to be known, by the list or a label.
+            by_label = sample.mean(is_labelled) * propensity.unlisted(rows.features)
+            weights = weights / (propensity(rows.features) + by_label).clip(1e-9)
+            recall, n_known = np.average(is_picked, weights=weights), _kish(weights)
+            doubt = recall_variance(listing, propensity, is_picked)
+            found["design_effect"] = 1 + doubt * n_known / max(recall * (1 - recall), 1e-3)
+            found["sampling"] = SAMPLING_BY.format(quoted(propensity.columns))
+    return found | {"recall_weights": weights[rows.is_known].astype(np.float32)}
+
+
+def _kish(weights: NDArray) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def table_proba(proba: NDArray, sample: Sample) -> NDArray:
@@ -88,7 +106,7 @@ def ranked(
 ) -> dict[str, NDArray]:
     """The table's rows of unknown class, likeliest positives first. `copies` are known ones too."""
     rows, labeller = sample.rows, combined.soft.labeller
-    chance = softmax(np.log(proba.clip(1e-30), dtype=float) + labeller.unlisted_bias)[:, positive]
+    chance = labeller.if_unlisted(np.log(proba.clip(1e-30), dtype=float), rows)[:, positive]
     is_known = rows.is_known | copies
     is_positive = np.where(rows.y == UNKNOWN, rows.listed, rows.y == positive)
     listed_hashes = sample.encoded.hashes[rows.listed]

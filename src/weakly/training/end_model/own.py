@@ -71,6 +71,8 @@ def _fit_on_positives(model: Any, combined: Combined, sample: Sample, seed: int)
     name, rows, target = type(model).__name__, sample.rows, sample.target
     if combined.propagated or not rows.listed.any() or len(target.classes) > 2:
         raise WeaklyError(f"{name} learns two classes from known positives alone, with no rules.")
+    if target.listed_by:
+        raise WeaklyError(f"{name} needs a random list. With `listed_by`, use another end model.")
     if has_more := (rows.is_known & ~rows.listed).any() or rows.weight is not None:
         warn(f"{name} learns from the known positives alone. The default end model uses the rest.")
     if isinstance(model, PUClassifier):

@@ -1,6 +1,8 @@
 """What known positives and negatives add to the soft labels: one class's odds against the rest."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from weakly.positives.members import Lists
 from weakly.positives.posterior import ScoredList, Share
 from weakly.training.shares.estimate import ShareEvidence, estimate_shares
 from weakly.training.soft_labels import SoftLabels
+from weakly.training.stages.listing import Listing, SegmentShift
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,19 @@ class ListStage:
     kept: float
     slope: float
     intercept: float
+    shift: SegmentShift | None = None  # added too, for a biased list
 
     def __call__(self, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
-        return self.revised(
-            logits, self.blend(X.joined()) + self.kept * _odds(logits, self.list_class)
-        )
+        score = self.blend(X.joined()) + self.kept * _odds(logits, self.list_class)
+        return self.revised(logits, score, rows)
 
-    def revised(self, logits: NDArray, score: NDArray) -> NDArray:
+    def revised(self, logits: NDArray, score: NDArray, rows: Rows) -> NDArray:
         logits = logits.copy()
         logits[:, self.list_class] += (
             self.slope * score + self.intercept - _odds(logits, self.list_class)
         )
+        if self.shift is not None:
+            logits[:, self.list_class] += self.shift(rows.features)
         return logits
 
 
@@ -47,6 +52,7 @@ class ListScores(NamedTuple):
     scored: ScoredList  # the main list, among the unlabeled rows
     used: NDArray  # a mask of those
     sign: int  # 1 if that list is of positives, and −1 if of negatives
+    listing: Listing | None = None  # if the list is biased; `scored` then allows for that
 
 
 class ListFit(NamedTuple):
@@ -69,13 +75,17 @@ def score_lists(
     estimator: Any = None,
     earlier: NDArray | None = None,
     earlier_odds: float = 1.0,
+    emphasis: NDArray | float = 1.0,
 ) -> ListScores:
-    """Blend models that tell the listed rows from the rest. `cross_fit` explains the arguments."""
+    """Blend models that tell the listed rows from the rest.
+
+    `emphasis` multiplies the weights that they learn with. `cross_fit` explains the other arguments.
+    """
     weight = sample.rows.own_weight * (sample.uniform | (sample.list_label != 0))
     weight /= weight[weight > 0].mean()
     # In an order of their own, so that the order of the table can't change what members draw.
     order, random = np.argsort(sample.group, kind="stable"), np.random.RandomState(seed)
-    seen = X[order], Lists(sample.list_label, weight).take(order), sample.fold[order]
+    seen = X[order], Lists(sample.list_label, weight * emphasis).take(order), sample.fold[order]
     earlier = None if earlier is None else earlier[order]
     blend, kept, *scores = cross_fit(*seen, random, estimator, earlier, earlier_odds)
     fitted = CrossFit(blend, kept, *(each[..., np.argsort(order)] for each in scores))
@@ -96,11 +106,15 @@ def learn_from_lists(
     assert code is not None
     earlier = _odds(soft.logits, code) if soft.labeller.stages else None
     odds = _earlier_odds(sample.list_label, soft.shares(sample)[code])
-    scores = score_lists(sample, sample.features.joined(), seed, None, earlier, odds)
-    fitted, scored, used, sign = scores
+    score = partial(score_lists, sample, sample.features.joined(), seed, None, earlier, odds)
+    is_biased = sample.target.listed_by and rows.listed[_main_list(sample)].all()
+    scores = _allowing_for_bias(score, Listing.blank(sample)) if is_biased else score()
+    fitted, scored, used, sign, listing = scores
 
     is_alone = earlier is None and not evidence.is_stated
     bound = scored.share(not is_alone or scored.beats_chance())
+    if listing is not None:
+        bound = listing.widened(bound)
     if is_alone or (rows.listed | rows.negative)[used][scored.known].all():  # unlike answers
         by_list = bound if sign > 0 else Share(1 - bound.value, 1 - bound.high, 1 - bound.low)
         evidence = evidence._replace(by_list=by_list)
@@ -109,9 +123,21 @@ def learn_from_lists(
     slope, intercept = scored.curve(share if sign > 0 else 1 - share, as_sharp)
 
     stage = ListStage(code, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
-    logits = stage.revised(soft.logits, fitted.by_fold.mean(axis=0))
-    soft = soft.then(stage, logits, [stage.revised(soft.logits, each) for each in fitted.by_fold])
-    return ListFit(soft, evidence, scores)
+    if listing is not None:
+        listing, shift = listing.on_curve(scored, used, share, slope, intercept)
+        stage, scores = replace(stage, shift=shift), scores._replace(listing=listing)
+        soft = replace(soft, labeller=replace(soft.labeller, propensity=shift.propensity))
+    logits = stage.revised(soft.logits, fitted.by_fold.mean(axis=0), rows)
+    by_fold = [stage.revised(soft.logits, each, rows) for each in fitted.by_fold]
+    return ListFit(soft.then(stage, logits, by_fold), evidence, scores)
+
+
+def _allowing_for_bias(score: Callable[[NDArray], ListScores], listing: Listing) -> ListScores:
+    # The first score learns the bias with the class. The second is spared most of it.
+    for _ in range(2):
+        scores = score(listing.training_weights())
+        listing = listing.fitted(scores.fitted.out_of_fold)
+    return scores._replace(scored=listing.unbiased(scores.scored, scores.used), listing=listing)
 
 
 def _earlier_odds(list_label: NDArray, share: float) -> float:

@@ -1,0 +1,135 @@
+"""For a biased list: learn on what its chance depends, and weigh its rows to stand for all."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from weakly.base import constants
+from weakly.base.names import UNKNOWN
+from weakly.dataset.sample import Sample
+from weakly.features.segments import Segments
+from weakly.positives.posterior import ScoredList, Share
+from weakly.positives.propensity import Observed, Propensity, fit_propensity, summed
+
+MOST_KNOWN, MOST_UNLABELED = 5_000, 15_000  # rows on which the chances are fitted
+MISSED = 10  # a segment with no known positive, where its size promises so many, is never listed
+
+
+@dataclass(frozen=True)
+class SegmentShift:
+    """What a row's segments add to its log odds of being positive."""
+
+    propensity: Propensity
+    offsets: NDArray
+    usual: float  # what the listed rows would add to every row's, were the list random
+
+    def __call__(self, frame: pl.DataFrame) -> NDArray:
+        offset = summed(self.offsets, self.propensity.places(frame))
+        return offset - np.log(self.propensity.unlisted(frame)) - self.usual
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A propensity on the sample. Its rates lack a common factor, until `at_share` sets it."""
+
+    sample: Sample
+    known: NDArray  # a mask of the known positives
+    propensity: Propensity
+    places: NDArray  # of the sample's rows, among the segments
+    offsets: NDArray  # what each segment adds to the score
+    draws: NDArray  # of the log rates, from their posterior
+    reach: float = 1.0  # the part of the hidden positives that could have been listed
+
+    @classmethod
+    def blank(cls, sample: Sample) -> Self:
+        """With one rate for all segments, but for those that are never listed."""
+        rows, known = sample.rows, sample.rows.listed & (sample.list_label > 0)
+        others = sample.uniform & ~known
+        halves = known / known.sum() + others / others.sum()
+        segments = [Segments.fit(rows.features[name], halves) for name in sample.target.listed_by]
+        in_table = float(np.average(~rows.external[known], weights=rows.own_weight[known]))
+        zeros = np.zeros(sum(map(len, segments)))
+        places = Propensity(segments, zeros).places(rows.features)
+        found, size = (np.bincount(places[m].ravel(), None, len(zeros)) for m in (known, others))
+        is_missed = (found == 0) & (size / others.sum() * known.sum() >= MISSED)
+        propensity = Propensity(segments, np.where(is_missed, -np.inf, 0), in_table)
+        return cls(sample, known, propensity, places, zeros, zeros[None])
+
+    @property
+    def rates(self) -> NDArray:
+        return np.exp(summed(self.propensity.log_rates, self.places))
+
+    def fitted(self, scores: NDArray) -> Self:
+        """`scores` rank the rows out of fold."""
+        sample, known, own = self.sample, self.known, self.sample.rows.own_weight
+        unlabeled = sample.uniform & ~known & (sample.weight > 0) & (self.rates > 0)
+        weight, order = np.zeros(len(known)), np.argsort(sample.group, kind="stable")
+        for kind, most in (known, MOST_KNOWN), (unlabeled, MOST_UNLABELED):
+            taken = order[kind[order]][:most]
+            weight[taken] = own[taken] / own[taken].mean()
+        is_labelled = (sample.labels != UNKNOWN) & ~known
+        truth = is_labelled * np.where(sample.labels == sample.list_class, 1, -1)
+        used = order[((weight > 0) | is_labelled)[order]]
+        seen = Observed(*(each[used] for each in (self.places, scores, known, weight, truth)))
+        log_rates, draws, offsets = fit_propensity(self.propensity.segments, seen)
+        log_rates[np.isinf(self.propensity.log_rates)] = -np.inf
+        propensity = replace(self.propensity, log_rates=log_rates)
+        return replace(self, propensity=propensity, offsets=offsets, draws=draws)
+
+    @property
+    def known_draws(self) -> NDArray:
+        """Draws × known positives: their log rates."""
+        return summed(self.draws, self.places[self.known])
+
+    def weights(self) -> NDArray:
+        """These make the known positives look like the hidden ones. Other rows keep a weight of 1."""
+        known, weights = self.known, np.ones(len(self.known))
+        weights[known] = 1 / self.rates[known]
+        weights[known] /= np.average(weights[known], weights=self.sample.rows.own_weight[known])
+        return weights
+
+    def training_weights(self) -> NDArray:
+        """As `weights`, but unlabeled rows count less where hardly any positive gets listed.
+
+        A model would else learn that such rows are negative. Uneven weights count for fewer (Kish).
+        """
+        known, rates = self.known, self.rates
+        overlap = np.minimum(rates / (constants.THIN_RATE * np.median(rates[known])), 1)
+        weights = self.weights() * overlap
+        weights[known] *= weights[known].sum() / (weights[known] @ weights[known])
+        return np.where(self.sample.list_label < 0, 1, weights)
+
+    def unbiased(self, scored: ScoredList, used: NDArray) -> ScoredList:
+        """`scored` holds the sample's rows that are `used`."""
+        scores = scored.scores + summed(self.offsets, self.places[used])
+        return scored._replace(scores=scores, weight=scored.weight * self.weights()[used])
+
+    def widened(self, share: Share) -> Share:
+        """By the doubt in the rates, which adds in squares to the doubt that was there."""
+        listed, value = self.sample.mean(self.known), share.value
+        hidden = np.exp(-self.known_draws).sum(axis=1)
+        reach = (value - listed) * (np.quantile(hidden, (0.025, 0.975)) / np.median(hidden) - 1)
+        low, high = np.hypot([value - share.low, share.high - value], reach).tolist()
+        return Share(value, max(value - low, listed), min(value + high, 1.0))
+
+    def on_curve(
+        self, scored: ScoredList, used: NDArray, share: float, slope: float, intercept: float
+    ) -> tuple[Self, SegmentShift]:
+        """Given what `scored.curve` made of this share."""
+        usual = scored.listed_logit(share)
+        hidden = expit(slope * scored.scores + intercept - usual) * scored.weight * ~scored.known
+        listing = replace(self, reach=float(hidden @ (self.rates[used] > 0) / hidden.sum()))
+        return listing, SegmentShift(listing.at_share(share), slope * self.offsets, usual)
+
+    def at_share(self, share: float) -> Propensity:
+        """With the rates at which the known positives stand for this share of the table."""
+        known, sample = self.known, self.sample
+        hidden = max(self.reach * (share - sample.mean(known)), 0.5 / len(known))
+        weight = np.where(sample.rows.external, sample.rows.own_weight, sample.weight)[known]
+        return self.propensity.times(
+            weight @ (1 / self.rates[known]) / hidden / sample.weight.sum()
+        )
