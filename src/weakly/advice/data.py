@@ -156,11 +156,19 @@ class EvaluationData:
         kept = stack(votes)[~out] if self.has_votes else None
         return HeldOut(truth[~out], place[~out], proba[~out], kept, entries[out], n_known)
 
-    def held_out_positives(self, positive: int) -> NDArray:
-        """The probabilities of the known positives that were not fitted."""
+    def held_out_positives(self, positive: int) -> tuple[NDArray, NDArray]:
+        """The known positives that were not fitted: their probabilities, and weights that make up
+        for a biased list."""
         parts = self.with_external(lambda rows: self._light(rows.take(rows.listed))[:3])
         place, proba, hashes = map(np.concatenate, zip(*parts, strict=True))
-        return proba[~self.summary.known.were_fitted(hashes, place, np.full(len(place), positive))]
+        is_new = ~self.summary.known.were_fitted(hashes, place, np.full(len(place), positive))
+        chance = np.ones(len(place))
+        if self.summary.propensity is not None and is_new.any():
+            tables = filter(None, (self.table, self.external))
+            read = (t.blocks.map(self.model.propensity_reader(t)) for t in tables)
+            chance = np.concatenate([block for blocks in read for block in blocks])[place]
+        # One that was thought never to be listed counts as the least likely other.
+        return proba[is_new], 1 / chance.clip(chance[chance > 0].min(initial=1))[is_new]
 
     def _light(self, rows: Rows) -> tuple[Any, ...]:
         """Scored, and without the features, so that all of a table's fit in memory."""

@@ -137,7 +137,8 @@ def _labelling(
     truth = labels_reader(y, model.classes, table, model.numbering, X)
     maker = model.row_maker(table, votes, truth)
     drift.check(model.summary.profile, model.predictor.encoder, table)
-    labels = _by_classifier(model, table.blocks.map(maker))
+    propensity = model.propensity_reader(table)
+    labels = _by_classifier(model, table.blocks.map(lambda b: (maker(b), propensity(b))))
     return _Labelling(table, model.predictor.classes, labels, ["covered", "confidence", "given"])
 
 
@@ -178,28 +179,29 @@ class _Guessed(NamedTuple):
     y: NDArray
     entries: NDArray  # among the fit's known rows, or −1
     places: NDArray
+    propensity: NDArray  # rows × classes: the chance of being listed, but for a factor a class
 
 
-def _by_classifier(model: FittedModel, blocks: Blocks[Rows]) -> Blocks[_Labels]:
+def _by_classifier(model: FittedModel, blocks: Blocks[tuple[Rows, NDArray]]) -> Blocks[_Labels]:
     progress.begin("Labelling rows")
     known, n_known = model.summary.known, len(model.summary.known.places)
     guessed = blocks.map(partial(_guessed, model._replace(rules=None))).keep()
     matches = guessed.sum(lambda block: np.bincount(block.entries + 1, minlength=n_known + 1))[1:]
     guessed = guessed.map(partial(_confirmed, known, movable(known, matches)))
     listed, expected = guessed.sum(partial(_listed_and_expected, known))
-    # A list takes its rows out of their class, so each other row is less likely to be of it.
-    unlisted = (1 - listed / expected.clip(1)).clip(LEAST_UNLISTED)
-    return guessed.map(partial(_settled, model.predictor.classes, known, unlisted))
+    return guessed.map(partial(_settled, model.predictor.classes, known, listed / expected.clip(1)))
 
 
-def _guessed(model: FittedModel, rows: Rows) -> _Guessed:
-    predictor, known = model.predictor, model.summary.known
+def _guessed(model: FittedModel, block: tuple[Rows, NDArray]) -> _Guessed:
+    predictor, known, (rows, chance) = model.predictor, model.summary.known, block
     (X, proba), entries = predictor.score(rows.features), np.full(len(rows.y), -1)
     weight = 0.5 / (1 + model.summary.counts.labelled / HALVING_LABELS)
     proba = with_votes(proba, model.summary.label_model, rows, weight)
     if len(known.labels):  # a version 1 file holds none
         entries = known.find(predictor.encoder.hashes(X), rows.place)
-    return _Guessed(proba, rows.covered, rows.y, entries, rows.place)
+    is_positive = [name == model.summary.pos_label for name in model.classes]
+    propensity = np.where(is_positive, chance[:, None], 1).astype(proba.dtype)
+    return _Guessed(proba, rows.covered, rows.y, entries, rows.place, propensity)
 
 
 def _confirmed(known: KnownRows, may_move: NDArray, block: _Guessed) -> _Guessed:
@@ -209,10 +211,13 @@ def _confirmed(known: KnownRows, may_move: NDArray, block: _Guessed) -> _Guessed
 def _listed_and_expected(known: KnownRows, block: _Guessed) -> tuple[NDArray, NDArray]:
     entries = block.entries[block.entries >= 0]
     listed = known.labels[entries[known.origins[entries] == Origin.LIST]]
-    return np.bincount(listed, minlength=block.proba.shape[1]), block.proba.sum(axis=0)
+    expected = (block.proba * block.propensity).sum(axis=0)
+    return np.bincount(listed, minlength=len(expected)), expected
 
 
-def _settled(classes: NDArray, known: KnownRows, unlisted: NDArray, block: _Guessed) -> _Labels:
+def _settled(classes: NDArray, known: KnownRows, listed: NDArray, block: _Guessed) -> _Labels:
+    # A list takes its rows out of their class, so each other row is less likely to be of it.
+    unlisted = (1 - listed * block.propensity).clip(LEAST_UNLISTED)
     truth = np.where(block.y == UNKNOWN, np.append(known.labels, UNKNOWN)[block.entries], block.y)
     given, proba = truth != UNKNOWN, block.proba * unlisted
     proba[given] = truth[given, None] == np.arange(len(classes))

@@ -2,16 +2,17 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from weakly.base.errors import WeaklyError, warn
+from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import Numbering
 from weakly.dataset.readers import RowMaker
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
-from weakly.tables import Reader, Table, by_position
+from weakly.tables import Reader, Table, by_position, matching
 from weakly.votes import Votes
 
 
@@ -54,6 +55,18 @@ class FittedModel(NamedTuple):
         """Reads a block's features, and its votes, labels and known positives if there are any."""
         readers = {"votes": self._votes_reader(table, votes), "y": labels, "listed": listed}
         return RowMaker(self.predictor.encoder.view(table), readers, self.classes)
+
+    def propensity_reader(self, table: Table) -> Reader:
+        """Reads each row's chance of being listed if it is positive, or 1 if all have the same."""
+        encoder, propensity = self.predictor.encoder, self.summary.propensity
+        if propensity is None:
+            return lambda block: np.ones(block.frame.height)
+        if lacking := [name for name in propensity.columns if not matching(name, table.columns)]:
+            warn(f"{table.name} lacks {quoted(lacking)}, so its list is taken to be a random one.")
+            return lambda block: np.ones(block.frame.height)
+        kinds = {each.column: each.kind for each in propensity.segments}
+        view = table.view(kinds, encoder.not_missing, encoder.conventions)
+        return lambda block: propensity(view(block.frame))
 
     def _votes_reader(self, table: Table, votes: Any) -> Reader | None:
         if self.summary.label_model is None or not self.rule_names:

@@ -16,6 +16,11 @@ def auc(scores: NDArray, is_positive: NDArray) -> float | None:
     return ratio(below / 2, len(negatives) * len(positives))
 
 
+def effective_rows(weights: NDArray) -> float:
+    """How many rows of equal weight would tell as much (Kish)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def exact_interval(successes: float, n: float) -> list[float]:
     """Clopper and Pearson's, at 95%."""
     low = stats.beta.ppf(0.025, successes, n - successes + 1) if successes else 0

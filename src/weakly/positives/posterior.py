@@ -66,7 +66,7 @@ class ScoredList(NamedTuple):
         return slope, intercept + self.listed_logit(share)
 
     def listed_logit(self, share: float) -> float:
-        """Putting the listed rows back among the positives multiplies the odds by all over hidden."""
+        """What the listed rows add to the log odds: the log of all positives over hidden ones."""
         seen = self.listed_share
         return float(np.log1p(seen / (self._hidden(share) * (1 - seen))))
 

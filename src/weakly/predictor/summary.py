@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from weakly.base.metrics import effective_rows
 from weakly.base.storage import stored
 from weakly.dataset.known_rows import KnownRows
 from weakly.dataset.rows import RowCounts
@@ -30,7 +31,7 @@ class ClassShares(NamedTuple):
     "FitSummary",
     "counts n_sampled skipped label_model rules shares warnings known table_proba "
     "centroids profile pos_label prior prior_interval prior_kind sampling "
-    "recall_weights estimates propensity listing design_effect",
+    "recall_weights estimates propensity listing listing_doubt",
 )
 @dataclass(frozen=True)
 class FitSummary:
@@ -56,12 +57,16 @@ class FitSummary:
     estimates: dict[str, float] | None = None
     propensity: Propensity | None = None  # if listing depends on some columns
     listing: list[dict[str, Any]] | None = None  # then its chance in each of their segments
-    design_effect: float = 1.0  # and by what factor the doubt in it raises the recall's variance
+    listing_doubt: float = 0.0  # the variance that its doubt adds to a recall r, over r(1 − r)
 
     # For each row of a table that is its own sample. A model file never holds these.
     out_of_fold: NDArray | None = None  # rows × classes
     unlabeled_proba: NDArray | None = None
     ranking: NDArray | None = None
+
+    def recall_rows(self, weights: NDArray) -> float:
+        """How many random positives would measure a recall as well as these weighted ones."""
+        return 1 / (1 / effective_rows(weights) + self.listing_doubt)
 
 
 def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
@@ -142,6 +147,5 @@ def _rates(decision: Decision, summary: FitSummary, positive: int) -> _Rates | N
         (decision(proba) == positive) & decision.decided(proba)
         for proba in (summary.known.proba[: len(weights)], summary.table_proba)
     )
-    recall, n_known = np.average(known, weights=weights), weights.sum() ** 2 / (weights @ weights)
-    n_known = float(n_known / summary.design_effect)
+    recall, n_known = np.average(known, weights=weights), summary.recall_rows(weights)
     return _Rates(float(recall), n_known, table.mean(), len(table), summary.prior)

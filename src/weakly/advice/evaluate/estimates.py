@@ -43,8 +43,10 @@ Estimates = TypedDict(
 def estimates(data: EvaluationData) -> Estimates | None:
     """By the positives that were not fitted, or else as the fit found out of fold."""
     summary = data.summary
-    if data.positive is not None and len(held_out := data.held_out_positives(data.positive)):
-        return _held_out(data, held_out, data.positive)
+    if data.positive is not None:
+        proba, weight = data.held_out_positives(data.positive)
+        if len(proba):
+            return _held_out(data, proba, weight, data.positive)
     if summary.estimates is None or summary.prior is None:
         return None
     positive = data.classes.index(summary.pos_label)
@@ -52,22 +54,23 @@ def estimates(data: EvaluationData) -> Estimates | None:
     return _record(data, positive, "out of fold", summary.counts.listed, rates)
 
 
-def _held_out(data: EvaluationData, proba: NDArray, positive: int) -> Estimates:
+def _held_out(data: EvaluationData, proba: NDArray, weight: NDArray, positive: int) -> Estimates:
     sample, found = data.sample, data.predictor.decision(proba) == positive
-    result = _record(data, positive, "held out", len(proba), {"recall": float(found.mean())})
+    recall, n_known = float(np.average(found, weights=weight)), data.summary.recall_rows(weight)
+    result = _record(data, positive, "held out", len(proba), {"recall": recall})
     is_new = result["new_table"] is not None
     called = _called_in_fit(data, positive) if is_new else _called(data, sample.proba, positive)
     if called is not None:
-        recall, prior = found.mean(), max(result["prior"], 1e-9)
+        prior = max(result["prior"], 1e-9)
         rates = from_rates(recall, called, prior)
         result["precision"], result["f1"] = rates["precision"], rates["f1"]
         n_rows = _rows_kept(data) if is_new else len(sample.proba)
-        ends = rate_intervals(recall, len(found), called, n_rows, prior, result["share_interval"])
+        ends = rate_intervals(recall, n_known, called, n_rows, prior, result["share_interval"])
         result["precision_interval"] = ends["precision_interval"]
         result["f1_interval"] = ends["f1_interval"]
     scores = np.append(proba[:, positive], sample.proba[~sample.rows.listed, positive])
     result["auc"] = metrics.auc(scores, np.arange(len(scores)) < len(proba))
-    result["recall_interval"] = metrics.exact_interval(found.sum(), len(found))
+    result["recall_interval"] = metrics.exact_interval(recall * n_known, n_known)
     result["left_out"] -= len(proba)
     return result
 

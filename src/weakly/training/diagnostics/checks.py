@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from weakly.base.errors import warn
+from weakly.base.metrics import effective_rows
 from weakly.base.names import UNKNOWN
 from weakly.base.wording import SETTLING_ANSWERS
 from weakly.dataset.sample import Sample
@@ -80,7 +81,7 @@ def is_list_biased(share: Share | None, list_scores: ListScores, sample: Sample)
     unlisted, listed = scores[found & ~sample.rows.listed], scores[sample.rows.listed]
     if (listing := list_scores.listing) is not None:  # only a bias that it doesn't allow for
         weight = listing.weights() * listing.known
-        listed = scores[sample.drawn(weight, round(weight.sum() ** 2 / (weight @ weight)))]
+        listed = scores[sample.drawn(weight, round(effective_rows(weight)))]
     p_more = stats.binom.sf(n_found - 1, n_labels, share.high)
     p_other = stats.mannwhitneyu(listed, unlisted, alternative="greater")[1] if len(unlisted) else 1
     if min(p_more, p_other) > LEVEL:

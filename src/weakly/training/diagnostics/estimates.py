@@ -13,7 +13,6 @@ from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
 from weakly.features import Encoder
-from weakly.models.targets import softmax
 from weakly.positives import PUClassifier
 from weakly.positives.calibration import best_threshold
 from weakly.positives.known import PositivesClassifier
@@ -21,7 +20,7 @@ from weakly.positives.posterior import SAMPLING_BY, SAMPLINGS
 from weakly.predictor.decision import Decision
 from weakly.predictor.summary import ClassShares
 from weakly.training.diagnostics import checks
-from weakly.training.diagnostics.listing import by_segment, recall_variance
+from weakly.training.diagnostics.listing import by_segment, recall_doubt
 from weakly.training.end_model.labelled import EndModel
 from weakly.training.sources import Combined
 from weakly.training.stages.votes import LabelModelFit
@@ -84,15 +83,9 @@ def of_positives(
             # A positive stands for all that were as likely to be known, by the list or a label.
             by_label = sample.mean(is_labelled) * propensity.unlisted(rows.features)
             weights = weights / (propensity(rows.features) + by_label).clip(1e-9)
-            recall, n_known = np.average(is_picked, weights=weights), _kish(weights)
-            doubt = recall_variance(listing, propensity, is_picked)
-            found["design_effect"] = 1 + doubt * n_known / max(recall * (1 - recall), 1e-3)
+            found["listing_doubt"] = recall_doubt(listing, propensity, is_picked)
             found["sampling"] = SAMPLING_BY.format(quoted(propensity.columns))
     return found | {"recall_weights": weights[rows.is_known].astype(np.float32)}
-
-
-def _kish(weights: NDArray) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def table_proba(proba: NDArray, sample: Sample) -> NDArray:

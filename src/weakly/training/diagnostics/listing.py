@@ -70,8 +70,9 @@ def _runs(segments: Segments, log_rates: NDArray) -> Iterator[tuple[int, int]]:
     yield first, len(segments) - 1
 
 
-def recall_variance(listing: Listing, propensity: Propensity, is_found: NDArray) -> float:
-    """What the doubt in the chances adds. `is_found` says which of the sample's rows are picked."""
+def recall_doubt(listing: Listing, propensity: Propensity, is_picked: NDArray) -> float:
+    """The variance that the doubt in the chances adds to the recall r, over r(1 − r)."""
     weights = listing.sample.rows.own_weight[listing.known] / chance_draws(listing, propensity)
-    low, high = np.quantile(weights @ is_found[listing.known] / weights.sum(axis=1), (0.025, 0.975))
-    return float((high - low) / 4) ** 2
+    recalls = weights @ is_picked[listing.known] / weights.sum(axis=1)
+    low, recall, high = np.quantile(recalls, (0.025, 0.5, 0.975))
+    return float(((high - low) / 4) ** 2 / max(recall * (1 - recall), 1e-3))

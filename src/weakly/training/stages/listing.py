@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from weakly.base import constants
+from weakly.base.metrics import effective_rows
 from weakly.base.names import UNKNOWN
 from weakly.dataset.sample import Sample
 from weakly.features.segments import Segments
@@ -42,7 +43,7 @@ class Listing:
     places: NDArray  # of the sample's rows, among the segments
     offsets: NDArray  # what each segment adds to the score
     draws: NDArray  # of the log rates, from their posterior
-    reach: float = 1.0  # the part of the hidden positives that could have been listed
+    scale: float = 1.0  # the share of positives in the table, over that in the rows `in_reach`
 
     @classmethod
     def blank(cls, sample: Sample) -> Self:
@@ -56,6 +57,11 @@ class Listing:
         places = Propensity(segments, zeros).places(rows.features)
         found, size = (np.bincount(places[m].ravel(), None, len(zeros)) for m in (known, others))
         is_missed = (found == 0) & (size / others.sum() * known.sum() >= MISSED)
+        # Where a number is a feature, such a range more likely holds no positives.
+        measures = [
+            s.kind == "number" and s.column in sample.encoded.encoder.kinds for s in segments
+        ]
+        is_missed &= ~np.repeat(measures, [len(each) for each in segments])
         propensity = Propensity(segments, np.where(is_missed, -np.inf, 0), in_table)
         return cls(sample, known, propensity, places, zeros, zeros[None])
 
@@ -63,10 +69,15 @@ class Listing:
     def rates(self) -> NDArray:
         return np.exp(summed(self.propensity.log_rates, self.places))
 
+    @property
+    def in_reach(self) -> NDArray:
+        """A mask of the rows that could have been listed."""
+        return self.rates > 0
+
     def fitted(self, scores: NDArray) -> Self:
         """`scores` rank the rows out of fold."""
         sample, known, own = self.sample, self.known, self.sample.rows.own_weight
-        unlabeled = sample.uniform & ~known & (sample.weight > 0) & (self.rates > 0)
+        unlabeled = sample.uniform & ~known & (sample.weight > 0) & self.in_reach
         weight, order = np.zeros(len(known)), np.argsort(sample.group, kind="stable")
         for kind, most in (known, MOST_KNOWN), (unlabeled, MOST_UNLABELED):
             taken = order[kind[order]][:most]
@@ -78,7 +89,7 @@ class Listing:
         log_rates, draws, offsets = fit_propensity(self.propensity.segments, seen)
         log_rates[np.isinf(self.propensity.log_rates)] = -np.inf
         propensity = replace(self.propensity, log_rates=log_rates)
-        return replace(self, propensity=propensity, offsets=offsets, draws=draws)
+        return replace(self, propensity=propensity, offsets=offsets, draws=draws)._scaled(scores)
 
     @property
     def known_draws(self) -> NDArray:
@@ -86,7 +97,7 @@ class Listing:
         return summed(self.draws, self.places[self.known])
 
     def weights(self) -> NDArray:
-        """These make the known positives look like the hidden ones. Other rows keep a weight of 1."""
+        """These make the known positives look like the hidden ones. Other rows get 1."""
         known, weights = self.known, np.ones(len(self.known))
         weights[known] = 1 / self.rates[known]
         weights[known] /= np.average(weights[known], weights=self.sample.rows.own_weight[known])
@@ -100,35 +111,43 @@ class Listing:
         known, rates = self.known, self.rates
         overlap = np.minimum(rates / (constants.THIN_RATE * np.median(rates[known])), 1)
         weights = self.weights() * overlap
-        weights[known] *= weights[known].sum() / (weights[known] @ weights[known])
+        weights[known] *= effective_rows(weights[known]) / weights[known].sum()
         return np.where(self.sample.list_label < 0, 1, weights)
 
-    def unbiased(self, scored: ScoredList, used: NDArray) -> ScoredList:
-        """`scored` holds the sample's rows that are `used`."""
-        scores = scored.scores + summed(self.offsets, self.places[used])
-        return scored._replace(scores=scores, weight=scored.weight * self.weights()[used])
+    def scored(self, scores: NDArray) -> ScoredList:
+        """The rows in reach, as if their list were random."""
+        sample, scores = self.sample, scores + summed(self.offsets, self.places)
+        weight = sample.rows.own_weight * self.weights()
+        used = self.known | (sample.uniform & (weight > 0) & self.in_reach)
+        listed = sample.mean(self.known) / sample.mean(self.in_reach)
+        weight = weight[used] / weight[used].mean()
+        return ScoredList(scores[used], self.known[used], weight, listed, sample.group[used])
+
+    def _scaled(self, scores: NDArray) -> Self:
+        """Rows out of reach are taken to be positive as often as others with their score."""
+        if self.in_reach.all():
+            return self
+        scored = self.scored(scores)
+        share = scored.share(True).value
+        slope, intercept = scored.curve(share)
+        scores = scores + summed(self.offsets, self.places)
+        chance = expit(slope * scores + intercept - scored.listed_logit(share))
+        return replace(self, scale=self.sample.mean(np.where(self.in_reach, 1, chance / share)))
 
     def widened(self, share: Share) -> Share:
-        """By the doubt in the rates, which adds in squares to the doubt that was there."""
+        """Of the whole table, from that of the rows in reach. The doubt in the rates is added."""
+        share = Share(*(min(self.scale * each, 1.0) for each in share))
         listed, value = self.sample.mean(self.known), share.value
         hidden = np.exp(-self.known_draws).sum(axis=1)
         reach = (value - listed) * (np.quantile(hidden, (0.025, 0.975)) / np.median(hidden) - 1)
         low, high = np.hypot([value - share.low, share.high - value], reach).tolist()
         return Share(value, max(value - low, listed), min(value + high, 1.0))
 
-    def on_curve(
-        self, scored: ScoredList, used: NDArray, share: float, slope: float, intercept: float
-    ) -> tuple[Self, SegmentShift]:
-        """Given what `scored.curve` made of this share."""
-        usual = scored.listed_logit(share)
-        hidden = expit(slope * scored.scores + intercept - usual) * scored.weight * ~scored.known
-        listing = replace(self, reach=float(hidden @ (self.rates[used] > 0) / hidden.sum()))
-        return listing, SegmentShift(listing.at_share(share), slope * self.offsets, usual)
-
     def at_share(self, share: float) -> Propensity:
         """With the rates at which the known positives stand for this share of the table."""
         known, sample = self.known, self.sample
-        hidden = max(self.reach * (share - sample.mean(known)), 0.5 / len(known))
+        in_reach = share / self.scale * sample.mean(self.in_reach)
+        hidden = max(in_reach - sample.mean(known), 0.5 / len(known))
         weight = np.where(sample.rows.external, sample.rows.own_weight, sample.weight)[known]
         return self.propensity.times(
             weight @ (1 / self.rates[known]) / hidden / sample.weight.sum()

@@ -79,7 +79,7 @@ def score_lists(
 ) -> ListScores:
     """Blend models that tell the listed rows from the rest.
 
-    `emphasis` multiplies the weights that they learn with. `cross_fit` explains the other arguments.
+    `emphasis` multiplies the weights that they learn with. `cross_fit` explains the rest.
     """
     weight = sample.rows.own_weight * (sample.uniform | (sample.list_label != 0))
     weight /= weight[weight > 0].mean()
@@ -109,24 +109,25 @@ def learn_from_lists(
     score = partial(score_lists, sample, sample.features.joined(), seed, None, earlier, odds)
     is_biased = sample.target.listed_by and rows.listed[_main_list(sample)].all()
     scores = _allowing_for_bias(score, Listing.blank(sample)) if is_biased else score()
-    fitted, scored, used, sign, listing = scores
+    fitted, scored, _, sign, listing = scores
 
     is_alone = earlier is None and not evidence.is_stated
     bound = scored.share(not is_alone or scored.beats_chance())
     if listing is not None:
         bound = listing.widened(bound)
-    if is_alone or (rows.listed | rows.negative)[used][scored.known].all():  # unlike answers
+    if is_alone or (rows.listed | rows.negative)[_main_list(sample)].all():  # unlike answers
         by_list = bound if sign > 0 else Share(1 - bound.value, 1 - bound.high, 1 - bound.low)
         evidence = evidence._replace(by_list=by_list)
     share = float(estimate_shares(evidence, soft.logits, sample).value[code])
     as_sharp = None if earlier is None else earlier.std() / (fitted.out_of_fold.std() or 1)
-    slope, intercept = scored.curve(share if sign > 0 else 1 - share, as_sharp)
+    of_scored = (share if sign > 0 else 1 - share) / (listing.scale if listing else 1)
+    slope, intercept = scored.curve(of_scored, as_sharp)
 
     stage = ListStage(code, fitted.blend, fitted.earlier_weight, slope, sign * intercept)
     if listing is not None:
-        listing, shift = listing.on_curve(scored, used, share, slope, intercept)
-        stage, scores = replace(stage, shift=shift), scores._replace(listing=listing)
-        soft = replace(soft, labeller=replace(soft.labeller, propensity=shift.propensity))
+        propensity, usual = listing.at_share(share), scored.listed_logit(of_scored)
+        stage = replace(stage, shift=SegmentShift(propensity, slope * listing.offsets, usual))
+        soft = replace(soft, labeller=replace(soft.labeller, propensity=propensity))
     logits = stage.revised(soft.logits, fitted.by_fold.mean(axis=0), rows)
     by_fold = [stage.revised(soft.logits, each, rows) for each in fitted.by_fold]
     return ListFit(soft.then(stage, logits, by_fold), evidence, scores)
@@ -137,7 +138,7 @@ def _allowing_for_bias(score: Callable[[NDArray], ListScores], listing: Listing)
     for _ in range(2):
         scores = score(listing.training_weights())
         listing = listing.fitted(scores.fitted.out_of_fold)
-    return scores._replace(scored=listing.unbiased(scores.scored, scores.used), listing=listing)
+    return scores._replace(scored=listing.scored(scores.fitted.out_of_fold), listing=listing)
 
 
 def _earlier_odds(list_label: NDArray, share: float) -> float:
