@@ -39,7 +39,7 @@ def most_telling(task):
 
 def listed(task, seed, kind, if_marked, if_not):
     """The task with such a list, and the column on which it depends."""
-    random, positive = np.random.default_rng(seed), task.train["label"] == 1
+    random, positive = np.random.default_rng(seed), task.train["label"].to_numpy() == 1
     luck, column = random.random(len(positive)), most_telling(task)
     marked = task.train[column] > task.train[column].filter(positive).median()
     if kind == "region":

@@ -104,7 +104,7 @@ def test_a_range_with_no_positives_is_not_taken_for_an_unlisted_one(later):
     table, truth, luck = customers(3000, 6)
     known = truth & (luck < np.where(table["spend"] > 3, 0.5, 0.1))
     model = wk.WeakClassifier(listed_by=["spend"]).fit(table, positives=known)
-    assert f1_score(later[1], model.predict(later[0])) > 0.75
+    assert model.predict(later[0])[later[0]["spend"].to_numpy() < 0].mean() < 0.01
 
 
 def test_a_list_that_stops_at_a_date_which_is_no_feature(later):
