@@ -19,6 +19,7 @@ from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.read import Arguments
 from weakly.pages import notebook
 from weakly.predictor import choice, drift
+from weakly.predictor.periods import check_later
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import scores_of_fit, scores_of_table
 from weakly.predictor.summary import FitSummary, describe
@@ -62,6 +63,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         The class of the known positives. It is 1 for classes 0 and 1.
     id_column : str, optional
         Says which rows of a table of positives or negatives are also rows of `X`.
+    time_column : str, optional
+        The column of dates or numbers that says when each row happened. The figures then come from
+        later rows than those learnt from, and it is no feature.
     prior : float, optional
         The share of positives in `X`, if you know it.
     listed_by : list of str, optional
@@ -111,6 +115,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         classes: Any = None,
         pos_label: Any = None,
         id_column: str | None = None,
+        time_column: str | None = None,
         prior: float | None = None,
         listed_by: Any = None,
         linear: bool = False,
@@ -128,6 +133,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.classes = classes
         self.pos_label = pos_label
         self.id_column = id_column
+        self.time_column = time_column
         self.prior = prior
         self.listed_by = listed_by
         self.linear = linear
@@ -285,6 +291,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         if X is not None:
             table = self.predictor_.encoder.open(X)
             labels = labels_reader(y, self.classes_.tolist(), table, self.numbering, X)
+            if y is not None:
+                check_later(self.fit_summary_.backtest, table)
             scores = scores_of_table(*fitted, table, labels, skip_known)
         elif y is None and not skip_known:
             scores = scores_of_fit(self.fit_summary_)

@@ -27,6 +27,7 @@ class Settings:
     classes: list[Any] | None  # in the user's order
     pos_label: Any
     id_column: str | None
+    time_column: str | None
     prior: float | None
     listed_by: list[str]
     linear: bool
@@ -46,5 +47,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.rules is not None and not isinstance(self.rules, Rules):
             raise WeaklyError("`rules` must be weakly.Rules, such as Rules.from_toml(path).")
+        if not isinstance(self.time_column, str | None):
+            raise WeaklyError("`time_column` must be the name of one column.")
         if not (isinstance(self.sample_size, int | np.integer) and self.sample_size >= 100):
             raise WeaklyError(f"`sample_size` must be 100 or more, not {self.sample_size!r}.")

@@ -107,11 +107,12 @@ def test_a_range_with_no_positives_is_not_taken_for_an_unlisted_one(later):
     assert model.predict(later[0])[later[0]["spend"].to_numpy() < 0].mean() < 0.01
 
 
-def test_a_list_that_stops_at_a_date_which_is_no_feature(later):
+@pytest.mark.parametrize("setting", ["ignore", "time_column"])
+def test_a_list_that_stops_at_a_date_which_is_no_feature(later, setting):
     table, truth, luck = customers(3000, 4)
     day = np.arange(3000) // 10
     table = table.with_columns(day=pl.Series([date(2024, 1, 1) + timedelta(int(d)) for d in day]))
-    model = wk.WeakClassifier(listed_by=["day"], ignore=["day"])
+    model = wk.WeakClassifier(listed_by=["day"], linear=True, **{setting: "day"})
     with pytest.warns(wk.WeaklyWarning, match="'day' is 'over 2024-0"):
         model.fit(table, positives=truth & (luck < 0.4) & (day < 150))
     assert model.prior_ == pytest.approx(truth.mean(), abs=0.05)

@@ -21,6 +21,11 @@ def effective_rows(weights: NDArray) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
+def weighted_rate(is_hit: NDArray, weights: NDArray, doubt: float = 0.0) -> tuple[float, float]:
+    """The share of hits r, and how many rows it is worth. `doubt` is variance, over r(1 − r)."""
+    return float(np.average(is_hit, weights=weights)), 1 / (1 / effective_rows(weights) + doubt)
+
+
 def exact_interval(successes: float, n: float) -> list[float]:
     """Clopper and Pearson's, at 95%."""
     low = stats.beta.ppf(0.025, successes, n - successes + 1) if successes else 0

@@ -28,8 +28,10 @@ PER_CLASS = (
 COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
 _NOT_SHARES = ("auc", "brier", "kappa")
 _MOST_CLASSES = 12  # in a line of shares
+_MOST_PREDICTED = 4  # classes, in a table of periods
 
 SETTLING_ANSWERS = 30  # from which the class shares are no guess
+LATER = "in later periods"  # the source of an evaluation's estimates, after a backtest
 GUESS = "The class shares are a guess."
 _ASK = f"weakly fit --ask {SETTLING_ANSWERS}"
 _REMEDIES = {
@@ -121,7 +123,8 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
         if rates := found["estimates"]:
             keys = "precision", "recall", "f1"
             parts = (f"{title(k)} {about(rates[k], found[f'{k}_interval'])}" for k in keys)
-            yield f"Estimated, out of fold: {', '.join(parts)}"
+            how = "on later rows than those learnt from" if summary["time"] else "out of fold"
+            yield f"Estimated, {how}: {', '.join(parts)}"
         yield from share_doubt(found)
     if not found or len(summary["classes"]) > 2:
         yield balance(summary["class_balance"], summary["class_balance_interval"], basis)
@@ -174,6 +177,83 @@ def share_doubt(found: Mapping[str, Any]) -> Iterator[str]:
         yield "That share is a guess, and so is the precision."
 
 
+def period_note(time: Mapping[str, Any]) -> str:
+    note = "Each period is scored by a fit on the rows before it. Random folds mix all times."
+    if _has(time, "recall"):
+        note += f" Recall and precision are of class {time['class']!r}, with 95% intervals."
+    return note
+
+
+def period_table(time: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """Of a summary's "time", with only the columns that its sources fill."""
+    later, name = time["later"], time["class"]
+    keys = [key for key in ("recall", "precision", "accuracy") if _has(time, key)]
+    shown = [name]
+    if name is None:
+        shares = later["predicted"] or {}
+        shown = sorted(shares, key=lambda each: -shares[each])[:_MOST_PREDICTED]
+
+    def row(span: str, each: Mapping[str, Any]) -> list[str]:
+        predicted = (percent((each["predicted"] or {}).get(c)) for c in shown)
+        rates = (_briefly(each[key], each[f"{key}_interval"]) for key in keys)
+        return [span, f"{each['rows']:,}", f"{each['known']:,}", *predicted, *rates]
+
+    rows = [row(_span(each), each) for each in time["periods"]]
+    if len(rows) > 2:
+        is_short = later["last"] != time["periods"][-1]["last"]
+        rows.append(row(f"later, to {later['last']}" if is_short else "all later", later))
+    rows.append(row("random folds", time["random_folds"]))
+    return [time["column"], "rows", "known", *(f"predicted {c}" for c in shown), *keys], rows
+
+
+def _briefly(share: float | None, ends: Sequence[float]) -> str:
+    return "–" if share is None else f"{share:.0%} ({100 * ends[0]:.0f}–{100 * ends[1]:.0f})"
+
+
+def _has(time: Mapping[str, Any], key: str) -> bool:
+    return any(each[key] is not None for each in (time["later"], time["random_folds"]))
+
+
+def _span(period: Mapping[str, Any]) -> str:
+    ends = dict.fromkeys([period["first"], period["last"]])
+    return " to ".join(str(round(each, 4) if isinstance(each, float) else each) for each in ends)
+
+
+def of_periods(time: Mapping[str, Any] | None) -> Iterator[str]:
+    """What a summary's "time" comes to, beside what `shares_of_fit` says of known positives."""
+    if time is None:
+        return
+    later, folds = time["later"], time["random_folds"]
+
+    def rate(key: str) -> str:
+        return percent(later[key]) + within(later[f"{key}_interval"])
+
+    if later["accuracy"] is not None:
+        yield (
+            f"By {later['labels']:,} labels of later rows than those learnt from, the accuracy is "
+            f"{rate('accuracy')}."
+        )
+        if later["prior"] is None and later["recall"] is not None:
+            precision = f", and the precision {rate('precision')}" * (
+                later["precision"] is not None
+            )
+            yield f"For class {time['class']!r} the recall is {rate('recall')}{precision}."
+    elif later["recall"] is None:
+        yield (
+            "Nothing has checked the predictions for later periods. Label random rows of those "
+            "periods (--labels)."
+        )
+    where, keys = "on later rows", time["far_below"]
+    if not keys:
+        where, keys, later = "in the last period", time["last_far_below"], time["periods"][-1]
+    if keys:
+        gaps = (f"{title(key)} {percent(later[key])} against {percent(folds[key])}" for key in keys)
+        yield (
+            f"The figures are far worse {where} than by random folds: {', '.join(gaps)}. Either "
+            "the data change with time, and need frequent refits, or the earlier rows were too few."
+        )
+
+
 def is_uneven(scores: Mapping[str, Any]) -> bool:
     """Whether the commonest class is so common that accuracy is mostly about it."""
     counts = [each["rows"] for each in scores["per_class"] if each["rows"]]
@@ -203,12 +283,13 @@ def estimates(found: Mapping[str, Any]) -> list[tuple[str, str]]:
     new, share = found["new_table"], about(found["prior"], share_ends(found))
     if found["prior_kind"] == "given":
         share = f"{percent(found['prior'])} (given)"
+    where = "in its later periods" if found["source"] == LATER else "there"
     rows = [
         (f"known positives, {found['source']}", f"{found['known']:,}"),
         ("recall", percent(found["recall"]) + within(found["recall_interval"])),
         ("share of positives in the fitted table", share),
-        ("precision there", about(found["precision"], found["precision_interval"])),
-        ("F1 there", about(found["f1"], found["f1_interval"])),
+        (f"precision {where}", about(found["precision"], found["precision_interval"])),
+        (f"F1 {where}", about(found["f1"], found["f1_interval"])),
     ]
     if new:
         rows.append(("predicted positive in this table", percent(new["predicted"])))

@@ -90,6 +90,9 @@ def _show(result: Mapping[str, Any]) -> None:
     if found := result["positives"]:
         output.show_table(["estimate", "(95% interval)"], estimates(found))
     if not (scores := result["scores"]):
+        if result["time"] and not (found and found["source"] == "held out"):
+            output.say(wording.period_note(result["time"]))
+            output.show_table(*wording.period_table(result["time"]))
         return
     if result["comparison"]:
         rows = ([e["model"], *(figure(e, key) for key in COMPARED)] for e in result["comparison"])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from weakly.base.errors import WeaklyError, collected_warnings, quoted
-from weakly.base.wording import shares_of_fit
+from weakly.base.wording import of_periods, period_note, period_table, shares_of_fit
 from weakly.cli import ask as dialogue
 from weakly.cli import options, output
 from weakly.cli.label import (
@@ -81,6 +81,9 @@ def fit(
     group: Annotated[
         str | None, option("Rows with the same value here stay in one fold.", "COLUMN")
     ] = None,
+    time: Annotated[
+        str | None, option("When each row happened, to score later rows by earlier.", "COLUMN")
+    ] = None,
     weight: Annotated[str | None, option("How much each row counts.", "COLUMN")] = None,
     classes: Annotated[str | None, option("The classes, where no rules name them.", "A,B")] = None,
     features: Annotated[list[str] | None, option("Learn from these columns only.", "A,B")] = None,
@@ -132,9 +135,8 @@ def fit(
         first_fit.enter_context(output.showing_progress())
         ruleset = read_rules(rules) if rules else None
         wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
-        table = reading.open(
-            data, [*wanted, *(features or ()), *(ignore or ()), *(listed_by or ())], client
-        )
+        wanted += [time, *(features or ()), *(ignore or ()), *(listed_by or ())]
+        table = reading.open(data, wanted, client)
         listed = reading.open(positives, table.columns) if positives else None
         is_file = negatives and not matching(negatives, table.columns)
         others = reading.open(negatives, table.columns) if negatives and is_file else None
@@ -155,6 +157,7 @@ def fit(
             classes=typed_classes(classes.split(",")) if classes else None,
             pos_label=typed_classes([pos_label])[0] if pos_label else None,
             id_column=id_column,
+            time_column=time,
             prior=prior,
             listed_by=options.column_names(listed_by, table),
             linear=linear,
@@ -245,3 +248,8 @@ def _show(summary: dict[str, Any], is_described: bool) -> None:
         output.say(f"Left out: {quoted(names, 20)} ({reason})")
     for line in shares_of_fit(summary):
         output.say(line)
+    if time := summary["time"]:
+        output.say(period_note(time))
+        output.show_table(*period_table(time))
+        for line in of_periods(time):
+            output.say(line)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from weakly.base.errors import WeaklyError, quoted
@@ -28,6 +29,7 @@ from weakly.dataset.readers import (
     weight_reader,
 )
 from weakly.dataset.rows import RowCounts, Rows, census
+from weakly.dataset.times import time_reader, times_of_list
 from weakly.embeddings import Embedder, load_embedder
 from weakly.rules import Rules
 from weakly.settings import Settings
@@ -72,6 +74,7 @@ def read_dataset(settings: Settings, given: Arguments) -> Dataset:
         "holds the groups": given.groups,
         "holds the weights": given.sample_weight,
         "is the id": settings.id_column,
+        "holds the time": settings.time_column,
     }
     named = [n for n in (*roles.values(), given.positives, given.negatives) if isinstance(n, str)]
     table = open_table(given.X, [*(rules.columns if rules else ()), *named], None, given.client)
@@ -104,6 +107,9 @@ def read_dataset(settings: Settings, given: Arguments) -> Dataset:
             rows = external_rows(
                 each.name, external, table, schema, not_missing, rules, classes, place
             )
+            if (column := settings.time_column) is not None:
+                like = blocks.map(attrgetter("time.dtype")).first()
+                rows = rows._replace(time=times_of_list(each.name, external, column, table, like))
             blocks, place = blocks.plus(rows), place + external.height
     counts = blocks.sum(census)
     for name, count in ("positives", counts.listed), ("negatives", counts.negatives):
@@ -178,6 +184,8 @@ def _readers(
         readers["weight"] = weight_reader(given.sample_weight, table)
     if (groups := settings.id_column if given.groups is None else given.groups) is not None:
         readers["group"] = group_reader(groups, table)
+    if settings.time_column is not None:
+        readers["time"] = time_reader(table, settings.time_column)
     return readers
 
 

@@ -43,7 +43,7 @@ class RowMaker:
             no,
             chosen,
             read.get("negative", no),
-            *map(read.get, ("group", "weight")),
+            *map(read.get, ("group", "weight", "time")),
         )
 
 

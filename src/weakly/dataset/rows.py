@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     negative: NDArray  # True on known negatives
     group: NDArray | None = None  # a hash that is equal on rows that belong together, or 0
     weight: NDArray | None = None  # the user's
+    time: NDArray | None = None  # datetime64 or a number; NaT or NaN where it is blank
 
     @property
     def is_known(self) -> NDArray:
@@ -70,8 +71,12 @@ def joined(blocks: Sequence[Rows]) -> Rows:
     return Rows(
         pl.concat(features, how="vertical_relaxed"),
         None if votes[0] is None else stack(votes),
-        *map(np.concatenate, arrays[:-2]),
-    )._replace(group=optional("group", np.uint64(0)), weight=optional("weight", 1.0))
+        *map(np.concatenate, arrays[: -len(Rows._field_defaults)]),
+    )._replace(
+        group=optional("group", np.uint64(0)),
+        weight=optional("weight", 1.0),
+        time=optional("time", np.nan),
+    )
 
 
 @stored("RowCounts", "in_table covered labelled listed negatives")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from weakly.base.wording import balance, percent, shares_of_fit, title
+from weakly.base.wording import balance, of_periods, percent, shares_of_fit, title
 
 Rows = Sequence[Mapping[str, Any]]  # one a rule
 _MOST_ROWS = 50
@@ -15,7 +15,7 @@ def of_classifier(name: str, summary: Mapping[str, Any]) -> str:
     if summary["rules"]:
         facts.append(_coverage(len(summary["rules"]), summary["covered"], summary["rows"]))
     facts += [f"{summary[k]:,} {title(k)}" for k in ("known_positives", "labels") if summary[k]]
-    lines = list(shares_of_fit(summary, "notebook"))
+    lines = [*shares_of_fit(summary, "notebook"), *of_periods(summary["time"])]
     return _card(name, facts, summary["rules"], lines, summary["warnings"])
 
 

@@ -165,6 +165,7 @@ def _estimate(
     summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: HeldOutScores
 ) -> _Estimate:
     """By the target's probability or, with no target, by the confidence in any class."""
+    summary = summary.backtested
     random, labelled, truth, _ = scores
     weights, table = summary.recall_weights, summary.table_proba
     is_listed = name == summary.pos_label and not len(truth)

@@ -29,6 +29,7 @@ class HeldOutScores(NamedTuple):
 
 
 def scores_of_fit(summary: FitSummary) -> HeldOutScores:
+    summary = summary.backtested
     proba, truth = _random_labels(summary.known)
     enough = len(truth) if len(truth) >= MIN_LABELS else 0
     random = proba[:0] if summary.table_proba is None else summary.table_proba

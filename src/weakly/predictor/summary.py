@@ -1,13 +1,12 @@
 """What a fit used and found."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
-from weakly.base.metrics import effective_rows
+from weakly.base.metrics import weighted_rate
 from weakly.base.storage import stored
 from weakly.dataset.known_rows import KnownRows
 from weakly.dataset.rows import RowCounts
@@ -15,6 +14,7 @@ from weakly.positives.propensity import Propensity
 from weakly.positives.scores import from_rates, rate_intervals
 from weakly.predictor.decision import Decision
 from weakly.predictor.drift import Profile
+from weakly.predictor.periods import Backtest
 from weakly.predictor.predictor import Predictor
 
 
@@ -31,7 +31,7 @@ class ClassShares(NamedTuple):
     "FitSummary",
     "counts n_sampled skipped label_model rules shares warnings known table_proba "
     "centroids profile pos_label prior prior_interval prior_kind sampling "
-    "recall_weights estimates propensity listing listing_doubt",
+    "recall_weights estimates backtest propensity listing listing_doubt",
 )
 @dataclass(frozen=True)
 class FitSummary:
@@ -46,6 +46,7 @@ class FitSummary:
     table_proba: NDArray | None = None  # out of fold, of some random rows of the table
     centroids: NDArray | None = None  # classes × dimensions: the mean embedding, of unit length
     profile: Profile | None = None  # of the table's columns, to tell when another's have changed
+    backtest: Backtest | None = None  # with a time column
 
     # With known positives:
     pos_label: Any = None
@@ -64,9 +65,23 @@ class FitSummary:
     unlabeled_proba: NDArray | None = None
     ranking: NDArray | None = None
 
-    def recall_rows(self, weights: NDArray) -> float:
-        """How many random positives would measure a recall as well as these weighted ones."""
-        return 1 / (1 / effective_rows(weights) + self.listing_doubt)
+    @property
+    def backtested(self) -> Self:
+        """With the scores and share of the later periods, if any: what figures are taken from.
+
+        The scores of random folds stay the ones to compare the saved model's own with.
+        """
+        if self.backtest is None:
+            return self
+        later = self.backtest.later
+        return replace(
+            self,
+            known=replace(self.known, proba=self.backtest.known_proba),
+            table_proba=later.table_proba,
+            prior=later.prior,
+            prior_interval=later.prior_interval,
+            recall_weights=later.recall_weights,
+        )
 
 
 def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
@@ -100,8 +115,21 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
         "class_balance_is_given": shares.basis == "given",
         "decision_weights": dict(zip(classes, predictor.decision.weights.tolist(), strict=True)),
         "positives": positives,
+        "time": by_period(predictor, summary),
         "warnings": summary.warnings,
     }
+
+
+def by_period(predictor: Predictor, summary: FitSummary) -> dict[str, Any] | None:
+    """Of the known positives' class, or else the rarer of two."""
+    if summary.backtest is None:
+        return None
+    classes = predictor.classes.tolist()
+    target = int(summary.shares.value.argmin()) if len(classes) == 2 else None
+    if summary.pos_label is not None:
+        target = classes.index(summary.pos_label)
+    known, doubt = summary.known, summary.listing_doubt
+    return summary.backtest.describe(predictor.decision, known, classes, target, doubt)
 
 
 def _rules(summary: FitSummary) -> list[dict[str, Any]]:
@@ -128,7 +156,7 @@ def estimate_intervals(predictor: Predictor, summary: FitSummary) -> dict[str, A
     positive = predictor.classes.tolist().index(summary.pos_label)
     if (rates := _rates(predictor.decision, summary, positive)) is None:
         return dict.fromkeys(["precision_interval", "recall_interval", "f1_interval"])
-    return rate_intervals(*rates, summary.prior_interval or (0, 1))
+    return rate_intervals(*rates, summary.backtested.prior_interval or (0, 1))
 
 
 class _Rates(NamedTuple):
@@ -140,12 +168,13 @@ class _Rates(NamedTuple):
 
 
 def _rates(decision: Decision, summary: FitSummary, positive: int) -> _Rates | None:
-    if summary.recall_weights is None or summary.table_proba is None or not summary.prior:
+    summary = summary.backtested
+    weights, prior = summary.recall_weights, summary.prior
+    if weights is None or summary.table_proba is None or not prior:
         return None
-    weights = summary.recall_weights
     known, table = (
         (decision(proba) == positive) & decision.decided(proba)
         for proba in (summary.known.proba[: len(weights)], summary.table_proba)
     )
-    recall, n_known = np.average(known, weights=weights), summary.recall_rows(weights)
-    return _Rates(float(recall), n_known, table.mean(), len(table), summary.prior)
+    recall, n_known = weighted_rate(known, weights, summary.listing_doubt)
+    return _Rates(recall, n_known, table.mean(), len(table), prior)

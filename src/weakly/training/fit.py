@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 
 from weakly.base import constants
 from weakly.base.errors import collected_warnings
+from weakly.dataset.periods import cut_periods
 from weakly.dataset.read import Arguments, read_dataset
 from weakly.dataset.sample import Sample, Target, make_sample
 from weakly.models.calibration import centred_logits
@@ -17,6 +18,7 @@ from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import ClassShares, FitSummary, estimates_under
 from weakly.rules import Rules
 from weakly.settings import Settings
+from weakly.training.backtest import with_backtest
 from weakly.training.diagnostics import checks, estimates
 from weakly.training.end_model.default import fit_default
 from weakly.training.end_model.labelled import EndModel, LabelledSample, with_shares
@@ -49,7 +51,11 @@ def fit(
         dataset = read_dataset(settings, given)
         prepared, target = prepare(dataset, settings, last.features if last else None)
         start = last.start if last and last.features is prepared.features else None
+        column = settings.time_column
+        periods = None if column is None else cut_periods(target, column)  # it may refuse, so first
         predictor, summary, start = learn(prepared, target, settings, start)
+        if periods is not None:
+            summary = with_backtest(predictor, summary, prepared, target, periods, settings, learn)
     summary = replace(summary, warnings=warnings)
     return predictor, summary, dataset.rules, Checkpoint(prepared.features, start)
 

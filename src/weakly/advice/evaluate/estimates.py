@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from weakly.advice.data import EvaluationData
 from weakly.base import metrics
+from weakly.base.wording import LATER
 from weakly.positives.scores import from_rates, rate_intervals
 from weakly.predictor.summary import estimate_intervals
 
@@ -51,12 +52,15 @@ def estimates(data: EvaluationData) -> Estimates | None:
         return None
     positive = data.classes.index(summary.pos_label)
     rates = summary.estimates | estimate_intervals(data.predictor, summary)
+    if summary.backtest is not None:
+        n_scored = int(np.count_nonzero(summary.backtest.later.recall_weights))
+        return _record(data, positive, LATER, n_scored, rates)
     return _record(data, positive, "out of fold", summary.counts.listed, rates)
 
 
 def _held_out(data: EvaluationData, proba: NDArray, weight: NDArray, positive: int) -> Estimates:
     sample, found = data.sample, data.predictor.decision(proba) == positive
-    recall, n_known = float(np.average(found, weights=weight)), data.summary.recall_rows(weight)
+    recall, n_known = metrics.weighted_rate(found, weight, data.summary.listing_doubt)
     result = _record(data, positive, "held out", len(proba), {"recall": recall})
     is_new = result["new_table"] is not None
     called = _called_in_fit(data, positive) if is_new else _called(data, sample.proba, positive)

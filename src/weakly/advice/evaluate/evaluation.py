@@ -16,10 +16,13 @@ from weakly.advice.evaluate.verdict import verdict
 from weakly.base import metrics
 from weakly.base.errors import WeaklyError, with_warnings
 from weakly.base.names import as_names
+from weakly.base.wording import of_periods
 from weakly.classifier import WeakClassifier
 from weakly.dataset.known_rows import Origin
 from weakly.labels import MajorityVote
 from weakly.predictor.choice import target_class
+from weakly.predictor.periods import check_later
+from weakly.predictor.summary import by_period
 from weakly.tables import Table, matching
 from weakly.tables.sheet import KEY
 from weakly.votes import Votes
@@ -68,7 +71,7 @@ def evaluate(
     if by and y is None:
         raise WeaklyError("Scores by slice need true labels: pass --labels, or `y`.")
     result = evaluation(EvaluationData(model, X, y, votes, positives, id_column, pos_label), by)
-    if result["scores"] is None and result["positives"] is None:
+    if result["scores"] is None and result["positives"] is None and not _is_backtested(result):
         raise WeaklyError(result["verdict"][0])
     return result
 
@@ -89,6 +92,7 @@ def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
         confidence=[],
         decided=None,
         positives=estimates(data),
+        time=by_period(data.predictor, data.summary),
     )
     origins, is_random = data.summary.known.origins, False
     if data.counts.labelled:
@@ -105,7 +109,24 @@ def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
         result["verdict"].append(
             f"Scored out of fold: {n_known:,} labelled rows whose class the fit was given."
         )
+    _add_periods(result, data)
     return result
+
+
+def _is_backtested(result: Evaluation) -> bool:
+    """Whether labels of later rows scored the model in its fit."""
+    return bool(result["time"] and result["time"]["later"]["labels"])
+
+
+def _add_periods(result: Evaluation, data: EvaluationData) -> None:
+    """The backtest's verdict, unless later rows have scored the saved model itself."""
+    found = result["positives"]
+    is_scored = result["scores"] or (found and found["source"] == "held out")
+    if is_scored and check_later(data.summary.backtest, data.table):
+        return
+    if _is_backtested(result) and not (is_scored or found):
+        result["verdict"] = []  # it said that nothing can score the model
+    result["verdict"] += of_periods(result["time"])
 
 
 def check_not_picked(table: Table) -> None:

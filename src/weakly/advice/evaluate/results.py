@@ -47,3 +47,4 @@ class Evaluation(TypedDict):
     confidence: list[Decided]
     decided: Abstention | None
     positives: Estimates | None
+    time: dict[str, Any] | None  # as in the fit's summary

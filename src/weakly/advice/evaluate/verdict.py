@@ -10,6 +10,7 @@ from weakly.advice.evaluate.statistics import ClassScores, Scores
 from weakly.base.errors import quoted
 from weakly.base.metrics import exact_interval
 from weakly.base.wording import (
+    LATER,
     about,
     interval,
     is_uneven,
@@ -179,14 +180,15 @@ def _named(baseline: ModelScores) -> str:
 
 
 def _of_positives(found: Estimates) -> Iterator[str]:
-    where = "out of fold in the fit" if found["source"] == "out of fold" else "held out"
+    where = "out of fold in the fit" if found["source"] == "out of fold" else found["source"]
     yield (
         f"The classifier finds {found['recall']:.1%} of {found['known']:,} known positives, "
         f"{where}{within(found['recall_interval'], '95% interval ')}."
     )
     precision = about(found["precision"], found["precision_interval"])
+    whose = f"the precision {LATER}" if found["source"] == LATER else "so the precision"
     yield f"In the fitted table the share of positives is {share_of_positives(found)}" + (
-        "." if found["precision"] is None else f", and so the precision is {precision}."
+        "." if found["precision"] is None else f", and {whose} is {precision}."
     )
     yield from share_doubt(found)
     if new := found["new_table"]:

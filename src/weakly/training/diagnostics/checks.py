@@ -15,6 +15,7 @@ from weakly.base.wording import SETTLING_ANSWERS
 from weakly.dataset.sample import Sample
 from weakly.models.targets import softmax
 from weakly.positives.posterior import Share
+from weakly.tables import matching
 from weakly.training.stages.lists import ListScores
 from weakly.training.stages.votes import VoteLogits
 
@@ -103,22 +104,36 @@ def check_dates(sample: Sample) -> None:
     """A list that was made some time ago lacks the latest rows, whatever their class."""
     rows = sample.rows
     for name in sample.encoded.encoder.kinds:
-        if (
-            rows.features[name].dtype not in (pl.Date, pl.Datetime)
-            or name in sample.target.listed_by
-        ):
+        is_date = rows.features[name].dtype in (pl.Date, pl.Datetime)
+        if not is_date or name in sample.target.listed_by:
             continue
-        when = rows.features[name].dt.epoch("s").cast(pl.Float64).to_numpy()
-        # One row of each group, as the others are no further evidence.
-        firsts = np.unique(sample.group + rows.listed, return_index=True)[1]
-        firsts = firsts[~np.isnan(when[firsts]) & (sample.uniform | rows.listed)[firsts]]
-        known, others = when[firsts][rows.listed[firsts]], when[firsts][~rows.listed[firsts]]
-        if len(known) and len(others) and stats.ks_2samp(known, others).pvalue < LEVEL:
+        if _is_list_uneven(sample, rows.features[name].dt.epoch("s").cast(pl.Float64).to_numpy()):
             warn(
                 f"The date in {name!r} predicts which rows are known positives. If that is only "
                 "because the list covers some of the time, the model will miss positives at other "
-                "dates: say so (--listed-by), or keep to the rows of the list's period."
+                "dates: say so (--listed-by) and name the column as the time (--time), or keep to "
+                "the rows of the list's period."
             )
+
+
+def check_list_times(sample: Sample, column: str) -> None:
+    """The same for the time column, which is no feature, and so can mislead only the figures."""
+    assert sample.rows.time is not None
+    if not matching(column, sample.target.listed_by) and _is_list_uneven(sample, sample.rows.time):
+        warn(
+            f"The known positives are commoner at some times in {column!r} than at others. If that "
+            "is because the list covers only some of the time, or lags, a period's precision may "
+            "be far off: say so (--listed-by), or label random rows (--labels)."
+        )
+
+
+def _is_list_uneven(sample: Sample, when: NDArray) -> bool:
+    listed = sample.rows.listed
+    # One row of each group, as the others are no further evidence.
+    firsts = np.unique(sample.group + listed, return_index=True)[1]
+    firsts = firsts[~np.isnan(when[firsts]) & (sample.uniform | listed)[firsts]]
+    known, others = (when[firsts[listed[firsts] == each]].astype(float) for each in (True, False))
+    return bool(len(known) and len(others) and stats.ks_2samp(known, others).pvalue < LEVEL)
 
 
 def copies_of_external(sample: Sample) -> NDArray:

@@ -91,7 +91,8 @@ def of_positives(
 def table_proba(proba: NDArray, sample: Sample) -> NDArray:
     """Of random rows, each drawn as often as its weight says."""
     n = min(sample.uniform.sum(), STORED_CELLS // proba.shape[1] + 1)
-    return proba[sample.drawn(sample.rows.own_weight * sample.uniform, n)].astype(np.float32)
+    weight = sample.rows.own_weight * sample.uniform
+    return proba[sample.drawn(weight, n) if weight.any() else []].astype(np.float32)
 
 
 def ranked(
