@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from weakly.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from weakly.advice.count.counting import count as count
+    from weakly.advice.count.hits import expected_hits as expected_hits
     from weakly.advice.evaluate.comparison import compare as compare
     from weakly.advice.evaluate.evaluation import evaluate as evaluate
     from weakly.advice.explain.explanation import explain as explain
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
 
 # Names load on first use: importing scikit-learn takes a second that `weakly --help` need not pay.
 _EXPORTS = {
+    "advice.count.counting": ["count"],
+    "advice.count.hits": ["expected_hits"],
     "advice.evaluate.evaluation": ["evaluate"],
     "advice.explain.explanation": ["explain"],
     "advice.suggest.fixes": ["suggest_fixes"],

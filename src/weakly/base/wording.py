@@ -294,7 +294,8 @@ def estimates(found: Mapping[str, Any]) -> list[tuple[str, str]]:
     if new:
         rows.append(("predicted positive in this table", percent(new["predicted"])))
     if new and new["prior"] is not None:
-        rows.append(("share of positives here, if only that changed", percent(new["prior"])))
+        here = about(new["prior"], new["prior_interval"])
+        rows.append(("share of positives here, if only that changed", here))
     if found["auc"] is not None:
         rows.append(("AUC, known against unlabeled", figure(found, "auc")))
     return rows

@@ -14,6 +14,7 @@ from weakly.base.version import __version__
 from weakly.cli import (
     cache,
     compare,
+    count,
     evaluate,
     explain,
     fit,
@@ -35,7 +36,7 @@ suggest_app = typer.Typer(
     help="Suggest rules to add, rows to label, or labels to check.", no_args_is_help=True
 )
 for command in (
-    *(fit.fit, predict.predict, compare.compare, label.label, label.rules),
+    *(fit.fit, predict.predict, count.count, compare.compare, label.label, label.rules),
     *(evaluate.evaluate, evaluate.report, explain.explain, workbench.workbench, cache.cache),
 ):
     app.command()(with_groups(command))

@@ -4,13 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
 from weakly.base.errors import WeaklyError, collected_warnings
+from weakly.base.wording import about
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
+    from weakly.predictor.choice import Hits
     from weakly.predictor.decision import Choice
+    from weakly.predictor.scores import HeldOutScores
     from weakly.predictor.table import Predictions
     from weakly.tables import Table
 
@@ -29,10 +34,14 @@ MissCost = Annotated[float | None, _option("What a row wrongly passed over costs
 Confidence = Annotated[float | None, _option("Give no class that is less likely than this.", "P")]
 PosLabel = Annotated[str | None, _option("The class that a cut or --top is for.", "CLASS")]
 Labels = Annotated[
-    str | None, _option("True labels of random rows, to judge the cut by.", "COLUMN")
+    str | None, _option("True labels of random rows, to judge the cut or list by.", "COLUMN")
 ]
 Reasons = Annotated[int, _option("Add the N columns or words that most favour each class.", "N")]
 Save = Annotated[Path | None, _option("Save the model with this decision.", "MODEL")]
+FailOnDrift = Annotated[
+    bool,
+    options.option("If DATA has changed, write nothing and exit with 3.", None, "--fail-on-drift"),
+]
 
 
 def predict(
@@ -51,12 +60,14 @@ def predict(
     labels: Labels = None,
     reasons: Reasons = 0,
     save: Save = None,
+    fail_on_drift: FailOnDrift = False,
     trust: Trust = None,
     embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Write DATA's columns, then `predicted` and one `p_<class>` each."""
+    from weakly.predictor.choice import figures_of_list, figures_of_table
     from weakly.predictor.table import predictions
     from weakly.tables import check_output
 
@@ -68,7 +79,7 @@ def predict(
         "min_confidence": min_confidence,
     }
     asked: dict[str, Any] = {name: value for name, value in cut.items() if value is not None}
-    if labels and not asked:
+    if labels and not (asked or top):
         raise WeaklyError("--labels is for judging a cut. To score the model: weakly evaluate.")
     if save and not (asked or top):
         raise WeaklyError("--save needs a decision to save, such as --min-precision or --top.")
@@ -81,25 +92,39 @@ def predict(
             _check_model_path(save, path, table.files)
         for_list = skip_known and min_precision is not None
         X = table if labels or for_list or classifier.fit_summary_.table_proba is None else None
+        if X is None and (asked or save) and _scores(classifier, table).shares is not None:
+            X = table  # its shares have changed, so the fit's own rows don't speak for it
         if asked:
             asked |= {"pos_label": pos_label, "skip_known": for_list}
-            classifier = classifier.with_decision(X, labels, **asked)
+            fitted = classifier.predictor_, classifier.fit_summary_
+            try:
+                classifier = classifier.with_decision(X, labels, **asked)
+            except WeaklyError:
+                if fail_on_drift:  # a change may be why no cut will do
+                    _stop_if_changed(predictions(*fitted, table))
+                raise
         fitted = classifier.predictor_, classifier.fit_summary_
         made = predictions(*fitted, table, top, reasons, pos_label, skip_known)
-        made.write(path)
-        listed = None
-        if made.top is not None:
-            lowest = float(made.top.scores[-1]) if len(made.top.scores) else None
-            name = classifier.classes_[made.target].item()
-            listed = {"class": name, "rows": len(made.top.scores), "lowest": lowest}
-            if save and lowest and not asked:
+        if fail_on_drift:
+            _stop_if_changed(made)
+        decision, listed = classifier.decision_, None
+        if made.top is not None and made.target is not None:
+            if save and len(made.top.scores) and not asked:
                 # A cut takes the rows above it, by probabilities that have single precision.
+                lowest, name = float(made.top.scores[-1]), classifier.classes_[made.target].item()
                 classifier = classifier.with_decision(
-                    X, threshold=lowest * (1 - 1e-6), pos_label=name
+                    X, labels, threshold=lowest * (1 - 1e-6), pos_label=name
                 )
+            scores = _scores(classifier, table, labels, skip_known)
+            fitted = classifier.predictor_, classifier.fit_summary_
+            decision, listed = figures_of_list(
+                *fitted, scores, made.target, made.top.scores, table.height
+            )
+        elif decision and not asked:
+            decision = figures_of_table(*fitted, _scores(classifier, table))
+        made.write(path)
         if save:
             classifier.save(save)
-        decision = _describing(classifier, made, table, labels, skip_known)
     if path == "-":
         return
     if as_json:
@@ -108,30 +133,31 @@ def predict(
         output.show_json(result | found | {"saved": save, "warnings": warnings})
         return
     output.say(_written(table.height, top, listed, path))
+    if listed and listed["rows"]:
+        output.say(_expected(listed))
     if decision:
         output.say(_decided(decision, "of this list " * (top is not None)))
+    is_warned = min_precision is not None and not labels
+    if (figures := decision or listed) and figures.get("new_table") and not is_warned:
+        output.say(_shifted(figures, labels is not None))
     if save:
         output.say(f"Saved the model with this decision to {save}.")
 
 
-def _describing(
-    classifier: "WeakClassifier",
-    made: "Predictions",
-    table: "Table",
-    labels: str | None,
-    skip_known: bool,
-) -> "Choice | None":
-    """The decision, with the figures of the rows that were written."""
+def _scores(
+    classifier: "WeakClassifier", table: "Table", labels: str | None = None, skip: bool = False
+) -> "HeldOutScores":
     from weakly.dataset.classes import labels_reader
-    from weakly.predictor.choice import choice_for_list
     from weakly.predictor.scores import scores_of_table
 
-    if made.top is None or made.target is None or classifier.decision_ is None:
-        return classifier.decision_
-    fitted = classifier.predictor_, classifier.fit_summary_
     truth = labels_reader(labels, classifier.classes_.tolist(), table, classifier.numbering)
-    scores = scores_of_table(*fitted, table, truth, skip_known)
-    return choice_for_list(*fitted, scores, made.target, made.top.scores, table.height)
+    return scores_of_table(classifier.predictor_, classifier.fit_summary_, table, truth, skip)
+
+
+def _stop_if_changed(made: "Predictions") -> None:
+    if made.changes:
+        output.show_error("The table has changed, so nothing was written (--fail-on-drift).")
+        raise typer.Exit(3)
 
 
 def _check_model_path(save: Path, path: str, inputs: Any) -> None:
@@ -142,7 +168,7 @@ def _check_model_path(save: Path, path: str, inputs: Any) -> None:
         raise WeaklyError("--save and --output name the same file.")
 
 
-def _written(n_rows: int, top: int | None, listed: dict[str, Any] | None, path: str) -> str:
+def _written(n_rows: int, top: int | None, listed: "Hits | None", path: str) -> str:
     if top is None or listed is None:
         return f"Wrote {n_rows:,} predictions to {path}."
     if not listed["rows"]:
@@ -151,6 +177,35 @@ def _written(n_rows: int, top: int | None, listed: dict[str, Any] | None, path: 
         f"Wrote the {listed['rows']:,} rows likeliest to be {listed['class']!r} to {path}, down to "
         f"a probability of {listed['lowest']:.3f}." + " No more qualify." * (listed["rows"] < top)
     )
+
+
+def _basis(figures: "Choice | Hits") -> str:
+    return {
+        "labels": f"By {figures['labels']:,} true labels",
+        "known positives": "By the fit's estimates from known positives, with no true label",
+        "probabilities": "As the model's own guess, with no true label",
+    }[figures["basis"]]
+
+
+def _expected(listed: "Hits") -> str:
+    low, high = listed["hits_interval"]
+    said = (
+        f"{_basis(listed)}, expect about {listed['hits']:,.0f} of them to be {listed['class']!r} "
+        f"({low:,.0f} to {high:,.0f})."
+    )
+    return said + " Known positives bound that only from above." * listed["at_most"]
+
+
+def _shifted(figures: "Choice | Hits", is_audited: bool) -> str:
+    from weakly.predictor.prior_shift import ASSUMPTION
+
+    new = figures["new_table"]
+    assert new is not None
+    what = "this table's class shares, which are not the fitted ones"
+    if new["prior"] is not None:
+        share = about(new["prior"], new["prior_interval"])
+        what = f"this table's share of {figures['class']!r}, {share}"
+    return f"The figures allow for {what}" + ("." if is_audited else f", if {ASSUMPTION}.")
 
 
 def _decided(choice: "Choice", of_what: str) -> str:
@@ -167,11 +222,7 @@ def _decided(choice: "Choice", of_what: str) -> str:
     figure = f"about {choice['precision']:.0%}"
     if ends := choice["precision_interval"]:
         figure += f" ({ends[0]:.0%} to {ends[1]:.0%})"
-    basis = {
-        "labels": f"By {choice['labels']:,} true labels",
-        "known positives": "By the fit's estimates from known positives, with no true label",
-        "probabilities": "As the model's own guess, with no true label",
-    }[choice["basis"]]
+    basis = _basis(choice)
     if choice["class"] is None:
         said.append(f"{basis}, accuracy on the decided rows is {figure}.")
     else:

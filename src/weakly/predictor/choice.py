@@ -2,21 +2,46 @@
 
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import UNKNOWN, class_code
-from weakly.predictor.decision import Choice, Decision
-from weakly.predictor.precision import Curve, curve_from_positives, precision_curve
+from weakly.base.wording import about, percent
+from weakly.positives.posterior import Z
+from weakly.predictor.decision import Choice, Decision, NewShare
+from weakly.predictor.precision import (
+    Curve,
+    curve_from_positives,
+    precision_curve,
+    precision_curves,
+)
 from weakly.predictor.predictor import Predictor
+from weakly.predictor.prior_shift import ASSUMPTION, Shares, log_odds
 from weakly.predictor.scores import HeldOutScores
 from weakly.predictor.summary import FitSummary, estimates_under
 
 MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss
+_SHORTFALL = 0.05  # of a saved cut's precision on a later table, that is worth a warning
 _LEAST_RECALL = 0.05  # a cut that finds less is too far out to be judged
+
+# A list of a table's top rows. docs/decisions.md explains the keys.
+Hits = TypedDict(
+    "Hits",
+    {
+        "class": Any,
+        "rows": int,
+        "lowest": float | None,
+        "hits": float,
+        "hits_interval": list[float],
+        "basis": str,
+        "labels": int,
+        "at_most": bool,
+        "new_table": NewShare | None,
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +114,8 @@ def choose(
         decision = decision.with_threshold(required(target, predictor, "the cut"), float(threshold))
         rule = "costs" if options.threshold is None else "threshold"
     if options.min_precision is not None:
+        if scores.shares is not None and not scores.is_audited:
+            warn(_shift_warning(predictor, summary.shares.value, scores.shares, target))
         estimate = _estimate(summary, decision, target, name, scores)
         if scores.skipped is not None:
             estimate = estimate.of_list(scores, required(target, predictor, "the list"))
@@ -100,7 +127,27 @@ def choose(
     if target is not None and decision.threshold_for(target) is None:
         target = name = None  # it has no cut of its own, so the figures are about all classes
     estimate = _estimate(summary, decision, target, name, scores)
-    choice: Choice = {
+    choice = _record(rule, decision, target, name, estimate, scores)
+    _add_figures(choice, estimate, decision, target)
+    return replace(decision, choice=choice)
+
+
+def _record(
+    rule: str,
+    decision: Decision,
+    target: int | None,
+    name: Any,
+    estimate: "_Estimate",
+    scores: HeldOutScores,
+) -> Choice:
+    """With no figures yet."""
+    new_table = None
+    if (shares := scores.shares) is not None:
+        new_table = NewShare(
+            prior=None if target is None else float(shares.value[target]),
+            prior_interval=None if target is None else shares.interval[target].tolist(),
+        )
+    return {
         "rule": rule,
         "class": name,
         "threshold": None if target is None else decision.threshold_for(target),
@@ -113,35 +160,87 @@ def choose(
         "precision": None,
         "precision_interval": None,
         "recall": None,
+        "new_table": new_table,
     }
-    _add_figures(choice, estimate, decision, target)
-    return replace(decision, choice=choice)
 
 
-def choice_for_list(
+def _shift_warning(predictor: Predictor, before: NDArray, now: Shares, target: int | None) -> str:
+    code = int(np.abs(now.value - before).argmax()) if target is None else target
+    return (
+        f"The share of {predictor.classes.tolist()[code]!r} in this table is "
+        f"{about(now.value[code], now.interval[code].tolist())}, against {percent(before[code])} "
+        f"in the fitted one. The precision allows for that, assuming that {ASSUMPTION}."
+    )
+
+
+def figures_of_table(
+    predictor: Predictor, summary: FitSummary, scores: HeldOutScores
+) -> Choice | None:
+    """The model's record, with a later table's figures unless the saved ones hold there."""
+    saved = predictor.decision.choice
+    if saved is None or (scores.shares is None and not saved.get("new_table")):
+        return saved
+    choice = choose(predictor, summary, DecisionOptions(), scores).choice
+    assert choice is not None
+    choice["rule"], promised, found = saved["rule"], saved["precision"], choice["precision"]
+    if saved["rule"] == "min_precision" and promised and found and found < promised - _SHORTFALL:
+        warn(
+            f"The saved cut had a precision of about {promised:.0%}, but this table has other "
+            f"class shares, and here it has about {found:.0%}. To choose a cut for this "
+            "table, pass --min-precision."
+        )
+    return choice
+
+
+def figures_of_list(
     predictor: Predictor,
     summary: FitSummary,
     scores: HeldOutScores,
     target: int,
     listed: NDArray,
     n_rows: int,
-) -> Choice | None:
-    """The model's record, with the figures of the top of `n_rows`, whose scores are `listed`."""
-    if (saved := predictor.decision.choice) is None:
-        return None
-    name = predictor.classes.tolist()[target]
-    estimate = _estimate(summary, predictor.decision, target, name, scores).of_list(scores, target)
-    choice, share = saved.copy(), len(listed) / max(n_rows, 1)
-    if saved["class"] != name:
-        choice["class"], choice["threshold"] = name, None
-    choice["basis"], choice["labels"] = estimate.basis, len(scores.truth)
-    choice["at_most"], choice["share"] = estimate.is_bound, share
-    choice["precision"] = choice["precision_interval"] = choice["recall"] = None
-    if (whole := estimate.curve) is not None and len(listed) and whole.shares.any():
+) -> tuple[Choice | None, Hits]:
+    """The model's record, if any, and the hits of the top of `n_rows`, with scores `listed`."""
+    decision, name, n = predictor.decision, predictor.classes.tolist()[target], len(listed)
+    share, interval = n / max(n_rows, 1), [0.0, 1.0]
+
+    def at_end(summary: FitSummary) -> tuple[_Estimate, int | None]:
+        """With the cut at which the list ends, if it has one."""
+        estimate = _estimate(summary, decision, target, name, scores).of_list(scores, target)
+        if (whole := estimate.curve) is None or not n or not whole.shares.any():
+            return estimate, None
         at = int(np.argmax((whole.shares > 0) & (whole.thresholds <= listed.min())))
-        curve, *ends = (each.splitting(at, share, len(listed)) for each in (whole, *estimate.ends))
-        _add_precision(choice, estimate._replace(curve=curve, ends=tuple(ends)), at)
-    return choice
+        curve, *ends = (each.splitting(at, share, n) for each in (whole, *estimate.ends))
+        return estimate._replace(curve=curve, ends=tuple(ends)), at
+
+    estimate, at = at_end(summary)
+    choice = _record("fit", decision, target, name, estimate, scores)
+    choice["share"] = share
+    if estimate.curve is not None and at is not None:
+        _add_precision(choice, estimate, at)
+        interval = estimate.curve.interval(at, estimate.ends)
+    if estimate.basis == "known positives":
+        # A short list holds few of them. So they give the interval, and the scores the estimate.
+        by_scores, at = at_end(replace(summary, recall_weights=None))
+        if by_scores.curve is not None and at is not None:
+            _add_precision(choice, by_scores, at)
+            choice["precision"] = float(by_scores.curve.precision[at].clip(*interval))
+    hits: Hits = {
+        "class": name,
+        "rows": n,
+        "lowest": float(listed.min()) if n else None,
+        "hits": n * (choice["precision"] or 0.0),
+        "hits_interval": [n * each for each in interval],
+        "basis": estimate.basis,
+        "labels": choice["labels"],
+        "at_most": estimate.is_bound,
+        "new_table": choice["new_table"],
+    }
+    if (saved := decision.choice) is None:
+        return None, hits
+    choice["rule"], choice["decided"] = saved["rule"], saved["decided"]
+    choice["threshold"] = saved["threshold"] if saved["class"] == name else None
+    return choice, hits
 
 
 class _Estimate(NamedTuple):
@@ -149,7 +248,8 @@ class _Estimate(NamedTuple):
     random: NDArray  # the probabilities of the rows that the curve is about
     curve: Curve | None  # None if there are no such rows
     is_bound: bool = False
-    ends: tuple[Curve, ...] = ()  # the curve at either end of the interval of the positives' share
+    ends: tuple[Curve, ...] = ()  # the curve at either end of the interval of the class's share
+    is_shifted: bool = False  # whether it was carried over to other shares
 
     def of_list(self, scores: HeldOutScores, target: int) -> "_Estimate":
         if self.curve is None:
@@ -157,7 +257,7 @@ class _Estimate(NamedTuple):
         given = np.full(len(scores.random), UNKNOWN) if scores.skipped is None else scores.skipped
         skipped, is_hit = scores.random[given != UNKNOWN, target], given[given != UNKNOWN] == target
         curves = self.curve, *(self.ends or [self.curve] * 2)
-        curve, *ends = (each.of_list(len(given), skipped, is_hit) for each in curves)
+        curve, *ends = (each.of_list(len(given), skipped, is_hit, scores.drawn) for each in curves)
         return self._replace(curve=curve, ends=tuple(ends))
 
 
@@ -165,26 +265,47 @@ def _estimate(
     summary: FitSummary, decision: Decision, target: int | None, name: Any, scores: HeldOutScores
 ) -> _Estimate:
     """By the target's probability or, with no target, by the confidence in any class."""
-    summary = summary.backtested
-    random, labelled, truth, _ = scores
-    weights, table = summary.recall_weights, summary.table_proba
-    is_listed = name == summary.pos_label and not len(truth)
+    summary, (random, labelled, truth) = summary.backtested, scores[:3]
+    shift = None if scores.is_audited else scores.shares
+    shares = shift or Shares(summary.shares.value, summary.shares.interval)
+    weights, table = summary.recall_weights, summary.table_proba if shift is None else random
+    is_listed = target is not None and name == summary.pos_label and not len(truth)
     if is_listed and summary.prior and weights is not None and table is not None:
-        known = summary.known.proba[:, target]
-        curve, *ends = (
-            curve_from_positives(table[:, target], known, weights, prior)
-            for prior in (summary.prior, *(summary.prior_interval or [summary.prior] * 2))
-        )
+        known = summary.known.proba[: len(weights), target]
+        priors = summary.prior, *(summary.prior_interval or [summary.prior] * 2)
+        if shift is not None:
+            priors = shift.value[target], *shift.interval[target]
+        curve, *ends = (curve_from_positives(table[:, target], known, weights, p) for p in priors)
         is_bound = summary.prior_kind == "at most"
-        return _Estimate("known positives", table, curve, is_bound, tuple(ends))
+        return _Estimate("known positives", table, curve, is_bound, tuple(ends), shift is not None)
     basis = "labels" if len(truth) else "probabilities"
     if not len(random):
         return _Estimate(basis, random, None)
-    if target is None:
-        ranked = decision.confidence(random), decision.confidence(labelled)
-        return _Estimate(basis, random, precision_curve(*ranked, decision(labelled) == truth))
-    curve = precision_curve(random[:, target], labelled[:, target], truth == target)
-    return _Estimate(basis, random, curve)
+    codes, said = (
+        decision(each) if target is None else np.full(len(each), target)
+        for each in (random, labelled)
+    )
+    ranked = _of_class(random, codes), _of_class(labelled, said), said == truth
+    if len(truth) and shift is None:  # the labels' errors hold the doubt in the shares
+        return _Estimate(basis, random, precision_curve(*ranked))
+    before = summary.shares.value
+    if len(truth) and summary.backtest is not None:  # the later periods had shares of their own
+        before = (np.bincount(truth, minlength=len(before)) + before) / (len(truth) + 1)
+    curve, *ends = precision_curves(*ranked, _offsets(random, codes, before, shares))
+    return _Estimate(basis, random, curve, False, tuple(ends), shift is not None)
+
+
+def _of_class(values: NDArray, codes: NDArray) -> NDArray:
+    return values[np.arange(len(codes)), codes]
+
+
+def _offsets(proba: NDArray, codes: NDArray, fitted: NDArray, shares: Shares) -> list[NDArray]:
+    """What `shares`, and either end of their interval, add to the log odds of each row's class."""
+    ratios, others = shares.value.clip(1e-9) / fitted.clip(1e-9), proba.astype(float).clip(1e-12)
+    others[np.arange(len(codes)), codes] = 0
+    offset = np.log(ratios[codes] * others.sum(axis=1) / (others @ ratios))
+    moves = log_odds(shares.interval).T - log_odds(shares.value)
+    return [offset, *(offset + each[codes] for each in moves)]
 
 
 def _lowest_cut(estimate: _Estimate, wanted: float, name: Any) -> float:
@@ -195,12 +316,15 @@ def _lowest_cut(estimate: _Estimate, wanted: float, name: Any) -> float:
             "No true label has checked this precision, and it may be far lower. Label 200 random "
             "rows, and give them to the fit or here (--labels)."
         )
-    sure = np.where(curve.recall >= _LEAST_RECALL, curve.precision - MARGIN * curve.errors, -1)
+    errors = curve.errors
+    if estimate.is_shifted:  # a lower share than the estimate would lower every precision
+        errors = np.hypot(errors, (curve.precision - estimate.ends[0].precision) / Z)
+    sure = np.where(curve.recall >= _LEAST_RECALL, curve.precision - MARGIN * errors, -1)
     if (sure >= wanted).any():
         return float(curve.thresholds[sure >= wanted][-1])
     best, what = sure.argmax(), "the decided rows" if name is None else repr(name)
     found = f"about {curve.precision[best]:.1%}, on {curve.shares[best]:.1%} of the rows"
-    if curve.precision[best] + curve.errors[best] < wanted:
+    if curve.precision[best] + errors[best] < wanted:
         raise WeaklyError(
             f"No cut gives a precision of {wanted:g} for {what}. The best is {found}. "
             "Ask for less, or take the best rows with --top."

@@ -1,13 +1,21 @@
 """From probabilities to a class."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypedDict
+from typing import Any, NotRequired, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
+
+
+class NewShare(TypedDict):
+    """A class's share of a table whose shares are not the fitted one's. None with no class."""
+
+    prior: float | None
+    prior_interval: list[float] | None
+
 
 # What a user asked of a decision, and what it should give. docs/decisions.md explains the keys.
 Choice = TypedDict(
@@ -25,6 +33,7 @@ Choice = TypedDict(
         "precision": float | None,
         "precision_interval": list[float] | None,
         "recall": float | None,
+        "new_table": NotRequired[NewShare | None],  # older files lack it
     },
 )
 

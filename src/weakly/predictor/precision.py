@@ -33,20 +33,22 @@ class Curve(NamedTuple):
         hits = self.precision * self.shares
         return (hits / max(hits[-1], 1e-12)).clip(max=1)
 
-    def of_list(self, n_rows: int, skipped: NDArray, is_hit: NDArray) -> "Curve":
+    def of_list(self, n_rows: int, skipped: NDArray, is_hit: NDArray, drawn: float = 1) -> "Curve":
         """For a list from `n_rows` rows, which passes over those with the scores `skipped`.
 
         Their classes are known, so they are subtracted from the rows and the hits above each cut.
-        The errors gain the luck of the very rows that are listed.
+        The errors gain the luck of the very rows that are listed, of which these are the part
+        `drawn`, and the luck of that draw.
         """
         above, known_hits = (
             np.searchsorted(np.sort(-each), -self.thresholds) for each in (skipped, skipped[is_hit])
         )
         rows = self.shares * n_rows
         hits, left = self.precision * rows, (rows - above).clip(0)
-        chance = (hits + 2) / (rows + 4)  # Agresti and Coull's, which is never 0 or 1
-        errors = np.sqrt((self.errors * rows) ** 2 + rows * chance * (1 - chance)) / left.clip(1)
         precision = (hits - known_hits).clip(0, left) / left.clip(1e-9)
+        chance = (hits + 2 * drawn) / (rows + 4 * drawn)  # Agresti and Coull's: never 0 or 1
+        luck = drawn * rows * chance * (1 - chance) + (1 - drawn) * above * (1 - precision) ** 2
+        errors = np.sqrt((self.errors * rows) ** 2 + luck) / left.clip(1)
         return Curve(self.thresholds, left / max(n_rows, 1), precision, errors)
 
     def splitting(self, at: int, share: float, n_listed: int) -> "Curve":
@@ -74,32 +76,46 @@ class Curve(NamedTuple):
         return expit(logit(centre) + reach * np.array([-1, 1])).tolist()
 
 
-def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curve:
+def precision_curves(
+    scores: NDArray, labelled: NDArray, is_hit: NDArray, offsets: Sequence[NDArray]
+) -> list[Curve]:
     """`scores` are probabilities of a hit on random rows, and `labelled` those on labelled rows.
 
-    With no labelled row, the scores are taken at their word.
+    With no labelled row, the scores are taken at their word. There is a curve for each of
+    `offsets`: what changed class shares add to each random row's log odds of a hit.
     """
-    ranked = np.sort(scores)[::-1].astype(float)
-    rows = np.arange(1, len(ranked) + 1)
-    chances, errors = ranked, np.zeros(len(ranked))
+    order = np.argsort(-scores, kind="stable")
+    ranked, rows = scores[order].astype(float), np.arange(1, len(order) + 1)
+    logits, basis, covariance = logit(ranked), np.zeros((len(ranked), 0)), np.zeros((0, 0))
     if len(labelled):
         logits, seen = _logits(ranked), _logits(labelled)
         weights, covariance = _posterior(_basis(seen, logits), seen, is_hit)
         basis = _basis(logits, logits)
-        chances = expit(logits + basis @ weights)
+        logits = logits + basis @ weights
+    curves = []
+    for offset in offsets:
+        chances = expit(logits + offset[order])
         slopes = (basis * (chances * (1 - chances))[:, None]).cumsum(axis=0) / rows[:, None]
         errors = np.sqrt((slopes @ covariance * slopes).sum(axis=1))
-    return _at_cuts(ranked, chances.cumsum() / rows, errors)
+        curves.append(_at_cuts(ranked, chances.cumsum() / rows, errors))
+    return curves
+
+
+def precision_curve(scores: NDArray, labelled: NDArray, is_hit: NDArray) -> Curve:
+    """Where the labelled rows are drawn as the random ones are."""
+    return precision_curves(scores, labelled, is_hit, [np.zeros(len(scores))])[0]
 
 
 def curve_from_positives(scores: NDArray, known: NDArray, weights: NDArray, prior: float) -> Curve:
     """With no labels: precision = prior × recall / share, from the scores of `known` positives."""
+    known, weights = known[~np.isnan(known)], weights[~np.isnan(known)]
     ranked, order = np.sort(scores)[::-1].astype(float), np.argsort(-known)
     found = np.append(0, weights[order].cumsum(dtype=float))
     recall = found[np.searchsorted(-known[order], -_thresholds(ranked))] / found[-1]
     recall[-1], n_known = 1, found[-1] ** 2 / (weights @ weights)
     per_recall = prior * len(ranked) / np.arange(1, len(ranked) + 1)
-    errors = np.sqrt(recall * (1 - recall) / n_known) * per_recall
+    seen = np.maximum(recall, min(2 / n_known, 0.5))  # a cut that finds none still has some hits
+    errors = np.sqrt(seen * (1 - seen) / n_known) * per_recall
     return _at_cuts(ranked, (recall * per_recall).clip(max=1), errors)
 
 

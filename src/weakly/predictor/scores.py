@@ -1,4 +1,4 @@
-"""The scores on which a cut is chosen: those that the fit kept, or those of another table."""
+"""The scores on which a cut is chosen or a table counted: those that the fit kept, or a table's."""
 
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,9 @@ from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.arrays import splitmix64
 from weakly.dataset.known_rows import KnownRows, Origin
+from weakly.predictor.audit import audited_shares
 from weakly.predictor.predictor import Predictor
+from weakly.predictor.prior_shift import PriorShift, Shares, has_shifted
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Block, Reader, Table, View
 
@@ -26,6 +28,28 @@ class HeldOutScores(NamedTuple):
     labelled: NDArray
     truth: NDArray  # of the labelled rows
     skipped: NDArray | None = None  # on random rows that a list passes over their class, or UNKNOWN
+    shares: Shares | None = None  # of the table, if they are not the fitted one's
+    is_audited: bool = False  # whether the labels are the table's own, and not the fit's
+    drawn: float = 1.0  # the part of the table that the random rows are
+
+
+class ScoredRows(NamedTuple):
+    """The rows of a table that were drawn or labelled. Those that the fit knew are out of fold."""
+
+    proba: NDArray
+    lot: NDArray  # uniform from 0 to 1: the rows under any bound are a random sample
+    segment: NDArray
+    given: NDArray  # the class that the fit was given, or UNKNOWN
+    truth: NDArray  # or UNKNOWN
+
+    def take(self, rows: NDArray) -> "ScoredRows":
+        return ScoredRows(*(each[rows] for each in self))
+
+    def are_fitted(self, summary: FitSummary, n_rows: int) -> bool:
+        """Whether these random rows are of the fitted table: by its height and its known rows."""
+        expected = np.sum(summary.known.places < n_rows) * len(self.lot) / max(n_rows, 1)
+        found = np.sum(self.given != UNKNOWN)
+        return bool(n_rows == summary.counts.in_table and found > expected / 2 > 0)
 
 
 def scores_of_fit(summary: FitSummary) -> HeldOutScores:
@@ -48,19 +72,45 @@ def scores_of_table(
     labels: Reader | None,
     skip_known: bool = False,
 ) -> HeldOutScores:
-    """A row that the fit was given counts by its out-of-fold probability."""
     if skip_known and len(summary.known.hashes) > len(summary.known.labels):
         warn("This model file is too old to leave known rows out of the precision. Fit again.")
-    view, fraction = predictor.encoder.view(table), _RANDOM_ROWS / max(table.height, 1)
-    progress.begin("Scoring rows")
-    scored = table.blocks.map(partial(_scored, predictor, summary.known, view, labels, fraction))
-    random, given, labelled, truth = map(np.concatenate, zip(*scored, strict=True))
-    skipped = given if skip_known else None
+    n_rows, fraction = table.height, _RANDOM_ROWS / max(table.height, 1)
+    rows = scored_rows(predictor, summary.known, table, labels, np.array([fraction]))
+    random, audit = rows.take(rows.lot < fraction), rows.take(rows.truth != UNKNOWN)
+    is_shifted = has_shifted(summary, random.proba) and not random.are_fitted(summary, n_rows)
+    skipped = random.given if skip_known else None
+    scores = scores_of_fit(summary)._replace(
+        random=random.proba, skipped=skipped, drawn=min(fraction, 1)
+    )
     if labels is None:
-        return scores_of_fit(summary)._replace(random=random, skipped=skipped)
-    if len(truth) < MIN_LABELS:
-        raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {len(truth)}.")
-    return HeldOutScores(random, labelled, truth, skipped)
+        if not is_shifted:
+            return scores
+        shift = PriorShift.of(predictor, summary)
+        return scores._replace(shares=shift.shares(random.proba, n_rows))
+    if (n_labels := len(audit.truth)) < MIN_LABELS:
+        raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {n_labels}.")
+    shares = audited_shares(random.proba, audit.proba, audit.truth, n_rows) if is_shifted else None
+    return scores._replace(labelled=audit.proba, truth=audit.truth, shares=shares, is_audited=True)
+
+
+def scored_rows(
+    predictor: Predictor,
+    known: KnownRows,
+    table: Table,
+    labels: Reader | None,
+    fractions: NDArray,
+    segments: Reader | None = None,
+) -> ScoredRows:
+    """All labelled rows, and each segment's fraction of the others. By default there is one."""
+    view = predictor.encoder.view(table)
+    progress.begin("Scoring rows")
+    parts = table.blocks.map(partial(_scored, predictor, known, view, labels, fractions, segments))
+    return ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def lots(block: Block) -> NDArray:
+    """A number from 0 to 1 for each row, which depends only on its place."""
+    return splitmix64(block.start + np.arange(block.frame.height)) / 2**64
 
 
 def _scored(
@@ -68,18 +118,18 @@ def _scored(
     known: KnownRows,
     view: View,
     labels: Reader | None,
-    fraction: float,
+    fractions: NDArray,
+    segments: Reader | None,
     block: Block,
-) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    places = block.start + np.arange(block.frame.height)
-    truth = np.full(len(places), UNKNOWN) if labels is None else labels(block)
-    is_drawn = splitmix64(places) / 2**64 < fraction
-    wanted = is_drawn | (truth != UNKNOWN)
+) -> ScoredRows:
+    lot = lots(block)
+    truth = np.full(len(lot), UNKNOWN) if labels is None else labels(block)
+    segment = np.zeros(len(lot), int) if segments is None else segments(block)
+    wanted = (lot < fractions[segment]) | (truth != UNKNOWN)
     (X, proba), truth = predictor.score(view(block.frame.filter(wanted))), truth[wanted]
-    entry = known.find(predictor.encoder.hashes(X), places[wanted])
-    usable, is_drawn, proba = truth != UNKNOWN, is_drawn[wanted], known.out_of_fold(entry, proba)
+    entry = known.find(predictor.encoder.hashes(X), block.start + np.flatnonzero(wanted))
     if len(known.labels):
         given = np.append(known.labels, UNKNOWN)[entry]
     else:  # a version 1 file, which holds neither classes nor probabilities
-        given, usable = np.full(len(entry), UNKNOWN), usable & (entry < 0)
-    return proba[is_drawn], given[is_drawn], proba[usable], truth[usable]
+        given, truth = np.full(len(entry), UNKNOWN), np.where(entry < 0, truth, UNKNOWN)
+    return ScoredRows(known.out_of_fold(entry, proba), lot[wanted], segment[wanted], given, truth)

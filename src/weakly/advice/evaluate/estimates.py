@@ -6,15 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly.advice.data import EvaluationData
+from weakly.advice.model import FittedModel
 from weakly.base import metrics
 from weakly.base.wording import LATER
 from weakly.positives.scores import from_rates, rate_intervals
+from weakly.predictor.prior_shift import PriorShift
 from weakly.predictor.summary import estimate_intervals
 
 
 class NewTable(TypedDict):
     predicted: float  # the share of its rows that are called positive
     prior: float | None  # its share of positives, if nothing else differs from the fitted table
+    prior_interval: list[float]
 
 
 Estimates = TypedDict(
@@ -36,6 +39,7 @@ Estimates = TypedDict(
         "f1": float | None,
         "f1_interval": list[float] | None,
         "auc": float | None,
+        "listed_by": list[str],  # the columns whose bias the figures allow for
         "new_table": NewTable | None,
     },
 )
@@ -100,11 +104,12 @@ def _record(
         "f1": rates.get("f1"),
         "f1_interval": rates.get("f1_interval"),
         "auc": None,
-        "new_table": _new_table(data, positive, prior, rates["recall"]),
+        "listed_by": propensity.columns if (propensity := data.summary.propensity) else [],
+        "new_table": _new_table(data, positive),
     }
 
 
-def _is_fitted_positive(data: EvaluationData, code: int) -> bool:
+def _is_fitted_positive(data: EvaluationData | FittedModel, code: int) -> bool:
     return data.summary.prior is not None and data.classes[code] == data.summary.pos_label
 
 
@@ -124,7 +129,7 @@ def fitted_interval(data: EvaluationData, code: int) -> list[float]:
     return data.summary.shares.interval[code].tolist()
 
 
-def share_kind(data: EvaluationData, code: int) -> str:
+def share_kind(data: EvaluationData | FittedModel, code: int) -> str:
     """What `fitted_share` is: "given", an "estimate", or one bounded on one side alone.
 
     The last is "at most" if only its interval's upper end is sure, and else "at least".
@@ -158,16 +163,19 @@ def _rows_kept(data: EvaluationData) -> int:
     return data.summary.counts.in_table if kept is None or not len(kept) else len(kept)
 
 
-def _new_table(data: EvaluationData, positive: int, prior: float, recall: float) -> NewTable | None:
-    """Forman's adjusted count: called = share × recall + (1 − share) × false positive rate."""
-    called, before = _called(data, data.sample.proba, positive), _called_in_fit(data, positive)
-    if _is_fitted_table(data, called, before):
+def _new_table(data: EvaluationData, positive: int) -> NewTable | None:
+    called, summary = _called(data, data.sample.proba, positive), data.summary
+    if _is_fitted_table(data, called, _called_in_fit(data, positive)):
         return None
-    false_rate = 1.0 if before is None else max(before - prior * recall, 0) / max(1 - prior, 1e-9)
-    # From a mere bound on the fitted share, nothing follows for this one.
-    if not false_rate < called < recall or share_kind(data, positive) not in ("given", "estimate"):
-        return NewTable(predicted=called, prior=None)
-    return NewTable(predicted=called, prior=(called - false_rate) / (recall - false_rate))
+    proba = summary.known.out_of_fold(data.sample.entry, data.sample.proba)
+    shares = PriorShift.of(data.predictor, summary).shares(proba, data.table.height)
+    # A mere bound on the fitted share gives only a bound on this one.
+    is_bound = share_kind(data, positive) in ("at most", "at least")
+    return NewTable(
+        predicted=called,
+        prior=None if is_bound else float(shares.value[positive]),
+        prior_interval=shares.interval[positive].tolist(),
+    )
 
 
 def _is_fitted_table(data: EvaluationData, called: float, before: float | None) -> bool:

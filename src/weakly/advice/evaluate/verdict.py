@@ -14,6 +14,7 @@ from weakly.base.wording import (
     about,
     interval,
     is_uneven,
+    percent,
     rarest,
     share_doubt,
     share_of_positives,
@@ -193,13 +194,20 @@ def _of_positives(found: Estimates) -> Iterator[str]:
     yield from share_doubt(found)
     if new := found["new_table"]:
         yield f"This is another table, where it calls {new['predicted']:.1%} of the rows positive."
+        here, kind = about(new["prior"], new["prior_interval"]), found["prior_kind"]
         if new["prior"] is None:
             yield "Its share of positives is not known, and its precision depends on that."
-        else:
-            yield (
-                f"If only the share of positives has changed, that is roughly {new['prior']:.0%} "
-                "here. The precision rises and falls with it."
-            )
-    yield "That holds only if the known positives are a random sample of all positives."
+            here = f"{kind} {percent(new['prior_interval'][kind == 'at most'])}"
+        yield (
+            f"If only the share of positives has changed, that is {here} here. The precision "
+            "rises and falls with it."
+        )
+    if by := found["listed_by"]:
+        yield f"Known positives are weighted for a list that depends on {quoted(by)}, and no more."
+    else:
+        yield (
+            "That holds only if the known positives are a random sample of all positives. "
+            "If they are not, fit with --listed-by."
+        )
     if found["source"] == "held out" and found["left_out"]:
         yield f"Left out: {found['left_out']:,} known positives that the model was fitted on."
