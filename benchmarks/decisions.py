@@ -1,15 +1,13 @@
-"""Cuts, warnings, training labels and reasons: python benchmarks/decisions.py DATA [--only PART]
+"""Cuts, training labels and reasons: python benchmarks/decisions.py DATA [--only PART]
 
 precision: A set is fitted on at most 4,000 rows, with its votes or 100 known positives, and with
     200 random labels, in each of a few draws. `min_precision=0.8` is then judged on all its other
     rows. With more than two classes, that is the accuracy on the decided rows. A draw tests the
     cut only if one is possible (some cut that takes 2% of those rows gives 0.8) and needed (taking
     them all does not). "Counted" is the lowest cut at which 80% of out-of-fold labels are right.
-drift: The share of fresh batches, from rows that the fit never saw, that get any warning. Then each
-    of the first six columns is spoilt in 300 such rows: the share that are named, and alone.
 labels: The set's metric for `soft_labels` on the fitted rows that have no given label, against
     the label model alone, with the same labels; then the accuracy of the more confident half.
-speed: CPU time of the profile and the check, and of three reasons for each row.
+speed: CPU time of predictions, and of three reasons for each row.
 """
 
 import argparse
@@ -25,7 +23,6 @@ from common import RulesSet, brier, load_rules_set, print_table, score
 
 import weakly as wk
 from weakly.dataset.known_rows import Origin
-from weakly.predictor import drift
 
 WANTED, LOW, HIGH = 0.8, 0.75, 0.9
 ROWS, LABELS = 4_000, 200
@@ -110,36 +107,6 @@ def precision(data: Path, draws: int) -> None:
     print(f"{LOW} to {HIGH}, against {counted} by counting.\n")
 
 
-def spoilt(name: str, treatment: str) -> dict[str, pl.Expr]:
-    column, ways = pl.col(name), {"blank": pl.lit(None).alias(name)}
-    if treatment == "number":
-        return ways | {"× 100": column * 100.0}
-    return ways | {"recoded": column.cast(pl.String).str.replace_all(r"(\w+)", "x${1}")}
-
-
-def drifts(data: Path, draws: int) -> None:
-    sizes, rows, alarms, named = (30, 100, 1000), [], [], {}
-    for each in splits(data):
-        model = each.fit()
-        profile, encoder = model.fit_summary_.profile, model.predictor_.encoder
-        typed = encoder.view(encoder.open(each.new))(each.new)
-        batches = [
-            [typed.sample(min(n, len(typed)), seed=s) for s in range(10 * draws)] for n in sizes
-        ]
-        alarms.append([[bool(profile.changes(batch)) for batch in same] for same in batches])
-        found = []
-        for name, treatment in list(encoder.treatments.items())[:6]:
-            for way, change in spoilt(name, treatment).items():
-                table = encoder.open(each.new[:300].with_columns(change))
-                changes = drift.check(profile, encoder, table)
-                found.append([change["column"] for change in changes] == [name])
-                named.setdefault(way, []).append(found[-1])
-        rows.append([each.name, *100 * np.mean(alarms[-1], axis=1), 100 * np.mean(found)])
-    print_table(["drift, %", *(f"alarms, {n:,} rows" for n in sizes), "named"], rows, mean=True)
-    ways = ", ".join(f"{way}: {sum(hits)} of {len(hits)}" for way, hits in named.items())
-    print(f"False alarms: {np.sum(alarms)} of {np.size(alarms):,} batches. Named: {ways}.\n")
-
-
 def labelling(each: RulesSet, n_labels: int) -> list[float]:
     table, votes = each.train.select(each.features), each.votes
     is_given = np.random.default_rng(0).permutation(len(table)) < n_labels
@@ -175,17 +142,12 @@ def milliseconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 def costs(each: Split) -> list:
     fitting, model = milliseconds(each.fit), each.fit()
-    encoder, profile = model.predictor_.encoder, model.fit_summary_.profile
-    X, new = encoder(each.table), each.new.sample(20_000, with_replacement=True, seed=0)
-    one, many = encoder.open(new[:1]), encoder.open(new)
+    new = each.new.sample(20_000, with_replacement=True, seed=0)
     return [
         each.name,
         fitting,
-        milliseconds(lambda: drift.Profile.of(each.table, X, encoder), 5),
         milliseconds(lambda: model.predict_proba(new[:1]), 20),
-        f"{milliseconds(lambda: drift.check(profile, encoder, one), 20):.4f}",
         milliseconds(lambda: model.predict_table(new)),
-        milliseconds(lambda: drift.check(profile, encoder, many), 5),
         milliseconds(lambda: model.predict_table(new, reasons=3)),
     ]
 
@@ -194,11 +156,10 @@ def speed(data: Path, _: int) -> None:
     rows = [
         costs(split(data / name)) for name in ("rules/sms", "rules/mushroom", "positives/adult")
     ]
-    header = ["CPU ms", "fit", "its profile", "one row", "its check", "20,000 rows", "their check"]
-    print_table([*header, "with 3 reasons"], rows)
+    print_table(["CPU ms", "fit", "one row", "20,000 rows", "with 3 reasons"], rows)
 
 
-PARTS = {"precision": precision, "drift": drifts, "labels": labels, "speed": speed}
+PARTS = {"precision": precision, "labels": labels, "speed": speed}
 
 
 def main() -> None:

@@ -190,7 +190,7 @@ def test_missing_values_may_pass_through_to_a_users_model(cancer, cancer_rules):
     assert accuracy(model.fit(cancer), cancer, "Class") > 0.9
 
 
-@pytest.mark.filterwarnings("ignore:Column .* has changed")  # the rows are in order of time
+@pytest.mark.filterwarnings("ignore:.* ha(s|ve) changed")  # the rows are in order of time
 def test_grid_search_scores_on_the_labels_that_are_known(cancer, cancer_rules):
     y = [each if row % 4 == 0 else None for row, each in enumerate(cancer["Class"])]
     grid = {"label_model": [wk.MajorityVote(), wk.LabelModel()]}

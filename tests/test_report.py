@@ -152,6 +152,7 @@ def test_many_rules_classes_and_rows(page, tmp_path):
     assert page.eval_on_selector_all(".scroll, table, .matrix td", cut_off) == []
 
 
+@pytest.mark.filterwarnings("ignore:The predictions have changed")  # on one slice
 def test_slices_without_labels(odd, tmp_path):
     model, table = odd
     groups = wk.write_report(model, table, by="team", path=tmp_path / "report.html")["groups"]

@@ -18,7 +18,8 @@ from weakly.base.storage import stored
 from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.read import Arguments
 from weakly.pages import notebook
-from weakly.predictor import choice, drift
+from weakly.predictor import choice
+from weakly.predictor.drift.check import check_drift
 from weakly.predictor.periods import check_later
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import scores_of_fit, scores_of_table
@@ -194,9 +195,10 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         """The probability of each class, rows × `classes_`."""
         check_is_fitted(self)
         predictor, table = self.predictor_, self.predictor_.encoder.open(X)
-        drift.check(self.fit_summary_.profile, predictor.encoder, table)
         view = predictor.encoder.view(table)
-        return np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
+        proba = np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
+        check_drift(predictor, self.fit_summary_, table, proba)
+        return proba
 
     def predict(self, X: Any) -> NDArray:
         """Each row's class, by `decision_weights_` or `with_decision`, which may leave it None."""

@@ -120,6 +120,7 @@ def test_fitted_positives_give_the_out_of_fold_estimates(bug_model, tickets, kno
     assert found["recall"] == bug_model.estimates_["recall"]
 
 
+@pytest.mark.filterwarnings("ignore:The predictions have changed")  # on the bugs alone
 def test_held_out_positives(bug_model, tickets, unseen_tickets):
     bugs = unseen_tickets.filter(team="bug")
     found = wk.evaluate(bug_model, tickets, positives=bugs)["positives"]

@@ -39,7 +39,7 @@ def test_changes_are_in_the_warnings_and_the_json(weakly, prospects):
     )
     said = weakly("predict", "model", "odd.csv", "-o", "a.csv", "--json")
     result = json.loads(said.out)
-    assert [change["column"] for change in result["changes"]] == ["size", "plan", "noise"]
+    assert [change["column"] for change in result["changes"]] == ["size", "plan", "predicted"]
     assert len(result["warnings"]) == 3 and all(each in said.err for each in result["warnings"])
 
 

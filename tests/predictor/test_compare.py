@@ -80,7 +80,7 @@ def test_classes_may_differ_but_not_wholly(router, labelled, tickets):
         wk.compare(router, labelled, tickets)
 
 
-@pytest.mark.filterwarnings("ignore:Column .* has changed")
+@pytest.mark.filterwarnings("ignore:.* ha(s|ve) changed")
 @pytest.mark.parametrize("other", ["passes", "not buys", None])
 def test_the_class_of_the_rest_is_matched_by_its_meaning(listed, labelled, prospects, other):
     table = prospects.filter(truth="passes") if other is None else prospects

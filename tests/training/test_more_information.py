@@ -41,6 +41,7 @@ def test_whatever_joins_the_rules(seed, notes, fitted):
         assert f1(model, new) > f1(alone, new) - NOISE, name
 
 
+@pytest.mark.filterwarnings("ignore:The predictions have changed")  # the fitted rows are thinned
 def test_a_list_of_the_commonest_class_leaves_a_rare_one_alone(seed, notes, fitted):
     data, new = notes(seed, 4000), notes(99)
     kept = (data.truth == 0) | (data.random.random(4000) < 0.3)

@@ -18,7 +18,7 @@ from weakly.dataset.known_rows import Origin
 from weakly.dataset.lists import read_list
 from weakly.dataset.readers import RowMaker
 from weakly.dataset.rows import RowCounts, Rows, census, draw
-from weakly.predictor import drift
+from weakly.predictor.drift.check import check_drift
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Table, matching
 from weakly.votes import Evidence, Votes, stack
@@ -89,7 +89,7 @@ class EvaluationData:
         numbering = numbering if pos_label is None else numbering._replace(pos_label=pos_label)
         labels = labels_reader(y, self.classes, self.table, numbering, X)
         maker = self.model.row_maker(self.table, votes, labels, known.reader)
-        drift.check(self.summary.profile, self.predictor.encoder, self.table)
+        check_drift(self.predictor, self.summary, self.table, allow_shift=True)
         self.has_votes = maker.readers["votes"] is not None
         progress.begin("Applying rules" if self.has_votes else "Reading")
         self.blocks = self.table.blocks.map(maker).keep()

@@ -19,7 +19,7 @@ from weakly.dataset.classes import Numbering, labels_reader, warn_of_order
 from weakly.dataset.known_rows import KnownRows, Origin, confirmed, movable
 from weakly.dataset.rows import Rows
 from weakly.labels import LabelModel
-from weakly.predictor import drift
+from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import column_names, extended
 from weakly.rules import Rules
 from weakly.tables import Block, Table, check_output, free_names, open_table, write_table
@@ -136,7 +136,7 @@ def _labelling(
     check_output(path, table.files)
     truth = labels_reader(y, model.classes, table, model.numbering, X)
     maker = model.row_maker(table, votes, truth)
-    drift.check(model.summary.profile, model.predictor.encoder, table)
+    check_drift(model.predictor, model.summary, table)
     propensity = model.propensity_reader(table)
     labels = _by_classifier(model, table.blocks.map(lambda b: (maker(b), propensity(b))))
     return _Labelling(table, model.predictor.classes, labels, ["covered", "confidence", "given"])

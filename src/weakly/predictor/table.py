@@ -14,8 +14,9 @@ from weakly.base.errors import WeaklyError, warn
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset.known_rows import KnownRows
-from weakly.predictor import drift
 from weakly.predictor.choice import required, target_class
+from weakly.predictor.drift import Profile
+from weakly.predictor.drift.check import Drift, check_drift
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.reasons import against_rivals, amounts, explainable, reasons
 from weakly.predictor.summary import FitSummary
@@ -43,7 +44,7 @@ class Top(NamedTuple):
 
 class Predictions(NamedTuple):
     blocks: Blocks[Block]
-    changes: list[drift.Drift]
+    changes: list[Drift]
     top: Top | None = None
     target: int | None = None  # the class of the top rows
 
@@ -74,7 +75,6 @@ def predictions(
     target = target_class(predictor, summary, pos_label)
     target = None if top is None else required(target, predictor, "the ranking")
     view = predictor.encoder.view(table)
-    changes = drift.check(summary.profile, predictor.encoder, table)
     blocks, best = table.blocks, None
     if top is not None and target is not None:
         best = top_rows(predictor, summary.known, table, target, top, skip_known)
@@ -87,7 +87,11 @@ def predictions(
     added = [f"reason_{number + 1}" for number in range(reasons)]
     names = free_names(column_names(predictor.classes, added), table.columns)
     columns = _Columns(predictor, summary.profile, view, target, reasons)
-    return Predictions(blocks.map(partial(_predicted, columns, names)), changes, best, target)
+    blocks, proba = blocks.map(partial(_predicted, columns, names)), None
+    if best is None and len(blocks) == 1:  # the check would score much of a small table again
+        blocks = Blocks.of(block := blocks.first())
+        proba = block.frame[:, names[1 : len(names) - reasons]].to_numpy()
+    return Predictions(blocks, check_drift(predictor, summary, table, proba), best, target)
 
 
 def column_names(classes: NDArray, added: Sequence[str]) -> list[str]:
@@ -106,7 +110,7 @@ def class_column(classes: NDArray, codes: NDArray, is_decided: NDArray) -> pl.Se
 @dataclass(frozen=True)
 class _Columns:
     predictor: Predictor
-    profile: drift.Profile | None
+    profile: Profile | None
     view: View
     target: int | None  # the class of every row, if they are a top
     n_reasons: int

@@ -137,7 +137,7 @@ def _summary(
         counts=target.counts,
         n_sampled=None if sample.is_whole else len(proba),
         skipped=features.skipped,
-        profile=features.profile,
+        profile=features.profile.under(predictor, features.frame, sample.encoded.X, sample.uniform),
         label_model=label_fit and label_fit.label_model,
         rules=label_fit and estimates.with_precisions(label_fit, proba, sample),
         shares=shares,

@@ -16,8 +16,8 @@ from weakly.base.errors import WeaklyError, quoted, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import labels_reader
-from weakly.predictor import drift
 from weakly.predictor.audit import audited_shares
+from weakly.predictor.drift.check import check_drift
 from weakly.predictor.prior_shift import ASSUMPTION, PriorShift, Shares
 from weakly.predictor.scores import MIN_LABELS, ScoredRows, scored_rows
 from weakly.tables import Table, matching
@@ -97,7 +97,7 @@ def count(
     fractions = np.maximum(_LEAST_ROWS / sizes, fraction)
     rows = scored_rows(fitted.predictor, fitted.summary.known, table, labels, fractions, segments)
     if labels is None:
-        drift.check(fitted.summary.profile, fitted.predictor.encoder, table)
+        check_drift(fitted.predictor, fitted.summary, table, allow_shift=True)
     elif (rows.truth == UNKNOWN).all():
         raise WeaklyError("No row has a label. Label some random rows, or count without labels.")
 

@@ -16,7 +16,7 @@ from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.compute import progress
 from weakly.dataset.classes import Numbering, labels_reader, rest_class
-from weakly.predictor import drift
+from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import class_column, extended
 from weakly.tables import Block, Reader, View, check_output, free_names, write_table
 
@@ -117,7 +117,7 @@ def compare(
     if path is not None:
         check_output(path, table.files)
     views = [model.predictor.encoder.view(table) for model in models]
-    drift.check(models[1].summary.profile, models[1].predictor.encoder, table)
+    check_drift(models[1].predictor, models[1].summary, table, allow_shift=True)
     labels = labels_reader(y, classes, table, numbering, X)
     progress.begin("Scoring rows")
     before, after = map(_Compared, models, views, codes)

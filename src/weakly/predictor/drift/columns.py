@@ -1,34 +1,28 @@
-"""A small profile of the fitted table, and the columns of another table that depart from it.
+"""A small profile of one fitted column, and how the same column of another table differs from it.
 
-Every check compares one share between the two tables, such as that of the blank cells. A column
-has changed if a difference is both large, by Cohen's h, and beyond chance, by Fisher's exact test.
+A profile is a list of shares, such as that of the blank cells. A difference in one has a size,
+Cohen's h, and is beyond chance by Fisher's exact test.
 """
 
 import zlib
 from collections import Counter
-from copy import copy
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import ndtri
 from scipy.stats import hypergeom
 
-from weakly.base.errors import quoted, warn
+from weakly.base.errors import quoted
 from weakly.base.names import canonical
 from weakly.base.storage import stored
-from weakly.features import Encoder
 from weakly.features.plain import MISSING_LEVELS, as_floats
-from weakly.tables import Block, Table, View
 
-MIN_ROWS = 30  # a smaller batch is seldom a sample of anything, and is often waited for
-MIN_EFFECT = 0.5  # Cohen's h: from 0% to 6%, from 10% to 29%, or from 50% to 74%
-FALSE_ALARMS = 0.001  # at most, for a whole table that is drawn as the fitted one was
-MAX_WARNINGS = 8  # further columns share one
-_ROWS, _BLOCKS = 5_000, 64  # of a new table, at most
+SMALL, LARGE = 0.2, 0.5  # Cohen's h: from 0% to 1% and 6%, or from 50% to 60% and 74%
+GRID = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2  # of quantiles, closest in the tails
 _TEXTS, _CHARACTERS = 800, 120  # reading text is dear, so only this much of it
 _FAMILIAR = {  # by the share of a text's words that were common in the fit
     0.0: "hold no familiar word",
@@ -37,30 +31,50 @@ _FAMILIAR = {  # by the share of a text's words that were common in the fit
 }
 
 
-class Drift(TypedDict):
-    column: str
-    what: str  # the cells that the two shares count
-    fitted: float
-    found: float
-    message: str
-
-
 class Proportion(NamedTuple):
     what: str  # completes "40% of its …"
     hits: int
     total: int
+    may_fall: bool = False  # what is new to the fit is rarer in its own rows than in unseen ones
+
+
+class Difference(NamedTuple):
+    what: str
+    fitted: float
+    found: float
+
+
+def cohens_h(fitted: Any, found: Any) -> Any:
+    return 2 * (np.arcsin(np.sqrt(found)) - np.arcsin(np.sqrt(fitted)))
+
+
+def largest_difference(fitted: Any, shares: list[Proportion], level: float) -> Difference | None:
+    """Of those with a two-sided p-value below `level`. `fitted` is the fit's hits and totals."""
+    hits, totals = np.stack([fitted, np.array([each[1:3] for each in shares]).T], axis=1)
+    before, now = hits / totals.clip(1)
+    sizes = np.abs(cohens_h(before, now))
+    sizes[(now < before) & [each.may_fall for each in shares]] = 0
+    # The exact test is slow, and a difference that passes it passes this one with room.
+    z = sizes * np.sqrt(totals.prod(axis=0) / totals.sum(axis=0).clip(1))
+    for at in sorted(np.flatnonzero(z >= -0.9 * ndtri(level / 2)), key=lambda at: -sizes[at]):
+        k, shape = hits[1, at], (totals[:, at].sum(), hits[:, at].sum(), totals[1, at])
+        tail = hypergeom.cdf(k, *shape) if now[at] < before[at] else hypergeom.sf(k - 1, *shape)
+        if 2 * tail < level:
+            return Difference(shares[at].what, float(before[at]), float(now[at]))
+    return None
 
 
 # Each kind of profile reads a column into what it needs and a count of the filled cells. From
 # that it is fitted, and gives its shares.
 
 
-@stored("NumberProfile", "low high deciles")
+@stored("NumberProfile", "low high deciles quantiles")
 @dataclass(frozen=True)
 class Numbers:
     low: float
     high: float
     deciles: NDArray  # of the values other than 0, as a column of mostly zeros has units too
+    quantiles: NDArray | None = None  # at `GRID`; none in a version 2 file
 
     @staticmethod
     def read(cells: pl.Series) -> tuple[NDArray, int]:
@@ -71,7 +85,8 @@ class Numbers:
     @classmethod
     def fit(cls, ordered: NDArray) -> tuple[Self, list[Proportion]]:
         low, high = ordered[[0, -1]].tolist() if len(ordered) else (0.0, 0.0)
-        profile = cls(low, high, _quantiles(ordered[ordered != 0], 10))
+        quantiles = np.quantile(ordered, GRID, method="nearest") if len(ordered) else None
+        profile = cls(low, high, _quantiles(ordered[ordered != 0], 10), quantiles)
         return profile, profile.shares(ordered)
 
     def shares(self, ordered: NDArray) -> list[Proportion]:
@@ -102,35 +117,41 @@ def _quantiles(ordered: NDArray, parts: int) -> NDArray:
     )
 
 
-@stored("CategoryProfile", "levels")
+def level_of(value: Any) -> str:
+    """It is "" for a blank. A CSV file's N/A comes blank, and a frame's as text."""
+    level = "" if value is None else canonical(value)
+    return "" if level in MISSING_LEVELS else level
+
+
+@stored("CategoryProfile", "levels is_complete")
 @dataclass(frozen=True)
 class Categories:
     levels: list[str]
+    is_complete: bool = True  # or else the levels are only the common ones
 
     @staticmethod
     def read(cells: pl.Series) -> tuple[Counter[str], int]:
         counts: Counter[str] = Counter()
-        for level, count in cells.rename("level").value_counts().rows():
-            counts["" if level is None else canonical(level)] += count
-        for spelling in MISSING_LEVELS:  # a CSV file's N/A comes blank, and a frame's as text
-            del counts[spelling]
+        for value, count in Counter(cells.to_list()).items():
+            counts[level_of(value)] += count
+        del counts[""]
         return counts, counts.total()
 
     @classmethod
-    def fit(cls, counts: Counter[str]) -> tuple[Self, list[Proportion]]:
-        profile = cls(sorted(counts))
-        new, *rest = profile.shares(counts)
-        # Good and Turing: new levels come about as often as levels that were seen just once.
-        return profile, [new._replace(hits=list(counts.values()).count(1)), *rest]
+    def fit(cls, counts: Counter[str], least: float = 1) -> tuple[Self, list[Proportion]]:
+        """Of the levels that at least so many rows have."""
+        profile = cls(sorted(x for x, count in counts.items() if count >= least), least == 1)
+        shares = profile.shares(counts)
+        if profile.is_complete:
+            # Good and Turing: new levels come about as often as levels that were seen just once.
+            shares[0] = shares[0]._replace(hits=list(counts.values()).count(1))
+        return profile, shares
 
     def shares(self, counts: Counter[str]) -> list[Proportion]:
         n, new = counts.total(), sorted(counts.keys() - self.levels, key=lambda x: (-counts[x], x))
-        return [
-            Proportion(
-                f"values are new ({quoted(new, 3)})", sum(counts[level] for level in new), n
-            ),
-            *(Proportion(f"values are {level!r}", counts[level], n) for level in self.levels),
-        ]
+        shares = [Proportion(f"values are {level!r}", counts[level], n) for level in self.levels]
+        what, hits = f"values are new ({quoted(new, 3)})", sum(counts[level] for level in new)
+        return [Proportion(what, hits, n, may_fall=True), *shares] if self.is_complete else shares
 
 
 @stored("TextProfile", "words lengths")
@@ -162,7 +183,10 @@ class Texts:
         by_length = [
             (f"cells are over {at:,} characters long", lengths > at) for at in self.lengths
         ]
-        return [Proportion(what, holds.sum(), n) for what, holds in by_words + by_length]
+        return [
+            *(Proportion(what, holds.sum(), n, may_fall=True) for what, holds in by_words),
+            *(Proportion(what, holds.sum(), n) for what, holds in by_length),
+        ]
 
 
 def _words(texts: list[str]) -> tuple[NDArray, NDArray]:
@@ -200,90 +224,25 @@ class ColumnProfile:
     totals: list[int]
 
     @classmethod
-    def fit(cls, cells: pl.Series, treatment: str) -> Self:
+    def fit(cls, cells: pl.Series, treatment: str, **options: Any) -> Self:
         kind: Any = _PROFILES.get(treatment, Blanks)
         values, n_filled = kind.read(cells)
-        profile, shares = kind.fit(values)
+        profile, shares = kind.fit(values, **options)
         shares = [_blank(cells, n_filled), *shares]
         return cls(profile, [int(each.hits) for each in shares], [each.total for each in shares])
 
-    def change(self, cells: pl.Series, level: float) -> Drift | None:
-        """The largest difference whose two-sided p-value is below `level`."""
+    def difference(self, cells: pl.Series, level: float) -> Difference | None:
         values, n_filled = self.profile.read(cells)
         shares = [_blank(cells, n_filled), *self.profile.shares(values)]
-        counts = np.array([self.counts, [each.hits for each in shares]])
-        totals = np.array([self.totals, [each.total for each in shares]])
-        fitted, found = counts / totals.clip(1)
-        effects = np.abs(np.arcsin(found**0.5) - np.arcsin(fitted**0.5)) * 2
-        for at in np.argsort(-effects, kind="stable")[: (effects >= MIN_EFFECT).sum()]:
-            if _fisher_p(counts[:, at], totals[:, at]) < level:
-                what = shares[at].what
-                message = (
-                    f"Column {cells.name!r} has changed: {found[at]:.0%} of its {what}, "
-                    f"against {fitted[at]:.0%} in the fitted table."
-                )
-                return Drift(
-                    column=cells.name,
-                    what=what,
-                    fitted=float(fitted[at]),
-                    found=float(found[at]),
-                    message=message,
-                )
-        return None
+        return largest_difference([self.counts, self.totals], shares, level)
+
+    @property
+    def level_shares(self) -> dict[str, float]:
+        """Of all the fitted rows: first the blank ones, as "", then those of any categories."""
+        levels = getattr(self.profile, "levels", [])
+        counts = [self.counts[0], *self.counts[len(self.counts) - len(levels) :]]
+        return {x: n / max(self.totals[0], 1) for x, n in zip(["", *levels], counts, strict=True)}
 
 
 def _blank(cells: pl.Series, n_filled: int) -> Proportion:
     return Proportion("cells are blank", len(cells) - n_filled, len(cells))
-
-
-def _fisher_p(counts: NDArray, totals: NDArray) -> float:
-    if not totals.all():
-        return 1.0
-    shape = totals.sum(), counts.sum(), totals[1]
-    return 2 * min(hypergeom.cdf(counts[1], *shape), hypergeom.sf(counts[1] - 1, *shape))
-
-
-@stored("Profile", "columns means")
-@dataclass(frozen=True)
-class Profile:
-    columns: dict[str, ColumnProfile]
-    means: NDArray  # of the dense features: the average row, against which reasons are given
-
-    @classmethod
-    def of(cls, typed: pl.DataFrame, X: Any, encoder: Encoder) -> Self:
-        """From a uniform sample of the table, as it was read and as it is encoded."""
-        columns = {
-            name: ColumnProfile.fit(typed[name], how) for name, how in encoder.treatments.items()
-        }
-        means = np.asarray(X[:, : encoder.dense_width].mean(axis=0, dtype=float))
-        return cls(columns, np.nan_to_num(means, posinf=0, neginf=0))
-
-    def changes(self, typed: pl.DataFrame) -> list[Drift]:
-        level = FALSE_ALARMS / sum(len(column.counts) for column in self.columns.values())
-        found = (column.change(typed[name], level) for name, column in self.columns.items())
-        return [change for change in found if change]
-
-
-def check(profile: Profile | None, encoder: Encoder, table: Table) -> list[Drift]:
-    """Warn of each of the model's columns that has changed in `table`."""
-    if profile is None or table.height < MIN_ROWS:
-        return []
-    blocks = copy(table.blocks)
-    step = -(-len(blocks) // _BLOCKS)
-    blocks.sources = blocks.sources[::step]
-    pieces = blocks.map(partial(_sample, encoder.view(table), min(1, _ROWS * step / table.height)))
-    changes = profile.changes(pl.concat(pieces, how="vertical_relaxed"))
-    for change in changes[:MAX_WARNINGS]:
-        warn(change["message"])
-    if rest := [change["column"] for change in changes[MAX_WARNINGS:]]:
-        warn(f"{len(rest)} more of the columns have changed: {quoted(rest)}.")
-    return changes
-
-
-def _sample(view: View, fraction: float, block: Block) -> pl.DataFrame:
-    frame = block.frame
-    if fraction == 1:
-        return view(frame)
-    typed = view(frame.filter(np.random.default_rng(block.start).random(len(frame)) < fraction))
-    # Copy the strings: filtered ones point into their whole block, and keep it in memory.
-    return typed.with_columns(pl.col(pl.String) + "")
