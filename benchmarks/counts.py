@@ -6,6 +6,8 @@ cut to a third.
 
 counts: The share of positives in thinned tables: the mean error, how often the 95% interval holds
     it, and that interval's width. Beside them are the errors of two plain ways to count.
+filtered: The same in the test rows above and below the median of each of the first numeric
+    columns, where the assumption of a count fails.
 audit: The same with 100 random labels of the thinned table, 10 times, alone and with the model.
 segments: Each segment of 30 rows or more. "Months" are the thinned tables under one header, named
     by a text column. "A feature" is each of the first columns with few values, in the test rows.
@@ -83,6 +85,18 @@ def counts(all_tasks: list[Task]) -> None:
             errors = np.abs(plain - table["label"].mean())
             results.append((name, [*of_count(wk.count(model, table), table), *errors]))
     show(["no labels", *JUDGED, "mean probability, error", "predictions, error"], results)
+
+
+def filtered(all_tasks: list[Task]) -> None:
+    results = []
+    for name, model, test, _ in all_tasks:
+        numbers = test.select(model.columns_.keys()).select(pl.selectors.numeric())
+        for column in [each for each in numbers if each.n_unique() > 20][:4]:
+            for table in (test.filter((column > column.median()) == side) for side in (0, 1)):
+                found = wk.count(model, table)
+                is_guess = found["classes"][1]["kind"] == "guess"
+                results.append((name, [*of_count(found, table), is_guess]))
+    show(["filtered", *JUDGED, "called a guess"], results)
 
 
 def audit(all_tasks: list[Task]) -> None:
@@ -164,7 +178,7 @@ def decisions(all_tasks: list[Task]) -> None:
     show(["hits, as a share of the list", "expected", "delivered", *JUDGED], hits, mean=False)
 
 
-PARTS = {"counts": counts, "audit": audit, "segments": segments, "decisions": decisions}
+PARTS = {each.__name__: each for each in (counts, filtered, audit, segments, decisions)}
 
 
 def main() -> None:

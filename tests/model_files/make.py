@@ -121,6 +121,8 @@ def models(data):
     listed = model(ignore=None, linear=True).fit(data, positives="known", negatives=~truth & first)
     yield "negatives", listed
     yield "decision", listed.with_decision(false_negative_cost=3, min_confidence=0.6)
+    biased = model(ignore=None, linear=True, listed_by=["city", "size"], time_column="sent")
+    yield "listed_by_time", biased.fit(data, positives="known")
     # On a band of one column, the kernel member earns its place.
     pu = model(ignore=None, features="size", end_model=wk.PUClassifier())
     in_band = data["size"].is_between(0, 1).fill_null(False).to_numpy()

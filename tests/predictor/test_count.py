@@ -67,6 +67,25 @@ def fallen():
     return draw(8000, 0.04, 1)
 
 
+def test_a_table_filtered_by_a_feature_is_not_taken_for_a_changed_share():
+    def people(seed):
+        table = draw(4000, 0.25, seed, apart=1.2)
+        return table.with_columns(
+            age=np.random.default_rng(seed + 1).normal(size=4000) + table["truth"]
+        )
+
+    model, new = fit(people(10), 600), people(20)
+    assert wk.count(model, new)["classes"][1]["kind"] == "estimate"
+    old = new.filter(pl.col("age") > 0.5)
+    found = wk.count(model, old)
+    assert found["classes"][1]["kind"] == "guess"
+    assert "more than their class shares" in found["verdict"][-1]
+    assert holds(found, old)
+    with pytest.warns(wk.WeaklyWarning, match="precision are guesses"):
+        strict = model.with_decision(old, min_precision=0.7)
+    assert old["truth"].filter(strict.predict(old) == 1).mean() > 0.65
+
+
 @pytest.mark.parametrize("share", [0, 0.03, 0.2, 0.7, 1])
 def test_a_changed_share_is_counted_without_labels(model, share):
     table = draw(4000, share, 2)

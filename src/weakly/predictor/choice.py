@@ -19,7 +19,7 @@ from weakly.predictor.precision import (
     precision_curves,
 )
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.prior_shift import ASSUMPTION, Shares, log_odds
+from weakly.predictor.prior_shift import ASSUMPTION, BELIED, Shares, log_odds
 from weakly.predictor.scores import HeldOutScores
 from weakly.predictor.summary import FitSummary, estimates_under
 
@@ -166,10 +166,13 @@ def _record(
 
 def _shift_warning(predictor: Predictor, before: NDArray, now: Shares, target: int | None) -> str:
     code = int(np.abs(now.value - before).argmax()) if target is None else target
+    allowing = f"The precision allows for that, assuming that {ASSUMPTION}."
+    if now.is_guess:
+        allowing = f"That and the precision are guesses, as {BELIED}. Label random rows (--labels)."
     return (
         f"The share of {predictor.classes.tolist()[code]!r} in this table is "
         f"{about(now.value[code], now.interval[code].tolist())}, against {percent(before[code])} "
-        f"in the fitted one. The precision allows for that, assuming that {ASSUMPTION}."
+        f"in the fitted one. {allowing}"
     )
 
 

@@ -21,10 +21,12 @@ from weakly.dataset.known_rows import Origin
 from weakly.models.calibration import Calibration, bias_for_shares, centred_logits
 from weakly.models.targets import softmax
 from weakly.positives.posterior import Z
+from weakly.predictor.drift.mixture import Mixture
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 
 ASSUMPTION = "each class's rows look as they did in the fitted table"
+BELIED = "the rows differ from the fitted ones in more than their class shares"
 SCALE_SD = 0.3  # of the log of the logits' scale, before any known row has checked it
 SHAPE_SD = 0.05  # added to that however many have, since a scale can't mend every curve
 SEGMENT_SD = 0.4  # in logits: how far probabilities that are right overall are off in one segment
@@ -36,11 +38,14 @@ _PRIOR_ROWS = 10  # known rows of each class that a fit with none is taken to be
 class Shares(NamedTuple):
     value: NDArray
     interval: NDArray  # classes × 2, at 95%
+    is_guess: bool = False  # if the table's features belie the assumption
 
     def reaching(self, shares: NDArray) -> "Shares":
         """With each interval stretched to hold these too."""
         low, high = self.interval.T
-        return Shares(self.value, np.column_stack([low.clip(max=shares), high.clip(min=shares)]))
+        return self._replace(
+            interval=np.column_stack([low.clip(max=shares), high.clip(min=shares)])
+        )
 
 
 class _Fit(NamedTuple):
@@ -61,6 +66,7 @@ class PriorShift:
     ends: list[_Fit]  # at either end of the scale's interval, and then of each share's, if known
     n_fitted: int  # rows
     n_known: float = 0  # of the class that has the fewest
+    mixture: Mixture | None = None
 
     @classmethod
     def of(cls, predictor: Predictor, summary: FitSummary) -> Self:
@@ -93,10 +99,23 @@ class PriorShift:
         for code in _free_classes(shares):
             ends += [fit(_with(shares, code, e), found.x) for e in summary.shares.interval[code]]
         n_known = np.bincount(labels, weights, len(shares)).min()
-        return cls(fit(shares, found.x), ends, n_fitted, n_known)
+        mixture = summary.profile.mixture if summary.profile else None
+        return cls(fit(shares, found.x), ends, n_fitted, n_known, mixture)
 
-    def shares(self, proba: NDArray, n_rows: int) -> Shares:
-        """Of rows that differ from the fitted ones only in their shares."""
+    def shares(self, proba: NDArray, residuals: NDArray, n_rows: int) -> Shares:
+        """If the rows' features have changed too, the shares lie between two accounts.
+
+        Were the rows picked for their features alone, their probabilities would hold as they are.
+        """
+        shifted = self._shifted(proba, n_rows)
+        if self.mixture is None or self.mixture.explains(residuals):
+            return shifted
+        as_they_are = self.posterior(proba, self.best.shares).mean(axis=0)
+        low, high = special.expit(np.add.outer([-SEGMENT_SD, SEGMENT_SD], log_odds(as_they_are)))
+        value = (shifted.value + as_they_are) / 2
+        return shifted.reaching(low).reaching(high)._replace(value=value, is_guess=True)
+
+    def _shifted(self, proba: NDArray, n_rows: int) -> Shares:
         logits, value = centred_logits(proba), self.likeliest(proba)
         if not self.ends:
             return Shares(value, np.tile([0.0, 1.0], (len(value), 1)))

@@ -37,6 +37,7 @@ class ScoredRows(NamedTuple):
     """The rows of a table that were drawn or labelled. Those that the fit knew are out of fold."""
 
     proba: NDArray
+    residuals: NDArray
     lot: NDArray  # uniform from 0 to 1: the rows under any bound are a random sample
     segment: NDArray
     given: NDArray  # the class that the fit was given, or UNKNOWN
@@ -75,7 +76,7 @@ def scores_of_table(
     if skip_known and len(summary.known.hashes) > len(summary.known.labels):
         warn("This model file is too old to leave known rows out of the precision. Fit again.")
     n_rows, fraction = table.height, _RANDOM_ROWS / max(table.height, 1)
-    rows = scored_rows(predictor, summary.known, table, labels, np.array([fraction]))
+    rows = scored_rows(predictor, summary, table, labels, np.array([fraction]))
     random, audit = rows.take(rows.lot < fraction), rows.take(rows.truth != UNKNOWN)
     is_shifted = has_shifted(summary, random.proba) and not random.are_fitted(summary, n_rows)
     skipped = random.given if skip_known else None
@@ -86,7 +87,7 @@ def scores_of_table(
         if not is_shifted:
             return scores
         shift = PriorShift.of(predictor, summary)
-        return scores._replace(shares=shift.shares(random.proba, n_rows))
+        return scores._replace(shares=shift.shares(random.proba, random.residuals, n_rows))
     if (n_labels := len(audit.truth)) < MIN_LABELS:
         raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {n_labels}.")
     shares = audited_shares(random.proba, audit.proba, audit.truth, n_rows) if is_shifted else None
@@ -95,7 +96,7 @@ def scores_of_table(
 
 def scored_rows(
     predictor: Predictor,
-    known: KnownRows,
+    summary: FitSummary,
     table: Table,
     labels: Reader | None,
     fractions: NDArray,
@@ -104,7 +105,9 @@ def scored_rows(
     """All labelled rows, and each segment's fraction of the others. By default there is one."""
     view = predictor.encoder.view(table)
     progress.begin("Scoring rows")
-    parts = table.blocks.map(partial(_scored, predictor, known, view, labels, fractions, segments))
+    parts = table.blocks.map(
+        partial(_scored, predictor, summary, view, labels, fractions, segments)
+    )
     return ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -115,14 +118,14 @@ def lots(block: Block) -> NDArray:
 
 def _scored(
     predictor: Predictor,
-    known: KnownRows,
+    summary: FitSummary,
     view: View,
     labels: Reader | None,
     fractions: NDArray,
     segments: Reader | None,
     block: Block,
 ) -> ScoredRows:
-    lot = lots(block)
+    lot, known = lots(block), summary.known
     truth = np.full(len(lot), UNKNOWN) if labels is None else labels(block)
     segment = np.zeros(len(lot), int) if segments is None else segments(block)
     wanted = (lot < fractions[segment]) | (truth != UNKNOWN)
@@ -132,4 +135,5 @@ def _scored(
         given = np.append(known.labels, UNKNOWN)[entry]
     else:  # a version 1 file, which holds neither classes nor probabilities
         given, truth = np.full(len(entry), UNKNOWN), np.where(entry < 0, truth, UNKNOWN)
-    return ScoredRows(known.out_of_fold(entry, proba), lot[wanted], segment[wanted], given, truth)
+    scores = known.out_of_fold(entry, proba), summary.residuals(X, proba)
+    return ScoredRows(*scores, lot[wanted], segment[wanted], given, truth)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.metrics import weighted_rate
@@ -64,6 +65,11 @@ class FitSummary:
     out_of_fold: NDArray | None = None  # rows × classes
     unlabeled_proba: NDArray | None = None
     ranking: NDArray | None = None
+
+    def residuals(self, X: Any, proba: NDArray) -> NDArray:
+        """For each row, what its probabilities leave unexplained of some features."""
+        mixture = self.profile and self.profile.mixture
+        return mixture.residuals(X, proba) if mixture else np.empty((len(proba), 0))
 
     @property
     def backtested(self) -> Self:

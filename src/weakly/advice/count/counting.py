@@ -18,8 +18,9 @@ from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import labels_reader
 from weakly.predictor.audit import audited_shares
 from weakly.predictor.drift.check import check_drift
-from weakly.predictor.prior_shift import ASSUMPTION, PriorShift, Shares
+from weakly.predictor.prior_shift import ASSUMPTION, BELIED, PriorShift, Shares
 from weakly.predictor.scores import MIN_LABELS, ScoredRows, scored_rows
+from weakly.predictor.summary import ClassShares
 from weakly.tables import Table, matching
 
 _CELLS, _LEAST_ROWS = 200_000, 2_000  # probabilities to score; and rows, in the table or a segment
@@ -95,7 +96,7 @@ def count(
     n_scored = max(_CELLS // len(fitted.classes), _LEAST_ROWS)
     fraction = n_scored / table.height
     fractions = np.maximum(_LEAST_ROWS / sizes, fraction)
-    rows = scored_rows(fitted.predictor, fitted.summary.known, table, labels, fractions, segments)
+    rows = scored_rows(fitted.predictor, fitted.summary, table, labels, fractions, segments)
     if labels is None:
         check_drift(fitted.predictor, fitted.summary, table, allow_shift=True)
     elif (rows.truth == UNKNOWN).all():
@@ -113,7 +114,7 @@ def count(
         by=None if segments is None else segments.column,
         segments=[] if segments is None else list(counter.by(segments, rows, fractions)),
     )
-    result["verdict"] = list(_verdict(result, fitted.summary.shares.basis))
+    result["verdict"] = list(_verdict(result, fitted.summary.shares))
     return result
 
 
@@ -135,7 +136,7 @@ class _Counter:
             return "audit", self._audited(self.random.proba, self.audit, n_rows)
         if self.is_fitted:
             return "fit", Shares(summary.shares.value, summary.shares.interval)
-        return "changed shares", self.shift.shares(self.random.proba, n_rows)
+        return "changed shares", self.shift.shares(self.random.proba, self.random.residuals, n_rows)
 
     def by(
         self, segments: Segments, rows: ScoredRows, fractions: NDArray
@@ -151,9 +152,10 @@ class _Counter:
         ):
             by_probabilities = self.shift.of_parts(self.random.proba, self.whole[1])
 
-        def unaudited(proba: NDArray, size: int) -> tuple[str, Shares]:
+        def unaudited(random: ScoredRows, size: int) -> tuple[str, Shares]:
+            proba = random.proba
             if by_probabilities is None:
-                return "changed shares", self.shift.shares(proba, size)
+                return "changed shares", self.shift.shares(proba, random.residuals, size)
             shares = by_probabilities(proba, size)
             if not is_learnt:  # it may also differ in its shares, in a way that no feature shows
                 shares = shares.reaching(self.shift.likeliest(proba))
@@ -161,11 +163,11 @@ class _Counter:
 
         for code, name in enumerate(segments.names):
             here, size = rows.take(rows.segment == code), int(segments.sizes[code])
-            proba, audit = here.proba[here.lot < fractions[code]], _labelled(here)
+            random, audit = here.take(here.lot < fractions[code]), _labelled(here)
             n_labels = len(audit.truth)
-            ways = [("audit", self._audited(proba, audit, size))] if n_labels else []
+            ways = [("audit", self._audited(random.proba, audit, size))] if n_labels else []
             if n_labels < MIN_LABELS:  # so few may say less than the model does
-                ways.append(unaudited(proba, size))
+                ways.append(unaudited(random, size))
             basis, shares = min(ways, key=lambda way: np.ptp(way[1].interval, axis=1).sum())
             classes = _classes(self.model, shares, size, basis)
             yield SegmentCount(value=name, rows=size, labels=n_labels, basis=basis, classes=classes)
@@ -210,7 +212,7 @@ def _classes(model: FittedModel, shares: Shares, n_rows: int, basis: str) -> lis
             "interval": ends,
             "rows": round(share * n_rows),
             "rows_interval": [round(each * n_rows) for each in ends],
-            "kind": "estimate" if basis == "audit" else _kind(model, code),
+            "kind": "estimate" if basis == "audit" else _kind(model, code, shares.is_guess),
         }
         for code, (name, share, ends) in enumerate(
             zip(model.classes, shares.value.tolist(), shares.interval.tolist(), strict=True)
@@ -218,8 +220,10 @@ def _classes(model: FittedModel, shares: Shares, n_rows: int, basis: str) -> lis
     ]
 
 
-def _kind(model: FittedModel, code: int) -> str:
+def _kind(model: FittedModel, code: int, is_belied: bool) -> str:
     """A count is no surer than the fitted share that it starts from."""
+    if is_belied:
+        return "guess"
     if (kind := share_kind(model, code)) in ("at most", "at least"):
         return kind
     shares = model.summary.shares
@@ -227,7 +231,7 @@ def _kind(model: FittedModel, code: int) -> str:
     return "guess" if is_guess and kind != "given" else "estimate"
 
 
-def _verdict(result: Count, basis: str) -> Iterator[str]:
+def _verdict(result: Count, fitted: ClassShares) -> Iterator[str]:
     yield {
         "audit": f"Counted by {result['labels']:,} true labels and the model's scores. That "
         "assumes only that the labelled rows were drawn at random.",
@@ -251,6 +255,11 @@ def _verdict(result: Count, basis: str) -> Iterator[str]:
             f"Known positives bound the share of {quoted(bounded)} only from above. So a count "
             f"without labels is at most its interval's upper end, and may be far lower. {remedy}"
         )
-    if any(each["kind"] == "guess" for each in classes):
-        doubt = "are a guess" if basis == "guess" else "have no interval in this older model file"
-        yield f"The fit's class shares {doubt}. So a count without labels is a guess. {remedy}"
+    parts = [result["classes"], *(each["classes"] for each in unaudited)]
+    if any(each["kind"] == "guess" for part in parts for each in part):
+        why = f"Here {BELIED}"
+        if fitted.basis == "guess":
+            why = "The fit's class shares are a guess"
+        if np.ptp(fitted.interval, axis=1).max() == 1:
+            why = "The fit's class shares have no interval in this older model file"
+        yield f"{why}. So a count without labels is a guess. {remedy}"

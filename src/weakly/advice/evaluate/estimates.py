@@ -168,7 +168,8 @@ def _new_table(data: EvaluationData, positive: int) -> NewTable | None:
     if _is_fitted_table(data, called, _called_in_fit(data, positive)):
         return None
     proba = summary.known.out_of_fold(data.sample.entry, data.sample.proba)
-    shares = PriorShift.of(data.predictor, summary).shares(proba, data.table.height)
+    residuals = summary.residuals(data.sample.X, data.sample.proba)
+    shares = PriorShift.of(data.predictor, summary).shares(proba, residuals, data.table.height)
     # A mere bound on the fitted share gives only a bound on this one.
     is_bound = share_kind(data, positive) in ("at most", "at least")
     return NewTable(

@@ -11,6 +11,7 @@ from weakly.base.storage import stored
 from weakly.features import Encoder
 from weakly.predictor.drift.columns import ColumnProfile
 from weakly.predictor.drift.effects import ScoredSample, can_try
+from weakly.predictor.drift.mixture import Mixture
 from weakly.predictor.drift.swaps import Partners, partners_of
 from weakly.predictor.drift.undo import COMMON_SHARE
 from weakly.predictor.predictor import Predictor
@@ -20,7 +21,7 @@ _MOST_CODES = 12  # whole numbers with no more distinct values may be codes of c
 _COMMON_ROWS, _SHORT = 10, 40  # at least, and characters at most, of a text that is a category
 
 
-@stored("Profile", "columns means common partners proba idle")
+@stored("Profile", "columns means common partners proba idle mixture")
 @dataclass(frozen=True)
 class Profile:
     columns: dict[str, ColumnProfile]
@@ -31,6 +32,7 @@ class Profile:
     partners: Partners = field(default_factory=dict)
     proba: NDArray | None = None  # the saved model's, of random rows that it may have learnt
     idle: list[str] = field(default_factory=list)  # texts, dates and vectors that it barely uses
+    mixture: Mixture | None = None
 
     @classmethod
     def of(cls, typed: pl.DataFrame, X: Any, encoder: Encoder) -> Self:
@@ -57,7 +59,8 @@ class Profile:
         kinds = ("text", "date", "vector") if len(self.columns) > 1 else ()
         names = [x for x, how in encoder.treatments.items() if how in kinds and can_try(encoder, x)]
         idle = [name for name in names if not sample.effect([typed[name].clear(len(rows))])]
-        return replace(self, proba=sample.proba.astype(np.float32), idle=idle)
+        mixture = Mixture.fit(sample.X[:, : encoder.dense_width], sample.proba)
+        return replace(self, proba=sample.proba.astype(np.float32), idle=idle, mixture=mixture)
 
 
 def _holds_codes(cells: pl.Series) -> bool:
