@@ -30,8 +30,8 @@ def changed(**values):
 
 
 def without_member(member):
-    def kept(X, estimator):
-        return [each for each in members.members_for(X, estimator) if each[0] is not member]
+    def kept(*arguments):
+        return [each for each in members.members_for(*arguments) if each[0] is not member]
 
     return patch.object(blend, "members_for", kept)
 
@@ -57,7 +57,7 @@ def tables(data):
     of_labels = changed(SPREADS=[(), (4,)], SCALE_SD=[0], DECISION_POWER=[0])
     beside_rules = changed(EARLIER_ROWS=[0], SLOPE_SD=[10])
     of_lists = {"no trees": without_member(members.trees)}
-    of_lists |= {"no kernel": without_member(members.kernel), **changed(AUC_NOISE=[0.5])}
+    of_lists |= {"no extra trees": without_member(members.forest), **changed(AUC_NOISE=[0.5])}
     return {
         "rules": (end["rules"], of_votes),
         "one class's votes": (end["class 1's votes only"], changed(DECISION_POWER=[0])),

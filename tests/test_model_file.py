@@ -220,7 +220,7 @@ def test_types_that_skops_may_hold_keep_their_modules():
         labels.dawid_skene.DawidSkene labels.grading.Grading labels.label_model.LabelModel
         labels.majority.MajorityVote labels.pooling.Pool models.kernel.KernelModel
         models.logistic.SoftLogisticRegression models.ridge.LinearProbabilityModel
-        models.trees.BoostedTrees models.wrapper.SoftLabelClassifier
+        models.forest.Forest models.trees.BoostedTrees models.wrapper.SoftLabelClassifier
         positives.classifier.PUClassifier positives.lee_liu.LeeLiuClassifier
         positives.lee_liu.LeeLiuClassifierCV positives.scores._Scorer votes.schema.VoteSchema
     """.split():  # noqa: SIM905

@@ -121,13 +121,15 @@ def test_fitted_positives_give_the_out_of_fold_estimates(bug_model, tickets, kno
 
 
 @pytest.mark.filterwarnings("ignore:The predictions have changed")  # on the bugs alone
-def test_held_out_positives(bug_model, tickets, unseen_tickets):
+def test_held_out_positives(tickets, known_bugs, unseen_tickets):
+    bug_model = wk.WeakClassifier(pos_label="bug", prior=(tickets["team"] == "bug").mean())
+    bug_model.fit(tickets.drop("team"), positives=known_bugs)
     bugs = unseen_tickets.filter(team="bug")
     found = wk.evaluate(bug_model, tickets, positives=bugs)["positives"]
     called = bug_model.predict(tickets) == "bug"
     assert found["source"] == "held out"
     assert found["recall"] == approx(np.mean(bug_model.predict(bugs) == "bug"), abs=0.02)
-    assert found["precision"] == approx((tickets["team"].filter(called) == "bug").mean(), abs=0.2)
+    assert found["precision"] == approx((tickets["team"].filter(called) == "bug").mean(), abs=0.1)
 
 
 def test_votes_made_elsewhere(ticket_rules, tickets):

@@ -120,13 +120,14 @@ def models(data):
     truth, first = np.arange(240) % 3 == 0, np.arange(240) < 60
     listed = model(ignore=None, linear=True).fit(data, positives="known", negatives=~truth & first)
     yield "negatives", listed
+    yield "short_list", model().fit(data, positives=truth & first)
     yield "decision", listed.with_decision(false_negative_cost=3, min_confidence=0.6)
     biased = model(ignore=None, linear=True, listed_by=["city", "size"], time_column="sent")
     yield "listed_by_time", biased.fit(data, positives="known")
-    # On a band of one column, the kernel member earns its place.
+    # On a band of one column, the extra trees earn their place.
     pu = model(ignore=None, features="size", end_model=wk.PUClassifier())
     in_band = data["size"].is_between(0, 1).fill_null(False).to_numpy()
-    yield "pu_kernel", pu.fit(data, positives=in_band & first)
+    yield "pu_forest", pu.fit(data, positives=in_band & first)
     yield "probabilities", model().fit(data, votes=probabilities(data))
     yield "own_estimator", model(rules, end_model=LogisticRegression()).fit(data)
     yield "vectors", model(rules, features=["size", "vector"]).fit(data)

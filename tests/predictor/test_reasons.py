@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import weakly as wk
-from weakly.models import BoostedTrees
+from weakly.models import BoostedTrees, Forest
 from weakly.predictor.contributions import class_scores, contributions
 from weakly.predictor.reasons import against_rivals, explainable, explained
 
@@ -48,6 +48,16 @@ def test_amounts_add_up_to_the_score(end_model, customers, tickets):
 
 def test_amounts_of_a_blend_add_up(listed, prospects):
     assert_adds_up(listed, prospects[:50])
+
+
+def test_amounts_of_a_short_lists_blend_add_up(customers, tickets):
+    for table, y in ((customers, "truth"), (tickets, "team")):
+        is_first = table[y] == table[y].min()
+        known = is_first & (is_first.cum_sum() <= 60)
+        model = wk.WeakClassifier().fit(table.drop(y), positives=known)
+        assert any(isinstance(each, Forest) for each in model.end_model_.models)
+        is_unclipped = model.predict_proba(table).min(axis=1) > 1e-4
+        assert_adds_up(model, table.filter(is_unclipped)[:50])
 
 
 def test_amounts_are_shapley_values_or_near_them(customers, prospects):

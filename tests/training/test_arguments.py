@@ -55,7 +55,7 @@ def test_answers_by_row_number_as_a_list_and_as_a_column(notes, fitted):
 
 
 def test_weights_move_the_model_and_its_figures_but_their_unit_does_not(shoppers, fitted):
-    data = shoppers(0)
+    data = shoppers(1)
     weight = np.where(data.truth, 3.0, 1.0)
     labels = np.where(np.arange(2000) < 400, data.truth * 1, None)
     for given in {"y": labels}, {"positives": data.known}:

@@ -75,5 +75,8 @@ def test_pu_classifier_as_an_end_model(shoppers, monkeypatch, settings, n_blends
     model = wk.WeakClassifier(**settings).fit(data.table * 100, positives=data.known)
     assert len(blends) == n_blends
     assert (model.predict(new.table * 100) == alone.predict(new.table)).mean() > 0.93
-    assert model.prior_ == pytest.approx(model.end_model_.prior_, abs=0.01)
-    assert model.estimates_ == pytest.approx(model.end_model_.estimates_, abs=0.02)
+    inner = model.end_model_
+    assert model.estimates_["recall"] == pytest.approx(inner.estimates_["recall"], abs=0.02)
+    if inner.estimator is None:  # another estimator counts the positives by its own score
+        assert model.prior_ == pytest.approx(inner.prior_, abs=0.01)
+        assert model.estimates_ == pytest.approx(inner.estimates_, abs=0.02)

@@ -31,7 +31,8 @@ CHECKS = 10  # the labels that take it halfway to 1, on the log scale
 
 # Known positives and negatives.
 LIST_CS = (0.01, 1.0)  # of the linear members
-LANDMARKS, KERNEL_GAMMA, KERNEL_C = 300, 5.0, 30.0
+FOREST_KNOWN_WEIGHT = 0.1  # of the known rows in all, beside the unlabeled ones
+LONG_LIST = 300  # known rows past which extra trees on words, which are slow, are left out
 UNLABELED_PER_KNOWN = 4  # more add little: the known rows are the scarce side
 EARLIER_ROWS = 25  # the known rows that votes and descriptions are worth, in a tie with a list
 SLOPE_SD = 0.5  # of the log of the factor by which a list sharpens their logits
@@ -52,4 +53,5 @@ ANCHOR_WEIGHT = 0.3  # of the logits so far, beside answers, for each answer
 # The end model.
 END_CS = (10.0, 1.0, 0.1, 0.01)  # tried in turn, for as long as the held-out loss falls
 TREE_GAIN = 2.0  # trees replace the linear model if their divergence is this many times less
+SHORT_LIST = 80  # known rows up to which their blend, though slow to predict, is the end model
 DECISION_POWER = 0.25  # classes are weighted by their share to minus this power

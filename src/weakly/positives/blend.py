@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from weakly.base import constants
+from weakly.base.storage import stored
 from weakly.models import SoftLogisticRegression
 from weakly.models.folds import out_of_fold
 from weakly.positives.members import Lists, log_odds, members_for
@@ -17,6 +18,7 @@ from weakly.positives.scores import auc
 NEGLIGIBLE = 0.01  # a weight that is not worth a member's time at prediction
 
 
+@stored("Blend", "models weights")
 @dataclass(frozen=True)
 class Blend:
     """A weighted sum of models' log odds."""
@@ -29,6 +31,10 @@ class Blend:
         for model, weight in zip(self.models, self.weights, strict=True):
             score += weight * log_odds(model, X)
         return score
+
+    def predict_proba(self, X: Any) -> NDArray:
+        """For a blend whose weights make it the second class's log odds."""
+        return expit(np.outer(self(X), [-1, 1]))
 
 
 class CrossFit(NamedTuple):
@@ -53,7 +59,7 @@ def cross_fit(
     known rows the blend is an average, and with many it is a choice. In a tie the earlier score
     outweighs all members by `earlier_odds`. Rows of weight 0 are only scored.
     """
-    members, n_folds, used = members_for(X, estimator), fold.max() + 1, lists.weight > 0
+    members, n_folds, used = members_for(X, lists, estimator), fold.max() + 1, lists.weight > 0
     models, scores = [], np.zeros((len(members) + 1, n_folds, len(fold)))
     for held in range(n_folds):
         train = used & (fold != held)
@@ -72,7 +78,7 @@ def cross_fit(
     weights = softmax(leads + np.log(ties))
     weights[weights < NEGLIGIBLE] = 0
     weights /= np.std(held_out, axis=1).clip(1e-6)
-    blend = _merged(models, np.tile(weights[: len(members)], n_folds) / n_folds)
+    blend = merged(models, np.tile(weights[: len(members)], n_folds) / n_folds)
     earlier_weight = 0.0 if earlier is None else float(weights[-1])
     by_fold = np.tensordot(weights, scores, 1)
     return CrossFit(blend, earlier_weight, by_fold, out_of_fold(by_fold, fold))
@@ -87,7 +93,7 @@ def _separation(scores: NDArray, label: NDArray) -> float:
     return total / np.sqrt(np.count_nonzero(label))
 
 
-def _merged(models: list[Any], weights: NDArray) -> Blend:
+def merged(models: list[Any], weights: NDArray) -> Blend:
     """The same sum in fewer models: the linear ones as one."""
     pairs = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
     linear = [pair for pair in pairs if isinstance(pair[0], SoftLogisticRegression)]

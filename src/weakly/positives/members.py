@@ -14,8 +14,7 @@ from scipy import sparse
 from scipy.special import logit
 
 from weakly.base import constants
-from weakly.models import BoostedTrees, SoftLabelClassifier, SoftLogisticRegression
-from weakly.models.kernel import KernelModel
+from weakly.models import BoostedTrees, Forest, SoftLabelClassifier, SoftLogisticRegression
 from weakly.models.matrix import column_units
 
 
@@ -34,27 +33,28 @@ class Lists(NamedTuple):
         wanted = np.clip(constants.UNLABELED_PER_KNOWN * len(known), fewest, max(fewest, most))
         return np.append(known, random.permutation(np.flatnonzero(self.label == 0))[:wanted])
 
-    def targets(self) -> NDArray:
+    def targets(self, known_weight: float = 1.0) -> NDArray:
         """Each known row has its class, and faces one row's worth of unlabeled ones as the other.
 
         The odds of the two labels then rise with P(positive | x), and the penalty fades as the
-        lists grow.
+        lists grow. `known_weight` scales the known rows' side.
         """
         known = np.column_stack([self.label < 0, self.label > 0]) * self.weight[:, None]
         unlabeled = (self.label == 0) * self.weight
-        return known + np.outer(unlabeled / unlabeled.sum(), known.sum(axis=0)[::-1])
+        return known_weight * known + np.outer(unlabeled / unlabeled.sum(), known.sum(axis=0)[::-1])
 
 
 Member = Callable[[Any, Lists, RandomState], Any]  # fits a model
 
 
-def members_for(X: Any, estimator: Any = None) -> list[tuple[Member, float]]:
+def members_for(X: Any, lists: Lists, estimator: Any = None) -> list[tuple[Member, float]]:
     """Each member, with its weight in a tie: the linear models share one family's."""
     if estimator is not None:
         return [(partial(wrapped, estimator), 1)]
     lines = [(partial(linear, C), 1 / len(constants.LIST_CS)) for C in constants.LIST_CS]
-    # Distances between rows of words tell no more than their inner products.
-    return [*lines, (trees, 1), *([] if sparse.issparse(X) else [(kernel, 1)])]
+    if sparse.issparse(X) and np.count_nonzero(lists.label) > constants.LONG_LIST:
+        return [*lines, (trees, 1)]
+    return [*lines, (trees, 0.5), (forest, 1.5)]
 
 
 def linear(C: float, X: Any, lists: Lists, random: RandomState) -> SoftLogisticRegression:
@@ -80,11 +80,17 @@ def trees(X: Any, lists: Lists, random: RandomState) -> BoostedTrees:
     return model.fit_targets(X[rows], lists.take(rows).targets())
 
 
-def kernel(X: NDArray, lists: Lists, random: RandomState) -> KernelModel:
-    rows, half = lists.sample(random, fewest=2_000, most=6_000), constants.LANDMARKS // 2
-    landmarks = X[np.union1d(rows[:half], rows[-half:])]  # known rows come first, the others last
-    targets = lists.take(rows).targets()
-    return KernelModel.fit(X[rows], targets, landmarks, constants.KERNEL_GAMMA, constants.KERNEL_C)
+def forest(X: Any, lists: Lists, random: RandomState) -> Forest:
+    """With light known rows, one of them can't fill a wide leaf: it takes several to agree."""
+    rows = lists.sample(random, fewest=6_000, most=6_000)
+    return Forest.fit(
+        X[rows],
+        lists.take(rows).targets(constants.FOREST_KNOWN_WEIGHT),
+        n_estimators=40,
+        min_samples_leaf=3,
+        max_leaf_nodes=128,
+        random_state=random.randint(2**31 - 1),
+    )
 
 
 def wrapped(estimator: Any, X: Any, lists: Lists, random: RandomState) -> SoftLabelClassifier:

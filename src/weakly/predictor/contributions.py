@@ -6,6 +6,7 @@ The amounts always add up to that score, less the average row's. They are
 - for a linear model, weight × (value − average);
 - for trees, what each split on the row's path changes, where the splits below it are answered as
   the average row would answer them;
+- for a blend, the weighted sum of its members' amounts;
 - for any other model, Shapley values from pairs of opposite orders in which features are put in.
   One pair is exact unless three features interact.
 """
@@ -19,10 +20,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.compute.arrays import splitmix64
-from weakly.models import BoostedTrees, LinearProbabilityModel, SoftLogisticRegression
+from weakly.models import BoostedTrees, Forest, LinearProbabilityModel, SoftLogisticRegression
 from weakly.models.linear import linear_scores
 from weakly.models.trees import CELLS_AT_ONCE
 from weakly.positives import PUClassifier
+from weakly.positives.blend import Blend
 from weakly.positives.members import log_odds
 from weakly.predictor.predictor import Predictor
 
@@ -68,7 +70,9 @@ def contributions(
     # With two classes the models have one output: the second class's logit, less the first's.
     by_output = scaled[:, 1:] if contrast.shape[1] == 2 else scaled
     if isinstance(model, PUClassifier) and model.encoder_ is None:
-        members = zip(model.models_, model.weights_, strict=True)
+        model = Blend(model.models_, model.weights_)
+    if isinstance(model, Blend):
+        members = zip(model.models, model.weights, strict=True)
         parts = [_of_logits(member, rows, weight * by_output, pairs) for member, weight in members]
     elif isinstance(model, SoftLogisticRegression | BoostedTrees):
         parts = [_of_logits(model, rows, by_output, pairs)]
@@ -92,6 +96,8 @@ def _of_logits(model: Any, rows: Explainable, by_output: NDArray, pairs: int) ->
         return _linear(model.coef_, rows, by_output)
     if isinstance(model, BoostedTrees):
         return _trees(model, rows, by_output)
+    if isinstance(model, Forest):
+        return _widened(by_output * model.amounts(rows.X, rows.average), model.columns, rows)
     return _shapley(lambda X: log_odds(model, X)[:, None], rows, by_output, pairs)
 
 
@@ -122,8 +128,12 @@ def _trees(model: BoostedTrees, rows: Explainable, by_output: NDArray) -> sparse
         step = max(1, CELLS_AT_ONCE // max(1, len(features)))
         for some in (wanted[start : start + step] for start in range(0, len(wanted), step)):
             amounts[some] += factors[some, None] * _walk(X[some], features, thresholds, values)
+    return _widened(amounts, model.columns_, rows)
+
+
+def _widened(amounts: NDArray, columns: NDArray, rows: Explainable) -> sparse.csr_array:
     found = sparse.csr_array(amounts)
-    return sparse.csr_array((found.data, model.columns_[found.indices], found.indptr), rows.X.shape)
+    return sparse.csr_array((found.data, columns[found.indices], found.indptr), rows.X.shape)
 
 
 def _node_values(goes_right: NDArray, leaves: NDArray) -> NDArray:

@@ -128,7 +128,7 @@ def _summary(
     if (positive := target.positive) is not None:
         optional["pos_label"], copies = target.classes[positive], checks.copies_of_external(sample)
         if sample.is_whole:
-            optional |= estimates.ranked(proba, sample, combined, positive, copies)
+            optional |= estimates.ranked(fitted, sample, combined, positive, copies)
         if rows.listed.any():
             checks.check_dates(sample)
             is_picked = predicted == positive

@@ -33,6 +33,8 @@ class Mixture(NamedTuple):
         return cls(best, by_class[:, best], X[:, best].std(axis=0), len(X))
 
     def residuals(self, X: Any, proba: NDArray) -> NDArray:
+        if not len(proba):
+            return np.empty((0, len(self.features)), np.float32)
         left = (_dense(X[:, self.features]) - proba @ self.by_class) / self.sds
         return left.astype(np.float32)
 

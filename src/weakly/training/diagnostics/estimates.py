@@ -14,6 +14,7 @@ from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
 from weakly.features import Encoder
 from weakly.positives import PUClassifier
+from weakly.positives.blend import Blend
 from weakly.positives.calibration import best_threshold
 from weakly.positives.known import PositivesClassifier
 from weakly.positives.posterior import SAMPLING_BY, SAMPLINGS
@@ -96,19 +97,26 @@ def table_proba(proba: NDArray, sample: Sample) -> NDArray:
 
 
 def ranked(
-    proba: NDArray, sample: Sample, combined: Combined, positive: int, copies: NDArray
+    fitted: EndModel, sample: Sample, combined: Combined, positive: int, copies: NDArray
 ) -> dict[str, NDArray]:
     """The table's rows of unknown class, likeliest positives first. `copies` are known ones too."""
-    rows, labeller = sample.rows, combined.soft.labeller
+    rows, labeller, proba = sample.rows, combined.soft.labeller, fitted.out_of_fold
     chance = labeller.if_unlisted(np.log(proba.clip(1e-30), dtype=float), rows)[:, positive]
     is_known = rows.is_known | copies
     is_positive = np.where(rows.y == UNKNOWN, rows.listed, rows.y == positive)
     listed_hashes = sample.encoded.hashes[rows.listed]
     is_positive |= copies & np.isin(sample.encoded.hashes, listed_hashes)
     order = np.argsort(-chance, kind="stable")
+    order = order[~is_known[order]]
+    if isinstance(fitted.model, Blend):
+        # A fold's model lacks a fifth of a short list. So the saved model sets the order, and each
+        # place in it keeps its out-of-fold chance.
+        logits, by_place = combined.soft.logits[order], chance[order]
+        order = order[np.argsort(logits[:, 1 - positive] - logits[:, positive], kind="stable")]
+        chance[order] = by_place
     return {
         "unlabeled_proba": np.where(is_known, is_positive, chance)[~rows.external],
-        "ranking": order[~is_known[order]],
+        "ranking": order,
     }
 
 

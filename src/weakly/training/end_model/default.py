@@ -19,6 +19,7 @@ from weakly.models.calibration import centred_logits, fit_calibration
 from weakly.models.logistic import log_loss
 from weakly.models.targets import softmax
 from weakly.settings import Settings
+from weakly.training.end_model.blend import blend_as_end_model
 from weakly.training.end_model.labelled import EndModel, LabelledSample, cross_fit, warn_if_sampled
 
 TOL = 1e-2  # the calibration takes up what a tighter fit would add
@@ -34,6 +35,8 @@ def fit_default(labelled: LabelledSample, settings: Settings, start: tuple[Any, 
             "The transformer's features hold NaN or infinity. Fill them in, as SimpleImputer does, "
             "or use the built-in encoding, or an end model that takes them."
         )
+    if not settings.linear and (blend := blend_as_end_model(labelled)):
+        return blend
     sample, wanted, fits = labelled.sample, labelled.held_out(), list[Any]()
     model: Any = None
 
