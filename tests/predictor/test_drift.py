@@ -169,6 +169,19 @@ def test_the_share_of_rows_picked_is_watched_where_no_column_shows_a_change():
     assert check_drift(*parts, allow_shift=True) == []
 
 
+def test_a_change_that_moves_only_the_top_rows():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"a": random.normal(size=4000), "gain": random.exponential(size=4000)})
+    is_high = (table["a"] > 0).to_numpy()
+    table = table.with_columns(gain=pl.col("gain") * pl.Series(table["a"] > 1))
+    chance = np.where(is_high, 0.7, 0.02) + 0.29 * (table["gain"] > 0).to_numpy()
+    model = wk.WeakClassifier(linear=True).fit(table, random.random(4000) < chance)
+    blank = table.with_columns(gain=pl.lit(None, pl.Float64))
+    model.predict_table(blank)
+    with pytest.warns(wk.WeaklyWarning, match="'gain' has changed.*of the top rows"):
+        model.predict_table(blank, top=100)
+
+
 def test_a_class_that_is_only_ranked_is_watched_too(model, new):
     never = model.with_decision(threshold=1 - 1e-12, pos_label=True)
     with pytest.warns(wk.WeaklyWarning, match="'member'.* the probabilities of class True"):

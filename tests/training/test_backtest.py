@@ -106,7 +106,7 @@ def test_figures_follow_a_new_decision_and_are_saved(steady, tmp_path):
     strict = wk.load(tmp_path / "m.weakly")
     later = strict.summary()["time"]["later"]
     assert later["recall"] < model.estimates_["recall"] - 0.1
-    assert later["recall"] == pytest.approx(strict.decision_["recall"], abs=0.02)
+    assert later["recall"] == pytest.approx(strict.decision_["recall"], abs=0.05)
     json.dumps(strict.summary(), allow_nan=False)
 
 

@@ -103,7 +103,9 @@ def test_positives_are_found_where_none_is_ever_listed(later):
 def test_a_range_with_no_positives_is_not_taken_for_an_unlisted_one(later):
     table, truth, luck = customers(3000, 6)
     known = truth & (luck < np.where(table["spend"] > 3, 0.5, 0.1))
-    model = wk.WeakClassifier(listed_by=["spend"]).fit(table, positives=known)
+    with pytest.warns(wk.WeaklyWarning, match="they hold no positives.*--ignore"):
+        model = wk.WeakClassifier(listed_by=["spend"]).fit(table, positives=known)
+    assert model.summary()["positives"]["listing"][0]["chance"] is None
     assert model.predict(later[0])[later[0]["spend"].to_numpy() < 0].mean() < 0.01
 
 
@@ -149,14 +151,16 @@ def test_further_positives_from_another_table(fitted, later):
 def test_what_is_refused(fitted):
     _, table, truth, known = fitted
     notes = table.with_columns(note=pl.format("called about order {}", pl.int_range(len(table))))
+    notes = notes.with_columns(known=known)
     for settings, given, message in [
         ({"listed_by": ["agee"]}, {"positives": known}, "Did you mean 'age'"),
         ({"listed_by": ["age"]}, {"y": truth}, "there are none"),
+        ({"listed_by": ["known"]}, {"positives": "known"}, "it marks the positives"),
         ({"listed_by": ["note"]}, {"positives": known}, "not free text"),
         ({"listed_by": ["age"], "end_model": wk.PUClassifier()}, {"positives": known}, "random"),
     ]:
         with pytest.raises(wk.WeaklyError, match=message):
-            wk.WeakClassifier(**settings).fit(notes, **given)
+            wk.WeakClassifier(features=["spend"], **settings).fit(notes, **given)
 
 
 def test_the_command_names_the_flag_and_then_shows_the_chances(fitted, weakly, tmp_path):

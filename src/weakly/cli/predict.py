@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from weakly.base.errors import WeaklyError, collected_warnings
+from weakly.base.errors import WeaklyError, collected_warnings, warn
 from weakly.base.wording import about
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
@@ -68,6 +68,7 @@ def predict(
 ) -> None:
     """Write DATA's columns, then `predicted` and one `p_<class>` each."""
     from weakly.predictor.choice import figures_of_list, figures_of_table
+    from weakly.predictor.drift.check import MIN_ROWS
     from weakly.predictor.table import predictions
     from weakly.tables import check_output
 
@@ -107,6 +108,10 @@ def predict(
         made = predictions(*fitted, table, top, reasons, pos_label, skip_known)
         if fail_on_drift:
             _stop_if_changed(made)
+            if table.height < MIN_ROWS:
+                warn(f"Fewer than {MIN_ROWS} rows can't be checked for drift.")
+            elif classifier.fit_summary_.profile is None:
+                warn("This model file is too old to check for drift. Fit again.")
         decision, listed = classifier.decision_, None
         if made.top is not None and made.target is not None:
             if save and len(made.top.scores) and not asked:
@@ -197,7 +202,7 @@ def _expected(listed: "Hits") -> str:
 
 
 def _shifted(figures: "Choice | Hits", is_audited: bool) -> str:
-    from weakly.predictor.prior_shift import ASSUMPTION
+    from weakly.predictor.prior_shift import ASSUMPTION, BELIED
 
     new = figures["new_table"]
     assert new is not None
@@ -205,6 +210,8 @@ def _shifted(figures: "Choice | Hits", is_audited: bool) -> str:
     if new["prior"] is not None:
         share = about(new["prior"], new["prior_interval"])
         what = f"this table's share of {figures['class']!r}, {share}"
+    if new["is_guess"]:
+        return f"These figures are guesses, as {BELIED}. Label random rows (--labels)."
     return f"The figures allow for {what}" + ("." if is_audited else f", if {ASSUMPTION}.")
 
 

@@ -13,6 +13,8 @@ from weakly.features.transformers import frozen_columns
 from weakly.settings import Settings
 from weakly.tables import Table, matching
 
+_TELL_THE_CLASS = "marks the", "holds the labels", "holds the answers"
+
 
 def candidates(
     table: Table, settings: Settings, roles: dict[str, Any]
@@ -34,6 +36,8 @@ def candidates(
         if clash := [name for name in names if name in skipped]:
             raise WeaklyError(f"Column {clash[0]!r} can't be a feature: it {skipped[clash[0]]}.")
     for name in map(table.find, settings.listed_by):  # they are read, even if they are no features
+        if (why := skipped.get(name, "")).startswith(_TELL_THE_CLASS):
+            raise WeaklyError(f"Listing can't depend on column {name!r}: it {why}.")
         if name not in names:
             names.append(name)
             skipped.setdefault(name, "only says who gets listed")

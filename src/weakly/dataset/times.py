@@ -34,7 +34,7 @@ def time_reader(table: Table, column: str, conventions: dict[str, str] | None = 
         if kind == "date" and first and not _is_date(first):
             raise WeaklyError(
                 f"The time must be a date, a month such as 2024-03 or a number, but {column!r} "
-                f"holds {first[:40]!r}. If that means no value, pass --missing VALUE."
+                f"holds {first[:40]!r}. Write it so or, if it means no value, pass --missing VALUE."
             )
     elif kind != "date" and not dtype.is_numeric():
         raise WeaklyError(f"The time must be a date or a number, but {column!r} holds {dtype}.")

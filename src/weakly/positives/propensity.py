@@ -75,7 +75,7 @@ class Observed(NamedTuple):
     scores: NDArray  # out of fold
     known: NDArray
     weight: NDArray  # 0 on a row that is here only for its label
-    truth: NDArray  # on labelled rows that are not listed, 1 if positive, else −1; 0 elsewhere
+    truth: NDArray  # what tells of h: 1 for a positive label, −1 for a negative, or a part of that
 
 
 class Posterior(NamedTuple):
@@ -127,7 +127,7 @@ def _priors(segments: list[Segments], walk: NDArray) -> Iterator[tuple[float, ND
 def _fitted(seen: Observed, prior: NDArray, others: NDArray) -> tuple[float, Posterior]:
     """The log evidence and the posterior, in Laplace's approximation. β = others · N(0, I) − ρ,
     since the score was learnt from the list, and so holds ρ."""
-    known, weight, truth = seen.known, seen.weight, seen.truth
+    known, weight, truth, trust = seen.known, seen.weight, seen.truth, np.abs(seen.truth)
     flags = np.zeros((len(known), len(prior)))
     np.put_along_axis(flags, seen.places, 1, axis=1)
     centre, spread = flags[known].mean(axis=0), seen.scores.std() or 1.0
@@ -144,9 +144,9 @@ def _fitted(seen: Observed, prior: NDArray, others: NDArray) -> tuple[float, Pos
     def cost(point: NDArray) -> tuple[float, NDArray]:
         odds, h, slope = log_odds(point)
         value = weight @ (np.logaddexp(0, odds) - known * odds) + point @ point / 2
-        value += np.logaddexp(0, -truth * (of_h @ point))[truth != 0].sum()
+        value += trust @ np.logaddexp(0, -np.sign(truth) * (of_h @ point))
         residual = weight * (expit(odds) - known)
-        gradient = (residual * slope + (truth != 0) * (h - (truth > 0))) @ of_h + point
+        gradient = (residual * slope + trust * (h - (truth > 0))) @ of_h + point
         gradient[rates] += residual @ by_rate
         return value, gradient
 
@@ -155,7 +155,7 @@ def _fitted(seen: Observed, prior: NDArray, others: NDArray) -> tuple[float, Pos
         jacobian, labelled = of_h * slope[:, None], of_h[truth != 0]
         jacobian[:, rates] += by_rate
         jacobian *= np.sqrt(weight * expit(odds) * expit(-odds))[:, None]
-        by_labels = (labelled.T * (h * (1 - h))[truth != 0]) @ labelled
+        by_labels = (labelled.T * (trust * h * (1 - h))[truth != 0]) @ labelled
         return jacobian.T @ jacobian + by_labels + np.eye(len(point))
 
     start = np.zeros(of_h.shape[1])

@@ -146,6 +146,7 @@ def _record(
         new_table = NewShare(
             prior=None if target is None else float(shares.value[target]),
             prior_interval=None if target is None else shares.interval[target].tolist(),
+            is_guess=shares.is_guess,
         )
     return {
         "rule": rule,
@@ -294,6 +295,9 @@ def _estimate(
     before = summary.shares.value
     if len(truth) and summary.backtest is not None:  # the later periods had shares of their own
         before = (np.bincount(truth, minlength=len(before)) + before) / (len(truth) + 1)
+    if shares.is_guess:  # the probabilities may hold as they are, so no rise is counted on
+        has_fallen = target is not None and shares.value[target] < before[target]
+        shares = shares.reaching(before)._replace(value=shares.value if has_fallen else before)
     curve, *ends = precision_curves(*ranked, _offsets(random, codes, before, shares))
     return _Estimate(basis, random, curve, False, tuple(ends), shift is not None)
 
@@ -325,14 +329,18 @@ def _lowest_cut(estimate: _Estimate, wanted: float, name: Any) -> float:
     sure = np.where(curve.recall >= _LEAST_RECALL, curve.precision - MARGIN * errors, -1)
     if (sure >= wanted).any():
         return float(curve.thresholds[sure >= wanted][-1])
-    best, what = sure.argmax(), "the decided rows" if name is None else repr(name)
+    best, what = int(sure.argmax()), "the decided rows" if name is None else repr(name)
     found = f"about {curve.precision[best]:.1%}, on {curve.shares[best]:.1%} of the rows"
     if curve.precision[best] + errors[best] < wanted:
         raise WeaklyError(
             f"No cut gives a precision of {wanted:g} for {what}. The best is {found}. "
             "Ask for less, or take the best rows with --top."
         )
-    warn(f"No cut surely gives a precision of {wanted:g}. This is the best: {found}.")
+    low = curve.interval(best, estimate.ends)[0]
+    warn(
+        f"No cut surely gives a precision of {wanted:g}. This is the best: {found}, but it may be "
+        f"as low as {low:.0%}."
+    )
     return float(curve.thresholds[best])
 
 

@@ -15,6 +15,7 @@ class NewShare(TypedDict):
 
     prior: float | None
     prior_interval: list[float] | None
+    is_guess: bool  # whether its rows differ in more than their shares
 
 
 # What a user asked of a decision, and what it should give. docs/decisions.md explains the keys.

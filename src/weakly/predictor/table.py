@@ -17,6 +17,7 @@ from weakly.dataset.known_rows import KnownRows
 from weakly.predictor.choice import required, target_class
 from weakly.predictor.drift import Profile
 from weakly.predictor.drift.check import Drift, check_drift
+from weakly.predictor.drift.effects import Shortlist
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.reasons import against_rivals, amounts, explainable, reasons
 from weakly.predictor.summary import FitSummary
@@ -75,10 +76,10 @@ def predictions(
     target = target_class(predictor, summary, pos_label)
     target = None if top is None else required(target, predictor, "the ranking")
     view = predictor.encoder.view(table)
-    blocks, best = table.blocks, None
+    blocks, best, listed = table.blocks, None, None
     if top is not None and target is not None:
         best = top_rows(predictor, summary.known, table, target, top, skip_known)
-        blocks = Blocks.of(Block(best.frame, 0))
+        blocks, listed = Blocks.of(Block(best.frame, 0)), Shortlist(target, top)
         if n_known := best.is_known.sum():
             warn(
                 f"{n_known:,} of these {len(best.frame):,} rows match rows whose class the fit was "
@@ -91,7 +92,8 @@ def predictions(
     if best is None and len(blocks) == 1:  # the check would score much of a small table again
         blocks = Blocks.of(block := blocks.first())
         proba = block.frame[:, names[1 : len(names) - reasons]].to_numpy()
-    return Predictions(blocks, check_drift(predictor, summary, table, proba), best, target)
+    changes = check_drift(predictor, summary, table, proba, top=listed)
+    return Predictions(blocks, changes, best, target)
 
 
 def column_names(classes: NDArray, added: Sequence[str]) -> list[str]:

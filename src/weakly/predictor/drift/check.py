@@ -21,7 +21,7 @@ from weakly.predictor.drift.columns import (
     cohens_h,
     largest_difference,
 )
-from weakly.predictor.drift.effects import ScoredSample, can_try, outcome_names, outcomes
+from weakly.predictor.drift.effects import ScoredSample, Shortlist, can_try, outcome_names, outcomes
 from weakly.predictor.drift.profile import Profile
 from weakly.predictor.drift.swaps import commonest, reversed_columns
 from weakly.predictor.drift.undo import Undone, undo
@@ -67,10 +67,12 @@ def check_drift(
     table: Table,
     proba: NDArray | None = None,
     allow_shift: bool = False,
+    top: Shortlist | None = None,
 ) -> list[Drift]:
     """Warn of the changes that matter, and give them. `proba` are the table's, if at hand.
 
     A caller that expects other class shares may `allow_shift`, and hear only of abrupt changes.
+    Such changes also matter if they change the `top` rows.
     """
     if (profile := summary.profile) is None or table.height < MIN_ROWS:
         return []
@@ -82,7 +84,7 @@ def check_drift(
     # A slight difference may pass the test just because rows repeat, as a customer's do.
     least = LARGE if allow_shift else SMALL
     suspects = [x for x in _suspects(profile, sample.typed) if x.size >= least or x.undone.swap]
-    found = {x["column"]: x for x in [*_that_matter(suspects, profile, sample)][::-1]}
+    found = {x["column"]: x for x in [*_that_matter(suspects, profile, sample, top)][::-1]}
     changes = [found[name] for name in profile.columns if name in found]
     for change in changes[:MAX_WARNINGS]:
         warn(change["message"])
@@ -128,16 +130,17 @@ def _suspects(profile: Profile, typed: pl.DataFrame) -> list[_Suspect]:
 
 
 def _that_matter(
-    suspects: list[_Suspect], profile: Profile, sample: ScoredSample
+    suspects: list[_Suspect], profile: Profile, sample: ScoredSample, top: Shortlist | None
 ) -> Iterator[Drift]:
     """Alone, or the large ones together. An abrupt one that can't be tried is taken to matter."""
     left = []
     for at, suspect in enumerate(suspects):
         name, cells, _ = suspect.undone
+        its_top = top if suspect.is_abrupt else None  # a slight change always reorders a list
         if cells is None or not can_try(sample.predictor.encoder, name):
             if suspect.is_abrupt and name not in profile.idle:
                 yield suspect.drift()
-        elif at < _TRIED_ALONE and (effect := sample.effect([cells])):
+        elif at < _TRIED_ALONE and (effect := sample.effect([cells], its_top)):
             yield suspect.drift(f" Without that, {effect}.")
         elif suspect.size >= LARGE:
             left.append((suspect, cells))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,14 @@ from weakly.predictor.predictor import Predictor
 _ROWS_PART = 0.1  # the rows that a class gains or loses, as a part of its size
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.02  # and they are five, or in a small table 2% of it
 _PROBABILITY_PART = 0.25  # for a class that is ranked, though seldom or never picked
+_LEAST_TOP, _TOP_PART = 30, 0.25  # rows of a list that are compared, and the part that matters
+
+
+class Shortlist(NamedTuple):
+    """A list of the rows that are likeliest to be one class."""
+
+    target: int
+    n_rows: int
 
 
 def outcomes(predictor: Predictor, proba: NDArray) -> NDArray:
@@ -48,7 +56,7 @@ class ScoredSample:
     def proba(self) -> NDArray:
         return self.predictor.probabilities(self.X)
 
-    def effect(self, columns: list[pl.Series]) -> str | None:
+    def effect(self, columns: list[pl.Series], top: Shortlist | None = None) -> str | None:
         """What these columns would do in place of the rows' own, if that matters."""
         proba = self.predictor.probabilities(self._encoded({each.name: each for each in columns}))
         names = outcome_names(self.predictor)
@@ -68,6 +76,11 @@ class ScoredSample:
         parts = np.abs(proba - self.proba).sum(axis=0) / expected
         if parts[code := parts.argmax()] >= _PROBABILITY_PART:
             return f"the probabilities of {names[code]} might differ by {parts[code]:.0%}"
+        if top is not None:
+            size = max(round(n * top.n_rows / self.n_rows), min(_LEAST_TOP, n // 2))
+            old, new = (np.argsort(-p[:, top.target])[:size] for p in (self.proba, proba))
+            if (part := len(np.setdiff1d(old, new)) / size) >= _TOP_PART:
+                return f"{part:.0%} of the top rows might be others"
         return None
 
     def _encoded(self, cells: dict[str, pl.Series]) -> Any:

@@ -24,44 +24,48 @@ def chance_draws(listing: Listing, propensity: Propensity) -> NDArray:
 def by_segment(listing: Listing, propensity: Propensity) -> list[dict[str, Any]]:
     """For each segment, its known positives, and their part of all its positives."""
     sample, known, found = listing.sample, listing.known, []
-    chances = np.vstack(
-        [propensity(sample.rows.features)[known], chance_draws(listing, propensity)]
-    )
-    start = 0
+    own = propensity(sample.rows.features)[known]
+    chances, start = np.vstack([own, chance_draws(listing, propensity)]), 0
     for segments, places in zip(propensity.segments, listing.places.T, strict=True):
-        log_rates = propensity.log_rates[start : start + len(segments)]
-        places, start, missed = places - start, start + len(segments), []
-        for first, last in _runs(segments, log_rates):
-            inside = (first <= places) & (places <= last)
-            name, n_known = segments.name(first, last), int(inside[known].sum())
-            if n_known:
-                chance, *draws = n_known / (1 / chances[:, inside[known]]).sum(axis=1)
-                low, high = np.quantile(draws, (0.025, 0.975))
-                ends = [float(min(low, chance)), float(max(high, chance))]
-            elif np.isinf(log_rates[first]):
-                chance, ends = 0.0, None
-                missed.append((name, sample.mean(inside)))
-            else:
+        its = slice(start, start := start + len(segments))
+        log_rates, is_empty, records = propensity.log_rates[its], listing.is_empty[its], []
+        for first, last in _runs(segments, log_rates, is_empty):
+            inside = (its.start + first <= places) & (places <= its.start + last)
+            if not ((n_known := int(inside[known].sum())) or is_empty[first]):
                 continue
-            record = {
+            chance, ends = 0.0 if np.isinf(log_rates[first]) else None, None
+            if n_known:
+                chance, *draws = (n_known / (1 / chances[:, inside[known]]).sum(axis=1)).tolist()
+                low, high = np.quantile(draws, (0.025, 0.975)).tolist()
+                ends = [min(low, chance), max(high, chance)]
+            record: dict[str, Any] = {
                 "column": segments.column,
-                "segment": name,
-                "rows": sample.mean(inside).item(),
+                "segment": segments.name(first, last),
             }
-            found.append(record | {"known": n_known, "chance": float(chance), "interval": ends})
-        if missed:
-            names, shares = zip(*missed, strict=True)
-            warn(
-                f"No known positive is among the {sum(shares):.0%} of rows whose "
-                f"{segments.column!r} is {quoted(names)}. It is a guess that positives there never "
-                "get listed, and look like the others. Label some of those rows to check it."
-            )
+            record |= {"rows": float(sample.mean(inside)), "known": n_known}
+            records.append(record | {"chance": chance, "interval": ends})
+        _check_empty([each for each in records if not each["known"]])
+        found += records
     return found
 
 
-def _runs(segments: Segments, log_rates: NDArray) -> Iterator[tuple[int, int]]:
-    """The first and last segment of each stretch of ranges with much the same rate."""
-    first = 0
+def _check_empty(segments: list[dict[str, Any]]) -> None:
+    """Of one column. The list can't tell a segment with no positives from one that it misses."""
+    if not segments:
+        return
+    guess = "positives there never get listed, and look like the others. Label some of those rows."
+    if segments[0]["chance"] is None:
+        guess = "they hold no positives. If theirs never get listed, also --ignore that column."
+    warn(
+        f"No known positive is among the {sum(each['rows'] for each in segments):.0%} of rows "
+        f"whose {segments[0]['column']!r} is {quoted(each['segment'] for each in segments)}. "
+        f"It is a guess that {guess}"
+    )
+
+
+def _runs(segments: Segments, log_rates: NDArray, is_empty: NDArray) -> Iterator[tuple[int, int]]:
+    """The first and last segment of each stretch of ranges that are empty, or have alike rates."""
+    first, log_rates = 0, np.where(is_empty, -np.inf, log_rates)
     for each in range(1, len(segments)):
         is_range = segments.is_ordered and each < len(segments) - 1
         if not (is_range and np.isclose(log_rates[each], log_rates[first], 0, ALIKE)):

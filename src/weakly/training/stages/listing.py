@@ -17,7 +17,7 @@ from weakly.positives.posterior import ScoredList, Share
 from weakly.positives.propensity import Observed, Propensity, fit_propensity, summed
 
 MOST_KNOWN, MOST_UNLABELED = 5_000, 15_000  # rows on which the chances are fitted
-MISSED = 10  # a segment with no known positive, where its size promises so many, is never listed
+MISSED = 10  # a segment is large if its size promises so many known positives
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Listing:
     known: NDArray  # a mask of the known positives
     propensity: Propensity
     places: NDArray  # of the sample's rows, among the segments
+    is_empty: NDArray  # True on the large segments with no known positive
     offsets: NDArray  # what each segment adds to the score
     draws: NDArray  # of the log rates, from their posterior
     scale: float = 1.0  # the share of positives in the table, over that in the rows `in_reach`
@@ -56,14 +57,14 @@ class Listing:
         zeros = np.zeros(sum(map(len, segments)))
         places = Propensity(segments, zeros).places(rows.features)
         found, size = (np.bincount(places[m].ravel(), None, len(zeros)) for m in (known, others))
-        is_missed = (found == 0) & (size / others.sum() * known.sum() >= MISSED)
+        is_empty = (found == 0) & (size / others.sum() * known.sum() >= MISSED)
         # Where a number is a feature, such a range more likely holds no positives.
         measures = [
             s.kind == "number" and s.column in sample.encoded.encoder.kinds for s in segments
         ]
-        is_missed &= ~np.repeat(measures, [len(each) for each in segments])
+        is_missed = is_empty & ~np.repeat(measures, [len(each) for each in segments])
         propensity = Propensity(segments, np.where(is_missed, -np.inf, 0), in_table)
-        return cls(sample, known, propensity, places, zeros, zeros[None])
+        return cls(sample, known, propensity, places, is_empty, zeros, zeros[None])
 
     @property
     def rates(self) -> NDArray:
@@ -84,12 +85,26 @@ class Listing:
             weight[taken] = own[taken] / own[taken].mean()
         is_labelled = (sample.labels != UNKNOWN) & ~known
         truth = is_labelled * np.where(sample.labels == sample.list_class, 1, -1)
+        truth = truth + constants.PURE_LABELS * self._surest(scores, weight * known > 0)
         used = order[((weight > 0) | is_labelled)[order]]
         seen = Observed(*(each[used] for each in (self.places, scores, known, weight, truth)))
         log_rates, draws, offsets = fit_propensity(self.propensity.segments, seen)
         log_rates[np.isinf(self.propensity.log_rates)] = -np.inf
         propensity = replace(self.propensity, log_rates=log_rates)
         return replace(self, propensity=propensity, offsets=offsets, draws=draws)._scaled(scores)
+
+    def _surest(self, scores: NDArray, known: NDArray) -> NDArray:
+        """Weights of 1 in all, on the top quarter of each segment's known positives.
+
+        Unlabeled rows that score so high are likely positive. Without that prior, a score that has
+        learnt the bias would explain the list with no bias at all.
+        """
+        weights = np.zeros(len(known))
+        for each in np.unique(self.places[known]):
+            its = np.flatnonzero(known & (self.places == each).any(axis=1))
+            top = its[np.argsort(-scores[its], kind="stable")[: max(1, len(its) // 4)]]
+            weights[top] += 1 / len(top)
+        return weights / weights.sum()
 
     @property
     def known_draws(self) -> NDArray:
