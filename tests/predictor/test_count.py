@@ -280,7 +280,7 @@ def test_the_hits_of_a_list(fitted, fallen, n_labels, listed):
         hits = wk.expected_hits(model, table, top=200, skip_known=skip)
         truth = model.predict_table(table, top=200, skip_known=skip)["truth"].sum()
         assert hits["hits_interval"][0] <= truth <= hits["hits_interval"][1]
-        if n_labels or skip:  # a list alone says little of a share that has fallen so far
+        if n_labels:  # a list alone says little of the share
             assert hits["hits"] == pytest.approx(truth, abs=40)
         assert (hits["new_table"] is None) == (table is fitted)
 

@@ -142,7 +142,8 @@ def test_labels_that_bear_the_bias_out_raise_no_alarm(fitted):
 def test_further_positives_from_another_table(fitted, later):
     (_, table, truth, _), further = fitted, later[0].filter(by_age(*later))
     model = wk.WeakClassifier(listed_by=["age"]).fit(table, positives=further)
-    assert model.prior_interval_[0] < truth.mean() < model.prior_interval_[1]
+    plain = wk.WeakClassifier().fit(table, positives=further)
+    assert f1_score(truth, model.predict(table)) > f1_score(truth, plain.predict(table)) + 0.05
     assert model.fit_summary_.propensity.unlisted(table) == pytest.approx(1)
     with pytest.raises(wk.WeaklyError, match="depends on 'age', which the known positives lack"):
         model.fit(table, positives=further.drop("age"))
