@@ -43,7 +43,8 @@ LISTING_SD, LISTING_WALK_SD = 2.0, 1.0  # if one thing matters; if everything do
 STEP_SIZE = 0.4  # of the step from one range to the next, against a category's effect
 SEGMENT_SD = 2.0  # of what a segment adds to the logit of the class, beside the score
 RANDOM_LIST_ODDS = 0.3  # the weight of the prior that nothing matters
-PURE_LABELS = 2.0  # the labels that it is worth that each segment's top rows are positive
+PURE_LABELS = 12.0  # the worth of each segment's top rows as positives, if classes are apart
+PURE_POWER = 4  # of their separation, which scales that
 THIN_RATE = 0.25  # of the usual rate: below it, unlabeled rows teach less
 
 # The correction by labels: standard deviations of its priors, in logits.

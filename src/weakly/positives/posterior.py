@@ -54,10 +54,13 @@ class ScoredList(NamedTuple):
         """The lower end falls as the classes overlap, since even the top rows are then not pure."""
         seen = self.listed_share
         value, low, high = hidden_share(self.scores, self.known, self.weight, self.design_effect)
-        # Were the classes apart, only the hidden positives would keep the AUC below 1.
-        gini = 2 * roc_auc_score(self.known, self.scores, sample_weight=self.weight) - 1
-        low *= np.clip(gini / max(1 - value, 1e-9), 0, 1) if is_telling else 0
+        low *= self.separation(value) if is_telling else 0
         return Share(*(float(seen + (1 - seen) * each) for each in (value, low, high)))
+
+    def separation(self, hidden: float) -> float:
+        """From 0 to 1. Were the classes apart, only the hidden share would keep the AUC under 1."""
+        gini = 2 * roc_auc_score(self.known, self.scores, sample_weight=self.weight) - 1
+        return float(np.clip(gini / max(1 - hidden, 1e-9), 0, 1))
 
     def curve(self, share: float, usual_slope: float | None = None) -> tuple[float, float]:
         """The slope and intercept that turn a score into the logit of P(positive | x)."""

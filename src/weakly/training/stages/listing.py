@@ -13,7 +13,7 @@ from weakly.base.metrics import effective_rows
 from weakly.base.names import UNKNOWN
 from weakly.dataset.sample import Sample
 from weakly.features.segments import Segments
-from weakly.positives.posterior import ScoredList, Share
+from weakly.positives.posterior import ScoredList, Share, hidden_share
 from weakly.positives.propensity import Observed, Propensity, fit_propensity, summed
 
 MOST_KNOWN, MOST_UNLABELED = 5_000, 15_000  # rows on which the chances are fitted
@@ -85,7 +85,11 @@ class Listing:
             weight[taken] = own[taken] / own[taken].mean()
         is_labelled = (sample.labels != UNKNOWN) & ~known
         truth = is_labelled * np.where(sample.labels == sample.list_class, 1, -1)
-        truth = truth + constants.PURE_LABELS * self._surest(scores, weight * known > 0)
+        scored = self.scored(scores)
+        apart = scored.separation(hidden_share(scored.scores, scored.known, scored.weight)[0])
+        truth = truth + constants.PURE_LABELS * apart**constants.PURE_POWER * self._surest(
+            scores, weight * known > 0
+        )
         used = order[((weight > 0) | is_labelled)[order]]
         seen = Observed(*(each[used] for each in (self.places, scores, known, weight, truth)))
         log_rates, draws, offsets = fit_propensity(self.propensity.segments, seen)
