@@ -92,7 +92,8 @@ def filtered(all_tasks: list[Task]) -> None:
     for name, model, test, _ in all_tasks:
         numbers = test.select(model.columns_.keys()).select(pl.selectors.numeric())
         for column in [each for each in numbers if each.n_unique() > 20][:4]:
-            for table in (test.filter((column > column.median()) == side) for side in (0, 1)):
+            is_high = column > column.median()
+            for table in test.filter(is_high), test.filter(~is_high):
                 found = wk.count(model, table)
                 is_guess = found["classes"][1]["kind"] == "guess"
                 results.append((name, [*of_count(found, table), is_guess]))
