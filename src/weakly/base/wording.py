@@ -179,6 +179,7 @@ def share_doubt(found: Mapping[str, Any]) -> Iterator[str]:
 
 def period_note(time: Mapping[str, Any]) -> str:
     note = "Each period is scored by a fit on the rows before it. Random folds mix all times."
+    note += " Known rows are those on a list or with a label."
     if _has(time, "recall"):
         note += f" Recall and precision are of class {time['class']!r}, with 95% intervals."
     return note
