@@ -157,6 +157,7 @@ def test_what_is_refused(fitted):
         ({"listed_by": ["agee"]}, {"positives": known}, "Did you mean 'age'"),
         ({"listed_by": ["age"]}, {"y": truth}, "there are none"),
         ({"listed_by": ["known"]}, {"positives": "known"}, "it marks the positives"),
+        ({"listed_by": ["known"]}, {"positives": known}, "apart from all other rows"),
         ({"listed_by": ["note"]}, {"positives": known}, "not free text"),
         ({"listed_by": ["age"], "end_model": wk.PUClassifier()}, {"positives": known}, "random"),
     ]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from weakly.base import constants
+from weakly.base.errors import WeaklyError, quoted
 from weakly.base.metrics import effective_rows
 from weakly.base.names import UNKNOWN
 from weakly.dataset.sample import Sample
@@ -64,7 +65,13 @@ class Listing:
         ]
         is_missed = is_empty & ~np.repeat(measures, [len(each) for each in segments])
         propensity = Propensity(segments, np.where(is_missed, -np.inf, 0), in_table)
-        return cls(sample, known, propensity, places, is_empty, zeros, zeros[None])
+        blank = cls(sample, known, propensity, places, is_empty, zeros, zeros[None])
+        if len(np.unique(sample.fold[others & blank.in_reach])) < sample.n_folds:
+            raise WeaklyError(
+                f"The values of {quoted(propensity.columns)} set the known positives apart from "
+                "all other rows, so none is left to compare them with. Leave such a column out."
+            )
+        return blank
 
     @property
     def rates(self) -> NDArray:
@@ -85,11 +92,7 @@ class Listing:
             weight[taken] = own[taken] / own[taken].mean()
         is_labelled = (sample.labels != UNKNOWN) & ~known
         truth = is_labelled * np.where(sample.labels == sample.list_class, 1, -1)
-        scored = self.scored(scores)
-        apart = scored.separation(hidden_share(scored.scores, scored.known, scored.weight)[0])
-        truth = truth + constants.PURE_LABELS * apart**constants.PURE_POWER * self._surest(
-            scores, weight * known > 0
-        )
+        truth = truth + self._surest(scores, known & (weight > 0))
         used = order[((weight > 0) | is_labelled)[order]]
         seen = Observed(*(each[used] for each in (self.places, scores, known, weight, truth)))
         log_rates, draws, offsets = fit_propensity(self.propensity.segments, seen)
@@ -98,7 +101,7 @@ class Listing:
         return replace(self, propensity=propensity, offsets=offsets, draws=draws)._scaled(scores)
 
     def _surest(self, scores: NDArray, known: NDArray) -> NDArray:
-        """Weights of 1 in all, on the top quarter of each segment's known positives.
+        """Parts of a positive label, on the top quarter of each segment's known positives.
 
         Unlabeled rows that score so high are likely positive. Without that prior, a score that has
         learnt the bias would explain the list with no bias at all.
@@ -108,7 +111,9 @@ class Listing:
             its = np.flatnonzero(known & (self.places == each).any(axis=1))
             top = its[np.argsort(-scores[its], kind="stable")[: max(1, len(its) // 4)]]
             weights[top] += 1 / len(top)
-        return weights / weights.sum()
+        scored = self.scored(scores)
+        apart = scored.separation(hidden_share(scored.scores, scored.known, scored.weight)[0])
+        return constants.PURE_LABELS * apart**constants.PURE_POWER * (weights / weights.sum())
 
     @property
     def known_draws(self) -> NDArray:
@@ -168,6 +173,5 @@ class Listing:
         in_reach = share / self.scale * sample.mean(self.in_reach)
         hidden = max(in_reach - sample.mean(known), 0.5 / len(known))
         weight = np.where(sample.rows.external, sample.rows.own_weight, sample.weight)[known]
-        return self.propensity.times(
-            weight @ (1 / self.rates[known]) / hidden / sample.weight.sum()
-        )
+        implied = weight @ (1 / self.rates[known]) / sample.weight.sum()
+        return self.propensity.times(implied / hidden)
