@@ -36,7 +36,7 @@ def chance_at(model, **cells):
 
 @pytest.fixture(scope="module")
 def fitted():
-    table, truth, luck = customers(4000, 0)
+    table, truth, luck = customers(12_000, 0)
     known = by_age(table, truth, luck)
     return wk.WeakClassifier(listed_by=["age"]).fit(table, positives=known), table, truth, known
 
