@@ -20,6 +20,11 @@ def test_the_interval_covers_the_share(n_known, widest):
     assert ((low <= share) & (share <= high)).all()
 
 
+def test_a_lucky_cut_seldom_sets_the_share():
+    shares = np.array([hidden_share(*draw(seed, 100))[0] for seed in range(200)])
+    assert (shares < 0.8 * 0.3).mean() < 0.05
+
+
 def test_tied_scores_are_not_split():
     known = np.arange(1100) < 100
     assert hidden_share(np.zeros(1100), known)[0] == 1

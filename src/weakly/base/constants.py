@@ -37,6 +37,7 @@ UNLABELED_PER_KNOWN = 4  # more add little: the known rows are the scarce side
 EARLIER_ROWS = 25  # the known rows that votes and descriptions are worth, in a tie with a list
 SLOPE_SD = 0.5  # of the log of the factor by which a list sharpens their logits
 AUC_NOISE = 0.2  # about the standard error of an AUC, times the root of the number of positives
+NEAR_TIE = 0.1  # between cuts' bounds on a share, as a part of the best one's margin
 
 # A biased list: priors for the log of the known positives for each hidden one.
 LISTING_SD, LISTING_WALK_SD = 2.0, 1.0  # if one thing matters; if everything does

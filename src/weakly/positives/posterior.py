@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
+from scipy.special import betaincinv, softmax
 from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
+from weakly.base import constants
 from weakly.base.errors import warn
 from weakly.positives import scores as pu_scores
 from weakly.positives.calibration import fit_curve
@@ -105,7 +106,8 @@ def hidden_share(
     Above any cut in the score lie a share p of the known positives, and so of the hidden ones. If a
     share u of the unlabeled rows lies there too, at most u / p of those are positive, and exactly
     that if no negative scores so high. A high cut is purer but noisier, so the one with the least
-    upper confidence bound is taken (best bin estimation: Garg et al., 2021).
+    upper confidence bound is best (best bin estimation: Garg et al., 2021). As it may have won by
+    luck, the estimate is a mean over the cuts that nearly tie with it.
     Rows count `design_effect` times less than independent ones would.
     """
     weight = np.ones(len(scores)) if weight is None else weight
@@ -117,12 +119,14 @@ def hidden_share(
     most_others = betaincinv(others + 1, (n_others - others).clip(1e-9), 1 - RISK)
     bounds = most_others / betaincinv(hits, n_known - hits + 1, RISK).clip(1e-300)
     best = bounds.argmin()
+    doubt = max(np.log(bounds[best] / ratios[best]), 1e-9)
+    nearness = softmax(-np.log(bounds) / (constants.NEAR_TIE * doubt))
 
     # Negatives above the best cut raise its ratio, so the lower end also asks a purer cut.
     errors = np.sqrt(1 / hits - 1 / (n_known + 1) + 1 / (others + 1) - 1 / (n_others + 1))
     purer = np.abs(hits - hits[best] / 2).argmin()
     low = (ratios * np.exp(-Z * errors))[[best, purer]].min()
-    share = min(ratios[best], bounds[best], 1)
+    share = min(nearness @ ratios, bounds[best], 1)
     return float(share), float(min(low, share)), float(min(bounds[best], 1))
 
 
