@@ -13,8 +13,8 @@ from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutpu
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
-    from weakly.predictor.choice import Hits
     from weakly.predictor.decision import Choice
+    from weakly.predictor.figures import Hits
     from weakly.predictor.scores import HeldOutScores
     from weakly.predictor.table import Predictions
     from weakly.tables import Table
@@ -67,8 +67,9 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Write DATA's columns, then `predicted` and one `p_<class>` each."""
-    from weakly.predictor.choice import figures_of_list, figures_of_table
+    from weakly.predictor.choice import figures_of_table
     from weakly.predictor.drift.check import MIN_ROWS
+    from weakly.predictor.figures import figures_of_list
     from weakly.predictor.table import predictions
     from weakly.tables import check_output
 

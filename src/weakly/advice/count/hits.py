@@ -6,7 +6,7 @@ from weakly.advice.model import FittedModel
 from weakly.base.errors import WeaklyError
 from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import labels_reader
-from weakly.predictor.choice import Hits, figures_of_list
+from weakly.predictor.figures import Hits, figures_of_list
 from weakly.predictor.scores import scores_of_table
 from weakly.predictor.table import predictions
 
