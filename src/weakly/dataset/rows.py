@@ -12,6 +12,7 @@ from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
 from weakly.compute.arrays import splitmix64
 from weakly.compute.blocks import Blocks
+from weakly.tables import detached
 from weakly.votes import Evidence, Votes, stack
 
 
@@ -126,5 +127,4 @@ def _uniform(rows: Rows, seed: int) -> NDArray:
 
 def _drawn(chances: NDArray, seed: int, rows: Rows) -> Rows:
     drawn = rows.take(_uniform(rows, seed) < _chance(chances, rows))
-    # Copy the strings: filtered ones point into their whole block, and keep it in memory.
-    return drawn._replace(features=drawn.features.with_columns(pl.col(pl.String) + ""))
+    return drawn._replace(features=detached(drawn.features))

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from weakly.base.metrics import effective_rows
+
 SHIFT, SLOPE, WALK = 2.0, 0.5, 3.0  # prior standard deviations, in logits
 STEPS = 12  # of the walk
 
@@ -112,7 +114,7 @@ def curve_from_positives(scores: NDArray, known: NDArray, weights: NDArray, prio
     ranked, order = np.sort(scores)[::-1].astype(float), np.argsort(-known)
     found = np.append(0, weights[order].cumsum(dtype=float))
     recall = found[np.searchsorted(-known[order], -_thresholds(ranked))] / found[-1]
-    recall[-1], n_known = 1, found[-1] ** 2 / (weights @ weights)
+    recall[-1], n_known = 1, effective_rows(weights)
     per_recall = prior * len(ranked) / np.arange(1, len(ranked) + 1)
     seen = np.maximum(recall, min(2 / n_known, 0.5))  # a cut that finds none still has some hits
     errors = np.sqrt(seen * (1 - seen) / n_known) * per_recall

@@ -46,6 +46,9 @@ class ScoredRows(NamedTuple):
     def take(self, rows: NDArray) -> "ScoredRows":
         return ScoredRows(*(each[rows] for each in self))
 
+    def labelled(self) -> "ScoredRows":
+        return self.take(self.truth != UNKNOWN)
+
     def are_fitted(self, summary: FitSummary, n_rows: int) -> bool:
         """Whether these random rows are of the fitted table: by its height and its known rows."""
         expected = np.sum(summary.known.places < n_rows) * len(self.lot) / max(n_rows, 1)
@@ -77,7 +80,7 @@ def scores_of_table(
         warn("This model file is too old to leave known rows out of the precision. Fit again.")
     n_rows, fraction = table.height, _RANDOM_ROWS / max(table.height, 1)
     rows = scored_rows(predictor, summary, table, labels, np.array([fraction]))
-    random, audit = rows.take(rows.lot < fraction), rows.take(rows.truth != UNKNOWN)
+    random, audit = rows.take(rows.lot < fraction), rows.labelled()
     is_shifted = has_shifted(summary, random.proba) and not random.are_fitted(summary, n_rows)
     skipped = random.given if skip_known else None
     scores = scores_of_fit(summary)._replace(

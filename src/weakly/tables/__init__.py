@@ -2,7 +2,7 @@
 
 from weakly.tables.formats.frames import as_frame
 from weakly.tables.read import open_table, typed_frame
-from weakly.tables.table import Block, Reader, ReadOptions, Table, by_position
+from weakly.tables.table import Block, Reader, ReadOptions, Table, by_position, detached
 from weakly.tables.types.cells import kind_of
 from weakly.tables.types.view import View, matching
 from weakly.tables.write import check_output, free_names, write_table

@@ -44,6 +44,11 @@ class Block(NamedTuple):
     start: int  # the place of its first row in the whole table
 
 
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """With its strings copied: filtered ones point into their block, and keep it in memory."""
+    return rows.with_columns(pl.col(pl.String) + "")
+
+
 @dataclass
 class Table:
     blocks: Blocks[Block]

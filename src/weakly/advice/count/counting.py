@@ -102,7 +102,7 @@ def count(
     elif (rows.truth == UNKNOWN).all():
         raise WeaklyError("No row has a label. Label some random rows, or count without labels.")
 
-    counter = _Counter(fitted, table, rows.take(rows.lot < fraction), _labelled(rows))
+    counter = _Counter(fitted, table, rows.take(rows.lot < fraction), rows.labelled())
     basis, shares = counter.whole
     result = Count(
         verdict=[],
@@ -163,7 +163,7 @@ class _Counter:
 
         for code, name in enumerate(segments.names):
             here, size = rows.take(rows.segment == code), int(segments.sizes[code])
-            random, audit = here.take(here.lot < fractions[code]), _labelled(here)
+            random, audit = here.take(here.lot < fractions[code]), here.labelled()
             n_labels = len(audit.truth)
             ways = [("audit", self._audited(random.proba, audit, size))] if n_labels else []
             if n_labels < MIN_LABELS:  # so few may say less than the model does
@@ -177,10 +177,6 @@ class _Counter:
         shares = self.shift.likeliest(proba)
         proba, labelled = (self.shift.posterior(each, shares) for each in (proba, audit.proba))
         return audited_shares(proba, labelled, audit.truth, n_rows)
-
-
-def _labelled(rows: ScoredRows) -> ScoredRows:
-    return rows.take(rows.truth != UNKNOWN)
 
 
 def _check_random(proba: NDArray, labelled: NDArray) -> None:

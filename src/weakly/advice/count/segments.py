@@ -13,7 +13,7 @@ from weakly.base.errors import WeaklyError
 from weakly.base.wording import as_text
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import lots
-from weakly.tables import Block, Table, View, kind_of
+from weakly.tables import Block, Table, View, detached, kind_of
 
 MOST_SEGMENTS = 500
 _TESTED_ROWS, _LEVEL = 10_000, 0.001
@@ -93,8 +93,7 @@ def _counts(view: View, block: Block) -> pl.DataFrame:
 def _drawn(segments: Segments, view: View, fraction: float, block: Block) -> tuple[Any, NDArray]:
     is_drawn = lots(block) < fraction
     typed = view(block.frame.filter(is_drawn))
-    # Copy the strings: filtered ones point into their whole block, and keep it in memory.
-    return typed.with_columns(pl.col(pl.String) + ""), segments(block)[is_drawn]
+    return detached(typed), segments(block)[is_drawn]
 
 
 def _explained(values: NDArray, code: NDArray) -> NDArray:

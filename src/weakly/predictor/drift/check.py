@@ -27,7 +27,7 @@ from weakly.predictor.drift.swaps import commonest, reversed_columns
 from weakly.predictor.drift.undo import Undone, undo
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
-from weakly.tables import Block, Table, View
+from weakly.tables import Block, Table, View, detached
 
 MIN_ROWS = 30  # a smaller batch is seldom a sample of anything, and is often waited for
 FALSE_ALARMS = 0.001  # at most, for a whole table that is drawn as the fitted one was
@@ -104,8 +104,7 @@ def _sampled(view: View, fraction: float, block: Block) -> pl.DataFrame:
     if fraction >= 1:
         return view(frame)
     typed = view(frame.filter(np.random.default_rng(block.start).random(len(frame)) < fraction))
-    # Copy the strings: filtered ones point into their whole block, and keep it in memory.
-    return typed.with_columns(pl.col(pl.String) + "")
+    return detached(typed)
 
 
 def _suspects(profile: Profile, typed: pl.DataFrame) -> list[_Suspect]:
