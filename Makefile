@@ -16,7 +16,7 @@ test: .venv/installed-dev
 
 # In an environment of their own: sentence-transformers holds tokenizers at an older version.
 test-integrations: build/integrations/installed
-	build/integrations/bin/pytest -q -m integration tests/embeddings tests/features
+	build/integrations/bin/pytest -q -m integration tests/embeddings tests/features tests/test_docs.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -38,5 +38,5 @@ $(BIN)/pip:
 build/integrations/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --editable '.[embeddings]' pandas pytest \
-		torch==2.13.0 sentence-transformers xgboost
+		onnx torch==2.13.0 sentence-transformers xgboost
 	touch $@

@@ -1,6 +1,9 @@
 import json
+import pwd
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -90,6 +93,58 @@ def test_a_damaged_cache_costs_a_warning_until_it_is_cleared(empty_cache, weakly
     assert weakly("cache", "--clear").code == 0
     Cache("rules", "m").put({"a": b"A"})
     assert Cache("rules", "m").get(["a"]) == {"a": b"A"}
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "x'42' || substr(value, 2)",
+        "substr(value, 2)",
+        "NULL",
+        "7",
+        "(SELECT max(value) FROM results)",
+    ],
+)
+def test_a_damaged_value_is_computed_anew(damaged, empty_cache):
+    held, upper = Cache("rules", "m"), Upper()
+    held.map(upper, ["a", "b"], 9)
+    with closing(sqlite3.connect(empty_cache / "rules.sqlite")) as database, database:
+        database.execute(f"UPDATE results SET value = CAST({damaged} AS BLOB) WHERE rowid = 1")
+    with pytest.warns(wk.WeaklyWarning, match="damaged"):
+        assert held.map(upper, ["a", "b"], 9) == [b"A", b"B"]
+    assert held.map(upper, ["a", "b"], 9) == [b"A", b"B"]
+    assert upper.asked == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
+def test_a_lock_is_waited_for_once(lock, empty_cache, monkeypatch):
+    held, waits, connect = Cache("rules", "m"), [], sqlite3.connect
+    held.put({"a": b"A"})
+
+    def connect_at_once(path, wait, **more):
+        waits.append(wait)
+        return connect(path, 0, **more)
+
+    with closing(connect(empty_cache / "rules.sqlite")) as other:
+        other.execute(f"BEGIN {lock}")
+        monkeypatch.setattr(sqlite3, "connect", connect_at_once)
+        with pytest.warns(wk.WeaklyWarning, match="locked"):
+            for _ in range(2):
+                assert held.map(Upper(), list("bcd"), 1) == [b"B", b"C", b"D"]
+    # The first read gets past a lock that is only on writing.
+    assert sum(map(bool, waits)) == 1 + (lock == "IMMEDIATE")
+    held.put({"b": b"B"})
+    assert held.get(["b"]) == {"b": b"B"} and waits[-1] > 0
+
+
+def test_a_user_with_no_home_folder_goes_without(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("WEAKLY_CACHE", "HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    with pytest.warns(wk.WeaklyWarning, match="no home folder.*WEAKLY_CACHE"):
+        assert Cache("rules", "m").map(Upper(), ["a"], 9) == [b"A"]
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_folder_that_cannot_be_made_costs_a_warning(empty_cache):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from weakly.base.errors import WeaklyError as WeaklyError
     from weakly.base.errors import WeaklyWarning as WeaklyWarning
     from weakly.classifier import WeakClassifier as WeakClassifier
+    from weakly.embeddings import embed as embed
     from weakly.labels import DataProgramming as DataProgramming
     from weakly.labels import DawidSkene as DawidSkene
     from weakly.labels import LabelModel as LabelModel
@@ -50,6 +51,7 @@ _EXPORTS = {
     "classifier": ["WeakClassifier"],
     "loading": ["load"],
     "base.errors": ["WeaklyError", "WeaklyWarning"],
+    "embeddings": ["embed"],
     "labels": ["DataProgramming", "DawidSkene", "LabelModel", "MajorityVote"],
     "models": ["LinearProbabilityModel", "SoftLabelClassifier", "SoftLogisticRegression"],
     "positives": ["LeeLiuClassifier", "LeeLiuClassifierCV", "PUClassifier", "pu_scorer"],

@@ -21,7 +21,7 @@ def load(
     *,
     rules: Rules | None = None,
     trusted: Collection[str] = (),
-    embeddings: StrPath | None = None,
+    embeddings: bool | StrPath | None = None,
 ) -> WeakClassifier:
     """Open a model file. No code in it is run.
 
@@ -33,8 +33,9 @@ def load(
         Rules written in Python, which the file can't hold. Only advice on rules needs them.
     trusted : collection of str, optional
         The types, named in the error, that a user's own estimator is allowed to load.
-    embeddings : str or path, optional
-        The name or folder of the fit's embedding model, unless that is the default.
+    embeddings : True, str or path, optional
+        The name or folder of the fit's embedding model, unless that is the default or
+        "multilingual". Either that or True opens the model now, and fails if it is missing.
 
     Returns
     -------
@@ -48,17 +49,18 @@ def load(
     return model
 
 
-def _attach_embedder(model: Any, given: StrPath | None) -> None:
+def _attach_embedder(model: Any, given: bool | StrPath | None) -> None:
     """Have the features, the rules and any refit use the embedding model of the fit."""
     encoder = model.predictor_.encoder
     embedder = encoder.embedder
     if given and embedder is not None:
-        embedder = embedder.found_at(given)
+        embedder = embedder.opened(given)
         model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
     elif given and model.rules is not None and model.rules.needs_embeddings:
         embedder = load_embedder(given)
     if embedder is not None:
-        model.embeddings = given or embedder.name == DEFAULT_NAME or embedder
+        is_named = given and given is not True
+        model.embeddings = given if is_named else embedder.name == DEFAULT_NAME or embedder
         model.rules = None if model.rules is None else model.rules.using(embedder)
 
 

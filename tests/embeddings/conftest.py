@@ -3,6 +3,7 @@ import json
 import pytest
 
 from weakly.embeddings import onnx_model
+from weakly.embeddings.location import fetch
 
 
 @pytest.fixture(scope="session")
@@ -12,8 +13,8 @@ def model_folder(embedder, tmp_path_factory):
     def make(name, swap=()):
         folder = tmp_path_factory.mktemp("models") / name
         folder.mkdir()
-        (folder / "model.onnx").symlink_to(onnx_model.fetch("onnx/model.onnx"))
-        settings = onnx_model.fetch("tokenizer.json").read_bytes()
+        (folder / "model.onnx").symlink_to(fetch("onnx/model.onnx"))
+        settings = fetch("tokenizer.json").read_bytes()
         if swap:
             changed = json.loads(settings)
             ids = changed["model"]["vocab"]

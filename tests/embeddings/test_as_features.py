@@ -62,7 +62,7 @@ def test_loading_opens_no_embedding_model(fitted, tmp_path, monkeypatch):
     fitted.save(tmp_path / "model")
     with monkeypatch.context() as patch:
         patch.delattr(embedder_module, "_probe")
-        patch.delattr(embedder_module, "_open")
+        patch.delattr(embedder_module, "open_model")
         model = wk.load(tmp_path / "model")
     assert (model.predict_proba(NEW) == fitted.predict_proba(NEW)).all()
 

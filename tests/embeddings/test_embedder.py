@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import weakly as wk
@@ -21,6 +23,18 @@ def test_vectors_are_those_of_sentence_transformers(embedder):
     assert vectors[:, :3] == pytest.approx(np.array(expected), abs=1e-5)
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
     assert not embedder([None, "", " \n"]).any()
+
+
+def test_embed_takes_any_column_of_text(embedder):
+    cells = [*TEXTS, None]
+    columns = [cells, iter(cells), [*TEXTS, np.nan], np.array(cells), pl.Series(cells)]
+    columns += [pd.Series(cells, dtype=kind) for kind in (object, "string", "category")]
+    for texts in [*columns, pl.Series(cells).to_arrow()]:
+        assert (wk.embed(texts) == embedder(cells)).all()
+    assert wk.embed([]).shape == (0, 384)
+    for texts in ("one text", {"text": TEXTS}, pd.DataFrame({"text": TEXTS}), [3]):
+        with pytest.raises(wk.WeaklyError, match="`texts`"):
+            wk.embed(texts)
 
 
 def test_a_vector_depends_on_neither_its_batch_nor_the_threads(embedder, monkeypatch):
@@ -67,10 +81,12 @@ def test_a_folder_is_known_by_its_contents(embedder, model_folder, other_folder,
 def test_what_is_no_model_is_refused_by_name(embedder, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     (tmp_path / "model.onnx").write_text("no graph")
+    (tmp_path / "tokenizer.json").write_text("{}")
+    (tmp_path / "empty").mkdir()
     for model, message in [
         (tmp_path / "absent", "absent' is not a folder"),
         (tmp_path, "Can't open the embedding model"),
-        ("someone/model", "pip install sentence-transformers"),
+        (tmp_path / "empty", "has no model.onnx.*pip install sentence-transformers"),
         (3, "a model's name or a folder"),
     ]:
         with pytest.raises(wk.WeaklyError, match=message):

@@ -46,6 +46,11 @@ def test_amounts_add_up_to_the_score(end_model, customers, tickets):
         assert_adds_up(wk.WeakClassifier(end_model=end_model).fit(table, y), table[:20])
 
 
+def test_amounts_of_unread_text_add_up(tickets, embedder):
+    model = wk.WeakClassifier(embeddings=True).fit(tickets[:90], "team")
+    assert_adds_up(model, pl.DataFrame({"text": ["", "?.", "xqzv", "My parcel is late"]}))
+
+
 def test_amounts_of_a_blend_add_up(listed, prospects):
     assert_adds_up(listed, prospects[:50])
 

@@ -16,6 +16,15 @@ DESCRIPTION_TEMPERATURE = 0.06  # the rise in cosine that adds 1 to a logit
 KEYWORD_WEIGHT = 0.5  # of the meaning of a class's keywords, beside its description's
 UNRELATED_QUANTILE = 0.1  # of a description's cosines: what it gets from unrelated rows
 
+# Embeddings. A text's familiarity is the share of it that the model knows as words.
+UNRELATED_COSINE = (
+    0.05  # the most that the constants for cosines allow for, between unrelated texts
+)
+GIBBERISH_FAMILIARITY = 0.15  # below it, a text counts as blank
+FOREIGN_FAMILIARITY = 0.85  # below it, a text seems to be in another language
+FOREIGN_SHARE = 0.2  # of the texts, past which that gives a warning
+UNREAD_PRIOR_ROWS = 10  # the weight of the belief that blank texts have the table's class shares
+
 # Class shares.
 MISSED = 2.0  # where rules list only some classes: the most rows they miss for each they find
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out

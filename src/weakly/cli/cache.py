@@ -29,7 +29,7 @@ def cache(
     if as_json:
         output.show_json({"folder": folder and str(folder), "limit_bytes": limit, "kinds": held})
     elif folder is None:
-        output.say("The cache is off, as WEAKLY_CACHE says.")
+        output.say("The cache is off. WEAKLY_CACHE names its folder.")
     else:
         used = sum(each["bytes"] for each in held)
         output.say(f"{folder} holds {used / 1e6:,.1f} MB, of at most {limit / 1e6:,.0f} MB.")

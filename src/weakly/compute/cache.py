@@ -1,18 +1,20 @@
 """Results that are slow or costly to compute, kept on disk by the content that they came from.
 
 Each kind of result has one SQLite file, whose locks make it safe between threads and processes.
-It holds plain bytes under digests. A cache that can't be used costs a warning, never a result.
+It holds plain bytes under digests, each with a checksum, since SQLite checks no value.
+A cache that can't be used costs a warning, never a result.
 """
 
 import hashlib
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from platformdirs import user_cache_path
 
@@ -23,15 +25,22 @@ Kind = Literal["embeddings", "prompts", "rules"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 DEFAULT_MEGABYTES = 2000
 _KEYS_AT_ONCE = 500  # SQLite limits the parameters of a statement
-_WAIT_SECONDS = 60  # for another process's write
+_WAIT_SECONDS = 20  # for another process's write
+_FORMAT = 2  # of the values: it is part of each key, so that releases can share a cache
+_TABLE = "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB)"
+_locked: set[Path] = set()  # files that were waited for in vain, and not written since
 
 
 def folder() -> Path | None:
-    """Where the cache is, or None if it is turned off."""
+    """Where the cache is, or None if there is none."""
     setting = os.environ.get("WEAKLY_CACHE", "")
     if setting.lower() == "off":
         return None
-    return Path(setting).expanduser() if setting else user_cache_path("weakly", appauthor=False)
+    try:
+        return Path(setting or user_cache_path("weakly", appauthor=False)).expanduser()
+    except RuntimeError:
+        warn("This user has no home folder, so nothing is cached. Set WEAKLY_CACHE to a folder.")
+        return None
 
 
 def size_limit() -> int:
@@ -52,24 +61,27 @@ class Cache:
     def get(self, contents: Iterable[str]) -> dict[str, bytes]:
         """The results that are held for any of `contents`."""
         content_of = {self._key(content): content for content in contents}
-        keys, found = list(content_of), dict[str, bytes]()
+        keys, held = list(content_of), list[tuple[Any, Any]]()
         if path := _path(self.kind):
             with _forgiving(path), _opened(path) as database:
                 for start in range(0, len(keys), _KEYS_AT_ONCE):
                     some = keys[start : start + _KEYS_AT_ONCE]
                     slots = ",".join("?" * len(some))
                     query = f"SELECT key, value FROM results WHERE key IN ({slots})"
-                    found |= {
-                        content_of[key]: value for key, value in database.execute(query, some)
-                    }
-        return found
+                    held += database.execute(query, some)
+        whole = [(key, value) for key, value in held if key in content_of and _is_whole(key, value)]
+        if len(whole) < len(held):
+            warn(f"Some results in the cache {path} are damaged, and are computed anew.")
+        return {content_of[key]: value[:-4] for key, value in whole}
 
     def put(self, results: Mapping[str, bytes]) -> None:
         if path := _path(self.kind):
-            rows = [(self._key(content), value) for content, value in results.items()]
+            keyed = ((self._key(content), value) for content, value in results.items())
+            rows = [(key, value + _checksum(key, value)) for key, value in keyed]
             with _forgiving(path):
                 with _opened(path) as database:
                     database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
+                _locked.discard(path)
                 _evict()
 
     def map(
@@ -91,7 +103,17 @@ class Cache:
         return [results[content] for content in contents]
 
     def _key(self, content: str) -> bytes:
-        return hashlib.sha256(json.dumps([self.fingerprint, content]).encode()).digest()[:20]
+        text = json.dumps([_FORMAT, self.fingerprint, content])
+        return hashlib.sha256(text.encode()).digest()[:20]
+
+
+def _checksum(key: bytes, value: bytes) -> bytes:
+    """Of the key too, as a damaged index may lead to another's value."""
+    return zlib.crc32(value, zlib.crc32(key)).to_bytes(4)
+
+
+def _is_whole(key: bytes, held: Any) -> bool:
+    return isinstance(held, bytes) and held[-4:] == _checksum(key, held[:-4])
 
 
 class Usage(TypedDict):
@@ -132,12 +154,18 @@ def _files() -> dict[str, Path]:
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection of this call's own, whose changes are committed together."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level="IMMEDIATE")) as database:
-        if not path.stat().st_size:  # so that the file shrinks when rows are deleted
-            database.execute("PRAGMA auto_vacuum = FULL")
-        database.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB)")
-        with database:
-            yield database
+    wait = 0 if path in _locked else _WAIT_SECONDS
+    try:
+        with closing(sqlite3.connect(path, wait, isolation_level="IMMEDIATE")) as database:
+            if not path.stat().st_size:  # so that the file shrinks when rows are deleted
+                database.execute("PRAGMA auto_vacuum = FULL")
+            database.execute(_TABLE)
+            with database:
+                yield database
+    except sqlite3.OperationalError as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            _locked.add(path)
+        raise
 
 
 @contextmanager

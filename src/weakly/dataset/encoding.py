@@ -18,12 +18,12 @@ from weakly.compute.arrays import splitmix64
 from weakly.compute.blocks import Blocks
 from weakly.dataset.read import Dataset
 from weakly.dataset.rows import Rows
-from weakly.embeddings import Embedder
 from weakly.features import Encoder, TableEncoder
+from weakly.features.embedding import Embedding
+from weakly.features.parts import side_by_side
 from weakly.features.plain import Category
 from weakly.features.table_encoder import is_free_text, kinds_of, natural_order
 from weakly.features.transformers import as_expected, transformed
-from weakly.features.vectors import Embedding
 from weakly.models.matrix import Matrix, column_units
 from weakly.rules import Rules
 from weakly.settings import Settings
@@ -87,7 +87,7 @@ def fit_features(
             "Name the features, or use a label model alone: weakly label."
         )
     kinds, given = kinds_of(frame), settings.transformer
-    embedding = None if embedder is None else _embedding(embedder, frame, kinds, settings.rules)
+    embedded = [] if embedder is None else _to_embed(frame, kinds, settings.rules)
     encoder = Encoder(
         table.columns,
         kinds,
@@ -95,7 +95,6 @@ def fit_features(
         TableEncoder() if given is None else _fitted(given, frame, as_pandas),
         as_pandas,
         dict(table.conventions),
-        embedding,
     )
     if given is None:
         more = _more_rows(dataset.blocks, sample, table.height)
@@ -109,7 +108,10 @@ def fit_features(
             encoder = replace(encoder, transformer_has_text=bool(_free_texts(frame, kinds)))
         else:
             encoder = replace(encoder, transformer_dense_width=np.shape(X)[1])
-    return Encoded(encoder, encoder.with_embedding(frame, X))
+    if embedder is None or not embedded:
+        return Encoded(encoder, X)
+    embedding, vectors = Embedding.fit_encode(embedded, embedder, frame)
+    return Encoded(replace(encoder, embedding=embedding), side_by_side([vectors, X]))
 
 
 def _fitted(given: Any, sample: pl.DataFrame, as_pandas: bool) -> Any:
@@ -146,22 +148,20 @@ def _free_texts(frame: pl.DataFrame, kinds: dict[str, str]) -> list[str]:
     return [name for name, kind in kinds.items() if kind == "text" and is_free_text(frame[name])]
 
 
-def _embedding(
-    embedder: Embedder, frame: pl.DataFrame, kinds: dict[str, str], rules: Rules | None
-) -> Embedding | None:
-    """Embed the columns that the descriptions are of, or else the likeliest to hold sentences."""
+def _to_embed(frame: pl.DataFrame, kinds: dict[str, str], rules: Rules | None) -> list[str]:
+    """The columns that the descriptions are of, or else the likeliest to hold sentences."""
     texts = [name for name, kind in kinds.items() if kind == "text"]
     is_described = rules is not None and bool(rules.descriptions)
     if not texts:
         if rules is not None and rules.needs_embeddings and not is_described:
-            return None  # only a rule needs them, for a column that is no feature
+            return []  # only a rule needs them, for a column that is no feature
         raise WeaklyError(f"Embeddings need text, and no feature holds any: {quoted(kinds)}.")
     named = as_names(rules.column) if rules is not None and is_described else []
     described = [column for name in named for column in matching(name, texts)]
     free = _free_texts(frame, kinds)
     chosen = described or [name for name in free if _has_words(frame[name], 3)] or free or texts
     size = {name: frame[name].cast(pl.String).str.len_chars().mean() or 0 for name in chosen}
-    return Embedding(sorted(chosen, key=lambda name: (size[name], natural_order(name))), embedder)
+    return sorted(chosen, key=lambda name: (size[name], natural_order(name)))
 
 
 def _searched(frame: pl.DataFrame, kinds: dict[str, str], rules: Rules | None) -> list[str]:

@@ -1,26 +1,26 @@
-"""A transformer on ONNX Runtime, whose token vectors are averaged."""
+"""A transformer on ONNX Runtime."""
 
 import hashlib
 import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
 
-from weakly.base.errors import WeaklyError, first_line, require
+from weakly.base.errors import require
+from weakly.embeddings.recipe import NotOnOnnx, Recipe
+from weakly.embeddings.vocabulary import Vocabulary
 from weakly.embeddings.windows import averaged, windows
 
-DEFAULT_NAME = "all-MiniLM-L6-v2"
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_MAX_TOKENS = 256  # where the folder doesn't say
 _BATCH_TOKENS = 512  # more is no faster, as it leaves the processor's cache
+_INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
+_TOKEN_OUTPUTS = ["token_embeddings", "last_hidden_state"]
 
 
 class OnnxModel:
@@ -29,28 +29,56 @@ class OnnxModel:
     So no time goes on padding, and a text's vector depends on neither its neighbours nor the cores.
     """
 
-    def __init__(self, graph: Path, tokenizer: Path, max_tokens: int = _MAX_TOKENS) -> None:
+    def __init__(self, graph: Path, tokenizer: Path, recipe: Recipe) -> None:
         runtime = require("onnxruntime", "embeddings")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # errors are raised, and need not be printed too
         self.session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self.tokenizer = _read_tokenizer(tokenizer)
-        self.first, self.last = self.tokenizer.encode("").ids  # the marks around every text
-        self.max_tokens = max_tokens
-        weights = graph.read_bytes()
+        self.types = {each.name: each.type for each in self.session.get_inputs()}
+        if unknown := sorted(self.types.keys() - _INPUTS):
+            raise NotOnOnnx(f"its graph takes {unknown[0]}")
+        outputs = [each.name for each in self.session.get_outputs()]
+        if not recipe.pooling and "sentence_embedding" not in outputs:
+            recipe = replace(recipe, pooling=("mean",))
+        wanted = _TOKEN_OUTPUTS if recipe.pooling else ["sentence_embedding"]
+        self.output = next((name for name in wanted if name in outputs), outputs[0])
+
+        self.recipe, settings = recipe, json.loads(tokenizer.read_bytes())
+        self.tokenizer = _tokenizer(settings)
+        self.before, self.after = self._special_tokens()
+        self.n_prompt = len(self._ids([recipe.prompt])[0])
+        model = settings["model"]
+        unknown_id = model.get("unk_id", self.tokenizer.token_to_id(model.get("unk_token") or ""))
+        self.vocabulary = Vocabulary(self._ids, unknown_id, self.tokenizer.get_vocab_size())
+
+        content = graph.read_bytes()
         # Such a graph rounds to 8 bits on a scale that it takes from the whole batch.
-        self.batch_tokens = 1 if b"DynamicQuantize" in weights else _BATCH_TOKENS
-        digests = (hashlib.sha256(each).hexdigest() for each in (weights, tokenizer.read_bytes()))
-        self.fingerprint = " ".join([*digests, str(max_tokens)])
+        self.batch_tokens = 1 if b"DynamicQuantize" in content else _BATCH_TOKENS
+        # A graph holds the names of the files that hold its weights.
+        beside = (path for path in sorted(graph.parent.glob("*")) if path != graph)
+        external = [path for path in beside if path.is_file() and os.fsencode(path.name) in content]
+        self.fingerprint = joblib.hash((tuple(map(digest, [graph, *external, tokenizer])), recipe))
 
     def embed(self, texts: list[str]) -> NDArray:
-        encoded = self.tokenizer.encode_batch(texts, add_special_tokens=False)
-        return averaged(self._embed_pieces, [self._pieces(each.ids) for each in encoded])
+        encoded = self._ids([self.recipe.prompt + text for text in texts])
+        return averaged(self._embed_pieces, [self._pieces(ids) for ids in encoded])
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        texts = [text.lower() for text in texts] if self.recipe.lower_case else texts
+        return [each.ids for each in self.tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+    def _special_tokens(self) -> tuple[list[int], list[int]]:
+        """Those before and after every text."""
+        marked, (bare,) = self.tokenizer.encode("a").ids, self._ids(["a"])
+        start = next(at for at in range(len(marked) + 1) if marked[at:][: len(bare)] == bare)
+        return marked[:start], marked[start + len(bare) :]
 
     def _pieces(self, ids: list[int]) -> list[list[int]]:
-        spans = windows(len(ids), self.max_tokens - 2)
-        return [[self.first, *ids[span], self.last] for span in spans]
+        """Each window of the text, after the prompt. A graph can't run on no token at all."""
+        head, text = [*self.before, *ids[: self.n_prompt]], ids[self.n_prompt :]
+        spans = windows(len(text), self.recipe.max_tokens - len(head) - len(self.after))
+        return [[*head, *text[span], *self.after] or [0] for span in spans]
 
     def _embed_pieces(self, pieces: list[list[int]]) -> NDArray:
         lengths = np.array([len(piece) for piece in pieces])
@@ -64,70 +92,32 @@ class OnnxModel:
         return np.concatenate(vectors)[np.concatenate(batches).argsort()]
 
     def _run(self, batch: Sequence[list[int]]) -> NDArray:
-        ids = np.array(batch, np.int64)
-        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        inputs = {each.name: known[each.name] for each in self.session.get_inputs()}
-        return self.session.run(None, inputs)[0].mean(axis=1)
+        ids, recipe = np.array(batch), self.recipe
+        known = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.indices(ids.shape)[1] + recipe.first_position,
+        }
+        inputs = {
+            name: known[name].astype(np.int32 if kind == "tensor(int32)" else np.int64)
+            for name, kind in self.types.items()
+        }
+        output = self.session.run([self.output], inputs)[0].astype(np.float32, copy=False)
+        if output.ndim == 3:  # else the graph has pooled its tokens
+            n_prompt = len(self.before) + self.n_prompt if recipe.prompt else 0
+            output = recipe.pooled(output, n_prompt)
+        return output[:, : recipe.width]
 
 
-class DefaultModel:
-    """It is fetched and opened only for a text that the cache lacks."""
-
-    fingerprint = (
-        "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e "
-        "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0 256"
-    )
-
-    def __init__(self) -> None:
-        require("onnxruntime", "embeddings")
-
-    def embed(self, texts: list[str]) -> NDArray:
-        return self._model.embed(texts)
-
-    @cached_property
-    def _model(self) -> OnnxModel:
-        graph = fetch("onnx/model.onnx")
-        model = OnnxModel(graph, fetch("tokenizer.json"))
-        if model.fingerprint != self.fingerprint:
-            raise WeaklyError(f"The files in {graph.parents[3]} are damaged. Delete that folder.")
-        return model
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def fetch(file: str) -> Path:
-    """A file of the default model. Once Hugging Face's cache holds it, this needs no network."""
-    hub = require("huggingface_hub", "embeddings")
-    try:
-        return Path(hub.hf_hub_download(REPOSITORY, file, revision=REVISION))
-    except Exception as error:  # the client's errors have no common base
-        raise WeaklyError(
-            f"Can't fetch the embedding model {DEFAULT_NAME} (90 MB). Connect to huggingface.co "
-            f"once, or copy onnx/model.onnx and tokenizer.json from huggingface.co/{REPOSITORY} "
-            "to a folder, and pass --embedding-model FOLDER (in Python, embeddings=FOLDER). "
-            f"The cause: {first_line(error)}"
-        ) from error
-
-
-def from_folder(folder: Path) -> OnnxModel | None:
-    """The folder's model, unless it has no ONNX file or does more than average the tokens."""
-    graphs = [path for path in (folder / "onnx/model.onnx", folder / "model.onnx") if path.exists()]
-    modules = {each["type"].rpartition(".")[2] for each in _json(folder / "modules.json")}
-    pooling = _json(folder / "1_Pooling/config.json")
-    averages = pooling.get(
-        "pooling_mode_mean_tokens", pooling.get("pooling_mode", "mean") == "mean"
-    )
-    if not graphs or not averages or modules - {"Transformer", "Pooling", "Normalize"}:
-        return None
-    max_tokens = _json(folder / "sentence_bert_config.json").get("max_seq_length")
-    return OnnxModel(graphs[0], folder / "tokenizer.json", max_tokens or _MAX_TOKENS)
-
-
-def _json(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.exists() else {}
-
-
-def _read_tokenizer(path: Path) -> Any:
-    settings = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
-    tokenizer = require("tokenizers", "embeddings").Tokenizer.from_str(json.dumps(settings))
+def _tokenizer(settings: dict[str, Any]) -> Any:
+    text = json.dumps(settings | {"padding": None, "truncation": None})
+    tokenizer = require("tokenizers", "embeddings").Tokenizer.from_str(text)
     # Version 1 encodes only once compiled. sentence-transformers holds users at version 0.
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
@@ -135,4 +125,4 @@ def _read_tokenizer(path: Path) -> Any:
 def _threads() -> int:
     """Dask sets OMP_NUM_THREADS on its workers, which already share out the cores."""
     setting = os.environ.get("OMP_NUM_THREADS", "")
-    return max(int(setting), 1) if setting.isdecimal() else cpu_count()
+    return max(int(setting), 1) if setting.isdecimal() else joblib.cpu_count()

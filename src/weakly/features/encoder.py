@@ -13,10 +13,10 @@ from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
 from weakly.compute.arrays import row_hashes
 from weakly.embeddings import Embedder
+from weakly.features.embedding import Embedding
 from weakly.features.parts import ColumnEncoder, Span, side_by_side
 from weakly.features.table_encoder import TableEncoder
 from weakly.features.transformers import transformed
-from weakly.features.vectors import Embedding
 from weakly.tables import Table, View, open_table
 
 
@@ -64,10 +64,6 @@ class Encoder:
         else:
             frame = pl.DataFrame([typed[name] for name in self.kinds])
             X = transformed(self.transformer, frame, self.as_pandas)
-        return self.with_embedding(typed, X)
-
-    def with_embedding(self, typed: pl.DataFrame, X: Any) -> Any:
-        """The whole matrix, given the transformer's part of it."""
         return X if self.embedding is None else side_by_side([self.embedding.encode(typed), X])
 
     def hashes(self, X: Any) -> NDArray:
@@ -79,11 +75,16 @@ class Encoder:
         return row_hashes(X)
 
     def text_vectors(self, X: Any) -> NDArray | None:
-        """The embedding of each encoded row's text: of length 1, or zeros where it is blank."""
+        """The embedding of each encoded row's text: of length 1, or zeros where it is unread."""
         if self.embedding is None:
             return None
         vectors = X[:, self.sections["embedding"]]
         return vectors.toarray() if sparse.issparse(vectors) else vectors
+
+    def unread(self, X: Any) -> NDArray:
+        """True on the encoded rows whose text has no embedding, as it is blank or gibberish."""
+        vectors = self.text_vectors(X)
+        return np.zeros(X.shape[0], bool) if vectors is None else np.count_nonzero(vectors, 1) == 0
 
     @property
     def embedder(self) -> Embedder | None:

@@ -1,4 +1,4 @@
-"""Vectors as features: a column that holds them, or the embedding of a row's text."""
+"""A column that holds vectors, as features."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
-from weakly.embeddings import Embedder
 from weakly.tables import kind_of
 
 _LIMIT = 8.0  # one wild value should not outvote every other column
@@ -88,28 +87,3 @@ class Vector:
 
     def names(self, frame: pl.DataFrame) -> list[str]:
         return [self.column] * self.width
-
-
-@stored("Embedding", "columns embedder")
-@dataclass(frozen=True)
-class Embedding:
-    """One vector of length 1 for a row's text, which is its cells in `columns`, a line each."""
-
-    kind: ClassVar[str] = "embedding"
-    columns: list[str]  # from the shortest to the longest, as a title comes before its article
-    embedder: Embedder
-
-    @property
-    def column(self) -> str:
-        return self.columns[-1]
-
-    @property
-    def width(self) -> int:
-        return self.embedder.width
-
-    def encode(self, frame: pl.DataFrame) -> NDArray:
-        cells = zip(*(frame[name].cast(pl.String).to_list() for name in self.columns), strict=True)
-        return self.embedder("\n".join(filter(None, row)) for row in cells)
-
-    def names(self, frame: pl.DataFrame) -> list[str]:
-        return [f"meaning of {' and '.join(self.columns)}"] * self.width

@@ -12,6 +12,7 @@ The amounts always add up to that score, less the average row's. They are
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -65,6 +66,23 @@ def contributions(
     predictor: Predictor, rows: Explainable, contrast: NDArray, pairs: int = 1
 ) -> sparse.csr_array:
     """Rows × features, each group's amount under its first. A row of `contrast` sums to 0."""
+    amounts = _of_end_model(replace(predictor, if_unread=None), rows, contrast, pairs)
+    if predictor.if_unread is None or not (unread := predictor.encoder.unread(rows.X)).any():
+        return amounts
+    # Their own calibration scales each amount. What is left is put down to the missing meaning.
+    amounts = sparse.diags_array(np.where(unread, predictor.if_unread.scale, 1)) @ amounts
+    above_average = class_scores(predictor, rows.X) - class_scores(predictor, rows.average_row)
+    left = ((above_average * contrast).sum(axis=1) - amounts.sum(axis=1))[unread]
+    cells = (
+        np.flatnonzero(unread),
+        np.full(len(left), predictor.encoder.sections["embedding"].start),
+    )
+    return sparse.csr_array(amounts + sparse.csr_array((left, cells), amounts.shape))
+
+
+def _of_end_model(
+    predictor: Predictor, rows: Explainable, contrast: NDArray, pairs: int
+) -> sparse.csr_array:
     model, calibration = predictor.end_model, predictor.calibration
     scaled = contrast * (1 if calibration is None else calibration.scale)
     # With two classes the models have one output: the second class's logit, less the first's.

@@ -14,7 +14,7 @@ from weakly.models.targets import softmax
 from weakly.predictor.decision import Decision
 
 
-@stored("Predictor", "classes encoder end_model calibration decision")
+@stored("Predictor", "classes encoder end_model calibration decision if_unread")
 @dataclass(frozen=True)
 class Predictor:
     classes: NDArray  # sorted
@@ -22,6 +22,7 @@ class Predictor:
     end_model: Any
     calibration: Calibration | None
     decision: Decision
+    if_unread: Calibration | None = None  # follows the other on rows whose text has no embedding
 
     def probabilities(self, X: Any) -> NDArray:
         """Rows × classes, from encoded rows."""
@@ -29,6 +30,8 @@ class Predictor:
         if self.calibration is not None:
             proba = softmax(self.calibration(centred_logits(proba), X))
         proba = np.array(proba, dtype=float)
+        if self.if_unread is not None and (rows := self.encoder.unread(X)).any():
+            proba[rows] = softmax(self.if_unread(centred_logits(proba[rows])))
         return proba / proba.sum(axis=1, keepdims=True)  # single precision leaves sums a little off
 
     def score(self, typed: pl.DataFrame) -> tuple[Any, NDArray]:

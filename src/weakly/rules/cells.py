@@ -87,7 +87,7 @@ class LazyColumn:
 
     def vectors(self, embedder: Embedder) -> NDArray:
         if (model := embedder.probe.tobytes()) not in self._vectors:
-            self._vectors[model] = embedder(self.texts)
+            self._vectors[model] = embedder.read(self.texts).vectors
         return self._vectors[model]
 
 

@@ -23,6 +23,7 @@ from weakly.training.diagnostics import checks, estimates
 from weakly.training.end_model.default import fit_default
 from weakly.training.end_model.labelled import EndModel, LabelledSample, with_shares
 from weakly.training.end_model.own import fit_own
+from weakly.training.end_model.unread import allowing_for_unread
 from weakly.training.prepare import Features, Prepared, prepare
 from weakly.training.shares.estimate import estimate_shares
 from weakly.training.sources import Combined, combine
@@ -84,12 +85,14 @@ def learn(
         combined.evidence.is_stated and not isinstance(fitted.model, PositivesClassifier)
     ):
         fitted = with_shares(fitted, sample, shares, scale)
+    if not is_own and encoded.encoder.embedding:
+        fitted = allowing_for_unread(fitted, LabelledSample(sample, combined.soft))
 
     # A list beside rules or descriptions must not change what the decision aims at.
     sought = None if combined.propagated else target.positive
     power = 0 if is_own else constants.DECISION_POWER / scale
     decision = estimates.choose_decision(fitted, sample, sought, power)
-    parts = encoded.encoder, fitted.model, fitted.calibration, decision
+    parts = encoded.encoder, fitted.model, fitted.calibration, decision, fitted.if_unread
     predictor = Predictor(np.array(target.classes), *parts)
     summary = _summary(predictor, fitted, sample, combined, shares, prepared.features)
     if target.positive is not None:

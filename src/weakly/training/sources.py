@@ -52,8 +52,9 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
     if label_fit or descriptions:
         progress.begin("Labelling rows")
         vote_logits = label_fit and label_fit.logits
-        spread = partial(propagate, sample, vote_logits, descriptions)
-        guess = guess_shares(sample, vote_logits, descriptions)
+        informed = descriptions.informed(sample) if descriptions else sample
+        spread = partial(propagate, informed, vote_logits, descriptions)
+        guess = guess_shares(informed, vote_logits, descriptions)
         if evidence.balance is not None:
             guess = guess.settled(evidence.balance)
         propagated = latest = spread(guess, last)

@@ -21,8 +21,10 @@ class SimilarTo(Voter):
 
     def __init__(self, keys: Mapping[str, Any], classes: Sequence[Any]) -> None:
         self.examples = texts_in(keys["similar_to"], "`similar_to`")
-        self.least = keys.get("min_similarity", MIN_SIMILARITY)
-        if not isinstance(self.least, int | float) or not 0 <= self.least < 1:
+        self.least = keys.get("min_similarity")
+        if self.least is not None and not (
+            isinstance(self.least, int | float) and 0 <= self.least < 1
+        ):
             raise WeaklyError(
                 f"`min_similarity` is a cosine from 0 to below 1, not {self.least!r}."
             )
@@ -40,6 +42,5 @@ class SimilarTo(Voter):
         embed = self.embedder or load_embedder()
         vectors = frame[self.column].vectors(embed)
         cosines = row_products(vectors, embed(self.examples).T).max(axis=1)
-        return VoteColumn.graded(
-            self.says[0], (cosines.clip(max=1) - self.least) / (1 - self.least)
-        )
+        least = 1 - (1 - MIN_SIMILARITY) * embed.spread if self.least is None else self.least
+        return VoteColumn.graded(self.says[0], (cosines.clip(max=1) - least) / (1 - least))

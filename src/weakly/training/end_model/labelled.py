@@ -29,6 +29,7 @@ class EndModel(NamedTuple):
     calibration: Calibration | None
     out_of_fold: NDArray  # the sample's probabilities
     fits: tuple[Any, ...] = ()  # of each fold and then of all rows, for a refit to start from
+    if_unread: Calibration | None = None
 
 
 @dataclass(frozen=True)

@@ -29,11 +29,15 @@ class Propagation:
     descriptions: Descriptions | None
     weights: NDArray  # features × classes
     bias: NDArray
+    silent_bias: NDArray  # added on rows of which neither votes nor descriptions say anything
 
     def __call__(self, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
         by_votes = 0 if self.vote_logits is None else self.vote_logits(rows)[0]
-        likeness = 0 if self.descriptions is None else self.descriptions(X)
-        return by_votes + likeness / 2 + X @ self.weights + self.bias
+        logits = by_votes + X @ self.weights + self.bias
+        if self.descriptions is not None:
+            logits += self.descriptions(X) / 2
+            logits[self.descriptions.silent(X, rows)] += self.silent_bias
+        return logits
 
 
 class Propagated(NamedTuple):
@@ -81,5 +85,10 @@ def propagate(
         bias = bias_for_shares(by_votes + by_features, shares, weight)
         logits, is_assigned = by_votes + by_features + bias, np.ones_like(is_assigned)
     by_features += bias_for_shares(by_features, shares, weight)
-    stage = Propagation(vote_logits, descriptions, scores.weights, scores.bias + bias)
+    silent_bias = np.zeros_like(bias)
+    if descriptions and (silent := descriptions.silent(sample.features, sample.rows)).any():
+        silent_bias = bias_for_shares(logits, shares, silent)
+        logits[silent] += silent_bias
+        by_features[silent] = logits[silent]
+    stage = Propagation(vote_logits, descriptions, scores.weights, scores.bias + bias, silent_bias)
     return Propagated(stage, logits, by_features, shares, groups, inputs)
