@@ -10,13 +10,12 @@ less any twin.
 """
 
 import argparse
-import json
 import warnings
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from common import best_on_others, print_table, score_labels
+from protocols import sets
 from sklearn.linear_model import RidgeClassifier
 
 import weakly as wk
@@ -25,9 +24,8 @@ from weakly.embeddings import load_embedder
 LEAST_COSINES = (0.1, 0.2, 0.3, 0.4)
 
 
-def measure(folder, embed):
-    train, test = (pl.read_parquet(folder / f"{part}.parquet") for part in ("train", "test"))
-    classes = json.loads((folder / "meta.json").read_text())["classes"]
+def measure(task, embed, least_cosines=LEAST_COSINES):
+    train, test, classes = task.train, task.test, task.meta["classes"]
     described = {
         c: each["description"] for c, each in enumerate(classes) if each.get("description")
     }
@@ -40,9 +38,8 @@ def measure(folder, embed):
             wk.rule(name=str(c), label=c, similar_to=each, min_similarity=least)
             for c, each in texts.items()
         ]
-        votes = wk.Rules(rules, range(len(classes)), column="text", otherwise=otherwise).apply(
-            train
-        )
+        rules = wk.Rules(rules, range(len(classes)), column="text", otherwise=otherwise)
+        votes = rules.using(embed).apply(train)
         rows = votes.covered | (otherwise is not None)
         labels = wk.LabelModel().fit(votes).predict(votes)
         predicted = (
@@ -50,16 +47,16 @@ def measure(folder, embed):
         )
         return score_labels("macro_f1", test["label"].to_numpy(), predicted, len(classes))
 
-    return [np.mean([f1(described, least), f1(examples, least)]) for least in LEAST_COSINES]
+    return [np.mean([f1(described, least), f1(examples, least)]) for least in least_cosines]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of benchmark data")
-    folders, embed = sorted((parser.parse_args().data / "topics").iterdir()), load_embedder()
+    tasks, embed = list(sets(parser.parse_args().data, "topics")), load_embedder()
     warnings.simplefilter("ignore", wk.WeaklyWarning)
-    figures = np.array([measure(folder, embed) for folder in folders])
-    names = [folder.name for folder in folders]
+    figures = np.array([measure(task, embed) for task in tasks])
+    names = [task.name for task in tasks]
     best = best_on_others(figures.T, names)
     rows = [[name, *own, own[at]] for name, own, at in zip(names, figures, best, strict=True)]
     print_table(["Set", *map(str, LEAST_COSINES), "Left out"], rows, mean=True)

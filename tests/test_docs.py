@@ -19,9 +19,15 @@ def blocks(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh|python")], ids=lambda p: p.name)
+def case(page):
+    """The multilingual model runs on sentence-transformers, where its export can't be fetched."""
+    is_multilingual = "multilingual" in str(blocks(page, "sh|python"))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.integration] * is_multilingual)
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if blocks(page, "sh|python")])
 def test_the_examples_run(page, examples, tmp_path, monkeypatch, request):
-    if "teams.toml" in str(blocks(page, "sh|python")):
+    if re.search("teams.toml|embed", str(blocks(page, "sh|python"))):
         request.getfixturevalue("embedder")  # descriptions need the model, so this skips offline
     shutil.copytree(examples, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -51,8 +51,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     transformer : transformer or "passthrough", optional
         In place of the built-in encoding.
     embeddings : bool, str or path, default=False
-        Add the meaning of the text to the features: True for all-MiniLM-L6-v2, or a model's name
-        or folder. Descriptions and `similar_to` in the rules turn it on.
+        Add the meaning of the text to the features: True for English, "multilingual", or a model's
+        name or folder. Descriptions and `similar_to` in the rules turn it on.
     label_model : estimator, optional
         In place of `LabelModel()`. Its `class_balance`, if given, holds for the classifier.
     end_model : estimator, optional

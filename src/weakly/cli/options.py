@@ -69,7 +69,9 @@ Trust = Annotated[
 EmbeddingModel = Annotated[
     str | None,
     Option(
-        metavar="NAME_OR_FOLDER", help="The embedding model, if not all-MiniLM-L6-v2 as fetched."
+        metavar="NAME_OR_FOLDER",
+        help="The embedding model: 'multilingual', a name on Hugging Face or a folder. "
+        "The default reads English.",
     ),
 ]
 

@@ -2,8 +2,9 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -108,10 +109,7 @@ def _on_onnx(location: Location) -> Model:
     if not find_spec("onnxruntime"):
         raise NotOnOnnx("the 'embeddings' extra is not installed")
     folder = Path(location.name) if location.modified else _downloaded(location)
-    graph = next(
-        (p for p in (folder / "onnx/model.onnx", folder / "model.onnx") if p.exists()), None
-    )
-    tokenizer = folder / "tokenizer.json"
+    graph, tokenizer = _graph_in(folder), folder / "tokenizer.json"
     if graph is None or not tokenizer.exists():
         raise NotOnOnnx(f"it has no {'tokenizer.json' if graph else 'model.onnx'}")
     # The default's own export does not say how long an input it was trained on.
@@ -120,6 +118,10 @@ def _on_onnx(location: Location) -> Model:
     if location.modified and not location.follows_settings:
         recipe = recipe_in_version_2(folder, recipe)
     return OnnxModel(graph, tokenizer, replace(recipe, prompt=recipe.prompt or location.prefix))
+
+
+def _graph_in(folder: Path) -> Path | None:
+    return next(filter(Path.exists, [folder / "onnx/model.onnx", folder / "model.onnx"]), None)
 
 
 def _on_torch(location: Location, reason: NotOnOnnx) -> Model:
@@ -135,15 +137,13 @@ def _downloaded(location: Location) -> Path:
     """The model's settings, and its ONNX export if it has one."""
     hub = require("huggingface_hub", "embeddings")
     name = location.name if "/" in location.name else f"sentence-transformers/{location.name}"
+    files = {"allow_patterns": _WANTED, "ignore_patterns": _OTHER_GRAPHS}
+    snapshot = partial(hub.snapshot_download, name, revision=location.revision, **files)
+    with suppress(FileNotFoundError):  # an export that is at hand is never asked for again
+        if _graph_in(folder := Path(snapshot(local_files_only=True))):
+            return folder
     try:
-        return Path(
-            hub.snapshot_download(
-                name,
-                revision=location.revision,
-                allow_patterns=_WANTED,
-                ignore_patterns=_OTHER_GRAPHS,
-            )
-        )
+        return Path(snapshot())
     except Exception as error:  # the client's errors have no common base
         raise NotOnOnnx(f"it is no folder, and can't be fetched ({first_line(error)})") from error
 

@@ -30,7 +30,7 @@ export function draft() {
   const keys = { name: $("#name").value.trim() || undefined, ...JSON.parse($("#vote").value || "{}") };
   if (SEARCHES_A_COLUMN.includes(kind)) keys.column = $("#column").value;
   keys[kind] = kind === "keywords" ? split(text) : kind === "similar_to" ? lines(text) : text;
-  if (kind === "similar_to" && $("#least").value !== $("#least").defaultValue) keys.min_similarity = $("#least").valueAsNumber;
+  if (kind === "similar_to" && $("#least").value) keys.min_similarity = $("#least").valueAsNumber;
   return { keys: { ...keys, ...extra }, replaces };
 }
 
@@ -48,7 +48,7 @@ export function compose(keys, rule = null) {
   $("#query").value = fitsFields ? text : rule.toml;
   if (rule) $("#by-rule").value = "";
   $("#name").value = name;
-  $("#least").value = min_similarity ?? $("#least").defaultValue;
+  $("#least").value = min_similarity ?? "";
   $("#vote").value = (label ?? not_label) === undefined ? "" : JSON.stringify({ label, not_label });
   if ([...$("#column").options].some((option) => option.value === column)) $("#column").value = column;
   location.hash = "explore";
