@@ -22,8 +22,9 @@ from weakly.compute import progress
 from weakly.compute.arrays import index_in
 from weakly.compute.cache import Cache
 from weakly.rules.cells import Frame, LazyColumn
+from weakly.rules.llm.choices import YES_OR_NO, Choices
+from weakly.rules.llm.client import Failure
 from weakly.rules.llm.language_model import LanguageModel
-from weakly.rules.llm.replies import YES_OR_NO, probabilities
 from weakly.rules.llm.row_choice import RowPool, cell_hashes, cells_for_prompt
 from weakly.rules.llm.server import Server
 from weakly.rules.vote_column import VoteColumn
@@ -55,6 +56,7 @@ class Plan(NamedTuple):
     unasked: dict[str, list[int]]  # messages, with the hashes of their rows
     n_chosen: int
     left_rows_out: bool
+    answered: str | None  # a message whose reply is known
 
 
 class Prompt(Voter):
@@ -149,13 +151,15 @@ class Prompt(Voter):
         is_same_model = llm.model is None or self.replies.model == _digest(llm.model)
         known = self.replies.by_hash() if is_same_model else {}
         unasked: dict[str, list[int]] = {}
-        for row, cells in zip(cell_hashes(chosen).tolist(), chosen.iter_rows(), strict=True):
+        cells_of = dict(zip(cell_hashes(chosen).tolist(), chosen.iter_rows(), strict=True))
+        for row, cells in cells_of.items():
             if row not in known:
                 unasked.setdefault(self.message(cells), []).append(row)
         held = (self._cache(llm).get(unasked) if llm.model else {}) | self._received_from(llm)
         for message in held.keys() & unasked.keys():
             known |= dict.fromkeys(unasked.pop(message), np.frombuffer(held[message], "<f4"))
-        return Plan(known, unasked, len(chosen), len(chosen) < len(pool.rows))
+        answered = next((self.message(cells_of[row]) for row in cells_of if row in known), None)
+        return Plan(known, unasked, len(chosen), len(chosen) < len(pool.rows), answered)
 
     def asked(self, plan: Plan, llm: LanguageModel) -> Self:
         """A copy with the replies to the plan's calls, which are made unless `llm` forbids it."""
@@ -179,22 +183,23 @@ class Prompt(Voter):
 
     def _ask(self, plan: Plan, llm: LanguageModel, known: dict[int, NDArray]) -> None:
         assert llm.url and llm.model
-        server = Server(llm.url, llm.model, self.instructions, self.choices)
-        cache, total, refusals = self._cache(llm), len(plan.unasked), []
+        choices = Choices(self.choices)
+        server = Server(llm.url, llm.model, self.instructions, choices)
+        cache, total, failures = self._cache(llm), len(plan.unasked), []
         progress.begin(f"Asking about {self.name!r}")
-        for done, (message, reply) in enumerate(server.replies(list(plan.unasked)), 1):
-            if isinstance(reply, str):
-                refusals.append(reply)
+        for done, (message, reply) in enumerate(server.replies([*plan.unasked], plan.answered), 1):
+            if isinstance(reply, Failure):
+                failures.append(reply.reason)
             else:
-                proba = probabilities(reply, self.choices).astype("<f4")
+                proba = choices.probabilities(reply).astype("<f4")
                 self._received_from(llm)[message] = proba.tobytes()
                 cache.put({message: proba.tobytes()})
                 known |= dict.fromkeys(plan.unasked[message], proba)
             progress.report(done, total)
-        if refusals:
+        if failures:
             warn(
-                f"Rule {self.name!r}: {len(refusals):,} of {total:,} calls failed, and their rows "
-                f"abstain until the next run. At the first, {refusals[0]}"
+                f"Rule {self.name!r}: {len(failures):,} of {total:,} calls failed, and their rows "
+                f"abstain until the next run. At the first, it {failures[0]}"
             )
 
     def _received_from(self, llm: LanguageModel) -> dict[str, bytes]:

@@ -1,88 +1,100 @@
-"""From a language model's reply to a probability for each choice that it had."""
+"""What a chat completion says, with the model's reasoning set aside."""
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from weakly.base.names import canonical
-
-YES_OR_NO = ("yes", "no")
-_DECORATION = r"[\s*`\"'“‘]*"
-_LEAD_IN = r"(answer|class|label)\W*:|(the|this)( \w+){0,2} is( an?(?= ))?\b:?"
-_PREAMBLE = re.compile(
-    rf"^\s*(<think>.*?(</think>|\Z))?{_DECORATION}({_LEAD_IN})?{_DECORATION}", re.I | re.S
+# Many chat templates write the opening tag themselves, so only the closing one is sure to come.
+_REASONING = re.compile(
+    r""".*(?: </(?:\w+:)?(?:think|thinking|thought|reasoning)> | \[/THINK\] | <channel\|>
+    | <\|channel\|>final.{0,30}?<\|message\|> | assistantfinal )  # gpt-oss, with and without marks
+    | \s*<\|channel\|>analysis.*?<\|end\|>""",
+    re.S | re.X,
 )
+_OPENING = re.compile(r"\s*(<(\w+:)?(think|thinking|thought|reasoning)>|\[THINK\]|<\|channel\|?>)")
+_SPECIAL_TOKEN = rb"<[^<>\s]+>"
 
 
 class Token(NamedTuple):
-    text: str
+    text: bytes  # it may hold part of a character
     logprob: float
-    alternatives: dict[str, float]  # the likeliest tokens in its place, with their logprobs
+    alternatives: list[tuple[bytes, float]]  # the likeliest others in its place; texts may repeat
 
 
 class Reply(NamedTuple):
-    text: str
-    tokens: list[Token]  # empty if the server gives no log-probabilities
+    text: str  # what follows any reasoning
+    tokens: tuple[Token, ...] = ()  # from the text's start; none without log-probabilities
+    reasoned: bool = False
+    is_cut_off: bool = False
+    is_filtered: bool = False  # by the server, or by the model's own refusal
+
+    @classmethod
+    def of(cls, completion: Any) -> "Reply":
+        """From a response's JSON. One of another shape raises what Python raises of it."""
+        choice = completion["choices"][0]
+        message, ending = choice["message"], choice.get("finish_reason")
+        content = message.get("content") or ""
+        reasoned = bool(message.get("reasoning_content") or message.get("reasoning"))
+        if isinstance(content, list):
+            texts = [each["text"] for each in content if each.get("type", "text") == "text"]
+            content, reasoned = "".join(texts), reasoned or len(texts) < len(content)
+        if reasoning := _REASONING.match(content):
+            # A model whose reasoning is turned off may still write the empty pair of tags.
+            reasoned |= not re.fullmatch(r"\s*(<think>)?\s*</think>", reasoning[0])
+            content = content[reasoning.end() :]
+        elif _OPENING.match(content):
+            content, reasoned = "", True
+        text = content.strip().encode(errors="replace")
+        is_cut_off = ending in ("length", "model_length") or (reasoned and not text)
+        return cls(
+            text.decode(),
+            _from_start_of(text, _tokens(choice)),
+            reasoned or (is_cut_off and not text),  # OpenAI's models hide their reasoning
+            is_cut_off,
+            ending == "content_filter" or bool(message.get("refusal")),
+        )
 
 
-def probabilities(reply: Reply, choices: Sequence[str]) -> NDArray:
-    """One for each of `choices`, or all NaN if the reply is none of them."""
-    spellings = [_plain(choice) for choice in choices]
-    choice = _choice_in(reply.text, spellings)
-    if choice is None:
-        return np.full(len(choices), np.nan)
-    masses = _masses(reply.tokens, spellings, choice)
-    if not (np.isfinite(masses).all() and masses[choice] > 0):
-        masses = np.arange(len(choices)) == choice
-    return masses / masses.sum()
+def _tokens(choice: Any) -> list[Token]:
+    try:
+        return [_token(each) for each in choice["logprobs"]["content"]]
+    except (AttributeError, LookupError, TypeError, ValueError):  # the server gives none
+        return []
 
 
-def _plain(text: str) -> str:
-    return canonical(_PREAMBLE.sub("", text).replace("_", " "))
+def _token(entry: Any) -> Token:
+    text, logprob = _bytes(entry), float(entry["logprob"])
+    listed = [(_bytes(each), float(each["logprob"])) for each in entry.get("top_logprobs") or ()]
+    if alike := [each for each in listed if each[0] == text]:
+        listed.remove(min(alike, key=lambda each: abs(each[1] - logprob)))
+    return Token(text, logprob, listed)
 
 
-def _starts_with(text: str, spelling: str) -> bool:
-    return text.startswith(spelling) and not text[len(spelling) : len(spelling) + 1].isalnum()
+def _bytes(entry: Any) -> bytes:
+    return bytes(list(entry.get("bytes") or ())) or entry["token"].encode()
 
 
-def _choice_in(text: str, spellings: Sequence[str]) -> int | None:
-    """The choice that the reply opens with, unless it goes on as in "billing or bug"."""
-    text = _plain(text)
-    opening = [spelling for spelling in spellings if _starts_with(text, spelling)]
-    if not opening:
-        return None
-    longest = max(opening, key=len)
-    rest = re.match(r"\W*?(?:,|/|\bor\b|\band\b)\W*(.*)", text[len(longest) :])
-    if rest and any(rest[1].rstrip(".") == other for other in spellings if other != longest):
-        return None
-    return spellings.index(longest)
+def _from_start_of(text: bytes, tokens: list[Token]) -> tuple[Token, ...]:
+    """The tokens that spell `text`, the first of them cut to start with it.
 
-
-def _masses(tokens: Sequence[Token], spellings: Sequence[str], choice: int) -> NDArray:
-    """Follows the reply until it can mean only that choice.
-
-    Each token that was passed over on the way gives P(the reply so far) × P(that token) to the
-    choices that it could have led to, in equal parts. So names may start alike.
+    Servers that take reasoning or a code fence out of the text leave it in the tokens. Reasoning
+    may hold the same words, so only the tokens' end can be the text.
     """
-    masses, so_far, logprob = np.zeros(len(spellings)), "", 0.0
-    for token in tokens:
-        if not _could_mean(so_far, spellings):  # still in a preamble
-            masses, logprob = np.zeros(len(spellings)), 0.0
-        for text, its_logprob in token.alternatives.items():
-            if text != token.text and (meant := _could_mean(so_far + text, spellings)):
-                masses[meant] += np.exp(min(logprob + its_logprob, 0)) / len(meant)
-        so_far, logprob = so_far + token.text, logprob + token.logprob
-        if _could_mean(so_far, spellings) == [choice]:
-            break
-    masses[choice] += np.exp(min(logprob, 0))
-    return masses
+    spelt = b"".join(token.text for token in tokens)
+    start = spelt.rfind(text)
+    if start < 0 or re.search(rb"\w", re.sub(_SPECIAL_TOKEN, b"", spelt[start + len(text) :])):
+        if not text.startswith(spelt.lstrip()):
+            return ()
+        start = len(spelt) - len(spelt.lstrip())  # there are only the first few
+    return tokens_from(start, tokens)
 
 
-def _could_mean(start: str, spellings: Sequence[str]) -> list[int]:
-    text = _plain(start)
-    longer = [at for at, each in enumerate(spellings) if text and each.startswith(text)]
-    whole = None if longer else _choice_in(start, spellings)
-    return longer if whole is None else [whole]
+def tokens_from(start: int, tokens: Sequence[Token]) -> tuple[Token, ...]:
+    """Without the first `start` bytes. A token that is cut shares the cut with its alternatives."""
+    for at, token in enumerate(tokens):
+        if start < len(token.text):
+            cut = token.text[:start]
+            others = [(text.removeprefix(cut), logprob) for text, logprob in token.alternatives]
+            return (Token(token.text[start:], token.logprob, others), *tokens[at + 1 :])
+        start -= len(token.text)
+    return ()

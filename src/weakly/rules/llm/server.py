@@ -1,123 +1,99 @@
-"""Calls to an OpenAI-compatible server, through the official client."""
+"""A run of calls to a server: how many at a time, and when to give up."""
 
-import os
-import re
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from multiprocessing.pool import ThreadPool
-from typing import Any
+from queue import SimpleQueue
 
-from weakly.base.errors import WeaklyError, require
+from weakly.base.errors import WeaklyError
+from weakly.rules.llm.asker import Asker
+from weakly.rules.llm.choices import Choices
+from weakly.rules.llm.client import Client, Failure
 from weakly.rules.llm.language_model import count_from
-from weakly.rules.llm.replies import Reply, Token
+from weakly.rules.llm.replies import Reply
 
-RETRIES = 4  # by the client, which backs off and heeds Retry-After
-_TRIAL_ROWS = 3  # if the server refuses all of these, the fault is not in a row
-_SPARE_TOKENS = 8  # for what may stand before an answer, such as "The class is"
+_OPENING_ROWS = 2  # they settle the options, so they are asked alone
+_TIMEOUTS_ALONE = 3  # of one row, before it fails
+# After so many rows in a row have failed in this way, the fault may not be in the rows.
+_SUSPECT_AFTER = {"row": 10, "refused": 10, "error": 3, "timeout": 1}
+
+Outcome = tuple[str, Reply | Failure]
 
 
 class Server:
-    def __init__(self, url: str, model: str, instructions: str, choices: Sequence[str]) -> None:
-        self.openai = require("openai", "llm")
-        self.model, self.instructions = model, instructions
-        longest = max(len(choice.encode()) for choice in choices)  # a token is a byte or more
-        short = {"temperature": 0, "max_tokens": longest + _SPARE_TOKENS}
-        # From the most useful options to none. The first that the server accepts serves all calls.
-        self.options: list[dict[str, Any]] = [
-            *(short | {"logprobs": True, "top_logprobs": count} for count in (20, 5)),
-            short,
-            {},
-        ]
-        self.address = re.sub(r"(?<=//)[^/]*@|\?.*", "", url)  # fit to print
-        self.seconds = count_from("WEAKLY_LLM_TIMEOUT", 60)
-        try:
-            self.client = self.openai.OpenAI(
-                base_url=url, api_key=_key() or "none", timeout=self.seconds, max_retries=RETRIES
-            )
-        except Exception:  # the error is the HTTP library's, and may quote a password
-            raise WeaklyError(f"{self.address} is not a valid address.") from None
+    def __init__(self, url: str, model: str, instructions: str, choices: Choices) -> None:
+        self.concurrency = count_from("WEAKLY_LLM_CONCURRENCY", 8)
+        self.client = Client(url, model)
+        self.asker = Asker(self.client, instructions, choices)
 
-    def replies(self, messages: Sequence[str]) -> Iterator[tuple[str, Reply | str]]:
-        """Each message with its reply, or with why it was refused, as they come."""
-        with self.client:
-            for done, message in enumerate(messages, 1):
-                reply, options = self._negotiate(message)
-                if isinstance(reply, Reply):
-                    yield message, reply
-                    break
-                if done == _TRIAL_ROWS:
-                    raise WeaklyError(f"{self.address} refused the first {done} calls: {reply}")
-                yield message, reply
-            # Its threads are daemons, so Ctrl-C does not wait for a slow server.
-            with ThreadPool(count_from("WEAKLY_LLM_CONCURRENCY", 8)) as pool:
-                yield from pool.imap_unordered(partial(self._paired, options), messages[done:])
+    def replies(self, messages: Sequence[str], answered: str | None) -> Iterator[Outcome]:
+        """Each message with its reply, or with why it has none, as they come.
 
-    def _negotiate(self, message: str) -> tuple[Reply | str, dict[str, Any]]:
-        for options in self.options:
-            if isinstance(reply := self._call(options, message), Reply):
-                break
-        return reply, options
+        `answered` is a message that has had a reply. Asking it again tells bad rows from a bad
+        server.
+        """
+        shortest = sorted(messages, key=len)[:_OPENING_ROWS]  # the least likely to be refused
+        ordered = list(dict.fromkeys([*shortest, *messages]))
+        outcomes, failures = _throttled(self.asker.ask, ordered, self.concurrency), 0
+        with self.client.session, closing(outcomes):
+            for done, (message, result) in enumerate(outcomes, 1):
+                if isinstance(result, Reply):
+                    answered, failures = message, 0
+                else:
+                    failures += 1
+                    is_last = done == len(ordered)
+                    # A few refused rows are no sign of anything, unless they are all that there is.
+                    is_suspect = result.kind == "error" or (not answered and failures >= 3)
+                    if failures >= _SUSPECT_AFTER[result.kind] or (is_last and is_suspect):
+                        self._check(answered, result)
+                        failures = 0
+                yield message, result
 
-    def _paired(self, options: dict[str, Any], message: str) -> tuple[str, Reply | str]:
-        return message, self._call(options, message)
-
-    def _call(self, options: dict[str, Any], message: str) -> Reply | str:
-        messages = [
-            {"role": "system", "content": self.instructions},
-            {"role": "user", "content": message},
-        ]
-        # No error is chained, as its text may quote the key.
-        try:
-            completion = self.client.chat.completions.create(
-                model=self.model, messages=messages, **options
-            )
-            return _reply(completion.choices[0])
-        except self.openai.APITimeoutError:
-            fault = f"did not answer in {self.seconds} seconds (WEAKLY_LLM_TIMEOUT)."
-        except self.openai.APIConnectionError:
-            fault = "can't be reached. Is the server running?"
-        except self.openai.APIStatusError as error:
-            fault = _explained(error)
-            if error.status_code in (400, 403, 413, 422):  # the options, or this row
-                return f"it {fault}"
-        except (self.openai.APIError, AttributeError, LookupError, TypeError, ValueError):
-            return "its reply was no chat completion."
-        raise WeaklyError(f"{self.address} {fault}")
+    def _check(self, answered: str | None, failure: Failure) -> None:
+        if answered is None:
+            raise WeaklyError(f"{self.client.address} answered no call: it {failure.reason}")
+        turns = 1 if failure.kind == "timeout" else self.concurrency  # other calls may be under way
+        if isinstance(result := self.asker.ask(answered, turns), Failure):
+            raise WeaklyError(f"{self.client.address} has stopped answering: it {result.reason}")
 
 
-def _reply(choice: Any) -> Reply | str:
-    text = choice.message.content or ""
-    if not isinstance(text, str):
-        raise TypeError(text)
-    if choice.finish_reason == "length" and not re.sub(r"(?s)<think>.*", "", text).strip():
-        return "it ran out of tokens before it answered."  # as a model that reasons first does
-    try:
-        tokens = [
-            Token(
-                str(each.token),
-                float(each.logprob),
-                {str(other.token): float(other.logprob) for other in each.top_logprobs or ()},
-            )
-            for each in choice.logprobs.content
-        ]
-    except (AttributeError, TypeError, ValueError):  # the server gives none
-        tokens = []
-    return Reply(text, tokens)
+def _throttled(
+    ask: Callable[[str, int], Reply | Failure], messages: Sequence[str], concurrency: int
+) -> Generator[Outcome, None, None]:
+    """Each call that times out beside others lowers the concurrency by one, and is made again.
 
-
-def _key() -> str:
-    return os.environ.get("OPENAI_API_KEY", "").strip()
-
-
-def _explained(error: Any) -> str:
-    hints = {
-        401: " Check the key in OPENAI_API_KEY.",
-        404: " Check the model's name, and the address, which usually ends in /v1.",
-        429: " Wait, or lower WEAKLY_LLM_CONCURRENCY.",
-    }
-    said = str(error.body.get("message", "") if isinstance(error.body, dict) else error.body or "")
-    if error.status_code == 401:  # servers quote part of a wrong key
-        said = ""
-    said = " ".join((said.replace(_key(), "…") if _key() else said).split())[:200]
-    detail = f" ({said})" if said else ""
-    return f"gave status {error.status_code}{detail}.{hints.get(error.status_code, '')}"
+    The server may still be working on such calls. So the next call waits for the rest to end, goes
+    alone, and has time for each of them as well as for itself.
+    """
+    waiting, ended = deque(messages), SimpleQueue[Outcome | BaseException]()
+    timeouts = Counter[str]()
+    running = replied = abandoned = 0
+    is_alone = True
+    # Its threads are daemons, so Ctrl-C does not wait for a slow server.
+    with ThreadPool(concurrency) as pool:
+        while waiting or running:
+            most = 1 if abandoned or replied < _OPENING_ROWS else concurrency
+            while waiting and running < most:
+                pool.apply_async(
+                    lambda message, turns: (message, ask(message, turns)),
+                    (waiting.popleft(), 1 + abandoned),
+                    callback=ended.put,
+                    error_callback=ended.put,
+                )
+                is_alone, running = not running, running + 1
+            if isinstance(outcome := ended.get(), BaseException):
+                raise outcome
+            (message, result), running = outcome, running - 1
+            replied += isinstance(result, Reply)
+            if is_alone:
+                abandoned = 0
+            if isinstance(result, Failure) and result.kind == "timeout":
+                if is_alone:
+                    timeouts[message] += 1
+                else:
+                    abandoned, concurrency = abandoned + 1, max(1, concurrency - 1)
+                if timeouts[message] < _TIMEOUTS_ALONE:
+                    waiting.appendleft(message)
+                    continue
+            yield outcome
