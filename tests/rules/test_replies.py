@@ -204,7 +204,7 @@ def test_a_forced_token_is_weighed_against_the_others_that_were_allowed():
 
 def test_a_forced_token_whose_rivals_are_all_unlisted_is_not_certain():
     found = read("legal", tokens=[token("legal", 1e-5, "My", 0.9, "The", 0.05, is_listed=False)])
-    assert found == pytest.approx([1 / 6, 2 / 3, 1 / 6])
+    assert found == pytest.approx([0.25, 0.5, 0.25])
 
 
 @pytest.mark.parametrize("logprob", [None, -9999.0, math.nan])

@@ -131,8 +131,10 @@ class Choices:
             listed = [logprob for _, logprob in token.alternatives]
             if token.logprob < max(listed, default=-np.inf):
                 # A constraint forced this token, and servers give the probabilities from before it.
-                if not step[rivals].any():  # they lie between 0 and the least that we know of
-                    step[rivals] = min(own, np.exp(min(listed))) / 2 / len(rivals)
+                least = np.exp(min(listed))
+                if own <= least or not step[rivals].any():  # the list ends too soon to compare
+                    unlisted = [other for other in rivals if not step[other]]
+                    step[unlisted] = min(own, least) / 2  # halfway to the most that they can be
                 scale = 1 / (own + step.sum())
             masses += reach * scale * step
             so_far, reach = so_far + token.text, reach * scale * own
