@@ -53,6 +53,7 @@ FORMS = [
     "I think this ticket is about {}.",
     "I would classify it as {}.",
     "{}\n\nThe customer says so.",
+    "{}, I think. Second choice: other",
     "```\n{}\n```",
     "```text\n{}\n```",
     "<answer>{}</answer>",
@@ -116,6 +117,10 @@ def test_json_is_decoded():
     names = ['say "hi"', "a\\b", "größe", "3"]
     assert [named(json.dumps({"answer": name}), names) for name in names] == names
     assert named('{"confidence": 1, "label": 3}', ["1", "3"]) == "3"
+
+
+def test_a_closing_answer_outranks_an_opening_guess():
+    assert named("Sales, at first sight.\n**Answer:** legal") == "legal"
 
 
 def test_a_second_name_may_start_an_explanation():

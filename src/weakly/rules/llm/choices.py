@@ -23,7 +23,7 @@ _LEAD_IN = re.compile(
       ([\w '’]{0,30}(classif|categori|label)[\w ]{0,30}?\ as\b:? | \w[\w ,.!'’*]{0,60}[:：])""",
     re.I | re.X,
 )
-_LAST_LINE = re.compile(rf"^[*# ]*(final )?({_ANSWER})[* ]*:(?=\s*.*\Z)", re.I | re.M)
+_LAST_LINE = re.compile(rf"\n[*# ]*(final )?({_ANSWER})[* ]*:(?=\s*.*\Z)", re.I)
 _JSON = re.compile(r"""([^{]*([:\n]|```\w*))? *\{\s*["']""")
 _FIELD = re.compile(
     r"""["'](\w[^"']*)["'] \s*:\s* (?:\[\s*(?=[^,]*\]))?  # a value may be in a list of one
@@ -43,7 +43,7 @@ class Answer(NamedTuple):
 class Choices:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
-        self.are_distinct = len(set(map(_loose, names))) == len(names)  # even when read loosely
+        self.reads_loosely = len(set(map(_loose, names)) - {""}) == len(names)  # not US and us
         self.spellings = [self._plain(name) for name in names]
 
     def answer_in(self, reply: Reply) -> Answer | None:
@@ -63,7 +63,7 @@ class Choices:
         return masses / masses.sum()
 
     def _plain(self, text: str) -> str:
-        return _loose(text) if self.are_distinct else " ".join(text.split())
+        return _loose(text) if self.reads_loosely else " ".join(text.split())
 
     def _opening(self, text: str) -> int | None:
         """The choice with the longest name that opens a plain text."""
@@ -85,7 +85,7 @@ class Choices:
         return Answer(*starts.popitem()) if len(starts) == 1 else None
 
     def _in_prose(self, text: str, is_cut_off: bool) -> Answer | None:
-        """A name that ends the text after a lead-in, or else the first that follows one.
+        """The first name that ends a clause, or else the first that opens one.
 
         Lead-ins are skipped one at a time, as a class's own name may look like one.
         """
@@ -101,7 +101,8 @@ class Choices:
             if is_cut_off:  # it may be reasoning, as in "First guess: billing. But"
                 is_final = bool(_FULL_STOP.match(text, start + length))
                 return None if re.search(r"\w", text[:start]) else Answer(choice, start, is_final)
-            if not re.search(r"\w", rest):
+            may_be_bullet = re.fullmatch(r"\d+\.", plain[: length + 1])
+            if not re.search(r"\w", rest) or (re.match(r"\W*[.,!]", rest) and not may_be_bullet):
                 return Answer(choice, start)
             first = first or Answer(choice, start)
         return first
@@ -171,8 +172,8 @@ def _unquoted(value: str) -> str:
 
 
 def _starts(text: str) -> Iterator[int]:
-    """Where a name may stand: at the start, after each lead-in, and after a closing "Answer:"."""
-    for start in (0, *(line.end() for line in _LAST_LINE.finditer(text))):
+    """Where a name may stand: after a closing "Answer:", at the start, and after each lead-in."""
+    for start in (*(line.end() for line in _LAST_LINE.finditer(text)), 0):
         for _ in range(_MOST_LEAD_INS):
             if not text[start : start + 1].isspace():
                 yield start
