@@ -68,7 +68,7 @@ def test_several_labels_in_a_cell(read, both, classes):
     "y",
     [
         [["a"], ["a", "b"]],
-        pd.Series([{"a"}]),
+        pd.Series([{"a", "b"}]),
         np.eye(3),
         pd.get_dummies(["a", "b"]),
         sparse.eye_array(2),

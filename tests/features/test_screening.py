@@ -78,3 +78,36 @@ def test_the_only_yes_no_column_gets_a_warning_unless_a_rule_reads_it():
     with pytest.warns(wk.WeaklyWarning, match="'churned' is spelt like the classes"):
         assert screen(table, known(["no", "yes"])) == {}
     assert screen(table, known(["no", "yes"]), ["churned"]) == {}
+
+
+ROW = np.arange(600)
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        (np.where(FIRST, RANDOM.random(600), np.nan), "is filled only on labelled rows"),
+        (np.where(ROW < 160, RANDOM.random(600), np.nan), "is filled only on labelled rows"),
+        (np.where(FIRST & (ROW % 5 == 0), "unsure", ""), "is filled only on labelled rows"),
+        (np.where(FIRST, "done", "open"), "only says which rows are labelled"),
+        (np.where(ROW < 3, RANDOM.random(600), np.nan), None),  # so few may be chance
+        (np.where(ROW < 300, RANDOM.random(600), np.nan), None),
+        (np.where(ROW % 9 == 0, RANDOM.random(600), np.nan), None),
+    ],
+)
+def test_columns_that_were_filled_in_with_the_labels(values, reason):
+    table = pl.DataFrame({"x": values})
+    assert screen(table, known(["a", "b"], "labels")).get("x") == reason
+    assert screen(table, known(["a", "b"], "labels"), ["x"]) == {}
+    assert screen(table, KnownClasses(["a", "b"], TRUTH, np.zeros(600, bool))) == {}
+
+
+def test_text_is_not_dropped_quietly_because_blank_rows_got_no_label():
+    def screened(n_labelled):
+        texts = [f"some words about case {i}" if i < n_labelled else None for i in ROW]
+        y = np.where(n_labelled > ROW, TRUTH, -1)
+        return screen(pl.DataFrame({"x": texts}), KnownClasses(["a", "b"], y, y > 1))
+
+    assert screened(580) == {}
+    with pytest.warns(wk.WeaklyWarning, match="no text is learnt from.*--features"):
+        assert screened(300) == {"x": "is filled only on labelled rows"}

@@ -223,7 +223,6 @@ def test_decomposed_accents_in_names_and_cells(saved):
         ("X,x \n1,2\n", "could be column"),
         ("xx,y\n1,2\n", "no column 'x'. Did you mean 'xx'"),
         ("x,y\n1,2\n".encode("utf-16-le"), "UTF-16 with no byte-order mark"),
-        ('[{"x": 1}]', "one JSON array"),
         ('{"x": 1}\n{"x": ', "line 2 is not one JSON object"),
         ('{"x": 1}\n' * 20 + '{"x": "one"}', "'one' on row 21"),
         (FORMS["gzip"][:-20], "damaged or cut short"),

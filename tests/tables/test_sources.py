@@ -45,9 +45,14 @@ def test_a_folder_of_text_files(tmp_path, in_blocks, is_large):
     (tmp_path / "a.txt").write_text("NA", "utf-16")
     (tmp_path / "empty.txt").touch()
     (tmp_path / ".hidden.txt").touch()
-    expected = [("a.txt", "NA"), ("empty.txt", ""), ("spam/1.txt", "Win, now\ncafé")]
+    expected = [
+        ("a.txt", "NA", None),
+        ("empty.txt", "", None),
+        ("spam/1.txt", "Win, now\ncafé", "spam"),
+    ]
     assert rows(tmp_path) == rows(tmp_path / "**/*.txt") == expected
-    assert open_table(tmp_path).columns == ["path", "text"]
+    assert open_table(tmp_path).columns == ["path", "text", "folder"]
+    assert open_table(tmp_path / "spam").columns == ["path", "text"]
     (tmp_path / "photo.png").write_bytes(b"\0")
     with pytest.warns(wk.WeaklyWarning, match=r"left out 1 file.*photo\.png"):
         assert rows(tmp_path) == expected

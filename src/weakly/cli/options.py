@@ -29,7 +29,7 @@ _asking = partial(option, rich_help_panel="Prompts")
 Data = Annotated[
     str,
     Argument(
-        help="A CSV, TSV, Parquet, JSON Lines, xlsx or database file; a glob or folder of tables "
+        help="A CSV, TSV, Parquet, JSON, xlsx or database file; a glob or folder of tables "
         "or of text files; or - for stdin."
     ),
 ]
@@ -102,6 +102,12 @@ class Reading:
         list[str] | None, _reading("A further spelling of a missing value.", metavar="VALUE")
     ] = None
     separator: Annotated[str | None, _reading("The character between cells, or 'tab'.")] = None
+    quote: Annotated[
+        str | None, _reading("The quotation mark around cells, or 'none'.", "CHARACTER")
+    ] = None
+    columns: Annotated[
+        str | None, _reading("The names of all columns, for a file with no header.", "A,B")
+    ] = None
     encoding: Annotated[str | None, _reading("The text encoding, such as cp1251.")] = None
     worksheet: Annotated[str | None, _reading("The worksheet of an xlsx file.")] = None
     query: Annotated[
@@ -125,6 +131,8 @@ class Reading:
             dict(map(_column_and_type, self.types or ())),
             tuple(self.missing or ()),
             self.query,
+            () if self.columns is None else tuple(map(str.strip, self.columns.split(","))),
+            "" if self.quote == "none" else self.quote,
         )
         self.query = None
         return open_table(data, [name for name in wanted if name], options, client)

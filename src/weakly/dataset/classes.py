@@ -26,9 +26,11 @@ from weakly.base.names import (
     holds_several,
     not_a_label,
 )
+from weakly.dataset.label_column import LabelColumn, listed_in
 from weakly.tables import Block, Reader, Table, by_position
 
 _PRINTED_NULLS = ("nan", "<na>")  # what a null turns into in an array of text
+_LISTS = (list, tuple, set, np.ndarray)
 
 
 class Numbering(NamedTuple):
@@ -48,9 +50,18 @@ def as_labels(y: Any, X: Any = None) -> list[Any]:
     if len(shape) == 2 and shape[1] > 1:
         raise WeaklyError(f"y has {shape[1]} columns, but should be a 1d array. {ONE_CLASS}")
     labels = as_list(y if len(shape) == 1 else column_or_1d(y, warn=True))
-    if any(issubclass(each, list | tuple | set | np.ndarray) for each in set(map(type, labels))):
-        raise WeaklyError(f"y holds lists of labels. {ONE_CLASS}")
+    if any(issubclass(each, _LISTS) for each in set(map(type, labels))):
+        return [_sole_label(label, row) for row, label in enumerate(labels)]
     return labels
+
+
+def _sole_label(label: Any, row: int) -> Any:
+    if not isinstance(label, _LISTS):
+        return label
+    labels = [_sole_label(each, row) for each in as_list(label)]
+    if len(set(labels)) > 1:
+        raise WeaklyError(f"y has several labels on row {row + 1:,}: {quoted(labels)}. {ONE_CLASS}")
+    return labels[0] if labels else None
 
 
 def warn_of_order(values: Any, X: Any, name: str) -> None:
@@ -75,24 +86,35 @@ def labels_reader(
     y: Any, classes: Sequence[Any], table: Table, numbering: Numbering, X: Any = None
 ) -> Reader | None:
     """As `label_codes`, for each block. `y` may be a column's name."""
-    if not isinstance(y, str):
+    column = LabelColumn.of(table, y) if isinstance(y, str) else y
+    if not isinstance(column, LabelColumn):
         return None if y is None else by_position(label_codes(y, classes, numbering, X), table, "y")
-    column, silent = table.find(y), {canonical(value) for value in table.options.missing}
-    labels = [each for each in _distinct(column, table) if canonical(each) not in silent]
-    return partial(_labels_in, column, classes, _aliases(labels, classes, numbering), silent)
+    silent = {canonical(value) for value in table.options.missing}
+    labels = [each for each in column.distinct if canonical(each) not in silent]
+    # Up to release 0.2.0, the text ['spam'] made a class of that very name.
+    aliases = {
+        canonical(n): code for code, each in enumerate(classes) for n in listed_in(str(each))
+    }
+    return partial(
+        _labels_in, column, classes, aliases | _aliases(labels, classes, numbering), silent
+    )
 
 
 def _labels_in(
-    column: str, classes: Sequence[Any], aliases: dict[str, int], silent: set[str], block: Block
+    column: LabelColumn,
+    classes: Sequence[Any],
+    aliases: dict[str, int],
+    silent: set[str],
+    block: Block,
 ) -> NDArray:
-    values, find = block.frame[column], class_finder(classes)
+    values, find = column(block), class_finder(classes)
     distinct = values.drop_nulls().unique(maintain_order=True)
     codes = []
     for label in distinct:
         code = UNKNOWN if canonical(label) in silent else find(label)
         if code is None and (code := aliases.get(canonical(label))) is None:
             row = block.start + values.to_list().index(label)
-            raise not_a_label(label, row, classes, f"Column {column!r}")
+            raise not_a_label(label, row, classes, f"Column {column.name!r}")
         codes.append(code)
     if not codes:
         return np.full(len(values), UNKNOWN, np.int16)
@@ -157,31 +179,17 @@ def rest_class(classes: Sequence[Any]) -> int | None:
     return next((code for code in (0, 1) if classes[code] == f"not {classes[1 - code]}"), None)
 
 
-def _distinct(column: str, table: Table) -> list[Any]:
-    """A column's labels, or enough of them to pass the limit."""
-    if table.schema[column].is_nested():
-        raise WeaklyError(f"Column {column!r} holds lists of labels. {ONE_CLASS}")
-    distinct = table.blocks.map(lambda block: _first_distinct(block.frame[column]))
-    return _first_distinct(pl.concat(distinct)).to_list()
-
-
-def _first_distinct(values: pl.Series) -> pl.Series:
-    # A list, as filtered strings would keep their whole block in memory.
-    first = values.unique(maintain_order=True).head(limits.LIMITS["classes"] + 1).to_list()
-    return pl.Series(first, dtype=values.dtype)
-
-
 def classes_of(y: Any, table: Table) -> list[Any]:
     """The classes that labels name, when nothing else names them."""
-    if not isinstance(y, str):
+    column = LabelColumn.of(table, y) if isinstance(y, str) else y
+    if not isinstance(column, LabelColumn):
         return _classes_among(dict.fromkeys(y))
-    column, silent = table.find(y), {canonical(value) for value in table.options.missing}
-    labels = _distinct(column, table)
+    labels, silent = column.distinct, {canonical(value) for value in table.options.missing}
     limits.check("classes", len(labels))
     given = [each for each in labels if canonical(each) not in silent]
     if table.untyped and None not in labels and (doubtful := _doubtful(given)):
         raise WeaklyError(
-            f"In column {column!r}, {doubtful[0]!r} could be a class or a missing label. "
+            f"In column {column.name!r}, {doubtful[0]!r} could be a class or a missing label. "
             f"Pass --missing {doubtful[0]}, or name all the classes with --classes."
         )
     classes = _classes_among(given)
@@ -198,7 +206,7 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
     if any(isinstance(v, float) and v == v and not v.is_integer() for v in labels):
         raise WeaklyError("Unknown label type: y is continuous, but must hold classes.")
     keys = {canonical(each) for each in labels}
-    if several := [each for each in labels if holds_several(each, keys)]:
+    if several := [each for each in labels if holds_several(each, keys) or _joins(each, keys)]:
         raise WeaklyError(
             f"{several[0]!r} is several labels. {ONE_CLASS} "
             "If it is one, name all the classes: `classes`, or --classes."
@@ -218,6 +226,12 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
             "name the real classes: `classes`, or --classes."
         )
     return classes_in(each for each in labels if each not in marks)
+
+
+def _joins(label: Any, names: set[str]) -> bool:
+    """Whether it is several of the canonical `names`, as doccano writes them: bug#billing."""
+    parts = [canonical(part) for part in str(label).split("#")]
+    return len(parts) > 1 and all(parts) and names.issuperset(parts)
 
 
 def _warn_of_marks(marks: Sequence[Any]) -> None:

@@ -1,17 +1,19 @@
 """Which columns become features, and why the others don't."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import polars as pl
 
 from weakly.base.errors import WeaklyError, quoted
+from weakly.dataset.exports import bookkeeping
 from weakly.dataset.rows import Rows
 from weakly.features.leakage import KnownClasses
 from weakly.features.screening import CONSTANT, giveaways, screen
 from weakly.features.transformers import frozen_columns
 from weakly.settings import Settings
 from weakly.tables import Table, matching
+from weakly.tables.nested import is_list
 
 _TELL_THE_CLASS = "marks the", "holds the labels", "holds the answers"
 
@@ -28,11 +30,17 @@ def candidates(
     skipped |= {table.find(name): why for why, name in roles.items() if isinstance(name, str)}
     if features is None:
         of_votes = [] if rules is None else rules.vote_columns
-        skipped = {**table.not_features, **skipped}
+        skipped = never_features(table) | skipped
         skipped |= {table.find(name): "holds votes" for name in of_votes}
-        names = [name for name in table.columns if name not in skipped]
+        fields = table.flat_fields.items()
+        names = [n for n, each in fields if not {n, *each.parents} & skipped.keys()]
     else:
         names = [table.find(name) for name in features]
+        if settings.transformer is None:  # the user's own may well read whole objects
+            inside = {
+                n: _keys_of(table, n, skipped) for n in names if table.fields[n].holds_objects
+            }
+            names = [key for name in names for key in inside.get(name) or [name]]
         if clash := [name for name in names if name in skipped]:
             raise WeaklyError(f"Column {clash[0]!r} can't be a feature: it {skipped[clash[0]]}.")
     for name in map(table.find, settings.listed_by):  # they are read, even if they are no features
@@ -51,6 +59,20 @@ def candidates(
     # A user's own transformer gets a frame's columns as they were given.
     usual = "any" if settings.transformer is None or table.untyped else "lenient"
     return {name: hints.get(name, usual) for name in names}, skipped
+
+
+def never_features(table: Table) -> dict[str, str]:
+    """The columns that are no features unless they are named as such, each with its reason."""
+    lists = [name for name, f in table.fields.items() if f.holds_objects and is_list(f.dtype)]
+    found = dict.fromkeys(lists, "holds lists of objects")
+    found |= dict.fromkeys(bookkeeping(table), "comes from the labelling tool")
+    outermost = {n: why for n, why in found.items() if not table.fields[n].parents & found.keys()}
+    return outermost | dict(table.not_features)
+
+
+def _keys_of(table: Table, name: str, skipped: Collection[str]) -> list[str]:
+    """The fields of an object, but for any that are `skipped`."""
+    return [n for n, each in table.flat_fields.items() if name in each.parents and n not in skipped]
 
 
 def check_listed_by(settings: Settings, further: Table) -> None:

@@ -89,7 +89,7 @@ def fit_features(
     kinds, given = kinds_of(frame), settings.transformer
     embedded = [] if embedder is None else _to_embed(frame, kinds, settings.rules)
     encoder = Encoder(
-        table.columns,
+        table.schema.names(),
         kinds,
         sorted(dataset.not_missing),
         TableEncoder() if given is None else _fitted(given, frame, as_pandas),

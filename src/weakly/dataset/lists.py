@@ -77,7 +77,9 @@ def lone_id(name: str, table: Table, rows: Table) -> str | None:
     if len(rows.columns) != 1:
         return None
     column = table.find(rows.columns[0])
-    words = table.blocks.first().frame[column].cast(pl.String).str.count_matches(r"\S+")
+    words = (
+        table.fields[column](table.blocks.first().frame).cast(pl.String).str.count_matches(r"\S+")
+    )
     if len(table.columns) == 1 or (words >= 4).sum() > len(words) / 2:
         return None
     warn(f"The {name} have the one column {rows.columns[0]!r}, which is taken for an id.")
@@ -96,7 +98,7 @@ def external_rows(
 ) -> Rows:
     """A list's rows, typed as the table's `features` are. Columns that it lacks are null."""
     held = pl.concat(block.frame for block in external.blocks)
-    absent = [each for each in table.columns if not matching(each, held.columns)]
+    absent = [each for each in table.columns if not matching(each, external.columns)]
     external = external.with_rows(held.with_columns(pl.lit(None).alias(each) for each in absent))
     view = external.view({each: kind_of(dtype) for each, dtype in features.items()}, not_missing)
     readers = {"votes": rules.reader(external)} if rules else {}
@@ -115,13 +117,13 @@ def _holds_rows(positives: Any) -> bool:
 
 def _match_ids(table: Table, external: Table, column: str) -> tuple[Reader, Table]:
     """A reader of the rows whose id `external` lists, and its rows that the table lacks."""
-    here, frame = table.find(column), pl.concat(block.frame for block in external.blocks)
-    ids = ids_of(frame[external.find(column)])
+    here, frame = table.field(column), pl.concat(block.frame for block in external.blocks)
+    ids = ids_of(external.field(column)(frame))
     wanted = ids.drop_nulls().unique().to_list()
 
     def is_listed(block: Block) -> NDArray:
-        return ids_of(block.frame[here]).is_in(wanted).fill_null(False).to_numpy()
+        return ids_of(here(block.frame)).is_in(wanted).fill_null(False).to_numpy()
 
-    found = pl.concat(table.blocks.map(lambda b: ids_of(b.frame[here].filter(is_listed(b)))))
+    found = pl.concat(table.blocks.map(lambda b: ids_of(here(b.frame).filter(is_listed(b)))))
     rest = frame.filter(~ids.is_in(found.unique().to_list()).fill_null(False))
     return is_listed, external.with_rows(rest)

@@ -20,6 +20,7 @@ from weakly.dataset.classes import (
     typed_classes,
     warn_of_order,
 )
+from weakly.dataset.label_column import LabelColumn
 from weakly.dataset.lists import KnownList, external_rows, lone_id, read_list
 from weakly.dataset.readers import (
     RowMaker,
@@ -80,6 +81,10 @@ def read_dataset(settings: Settings, given: Arguments) -> Dataset:
     table = open_table(given.X, [*(rules.columns if rules else ()), *named], None, given.client)
     if table.height < 2:
         raise WeaklyError(f"{table.name} has {table.height} sample(s): too few rows to fit.")
+    for argument, why in ("y", "holds the labels"), ("answers", "holds the answers"):
+        if isinstance(roles[why], str):
+            labels = LabelColumn.of(table, roles[why])
+            given, roles[why] = given._replace(**{argument: labels}), labels.name
     classes, positive = _classes(settings, given, table)
 
     lists = {

@@ -82,8 +82,8 @@ def _answered(rows: NDArray, codes: NDArray, block: Block) -> NDArray:
 def group_reader(groups: Any, table: Table) -> Reader:
     """A hash of each row's group, or 0 where it has none."""
     if isinstance(groups, str):
-        column = table.find(groups)
-        return lambda block: _hashes(block.frame[column])
+        field = table.field(groups)._replace(is_sole=True)
+        return lambda block: _hashes(field(block.frame))
     names = [None if is_null(each) else str(each) for each in as_list(groups)]
     return by_position(_hashes(pl.Series(names, dtype=pl.String)), table, "`groups`")
 

@@ -23,7 +23,7 @@ _MONTHS = {
 def time_reader(table: Table, column: str, conventions: dict[str, str] | None = None) -> Reader:
     """Text is read as dates, months or numbers, whichever its first filled cell is."""
     column = table.find(column)
-    dtype = table.schema[column]
+    dtype = table.fields[column].dtype
     kind = kind_of(dtype)
     if kind == "text":
         view = table.view({column: "verbatim"})

@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.stats import hypergeom
 
 from weakly.base.errors import warn
 from weakly.base.names import MISSING, NO, UNKNOWN, YES, canonical
 from weakly.tables import kind_of
+from weakly.tables.nested import unwrapped
 
 _TARGET_NAME = re.compile(
     r"((true|gold|actual)[\W_]?)?(labels?|class|target|truth|y)([\W_]?(id|name|true))?"
@@ -60,7 +62,7 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
     has_telling_names = not all(name in YES + NO or name.isdecimal() for name in names)
     if is_text and has_telling_names and set(levels) <= names:
         return "holds the class names"
-    if not is_read_by_rules and _TARGET_NAME.fullmatch(canonical(values.name)):
+    if not is_read_by_rules and _TARGET_NAME.fullmatch(unwrapped(values.name)):
         return "looks like the answer"
     if agrees:
         warn(
@@ -69,6 +71,19 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
             "--ignore, or in Python ignore=."
         )
     return None
+
+
+def follows_labelling(is_marked: NDArray, known: KnownClasses) -> bool:
+    """Whether, beyond chance, only labelled rows are marked, and a few that were skipped."""
+    is_labelled = known.y != UNKNOWN
+    # Where nearly all rows are labelled, the rest may be the very ones that had nothing to read.
+    if not is_marked.any() or not 0 < is_labelled.mean() <= 0.9:
+        return False
+    on_labelled, on_others = is_marked[is_labelled], is_marked[~is_labelled]
+    if on_others.sum() > on_labelled.sum() / 5 or on_others.mean() > on_labelled.mean() / 10:
+        return False
+    chance = hypergeom.sf(on_labelled.sum() - 1, len(is_marked), len(on_labelled), is_marked.sum())
+    return bool(chance < 1e-4)
 
 
 def lone_flag_like_classes(frame: pl.DataFrame, known: KnownClasses) -> str | None:

@@ -6,10 +6,16 @@ from collections.abc import Collection
 import polars as pl
 
 from weakly.base.errors import quoted, warn
-from weakly.base.names import canonical
-from weakly.features.leakage import KnownClasses, lone_flag_like_classes, reason_if_leak
+from weakly.base.names import UNKNOWN
+from weakly.features.leakage import (
+    KnownClasses,
+    follows_labelling,
+    lone_flag_like_classes,
+    reason_if_leak,
+)
+from weakly.features.table_encoder import is_free_text
 from weakly.features.vectors import holds_vectors
-from weakly.tables import kind_of
+from weakly.tables import kind_of, matching
 
 CONSTANT = "is the same on every row"
 _ID_NAME = re.compile(
@@ -22,15 +28,55 @@ def screen(
     table: pl.DataFrame, known: KnownClasses, read_by_rules: Collection[str] = ()
 ) -> dict[str, str]:
     """The columns that are no features, each with its reason. Warns of the doubtful ones."""
-    read = {canonical(name) for name in read_by_rules}
-    reasons = {v.name: _reason_to_skip(v, known, canonical(v.name) in read) for v in table}
+    read = {column for name in read_by_rules for column in matching(name, table.columns)}
+    traces = _traces_of_labelling(table, known, read)
+    reasons = {
+        v.name: traces.get(v.name) or _reason_to_skip(v, known, v.name in read) for v in table
+    }
     lone = lone_flag_like_classes(table, known)
-    if lone is not None and not reasons[lone] and canonical(lone) not in read:
+    if lone is not None and not reasons[lone] and lone not in read:
         warn(
             f"Column {lone!r} is spelt like the classes, and is used as a feature. If it is the "
             "answer, pass it as --labels, or leave it out with --ignore (in Python, y or ignore=)."
         )
     return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _traces_of_labelling(
+    table: pl.DataFrame, known: KnownClasses, read: set[str]
+) -> dict[str, str]:
+    """Columns that were filled in along with the labels, and that new rows won't have."""
+    is_labelled, found = known.y != UNKNOWN, {}
+    if is_labelled.all() or not is_labelled.any():
+        return {}
+    for values in table:
+        if values.name in read or kind_of(values.dtype) == "other":
+            continue
+        if follows_labelling(_is_filled(values).to_numpy(), known):
+            found[values.name] = "is filled only on labelled rows"
+        elif _is_status(values, known):
+            found[values.name] = "only says which rows are labelled"
+    texts = [v.name for v in table if found and kind_of(v.dtype) == "text" and is_free_text(v)]
+    if texts and found.keys() >= set(texts):
+        warn(
+            f"Only labelled rows fill {quoted(texts)}, so no text is learnt from. If new rows "
+            "will have it, name the features: --features, or in Python features=."
+        )
+    return found
+
+
+def _is_status(values: pl.Series, known: KnownClasses) -> bool:
+    """Whether it has one value on labelled rows, whatever their class, and another on the rest."""
+    labelled, classes = values.filter(known.y != UNKNOWN), known.y[known.y != UNKNOWN]
+    if values.n_unique() != 2 or labelled.n_unique() != 1 or classes.min() == classes.max():
+        return False
+    return follows_labelling(values.eq_missing(labelled[:1]).to_numpy(), known)
+
+
+def _is_filled(values: pl.Series) -> pl.Series:
+    if values.dtype.is_float():
+        return values.is_not_nan().fill_null(False)
+    return values.ne("").fill_null(False) if values.dtype == pl.String else values.is_not_null()
 
 
 def _reason_to_skip(values: pl.Series, known: KnownClasses, is_read_by_rules: bool) -> str | None:
@@ -65,13 +111,7 @@ def giveaways(table: pl.DataFrame, positives: pl.DataFrame) -> dict[str, str]:
     """Columns that only one of the two tables fills, and that so tell which a row came from."""
 
     def filled(frame: pl.DataFrame, name: str) -> float:
-        if name not in frame.columns:
-            return 0.0
-        values = frame[name].drop_nans() if frame[name].dtype.is_float() else frame[name]
-        values = values.drop_nulls()
-        return len(values.filter(values != "") if values.dtype == pl.String else values) / len(
-            frame
-        )
+        return int(_is_filled(frame[name]).sum()) / len(frame) if name in frame.columns else 0.0
 
     shares = {
         name: sorted([filled(table, name), filled(positives, name)]) for name in table.columns

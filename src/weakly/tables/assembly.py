@@ -63,6 +63,7 @@ def assemble(parts: Sequence[Part], client: Any) -> Table:
         starts[-1],
         untyped=turned_to_text or any(each.untyped for each in cells),
         points_usual=all(each.points_usual for each in cells),
+        has_header_row=cells[0].has_header_row,
         not_features=cells[0].not_features,
         conventions=dict.fromkeys(cells[0].categories, "category"),
     )

@@ -10,9 +10,9 @@ from itertools import islice
 from weakly.base import limits
 from weakly.base.disk import decode
 from weakly.base.errors import WeaklyError
+from weakly.tables.formats import json_text
 from weakly.tables.formats.delimited import read_delimited, whole_rows
 from weakly.tables.formats.dialect import find_layout
-from weakly.tables.formats.json_lines import is_json, read_json_lines
 from weakly.tables.formats.parquet import parquet_parts
 from weakly.tables.formats.ranges import FileBytes, Range, cut, whole_lines
 from weakly.tables.formats.workbook import read_workbook
@@ -63,24 +63,23 @@ def _unpacked(source: FileBytes) -> bytes:
 
 
 def _workbook(source: FileBytes, wanted: Collection[str], options: ReadOptions) -> Cells:
-    return read_workbook(_unpacked(source), wanted, options.worksheet)
+    return read_workbook(_unpacked(source), wanted, options.worksheet, options.columns)
 
 
-def _is_json_lines(head: str) -> bool:
-    """Or else CSV."""
+def _check_is_text(head: str) -> None:
     if head[:1000].count("\0") > len(head[:1000]) / 100:
         raise WeaklyError("it is not text, or is UTF-16 with no byte-order mark (--encoding).")
-    if is_json(head) and head.lstrip().startswith("["):
-        raise WeaklyError("it is one JSON array. JSON Lines has one object on each line.")
-    return is_json(head)
 
 
 def _small_text(source: FileBytes, wanted: Collection[str], options: ReadOptions) -> Cells:
     text, encoding = decode(source.head(-1), options.encoding)
-    if _is_json_lines(head := text[:_HEAD_BYTES]):
-        cells = read_json_lines(text, 0)
+    _check_is_text(head := text[:_HEAD_BYTES])
+    if json_text.is_array(head):
+        cells = json_text.read_array(text, 0)
+    elif json_text.is_lines(head):
+        cells = json_text.read_lines(text, 0)
     else:
-        layout = find_layout(head, lambda: [text], wanted, options.separator)
+        layout = find_layout(head, lambda: [text], wanted, options)
         start = sum(map(len, islice(StringIO(head, newline=""), layout.header_line)))
         cells = read_delimited(layout, text[start:], layout.header_line)
     if options.encoding or encoding.startswith("utf"):
@@ -101,16 +100,26 @@ def _large_text(
     def lines() -> Iterator[str]:
         return (block.decode(encoding) for _, block in cut(source, whole_lines, start))
 
+    def part(rows: Range, parse: Parser) -> Part:
+        return Part(file, partial(_range, source, rows, encoding, parse), rows.size)
+
+    _check_is_text(text)
+    if json_text.is_array(text):
+        ranges = [each for each, _ in cut(source, json_text.whole_objects, start)]
+        return [
+            part(r, partial(json_text.read_array, opens=r == ranges[0], closes=r == ranges[-1]))
+            for r in ranges
+        ]
     parse: Parser
-    if _is_json_lines(text):
-        parse, blocks = read_json_lines, cut(source, whole_lines, start)
+    if json_text.is_lines(text):
+        parse, blocks = json_text.read_lines, cut(source, whole_lines, start)
     else:
-        layout = find_layout(text, lines, wanted, options.separator)
+        layout = find_layout(text, lines, wanted, options)
         body = start + sum(map(len, head[start:].splitlines(True)[: layout.header_line]))
         parse = partial(read_delimited, layout)
         blocks = cut(source, partial(whole_rows, layout.dialect), body, layout.header_line)
     ranges = [each for each, _ in blocks] or [Range(0, 0, 0)]
-    return [Part(file, partial(_range, source, r, encoding, parse), r.size) for r in ranges]
+    return [part(each, parse) for each in ranges]
 
 
 def _range(source: FileBytes, rows: Range, encoding: str, parse: Parser) -> Cells:

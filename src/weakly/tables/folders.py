@@ -43,7 +43,7 @@ def find_files(source: str) -> Found:
         paths = sorted(filter(Path.is_file, matches))
         are_texts = all(map(_is_text, paths)) and _start_differently(paths)
     if not paths:
-        beside = [each.name for each in path.parent.glob("*") if each.suffix in _TABLES]
+        beside = [each.name for each in path.parent.glob("*") if each.suffix in (*_TABLES, ".json")]
         hint = nearest(path.name, beside) if beside and not path.is_dir() else ""
         raise WeaklyError(f"There is no table at {source}. {hint}".strip())
     partitions = _partitions([each.relative_to(root) for each in paths])
@@ -63,6 +63,9 @@ def _in_folder(folder: Path) -> tuple[list[Path], bool]:
         if each.suffix.lower() in _TABLES and not _is_under(each.relative_to(folder), ("_",))
     ]
     texts = [each for each in paths if _is_text(each) and each.name != "_SUCCESS"]
+    # Beside other tables or many texts, a JSON file more likely describes them.
+    if not tables and len(texts) <= 2:
+        tables = [each for each in paths if each.suffix.lower() == ".json"]
     if tables and len(texts) > len(tables) + 2:  # more than a README and a licence
         warn(
             f"{folder} holds tables, so its {len(texts):,} text files are left out. "

@@ -6,6 +6,7 @@ import polars as pl
 
 from weakly.base.disk import WatchedFile
 from weakly.base.errors import WeaklyError
+from weakly.tables.nested import only
 from weakly.tables.read import open_table
 from weakly.tables.sheet import KEY, answer_in, columns_on, defused, locate_rows, sheet_frame
 from weakly.tables.table import Table
@@ -21,7 +22,7 @@ class LabelSheet(WatchedFile):
 
     def parse(self, content: bytes | None) -> None:
         lines, answers, rows = pl.DataFrame(), [], []
-        shown = [name for name, dtype in self.table.schema.items() if kind_of(dtype) != "other"]
+        shown = [n for n, each in self.table.flat_fields.items() if kind_of(each.dtype) != "other"]
         if content:
             sheet = open_table(self.path, [KEY, self.column])
             answers = [answer_in(cell) for cell in sheet.column(self.column)]
@@ -53,7 +54,8 @@ class LabelSheet(WatchedFile):
             if line.is_empty():
                 if not self.shown:
                     raise WeaklyError(f"{self.path} shows none of the table's columns.")
-                line = defused(sheet_frame([own], cells[self.shown], [row])).cast(pl.String)
+                shown = only(map(self.table.field, self.shown), cells)
+                line = defused(sheet_frame([own], shown, [row])).cast(pl.String)
             line = line.with_columns(defused(own.to_frame()))
             lines, rows = pl.concat([lines, line], how="diagonal"), [*rows, row]
         separator = "\t" if self.path.suffix.lower() == ".tsv" else ","

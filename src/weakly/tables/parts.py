@@ -24,6 +24,7 @@ class Cells:
     frame: pl.DataFrame
     untyped: bool = False  # whether text may really be numbers, as in a CSV file
     points_usual: bool = True  # False after semicolons, where 1.234 may well mean 1234
+    has_header_row: bool = False  # whether the names are those in a row of a grid
     ragged: bool = False  # whether other rows may have other columns, as in JSON Lines
     empty: int = 0  # rows dropped because every cell was empty
     short: int = 0  # rows padded because they ended early

@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from weakly.base.errors import WeaklyError
+from weakly.base.errors import WeaklyError, warn
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.tables import files
@@ -24,6 +24,7 @@ from weakly.tables.formats.database import database_kind, query_frames
 from weakly.tables.formats.documents import document_parts
 from weakly.tables.formats.frames import cells_of
 from weakly.tables.formats.parquet import parquet_parts
+from weakly.tables.nested import matching
 from weakly.tables.parts import Cells, File, Outline, Part, reading
 from weakly.tables.table import Block, ReadOptions, Table
 
@@ -116,6 +117,8 @@ def _from_path(source: str, wanted: list[str], options: ReadOptions, client: Any
     else:
         listed = blocks_of(found.files, client).map(partial(files.parts_of, wanted, options))
         table = assemble([part for parts in listed for part in parts], client)
+    if options.columns and not any(matching(each, table.schema) for each in options.columns):
+        warn(f"{name} names its own columns, so --columns is not used for it.")
     table.name, table.options = name, replace(options, query=None)
     table.files, table.scratch = [file.path for file in found.files], table.scratch or scratch
     return table

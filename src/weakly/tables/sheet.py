@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import canonical
+from weakly.tables.nested import Field, only
 from weakly.tables.read import open_table
 from weakly.tables.table import Block, Table
 from weakly.tables.types.view import matching
@@ -54,7 +55,7 @@ def _crc(text: str) -> str:
 def write_sheet(table: Table, rows: Sequence[int], notes: pl.DataFrame, path: StrPath) -> None:
     """An empty answer, then `notes`, then the table's `rows`, then each row's key."""
     own = [pl.Series(ANSWER, [None] * len(rows), pl.String), *notes]
-    sheet = sheet_frame(own, rows_at(table, rows), rows)
+    sheet = sheet_frame(own, only(table.flat_fields.values(), rows_at(table, rows)), rows)
     is_text = output_format(path).startswith((".csv", ".tsv"))  # a workbook types its cells
     write_table(Table.of(defused(sheet) if is_text else sheet).blocks, path)
 
@@ -120,9 +121,11 @@ def locate_rows(answers: Sequence[str | None], sheet: Table, table: Table) -> li
     """The row of each answer: where it was, or else wherever its cells now are, or else None."""
     keys = [answer and str(key) for answer, key in zip(answers, sheet.column(KEY), strict=True)]
     places = {key: _parsed(key, sheet) for key in keys if key is not None}
-    shown = columns_on(sheet.columns, table)
+    # All the columns, in case the user took some off the sheet, and those that it shows.
+    choices = dict.fromkeys(map(tuple, (table.flat_fields, columns_on(sheet.columns, table))))
+    variants = [[table.fields[name] for name in names] for names in choices if names]
     inside = [key for key, (row, _) in places.items() if 0 <= row < table.height]
-    in_place = _checks_of(shown, rows_at(table, [places[key][0] for key in inside]))
+    in_place = _checks_of(variants, rows_at(table, [places[key][0] for key in inside]))
     rows: dict[str | None, int] = {}
     moved: dict[str, list[str]] = {}
     for key, checks in zip(inside, in_place, strict=True):
@@ -133,7 +136,7 @@ def locate_rows(answers: Sequence[str | None], sheet: Table, table: Table) -> li
             moved.setdefault(check, []).append(key)
     if moved:
         taken = set(rows.values())
-        for matches in table.blocks.map(partial(_rows_with, shown, set(moved))):
+        for matches in table.blocks.map(partial(_rows_with, variants, set(moved))):
             for row, check in matches:
                 if moved[check] and row not in taken:  # equal rows take one answer each
                     rows[moved[check].pop(0)] = row
@@ -147,12 +150,13 @@ def _parsed(key: str, sheet: Table) -> tuple[int, str]:
     return int(match[1]) - 1, match[2].lower()
 
 
-def _checks_of(shown: list[str], frame: pl.DataFrame) -> list[tuple[str, ...]]:
-    """Of all the columns, in case the user took some off the sheet, and of those `shown`."""
-    variants = [frame, frame[shown]] if 0 < len(shown) < frame.width else [frame]
-    return list(zip(*map(row_checks, variants), strict=True))
+def _checks_of(variants: list[list[Field]], frame: pl.DataFrame) -> list[tuple[str, ...]]:
+    checks = (row_checks(only(fields, frame)) for fields in variants)
+    return list(zip(*checks, strict=True))
 
 
-def _rows_with(shown: list[str], wanted: set[str], block: Block) -> list[tuple[int, str]]:
-    rows = enumerate(_checks_of(shown, block.frame), block.start)
+def _rows_with(
+    variants: list[list[Field]], wanted: set[str], block: Block
+) -> list[tuple[int, str]]:
+    rows = enumerate(_checks_of(variants, block.frame), block.start)
     return [(row, check) for row, checks in rows for check in checks if check in wanted]

@@ -1,17 +1,20 @@
 """A table of any size: its blocks as they were read, and a way to type their columns."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from string import punctuation
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from weakly.base.errors import WeaklyError, warn
+from weakly.base.errors import WeaklyError, nearest, quoted, warn
 from weakly.base.names import MISSING, canonical
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
+from weakly.tables.formats.grid import layout_hint
+from weakly.tables.nested import Field, fields_of, is_list, matching, with_fields
 from weakly.tables.types.cells import kind_of
 from weakly.tables.types.inference import (
     CellCounts,
@@ -20,9 +23,10 @@ from weakly.tables.types.inference import (
     sole_reading,
     starts_with_dates,
 )
-from weakly.tables.types.view import EMPTY, Column, View, find_column
+from weakly.tables.types.view import EMPTY, Column, View
 
 _OWN_KIND = ("any", "lenient", "quoted")
+_ONE_VALUE = (*EMPTY, "prose", "quoted")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,21 @@ class ReadOptions:
     types: Mapping[str, str] = field(default_factory=dict)  # "number", "date", "flag" or "text"
     missing: tuple[str, ...] = ()  # further spellings of a missing value
     query: str | None = None  # of a database file
+    columns: tuple[str, ...] = ()  # the names of all the columns of a file with no header
+    quote: str | None = None  # the quotation mark, or "" if there is no quoting
+
+    def __post_init__(self) -> None:
+        keys = [canonical(name) for name in self.columns]
+        if "" in keys:
+            raise WeaklyError("--columns has an empty name. Name every column, as in label,text.")
+        if repeated := [name for name in self.columns if keys.count(canonical(name)) > 1]:
+            raise WeaklyError(f"--columns names {repeated[0]!r} twice.")
+        if self.quote and self.quote not in set(punctuation):
+            raise WeaklyError(
+                f"--quote takes one ASCII mark such as ', or else none, but not {self.quote!r}."
+            )
+        if self.quote and self.quote == self.separator:
+            raise WeaklyError(f"--quote and --separator can't both be {self.quote!r}.")
 
 
 class Block(NamedTuple):
@@ -49,14 +68,23 @@ def detached(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col(pl.String) + "")
 
 
+@dataclass(frozen=True)
+class _NestedView(View):
+    fields: Sequence[Field] = ()  # to take out of their columns first
+
+    def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return super().__call__(with_fields(self.fields, frame))
+
+
 @dataclass
 class Table:
     blocks: Blocks[Block]
-    schema: pl.Schema
+    schema: pl.Schema  # of the blocks, in which nested fields are still inside their columns
     height: int
     name: str = "The table"
     untyped: bool = False  # whether its text may really be numbers or dates, as in a CSV file
     points_usual: bool = True  # False after semicolons, where 1.234 may well mean 1234
+    has_header_row: bool = False  # whether its names were taken from a row, perhaps wrongly
     options: ReadOptions = field(default_factory=ReadOptions)
     files: Collection[Path] = ()
     scratch: object = None  # keeps a temporary copy of the rows alive
@@ -73,16 +101,45 @@ class Table:
         blocks = Blocks.of(Block(frame, 0))
         return replace(self, blocks=blocks, schema=frame.schema, height=frame.height, _profiles={})
 
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        return fields_of(self.schema)
+
     @property
     def columns(self) -> list[str]:
-        return self.schema.names()
+        """Every name that can be asked for, those of nested fields too."""
+        return list(self.fields)
+
+    @property
+    def flat_fields(self) -> dict[str, Field]:
+        """With the keys of an object in its place, and no lists of objects."""
+        return {n: f for n, f in self.fields.items() if not (f.in_list or f.holds_objects)}
 
     def find(self, name: str) -> str:
-        return name if name in self.schema else find_column(name, self.columns, self.name)
+        if name in self.fields:
+            return name
+        if len(found := matching(name, self.columns)) > 1:
+            raise WeaklyError(
+                f"{self.name}: {name!r} could be column {found[0]!r} or {found[1]!r}."
+            )
+        if found:
+            return found[0]
+        last = canonical(name).rpartition(".")[2]
+        if "." in name and (alike := matching(last, self.columns)):
+            raise WeaklyError(
+                f"{self.name} has no column {name!r}. If {alike[0]!r} is the same, rename it so."
+            )
+        alike = [each for each in self.columns if canonical(each).endswith(f".{last}")]
+        said = f"Did you mean {quoted(alike)}?" if alike else nearest(name, self.columns)
+        hint = layout_hint(self.blocks.first().frame) if self.has_header_row else ""
+        raise WeaklyError(f"{self.name} has no column {name!r}. {said} {hint}".strip())
+
+    def field(self, name: str) -> Field:
+        return self.fields[self.find(name)]
 
     def column(self, name: str) -> pl.Series:
         """One whole column, as it was read."""
-        return pl.concat(self.blocks.map(partial(_column, self.find(name))))
+        return pl.concat(self.blocks.map(partial(_column, self.field(name))))
 
     def view(
         self,
@@ -99,6 +156,10 @@ class Table:
         `self.conventions` records which columns are a "category" of numbers, and which have dates
         in the order "dmy" or "mdy". Pass those of a fit, and a new row reads as its rows did.
         """
+        if fields := self._nested(wanted):
+            schema = with_fields(fields, self.schema.to_frame()).schema
+            flat = replace(self, blocks=self.blocks.map(partial(_flat, fields)), schema=schema)
+            return _NestedView(**vars(flat.view(wanted, not_missing, conventions)), fields=fields)
         given = {self.find(name): kind for name, kind in self.options.types.items()}
         sources = {name: self.find(name) for name in wanted}
         kinds = {
@@ -124,6 +185,18 @@ class Table:
         if self.untyped:  # "None" and "-" are common answers to a question, so in text they stay
             missing_text -= {"none", "-", *(canonical(each) for each in not_missing if each)}
         return View(columns, missing, missing_text)
+
+    def _nested(self, wanted: Mapping[str, str]) -> list[Field]:
+        """The wanted columns that lie in an object, or in a list where one value is expected."""
+        found = {}
+        for name, kind in wanted.items():
+            each = self.field(name)
+            is_one = kind in _ONE_VALUE or (kind == "verbatim" and each.in_list)
+            if is_one and is_list(each.dtype) and not each.holds_objects:
+                found[each.name] = each._replace(is_sole=True)
+            elif len(each.path) > 1:
+                found.setdefault(each.name, each)
+        return list(found.values())
 
     @property
     def _missing(self) -> frozenset[str]:
@@ -193,8 +266,12 @@ class Table:
         )
 
 
-def _column(name: str, block: Block) -> pl.Series:
-    return block.frame[name]
+def _column(field: Field, block: Block) -> pl.Series:
+    return field(block.frame)
+
+
+def _flat(fields: Sequence[Field], block: Block) -> Block:
+    return Block(with_fields(fields, block.frame), block.start)
 
 
 def _columns_with_dates(block: Block) -> set[str]:

@@ -106,6 +106,7 @@ def _as_text(frame: pl.DataFrame, suffix: str, header: bool) -> memoryview:
         if suffix == ".jsonl":
             frame.write_ndjson(text)
         else:
+            frame = frame.with_columns(_as_json(each) for each in frame if each.dtype.is_nested())
             frame.write_csv(
                 text, separator="\t" if suffix == ".tsv" else ",", include_header=header
             )
@@ -114,10 +115,29 @@ def _as_text(frame: pl.DataFrame, suffix: str, header: bool) -> memoryview:
         raise WeaklyError(f"Write Parquet instead of {suffix}: {first_line(error)}") from error
 
 
+def _as_json(values: pl.Series) -> pl.Series:
+    wrapped = values.to_frame("").to_struct(values.name).struct.json_encode()
+    return wrapped.str.strip_prefix('{"":').str.strip_suffix("}").set(values.is_null(), None)
+
+
+def _storable(dtype: Any) -> Any:
+    """Parquet has no type for objects with no keys, so they get a nameless one, which is null."""
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct(
+            {each.name: _storable(each.dtype) for each in dtype.fields} or {"": pl.Null}
+        )
+    return pl.List(_storable(dtype.inner)) if isinstance(dtype, pl.List) else dtype
+
+
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    tables = (frame.to_arrow() for frame in frames)
+    tables = (
+        f.cast(
+            {n: _storable(t) for n, t in f.schema.items() if t.is_nested()}, strict=False
+        ).to_arrow()
+        for f in frames
+    )
     first = next(tables)
     with ParquetWriter(file, first.schema, compression="zstd", use_dictionary=False) as writer:
         for table in chain([first], tables):

@@ -13,13 +13,17 @@ from weakly.tables.formats.dialect import Dialect, Layout
 from weakly.tables.formats.ranges import rows_matching, whole_lines
 from weakly.tables.parts import Cells
 
-_QUOTED = r'"(?:[^"]++|"")*+"'
-
 
 def read_delimited(layout: Layout, text: str, lines_before: int) -> Cells:
     """Whole rows from below the header. Polars parses them unless they need more care."""
     cells = _regular(layout, text) or layout.header.cells(_rows(layout.dialect, text, lines_before))
-    return replace(cells, points_usual=layout.dialect.separator != ";")
+    points_usual = layout.dialect.separator != ";"
+    return replace(cells, points_usual=points_usual, has_header_row=not layout.header.is_given)
+
+
+def _quoted(mark: str) -> str:
+    """The pattern of a quoted cell, given that of the quotation mark."""
+    return f"{mark}(?:[^{mark}]++|{mark}{mark})*+{mark}"
 
 
 def _rows(dialect: Dialect, text: str, lines_before: int) -> Iterator[tuple[int, list[str]]]:
@@ -32,20 +36,23 @@ def _rows(dialect: Dialect, text: str, lines_before: int) -> Iterator[tuple[int,
     except csv.Error as error:
         raise WeaklyError(
             f"the row on line {line + 1} has a stray or unclosed quotation mark ({error}). "
-            'Inside a quoted cell, write " as "".'
+            f"Inside a quoted cell, write {dialect.quote} twice. If the file has another "
+            "quotation mark or no quoting, pass --quote CHARACTER or --quote none."
         ) from None
 
 
 def _regular(layout: Layout, text: str) -> Cells | None:
     """The cells, if they are quoted as RFC 4180 says and each row has one for each name."""
     dialect, names = layout.dialect, layout.header.names
-    separator, has_quotes = dialect.separator, dialect.quoted and '"' in text
+    separator, has_quotes = dialect.separator, dialect.quote and dialect.quote in text
+    mark = re.escape(dialect.quote)
     edge = rf"[^{re.escape(separator)}\r\n]"
+    well_quoted = rf"(?:[^{mark}]++|(?<!{edge}){_quoted(mark)}(?!{edge}))*+"
     if (
         dialect.spaced
         or text.startswith("\ufeff")
         or ("\r" in text and text.count("\r") > text.count("\r\n"))
-        or (has_quotes and not re.fullmatch(rf'(?:[^"]++|(?<!{edge}){_QUOTED}(?!{edge}))*+', text))
+        or (has_quotes and not re.fullmatch(well_quoted, text))
     ):
         return None
     try:
@@ -54,7 +61,7 @@ def _regular(layout: Layout, text: str) -> Cells | None:
             has_header=False,
             infer_schema=False,
             separator=separator,
-            quote_char='"' if has_quotes else None,
+            quote_char=dialect.quote if has_quotes else None,
             null_values=[""],
         )
     except (pl.exceptions.PolarsError, ValueError):
@@ -76,8 +83,9 @@ def _regular(layout: Layout, text: str) -> Cells | None:
 
 def whole_rows(dialect: Dialect, data: bytes) -> re.Match[bytes] | None:
     """As `whole_lines`, but a line break within quotes ends no row."""
-    if not (dialect.quoted and b'"' in data):
+    if not (dialect.quote and dialect.quote.encode() in data):
         return whole_lines(data)
     separator, spaces = re.escape(dialect.separator), " *" * dialect.spaced
-    cell = rf'(?:{spaces}{_QUOTED}|(?!{spaces}"))[^{separator}\r\n]*+'
+    mark = re.escape(dialect.quote)
+    cell = rf"(?:{spaces}{_quoted(mark)}|(?!{spaces}{mark}))[^{separator}\r\n]*+"
     return rows_matching(rf"{cell}(?:{separator}{cell})*+".encode())(data)

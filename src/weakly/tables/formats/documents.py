@@ -1,4 +1,4 @@
-"""Text files as the rows of a table, whose columns are `path` and `text`."""
+"""Text files as the rows of a table, whose columns are `path`, `text` and perhaps `folder`."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -24,26 +24,32 @@ def document_parts(files: Sequence[File], root: Path, encoding: str | None) -> l
             size = 0
         groups[-1].append(file)
         size += file.size
-    blank = _cells(root, encoding, [])
+    has_folders = any(Path(file.name).parent != root for file in files)
+    read = partial(_cells, root, has_folders, encoding)
     return [
         Part(
             None,
-            partial(_cells, root, encoding, group),
+            partial(read, group),
             sum(file.size for file in group),
-            Outline(blank, len(group)),
+            Outline(read([]), len(group)),
         )
         for group in groups
     ]
 
 
-def _cells(root: Path, encoding: str | None, files: Sequence[File]) -> Cells:
-    columns = {
-        "path": [Path(file.name).relative_to(root).as_posix() for file in files],
+def _cells(root: Path, has_folders: bool, encoding: str | None, files: Sequence[File]) -> Cells:
+    paths = [Path(file.name).relative_to(root) for file in files]
+    columns: dict[str, Sequence[str | None]] = {
+        "path": [path.as_posix() for path in paths],
         "text": [_text(file, encoding) for file in files],
     }
     # Files are often sorted into a folder for each class, which new files won't be.
+    not_features = {"path": "is the file's name"}
+    if has_folders:
+        columns["folder"] = [path.parts[0] if len(path.parts) > 1 else None for path in paths]
+        not_features["folder"] = "is the file's folder"
     frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-    return Cells(frame, not_features={"path": "is the file's name"})
+    return Cells(frame, not_features=not_features)
 
 
 def _text(file: File, encoding: str | None) -> str:

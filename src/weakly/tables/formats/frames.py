@@ -1,8 +1,10 @@
 """Any table in memory as a Polars frame."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,13 @@ import polars as pl
 from weakly.base.errors import WeaklyError, first_line
 from weakly.base.names import as_list, is_null
 from weakly.tables.formats import arrow
+from weakly.tables.nested import by_row, element_type
 from weakly.tables.parts import Cells
 
 _MIXED = (TypeError, ValueError, OverflowError, NotImplementedError, pl.exceptions.PolarsError)
+# Labelling tools' answers. In other tables, objects too mixed for Polars stay JSON text, which
+# saved models read as such.
+_OF_EXPORTS = {"annotations", "completions", "responses"}
 
 
 def as_frame(table: Any) -> pl.DataFrame:
@@ -60,20 +66,58 @@ def is_texts(table: Any) -> bool:
 
 
 def from_records(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    def cells(name: str) -> list[Any]:
+        return [record.get(name) for record in records]
+
+    if records and _OF_EXPORTS & records[0].keys():
+        return pl.DataFrame({name: _by_key(name, cells(name)) for name in _keys(records)})
     try:
-        return pl.DataFrame(records, infer_schema_length=None)
+        frame = pl.DataFrame(records, infer_schema_length=None)
     except _MIXED:
-        names = dict.fromkeys(name for record in records for name in record)
-        return pl.DataFrame({n: from_values(n, [r.get(n) for r in records]) for n in names})
+        return pl.DataFrame({name: from_values(name, cells(name)) for name in _keys(records)})
+    # Polars may give null for a cell whose inside differs in type from that of others.
+    gappy = [(v, cells(v.name)) for v in frame if v.dtype.is_nested() and v.has_nulls()]
+    lossy = [(v.name, given) for v, given in gappy if v.count() < sum(c is not None for c in given)]
+    return frame.with_columns(_by_key(*each) for each in lossy)
+
+
+def _keys(objects: Iterable[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(objects)))
+
+
+def _by_key(name: str, values: Sequence[Any]) -> pl.Series:
+    return from_values(name, values) if (found := _nested(name, values)) is None else found
+
+
+def _nested(name: str, values: Sequence[Any]) -> pl.Series | None:
+    """Objects or lists, typed key by key, so that only a key of mixed types becomes text."""
+    types = set(map(type, values)) - {NoneType}
+    if types not in ({dict}, {list}) or not any(values):
+        return None
+    filled = [value for value in values if value is not None]
+    if types == {dict}:
+        keys = [_by_key(str(key), [each.get(key) for each in filled]) for key in _keys(filled)]
+        found = pl.DataFrame(keys).to_struct()
+    else:
+        items = _by_key(name, list(chain.from_iterable(filled)))
+        lists = np.repeat(np.arange(len(filled)), list(map(len, filled)))
+        found = by_row(lists, items, len(filled), pl.col("value"))["value"].fill_null([])
+    places = pl.Series([None if value is None else 1 for value in values]).cum_sum() - 1
+    return found.gather(places).alias(name)
 
 
 def from_values(name: str, values: Sequence[Any]) -> pl.Series:
     """Python values as a column: of their one type, or else numbers, or else text."""
     try:
-        if (series := pl.Series(name, values)).dtype != pl.Object:
-            return series
+        series = pl.Series(name, values)
     except _MIXED:
-        pass
+        series = None
+    # Polars drops the keys that the first object in a list lacks.
+    has_objects = series is not None and element_type(series.dtype) == pl.Struct
+    if (has_objects or name in _OF_EXPORTS) and (found := _nested(name, values)) is not None:
+        return found
+    if series is not None and series.dtype != pl.Object:
+        return series
     cells = [None if is_null(value) else value for value in values]
     if any(cell is not value for cell, value in zip(cells, values, strict=True)):
         return from_values(name, cells)  # a NaN among texts or dates is only a gap

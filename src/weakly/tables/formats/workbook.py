@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, nearest, quoted, require
 from weakly.base.names import canonical
-from weakly.tables.formats.grid import HEAD_ROWS, Header, find_header
+from weakly.tables.formats.grid import HEAD_ROWS, Header, find_header, lacks_header
 from weakly.tables.parts import Cells
 from weakly.tables.types.cells import duration_text
 
@@ -20,7 +20,9 @@ _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_")  # how a workbook spells a con
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 
 
-def read_workbook(data: bytes, wanted: Collection[str], worksheet: str | None) -> Cells:
+def read_workbook(
+    data: bytes, wanted: Collection[str], worksheet: str | None, columns: Sequence[str]
+) -> Cells:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check("unpacked bytes", sum(entry.file_size for entry in archive.infolist()))
         if not any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist()):
@@ -35,8 +37,10 @@ def read_workbook(data: bytes, wanted: Collection[str], worksheet: str | None) -
         remarks = (
             _uncomputed(sheet, _opened(data, values=False)[sheet.title]) if has_formulas else []
         )
-    top = find_header(rows[:HEAD_ROWS], wanted)
-    header = Header.of(rows[top])
+    if lacks_header(head := rows[:HEAD_ROWS], columns):
+        top, header = -1, Header.given(columns, head)
+    else:
+        header = Header.of(rows[top := find_header(head, wanted)])
     limits.check("cells in a worksheet", len(rows) * len(header.names))
     # A worksheet doesn't store the empty cells at the end of a row.
     return replace(header.cells(enumerate(rows[top + 1 :], top + 2)), short=0, remarks=remarks)

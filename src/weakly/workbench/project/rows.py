@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from weakly.advice.evaluate.scoring_sample import set_aside
 from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.base.names import UNKNOWN
+from weakly.dataset.columns import never_features
 from weakly.features.leakage import KnownClasses
 from weakly.features.screening import screen
 from weakly.tables import Table, kind_of
+from weakly.tables.nested import with_fields
 from weakly.tables.sheet import rows_at
 
 MOST_ROWS = 100_000
@@ -30,9 +32,10 @@ class WorkingRows:
         if whole.height > MOST_ROWS:
             drawn = np.random.default_rng(0).choice(whole.height, MOST_ROWS, replace=False)
             self.places = np.union1d(drawn, np.fromiter(labelled, int))
-        self.frame = rows_at(whole, self.places).rechunk()
-        self.table = whole.with_rows(self.frame)
-        self.typed = self.table.view(dict.fromkeys(whole.columns, "lenient"))(self.frame)
+        rows = rows_at(whole, self.places).rechunk()
+        self.table = whole.with_rows(rows)
+        self.frame = with_fields(whole.flat_fields.values(), rows)
+        self.typed = self.table.view(dict.fromkeys(whole.flat_fields, "lenient"))(rows)
         self.kinds = {values.name: _kind(values) for values in self.typed}
         self.ranges = {v.name: _range(v) for v in self.typed if self.kinds[v.name] == "number"}
         self.is_reserved, self.shuffled = set_aside(self.frame)
@@ -48,7 +51,12 @@ class WorkingRows:
         """The columns that the library would not learn from, with its reasons."""
         unknown = KnownClasses(classes, np.full(len(self), UNKNOWN), np.zeros(len(self), bool))
         with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # a fit gives them
-            return screen(self.typed, unknown)
+            skipped = screen(self.typed, unknown)
+        never = never_features(self.table)
+        for name, field in self.table.flat_fields.items():
+            if found := {name, *field.parents} & never.keys():
+                skipped[name] = never[min(found)]
+        return skipped
 
     def text_columns(self) -> list[str]:
         """Prose first."""
