@@ -158,6 +158,12 @@ def test_answers_that_disagree_are_no_label():
         assert labels_in(tasks([a], [a, b], [b]), "topic") == ["a", None, "b"]
 
 
+def test_a_row_for_each_answer_keeps_them_all():
+    rows = {"id": [1, 1, 2, 2, 3, 3], "annotation_id": range(6), "y": [*"aaab", "a", None]}
+    with pytest.warns(wk.WeaklyWarning, match="1 task.* disagree"):
+        assert labels_in(rows, "y") == rows["y"]
+
+
 @pytest.mark.parametrize("suffix", [".parquet", ".csv"])
 def test_only_submitted_responses_count(suffix, tmp_path):
     rows = {

@@ -163,3 +163,16 @@ def test_the_shares_are_a_guess_until_thirty_rows_are_taught(start, truth):
     tab.label("teach", truth, 29)
     state = tab.fit()
     assert (state["model"]["balance"]["guess"], state["next"]["where"]) == ("", "label/score")
+
+
+def test_an_export_with_nested_fields(start, messages, truth, folder):
+    rows = [
+        {"fields": {"text": text}, "suggestions": {"topic": {"value": guess, "score": i / 600}}}
+        for i, (text, guess) in enumerate(messages.rows())
+    ]
+    pl.DataFrame(rows).write_json("data.json")
+    tab = start("data.json")
+    assert tab.fit()["text_columns"] == tab.session.project.features == ["fields.text"]
+    labelled = tab.label("teach", truth, 3)
+    project = start("data.json").session.project
+    assert project.sheets["teach"].answers == {row: truth[row] for row in labelled}

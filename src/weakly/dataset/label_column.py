@@ -42,6 +42,8 @@ class LabelColumn:
                 f"Column {question.field.name!r}: {len(rows):,} row(s) have answers that disagree, "
                 f"the first on row {rows[0] + 1:,}. They are taken to be unlabeled."
             )
+        if {"id", "annotation_id"} <= table.schema.keys():
+            _warn_of_disputed_tasks(question, table)
         return cls(question, _first_distinct(pl.concat(found, how="vertical_relaxed")))
 
     @property
@@ -90,6 +92,22 @@ def _survey(question: Question, block: Block) -> tuple[pl.DataFrame, NDArray]:
     # By way of a list, as filtered strings would keep their whole block in memory.
     distinct = pl.Series(_first_distinct(labels.to_frame()), dtype=labels.dtype)
     return distinct.to_frame(), block.start + disputed
+
+
+def _warn_of_disputed_tasks(question: Question, table: Table) -> None:
+    """Label Studio's flat exports repeat a task, and its id, for each answer."""
+    pairs = pl.concat(table.blocks.map(partial(_tasks_and_labels, question))).unique()
+    if n_tasks := pairs["id"].filter(pairs["id"].is_duplicated()).n_unique():
+        warn(
+            f"Column {question.field.name!r}: {n_tasks:,} task(s) have a row for each of several "
+            "answers that disagree. Each of those rows counts."
+        )
+
+
+def _tasks_and_labels(question: Question, block: Block) -> pl.DataFrame:
+    labels = _labels(question, block)[0].cast(pl.String).replace("", None)
+    pairs = pl.DataFrame({"id": block.frame["id"], "label": labels}).drop_nulls()
+    return pairs.select(pl.all().hash())  # not the strings, which would keep their block in memory
 
 
 def _first_distinct(labels: pl.DataFrame) -> list[Any]:
