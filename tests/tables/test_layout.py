@@ -53,6 +53,11 @@ def test_a_first_row_with_gaps_is_no_title(read):
     assert read("a,,\nb,c,d\n", ["x", "z"], columns=("x", "y", "z")) == [("a", None), ("b", "d")]
 
 
+def test_punctuation_in_every_text_is_no_separator(read):
+    assert read("a,b; c\nd,e; f\n", columns=NAMES) == [("a", "b; c"), ("d", "e; f")]
+    assert read("a, b\nc, d\n", columns=NAMES) == [("a", "b"), ("c", "d")]
+
+
 def test_lines_of_text_are_one_column(read):
     assert read("Yes, do\nNo, don't\n", ["x"], columns=("x",)) == [("Yes, do",), ("No, don't",)]
 
@@ -77,6 +82,7 @@ def test_json_keeps_its_own_names(read):
         ("a,b\nc,d\n", {"columns": (*NAMES, "x")}, "names 3 column.*first row has 2"),
         ("a\tb\nc\td\n", {"columns": ("text",)}, "names 1 column.*first row has 2"),
         ("a,b\nc,d\ne,f,g\n", {"columns": NAMES}, "line 3 has 3 cells, but --columns names 2"),
+        ("a;'b, c; d'\ne;'f, g; h'\n", {"columns": NAMES}, r"first row has 3.*--quote \\'"),
         ("\n", {"columns": NAMES}, "is empty"),
         ("", {"columns": ("a", "A")}, "names 'a' twice"),
         ("", {"columns": ("a", "")}, "an empty name"),

@@ -91,14 +91,13 @@ def _first_rows(dialect: Dialect, head: str) -> list[list[str]]:
 def _tried_without_header(dialect: Dialect, rows: list[list[str]], width: int) -> _Trial:
     """A separator that gives another `width` may still be the best, so that the error is true."""
     fitting = [row for row in rows if filled_width(row) <= width <= len(row)]
-    if width > 1 and 2 * len(fitting) > len(rows):
-        return _Trial((0, 2, len(fitting) / len(rows)), dialect, fitting[0], 0)
-    first = rows[0] if rows else [""]
-    # Prose has commas too, but with a space after them.
-    is_split = any(cell[:1] != " " for cell in first[1:]) and len(set(map(len, rows))) == 1
-    return _Trial(
-        (0, is_split, len(first)), dialect, first if is_split or width > 1 else first[:1], 0
-    )
+    fits = width > 1 and 2 * len(fitting) > len(rows)
+    first = fitting[0] if fits else rows[0] if rows else [""]
+    # Prose has commas and semicolons too, but with a space after them.
+    is_tight = any(cell[:1] != " " for cell in first[1:])
+    is_split = is_tight and (fits or len(set(map(len, rows))) == 1)
+    merit = 0, is_split, fits, len(fitting) / max(len(rows), 1)
+    return _Trial(merit, dialect, first if is_split or width > 1 else first[:1], 0)
 
 
 def _lines(text: str) -> Iterable[str]:
