@@ -152,6 +152,10 @@ def test_cancelled_answers_are_none_and_equal_ones_are_one(name):
     assert labels_in(rows, name) == ["a", None, None, "a", "a", None]
 
 
+def test_an_imported_column_keeps_its_full_name():
+    assert labels_in(tasks([annotation(choice("a"))]), "data.topic") == ["imported"]
+
+
 def test_answers_that_disagree_are_no_label():
     a, b = annotation(choice("a")), annotation(choice("b"))
     with pytest.warns(wk.WeaklyWarning, match="1 row.* disagree, the first on row 2"):
@@ -198,6 +202,7 @@ def test_each_question_has_its_own_answers():
         [["a"], [], None, ["b", "b"]],
         [[["a"]], [[]], [], [["b"]]],
         ["['a']", "[]", None, '["b"]'],
+        ["[['a']]", "[[]]", None, '["\\u0062"]'],
         ["a", [], None, {"choices": ["b"]}],
         [{"name": "a"}, {"name": None}, None, {"name": "b"}],
         [[{"name": "a"}], [], None, [{"name": "b"}]],

@@ -1,5 +1,6 @@
 """A table's column of labels, as one label a row, wherever and however it holds them."""
 
+import json
 import re
 from ast import literal_eval
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ _GIVEN = {  # true of an answer that was not taken back
     "status": ~pl.col("status").cast(pl.String).fill_null("").is_in(_UNSUBMITTED),
 }
 _ITEM = r"""(?:"(?:[^"\\\n]|\\["\\nt]|\\u[0-9a-fA-F]{4})*"|'(?:[^'\\\n]|\\['\\nt])*')"""
-_PRINTED_LIST = re.compile(rf'(?:\{{"choices": ?)?\[((?:{_ITEM}[,\s]*)*|-?\d+)\]\}}?')
+_PRINTED_LIST = re.compile(rf'(?:\{{"choices": ?)?\[([][,\s]*(?:{_ITEM}[][,\s]*)*|-?\d+)\]\}}?')
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class LabelColumn:
 
 
 def _question(table: Table, name: str) -> Question:
-    if any(not table.schema[each].is_nested() for each in matching(name, table.schema)):
+    named = [name] if name in table.fields else matching(name, table.schema)
+    if any(not table.fields[each].dtype.is_nested() for each in named):
         return Question(table.field(name))
     asked = questions(table)
     step = f".{canonical(name)}."
@@ -158,4 +160,8 @@ def listed_in(text: str) -> list[str]:
     """The labels in text such as `['spam']`, or else the text itself."""
     if not (match := _PRINTED_LIST.fullmatch(text)):
         return [text]
-    return [literal_eval(each) for each in re.findall(_ITEM, match[1])] or match[1].split()
+    items = re.findall(_ITEM, match[1])
+    labels = [
+        json.loads(each, strict=False) if each[0] == '"' else literal_eval(each) for each in items
+    ]
+    return labels or re.findall(r"-?\d+", match[1])

@@ -77,9 +77,8 @@ def lone_id(name: str, table: Table, rows: Table) -> str | None:
     if len(rows.columns) != 1:
         return None
     column = table.find(rows.columns[0])
-    words = (
-        table.fields[column](table.blocks.first().frame).cast(pl.String).str.count_matches(r"\S+")
-    )
+    cells = table.fields[column](table.blocks.first().frame)
+    words = cells.cast(pl.String).str.count_matches(r"\S+")
     if len(table.columns) == 1 or (words >= 4).sum() > len(words) / 2:
         return None
     warn(f"The {name} have the one column {rows.columns[0]!r}, which is taken for an id.")
