@@ -25,6 +25,7 @@ from weakly.tables.types.inference import (
 )
 from weakly.tables.types.view import EMPTY, Column, View
 
+_PARSED = ("number", "date", "time", "duration", "flag")
 _OWN_KIND = ("any", "lenient", "quoted")
 _ONE_VALUE = (*EMPTY, "prose", "quoted")
 
@@ -149,7 +150,7 @@ class Table:
     ) -> View:
         """Type the `wanted` columns. Text in `not_missing` is never taken for a missing value.
 
-        A column is wanted as a number, date, flag or text, or else as:
+        A column is wanted as a number, date, time, duration, flag or text, or else as:
         any: whatever it holds · lenient: the same, but text if in doubt, and as given in a frame ·
         quoted: text or dates · prose: text with its spaces · verbatim: untouched
 
@@ -205,7 +206,7 @@ class Table:
     def _needs_parsing(self, source: str, kind: str) -> bool:
         if kind_of(self.schema[source]) != "text":
             return kind == "flag" and self.schema[source].is_numeric()
-        if kind in ("number", "date", "flag") or (self.untyped and kind in _OWN_KIND):
+        if kind in _PARSED or (self.untyped and kind in _OWN_KIND):
             return True
         return kind in ("any", "quoted") and source in self._dated
 

@@ -126,7 +126,9 @@ def duration_text(duration: timedelta) -> str:
 
 
 def times(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().str.to_time("%H:%M:%S%.f", strict=False)
+    """With or without seconds."""
+    full = cells.str.strip_chars().str.replace(r"^(\d\d?:\d\d)$", "${1}:00")
+    return full.str.to_time("%H:%M:%S%.f", strict=False)
 
 
 def flags(cells: pl.Series, spellings: dict[str, bool]) -> pl.Series:

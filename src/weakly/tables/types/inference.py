@@ -23,7 +23,7 @@ _LOOKS_LIKE = {
     "date": r"\d[ ,./-]+\w+[ ,./-]+\d|^[A-Za-z].*\d\w*,? +\d{4}|\d\w* [A-Za-z]+,? \d",
     "flag": "^.{1,5}$",
     "duration": r"^-?\d+ day",
-    "time": r"^\d\d?:\d\d:\d\d",
+    "time": r"^\d\d?:\d\d",
 }
 _LONGEST = 48  # bytes in a cell that is not text
 # Narrower than what a file's dates may be, as 1.2.10 in a frame is more likely a version.
@@ -92,6 +92,8 @@ def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> CellCounts
         values = [READINGS[name](short.set(~is_likely, None)) for name in readings]
         traits |= {f"not {r}": filled & v.is_null() for r, v in zip(readings, values, strict=True)}
         traits[f"ambiguous {kind}"] = values[0] != values[-1]
+        if kind == "time":
+            traits["no seconds"] = short.str.contains(r"^\d\d?:\d\d$")
     firsts = {trait: has.arg_max() or 0 for trait, has in traits.items() if has.any()}
     return CellCounts(
         {trait: int(traits[trait].sum()) for trait in firsts},
@@ -120,7 +122,12 @@ def choose_reading(
         return "text"
     fitting = list(filter(seen.fits, _CANDIDATES[kind]))
     if not fitting and kind == "number":
-        fitting = list(filter(seen.fits, ("flag", "duration", "time")))
+        fitting = list(filter(seen.fits, ("flag", *_spans(seen))))
+    if not fitting and kind == "date" and (seen.fits("point") or seen.fits("comma")):
+        raise WeaklyError(
+            f"Column {name!r} should hold dates, but holds numbers, such as "
+            f"{seen.first['filled']}. If they are Excel's day numbers, format them as dates there."
+        )
     if not fitting:
         best = min(_CANDIDATES[kind], key=lambda reading: seen[f"not {reading}"])
         raise WeaklyError(
@@ -167,4 +174,9 @@ def _own_kind(name: str, seen: CellCounts, wanted: str) -> str:
                 f"Column {name!r} is mostly {kind}s, but is read as text because of "
                 f"{seen.first[failed]}. Pass --missing VALUE if that means no value."
             )
-    return next(filter(seen.fits, () if wanted == "quoted" else ("duration", "time")), "text")
+    return next(filter(seen.fits, () if wanted == "quoted" else _spans(seen)), "text")
+
+
+def _spans(seen: CellCounts) -> tuple[str, ...]:
+    """1:30 may be a ratio or minutes, so it is a time only where one is asked for."""
+    return ("duration",) if seen["no seconds"] else ("duration", "time")

@@ -29,8 +29,11 @@ class View:
     missing_text: frozenset[str]
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
-        columns = {c.name: self._read(frame[c.source], c.reading) for c in self.columns}
+        columns = {column.name: self.read(frame, column) for column in self.columns}
         return pl.DataFrame(columns or None, height=frame.height)
+
+    def read(self, frame: pl.DataFrame, column: Column) -> pl.Series:
+        return self._read(frame[column.source], column.reading).alias(column.source)
 
     def _read(self, cells: pl.Series, reading: str) -> pl.Series:
         if reading == "as is":
