@@ -58,15 +58,15 @@ class File(NamedTuple):
     def reading(self) -> Iterator[None]:
         """A large file is read several times, and must be the same each time."""
         with reading(self.name):
-            self._check()
+            self.check()
             try:
                 yield
             except (Exception, pl.exceptions.PanicException):
-                self._check()  # a change is the cause of whatever else went wrong
+                self.check()  # a change is the cause of whatever else went wrong
                 raise
-            self._check()
+            self.check()
 
-    def _check(self) -> None:
+    def check(self) -> None:
         if _stamp(self.path) != self.stamp:
             raise WeaklyError("it changed while it was being read. Try again once it is complete.")
 
