@@ -49,13 +49,10 @@ def candidates(
         if name not in names:
             names.append(name)
             skipped.setdefault(name, "only says who gets listed")
-    # A column that the rules search or compare with text is text, even if it looks like numbers.
-    hints = {
-        column: "quoted" if kind in ("prose", "text") else kind
-        for name, kind in ({} if rules is None else rules.columns).items()
-        for column in matching(name, table.columns)
-        if kind in ("prose", "text", "quoted") or (kind == "number" and table.untyped)
-    }
+    # Rules change no column's type. But one that they read is text if in doubt, as '5+' among
+    # numbers may be just what they look for.
+    read = rules.columns if rules is not None and table.untyped else ()
+    hints = {column: "lenient" for name in read for column in matching(name, table.columns)}
     # A user's own transformer gets a frame's columns as they were given.
     usual = "any" if settings.transformer is None or table.untyped else "lenient"
     return {name: hints.get(name, usual) for name in names}, skipped
