@@ -40,11 +40,32 @@ RULES = {
     "groups": (RULE + f"pattern = '{'(' * 5000}a{')' * 5000}'", "deeply nested"),
     "brackets": (RULE + f"when = '{'(' * 5000}n > 1{')' * 5000}'", "too many levels"),
     "chain": (RULE + f"when = '{'n + ' * 20_000}n > 1'", "too many operators"),
-    "doubling": (RULE + f"when = '{'(' * 40}n{' BETWEEN 0 AND 1)' * 40}'", "too many terms"),
-    "chained": (RULE + f"when = 'n{' BETWEEN 0 AND 1' * 40}'", "too many terms"),
+    "calls": (RULE + f"when = 'coalesce({'abs(n), ' * 1000}n) > 1'", "too many function calls"),
     "arrays": (RULE + f"keywords = {'[' * 5000}{']' * 5000}", "nested too deeply"),
     "file": ("#" * (2**24 + 1), "too many bytes"),
 }
+# Each step of these uses the result so far twice or more.
+DOUBLING = {
+    "between": f"n{' BETWEEN 0 AND 1' * 200}",
+    "divisors": f"{'n / (' * 49}n{')' * 49} = 1",
+    "remainders": f"n{' % 7' * 490} = 1",
+    "lists": f"n{f' IN ({str(list(range(50)))[1:-1]})' * 300}",
+    "long_lists": f"n{f' IN ({str(list(range(51)))[1:-1]})' * 300}",
+}
+
+
+def messages_of(folder):
+    run = subprocess.run([sys.executable, "-c", SCRIPT], cwd=folder, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
+
+
+def test_conditions_that_would_double_at_each_step_take_little(tmp_path):
+    for name, when in DOUBLING.items():
+        (tmp_path / f"{name}.toml").write_text(f"{RULE}when = '{when}'")
+    cases = '{when = "n > 1", label = 0}, {when = "TRUE", label = 1},' * 500
+    (tmp_path / "cases.toml").write_text(f'{HEAD}[[rule]]\nname = "r"\ncases = [{cases}]')
+    assert messages_of(tmp_path) == {}
 
 
 def test_input_beyond_the_limits_is_refused(tmp_path):
@@ -66,11 +87,7 @@ def test_input_beyond_the_limits_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "nested.weakly", "w") as zipped:
         zipped.writestr("model.json", "[" * 100_000)
 
-    run = subprocess.run(
-        [sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert run.returncode == 0, run.stderr
-    messages = json.loads(run.stdout)
+    messages = messages_of(tmp_path)
     assert {
         name: messages.get(name)
         for name in expected

@@ -103,6 +103,9 @@ TYPED = pl.DataFrame(
         f"a IN ({', '.join(map(str, range(-50, 50)))})",
         f"day IN ({', '.join(repr(f'{year}-01-01') for year in range(1950, 2050))})",
         "abs(nothing) > 1 OR b > a",
+        "time < '9:30'",
+        "wait < '2 days 03:00:00'",
+        "day LIKE '%-01' AND length(a) = 1",
     ],
 )
 def test_a_condition_that_holds_on_the_first_row_alone(when):
@@ -121,6 +124,8 @@ def test_a_condition_that_holds_on_the_first_row_alone(when):
         ("time > 9", "Write a time as '09:30'"),
         ("at > 'yesterday'", "can't compare a date with 'yesterday'"),
         ("wait > '3 months'", "can't compare a duration with '3 months'"),
+        ("b + 1 > day", "Column 'b' holds numbers. Column 'day' holds dates. If they are Excel's"),
+        ("b > 2026-01-31", "a date goes in single quotes: '2026-01-31'"),
     ],
 )
 def test_unlike_things_are_not_compared(when, message):
@@ -168,3 +173,35 @@ def test_generated_conditions_hold_where_they_do_in_duckdb():
 def test_whole_numbers_are_exact_on_both_sides_of_64_bits(n):
     for sum_, exact in {"n + n": 2 * n, "n * n": n * n, "-n - n - 2": -2 * n - 2}.items():
         assert hits({"n": [n, 0]}, f"{sum_} = {exact}") == [True, False]
+
+
+def test_long_chains_give_what_python_does():
+    x, n = [3.0, 0.5, 0.0, None], [10**12, 999, 0, None]
+    assert hits({"x": x}, f"x{' / 2' * 30} * {2**30} = x") == [True, True, True, False]
+    nested = "x"
+    for _ in range(40):  # a continued fraction, which nears the golden ratio
+        nested = f"1 + 1 / ({nested})"
+    assert hits({"x": x}, f"abs({nested} - {(1 + 5**0.5) / 2}) < 1e-9") == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    chain = "".join(f" % {divisor}" for divisor in range(900, 800, -7))
+    assert hits({"n": n}, f"n{chain} = {eval(f'999{chain}')}") == [False, True, False, False]
+    assert hits({"n": n}, f"n > 999{chain}") == [True, True, False, False]
+    assert hits({"n": n}, f"n{' BETWEEN 1 AND 999' * 20}") == [False, True, False, False]
+
+
+@pytest.mark.parametrize("name", ["meta.top_score", '"meta.top_score"', 'Meta."top_score"'])
+def test_a_name_with_dots_is_one_column(name):
+    assert hits({"meta.top_score": [4, 3], "meta": [0, 9]}, f"{name} > 3.") == [True, False]
+
+
+def test_a_case_after_a_catch_all_gets_the_rows_with_a_missing_cell():
+    tests = ["FALSE", "x > 1", "TRUE", "1 = 1", "y > 1"]
+    rules = wk.Rules(
+        [{"name": "r", "cases": [{"when": w, "label": j} for j, w in enumerate(tests)]}]
+    )
+    votes = rules.apply({"x": [2, 0, None, None], "y": [2, 2, 2, 0]})
+    assert votes.to_matrix().ravel().tolist() == [1, 2, 4, -1]

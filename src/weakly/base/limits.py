@@ -15,7 +15,7 @@ LIMITS = {
     "characters in a pattern": 20_000,
     "characters in a condition": 200_000,
     "operators in a condition": 500,
-    "terms in a condition, written out": 1_000_000,
+    "function calls in a condition": 1_000,
     "levels of nesting": 50,
 }
 

@@ -1,7 +1,7 @@
 """The cells that rules read, and all that rules derive from them and can share."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ class Shortlist(NamedTuple):
         return self._replace(rows=self.rows[found]), self._replace(rows=self.rows[~found])
 
 
-@dataclass
+@dataclass(eq=False)
 class LazyColumn:
     """One column of a block. Each form of it is made when a rule first needs it."""
 
@@ -93,7 +93,7 @@ class LazyColumn:
 
 @dataclass(frozen=True)
 class Frame:
-    """Consecutive rows of a table."""
+    """Consecutive rows of a table, in the columns that one rule reads."""
 
     columns: dict[str, LazyColumn]
     start: int  # the place of its first row in the table
@@ -103,16 +103,12 @@ class Frame:
     def __getitem__(self, name: str) -> LazyColumn:
         return self.columns[name]
 
-    def select(self, names: Iterable[str] | None) -> pl.DataFrame:
-        """These columns, or all."""
-        values = {name: self[name].values for name in self._names(names)}
+    def values(self) -> pl.DataFrame:
+        values = {name: cells.values for name, cells in self.columns.items()}
         return pl.DataFrame(values or None, height=self.height)
 
-    def as_typed(self, names: Iterable[str] | None) -> pl.DataFrame:
-        return pl.DataFrame({name: self[name].typed for name in self._names(names)})
+    def as_typed(self) -> pl.DataFrame:
+        return pl.DataFrame({name: cells.typed for name, cells in self.columns.items()})
 
-    def digest(self, names: Iterable[str] | None) -> tuple[object, ...]:
-        return self.height, *((name, self[name].digest) for name in sorted(self._names(names)))
-
-    def _names(self, names: Iterable[str] | None) -> Iterable[str]:
-        return self.columns if names is None else names
+    def digest(self) -> tuple[object, ...]:
+        return self.height, *((name, self[name].digest) for name in sorted(self.columns))

@@ -38,7 +38,7 @@ class VoteReader:
 
     voters: Mapping[str, Voter]
     classes: Sequence[Any]
-    view: View
+    views: Mapping[str, View]  # by rule
     is_part: bool  # whether the table has other blocks
     precision: dict[str, float]
     otherwise: Any
@@ -53,27 +53,30 @@ class VoteReader:
             Block(block.frame.slice(start, step), block.start + start)
             for start in range(0, max(height, 1), step)
         )
-        return stack([self._votes(self._frame(piece)) for piece in pieces])
+        return stack([self._votes(piece) for piece in pieces])
 
-    def _frame(self, block: Block) -> Frame:
-        kept = {} if self.kept is None else self.kept
-        place = block.start, block.frame.height, self.view.missing_text
-        keys = {column.name: (column, *place) for column in self.view.columns}
-        lacking = [column for column in self.view.columns if keys[column.name] not in kept]
-        for typed in replace(self.view, columns=lacking)(block.frame):
-            kept[keys[typed.name]] = LazyColumn(typed)
-        cells = {name: kept[key] for name, key in keys.items()}
-        return Frame(cells, block.start, block.frame.height)
+    def _frames(self, block: Block) -> dict[str, Frame]:
+        """Each rule's cells. Rules that read a column alike share it."""
+        kept, frames = {} if self.kept is None else self.kept, {}
+        place = block.start, block.frame.height
+        for name, view in self.views.items():
+            keys = {c: (c.source, c.reading, view.missing_text, *place) for c in view.columns}
+            for column, key in keys.items():
+                if key not in kept:
+                    kept[key] = LazyColumn(view.read(block.frame, column))
+            frames[name] = Frame({column.name: kept[key] for column, key in keys.items()}, *place)
+        return frames
 
-    def _votes(self, frame: Frame) -> Votes:
+    def _votes(self, block: Block) -> Votes:
+        frames, height = self._frames(block), block.frame.height
         keys = {
-            name: (voter.fingerprint, self.is_part, frame.digest(voter.columns))
+            name: (voter.fingerprint, self.is_part, frames[name].digest())
             for name, voter in self.voters.items()
             if voter.fingerprint is not None
         }
         columns = {name: remembered.get(keys.get(name)) for name in self.voters}
         lacking = {name: self.voters[name] for name, held in columns.items() if held is None}
-        for name, column in self._computed(lacking, frame):
+        for name, column in self._computed(lacking, frames, height):
             columns[name] = column
             if name in keys:
                 remembered.put(keys[name], column)
@@ -83,26 +86,29 @@ class VoteReader:
             if isinstance(voter, Prompt) and voter.replies.left_rows_out
         }
         if budgeted and self.default is not None:
-            _cast_default(self.default, budgeted, columns, frame)
+            _cast_default(self.default, budgeted, columns, frames, height)
         says = {name: voter.says for name, voter in self.voters.items()}
-        votes = as_votes(columns, frame.height, self.classes, says)
+        votes = as_votes(columns, height, self.classes, says)
         otherwise = None if budgeted else self.otherwise
         return votes.with_schema(
             replace(votes.schema, precision=self.precision, otherwise=otherwise)
         )
 
-    def _computed(self, voters: dict[str, Voter], frame: Frame) -> Iterator[tuple[str, VoteColumn]]:
-        frame = replace(frame, shortlists=shortlists(voters.values(), frame))
-        names, step = list(voters), _CELLS_AT_ONCE // max(frame.height, 1) + 1
+    def _computed(
+        self, voters: dict[str, Voter], frames: Mapping[str, Frame], height: int
+    ) -> Iterator[tuple[str, VoteColumn]]:
+        lists = shortlists({voter: frames[name] for name, voter in voters.items()})
+        names, step = list(voters), _CELLS_AT_ONCE // max(height, 1) + 1
         for start in range(0, len(names), step):
             results: dict[str, Any] = {}
             for name in names[start : start + step]:
                 with blaming(f"Rule {name!r}"):
+                    frame = replace(frames[name], shortlists=lists)
                     results[name] = self._checked_vote(voters[name], frame)
             results |= _evaluated({n: r for n, r in results.items() if isinstance(r, pl.Expr)})
             for name, result in results.items():
                 is_ready = isinstance(result, VoteColumn)
-                yield name, result if is_ready else voters[name].as_column(result, frame.height)
+                yield name, result if is_ready else voters[name].as_column(result, height)
 
     def _checked_vote(self, voter: Voter, frame: Frame) -> Any:
         """Refuse a rule such as `x > x.mean()`, whose votes would change with the partitioning."""
@@ -127,15 +133,19 @@ def _evaluated(expressions: dict[str, pl.Expr]) -> dict[str, NDArray]:
 
 
 def _cast_default(
-    default: int, budgeted: Mapping[str, Prompt], columns: dict[str, VoteColumn], frame: Frame
+    default: int,
+    budgeted: Mapping[str, Prompt],
+    columns: dict[str, VoteColumn],
+    frames: Mapping[str, Frame],
+    height: int,
 ) -> None:
     """Where a prompt said no and no rule votes, make that prompt vote for the default class.
 
     Under a budget, most rows with no vote were just not asked about, and say nothing of it.
     """
-    is_open = np.ones(frame.height, bool)
+    is_open = np.ones(height, bool)
     for column in columns.values():
         is_open[column.rows] = False
     for name, prompt in budgeted.items():
         if prompt.says:
-            columns[name] |= prompt.noes(frame, default, is_open)
+            columns[name] |= prompt.noes(frames[name], default, is_open)

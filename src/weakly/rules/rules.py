@@ -21,7 +21,7 @@ from weakly.rules.kinds.choice import voter_of
 from weakly.rules.kinds.prompts import Prompt
 from weakly.rules.llm.language_model import LanguageModel
 from weakly.rules.reader import VoteReader, blaming
-from weakly.rules.voter import Voter, check_keys, merged
+from weakly.rules.voter import Voter, check_keys
 from weakly.tables import Table, View, open_table
 from weakly.votes import Votes, stack
 
@@ -146,13 +146,16 @@ class Rules:
 
     @property
     def columns(self) -> dict[str, str]:
-        """Those that the rules are known to read, as `Table.view` wants them."""
-        return merged([voter.columns or {} for voter in self.voters.values()])
+        """Those that the rules are known to read: "prose" if one searches it, or else "any"."""
+        read = [each for voter in self.voters.values() for each in (voter.columns or {}).items()]
+        searched = {name: kind for name, kind in read if kind == "prose"}
+        return {name: "any" for name, _ in read} | searched
 
     @property
     def vote_columns(self) -> list[str]:
         """Those that hold votes or probabilities, and so are no features."""
-        return list(merged([v.columns or {} for v in self.voters.values() if v.reads_votes]))
+        voters = (voter for voter in self.voters.values() if voter.reads_votes)
+        return list(dict.fromkeys(name for voter in voters for name in voter.columns or ()))
 
     @property
     def strings(self) -> set[str]:
@@ -200,7 +203,7 @@ class Rules:
         return VoteReader(
             self._with_replies_found(table).voters,
             self.classes,
-            self._view(table),
+            self._views(table),
             is_part=len(table.blocks) > 1,
             precision={
                 r.name: r.keys["precision"] for r in self.definitions if "precision" in r.keys
@@ -228,10 +231,10 @@ class Rules:
         return {name: voter for name, voter in self.voters.items() if isinstance(voter, Prompt)}
 
     def _plans(self, table: Table) -> dict[str, prompts.Plan]:
-        plans, view = {}, self._view(table)  # so no call is spent before a column is found missing
+        plans, views = {}, self._views(table)  # so no call is spent if a column is missing
         for name, prompt in self._prompts.items():
             with blaming(f"Rule {name!r}"):
-                plans[name] = prompt.plan(table, view, self.llm)
+                plans[name] = prompt.plan(table, views[name], self.llm)
         return plans
 
     def _with(self, voters: Mapping[str, Voter]) -> Self:
@@ -263,16 +266,12 @@ class Rules:
                 asked[name] = self._prompts[name].asked(plan, llm)
         return self._with(asked)
 
-    def _view(self, table: Table) -> View:
-        wanted, checked = self.columns, set[str]()
+    def _views(self, table: Table) -> dict[str, View]:
+        views = {}
         for name, voter in self.voters.items():
             with blaming(f"Rule {name!r}"):
-                for column in set(voter.columns or ()) - checked:
-                    checked.add(column)
-                    table.view({column: wanted[column]})
-        if any(voter.columns is None for voter in self.voters.values()):
-            wanted = {name.strip() or name: "lenient" for name in table.columns} | wanted
-        return table.view(wanted, self.strings)
+                views[name] = voter.view(table)
+        return views
 
 
 def read_rules(path: StrPath) -> Rules:

@@ -12,6 +12,7 @@ from weakly.base.names import UNKNOWN, canonical, class_code, class_finder
 from weakly.embeddings import Embedder
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import VoteColumn
+from weakly.tables import Table, View
 
 COMMON_KEYS = ("name", "description", "precision", "enabled")
 LABEL_KEYS = ("label", "not_label")
@@ -94,6 +95,13 @@ class Voter(Protocol):
     keywords: Collection[str] = ()  # words that say what its class is about
     row_by_row: bool = True  # whether a row's vote is known to depend on that row alone
 
+    def view(self, table: Table) -> View:
+        """Types the cells that it reads. Each rule has its own, so none changes another's votes."""
+        wanted = self.columns
+        if wanted is None:
+            wanted = {name.strip() or name: "lenient" for name in table.columns}
+        return table.view(wanted, self.strings)
+
     def vote(self, frame: Frame) -> pl.Expr | NDArray | VoteColumn:
         """Each row's vote, as `vote_column` describes. Expressions all run in one parallel pass."""
 
@@ -114,15 +122,3 @@ class Voter(Protocol):
     def afresh(self) -> Self:
         """The same rule, without the remembered votes that may since have gone stale."""
         return self
-
-
-_PRECEDENCE = ["lenient", "any", "quoted", "text", "prose", "verbatim", "flag", "number", "date"]
-
-
-def merged(wishes: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    """One kind for each column, where several rules each expect one."""
-    kinds: dict[str, str] = {}
-    for wish in wishes:
-        for name, kind in wish.items():
-            kinds[name] = max(kinds.get(name, kind), kind, key=_PRECEDENCE.index)
-    return kinds

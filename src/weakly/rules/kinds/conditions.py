@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import accumulate
 from typing import Any, ClassVar
 
@@ -12,22 +13,24 @@ import polars as pl
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import UNKNOWN
-from weakly.rules.cells import Frame
-from weakly.rules.sql import grammar
+from weakly.rules.cells import Frame, LazyColumn
+from weakly.rules.sql import columns, grammar
+from weakly.rules.sql.columns import Use
 from weakly.rules.sql.grammar import unquoted
-from weakly.rules.sql.values import FUNCTIONS
-from weakly.rules.voter import LABEL_KEYS, Span, Voter, check_keys, merged, text_at, vote_code
+from weakly.rules.sql.values import COMPARISONS, FUNCTIONS
+from weakly.rules.voter import LABEL_KEYS, Span, Voter, check_keys, text_at, vote_code
+from weakly.tables import Table, View
 
 _KEYWORDS = {"and", "between", "false", "ilike", "in", "is", "like", "not", "null", "or", "true"}
 _SUBQUERY = {"select", "exists"}
+_NAME = re.compile(r""""(?:[^"]|"")+"|[^\W\d]\w*""")
 _TOKEN = re.compile(
-    r"""\s*('(?:[^']|'')*'|"(?:[^"]|"")+"|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[^\W\d]\w*"""
-    r"""|<=|>=|<>|!=|==|[-+*/%=<>(),])"""
+    rf"""\s*('(?:[^']|'')*'|(?:{_NAME.pattern})(?:\.(?:{_NAME.pattern}))*"""
+    r"""|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|<=|>=|<>|!=|==|[-+*/%=<>(),])"""
 )
+_BARE_DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d)\b")
 _TYPE_NAMES = {"date", "time", "timestamp", "interval"}
-_COMPARISONS = {"<", "<=", ">", ">=", "=", "==", "<>", "!=", "IN", "LIKE", "ILIKE", "BETWEEN"}
-_ARITHMETIC = {"+", "-", "*", "/", "%"}
-_COPYING = {"BETWEEN", "IN", "IS", "LIKE", "ILIKE", "/", "%", *FUNCTIONS}
+_OPERATORS = {*COMPARISONS, *"+-*/%", "IN", "LIKE", "ILIKE", "BETWEEN", "AND", "OR", "NOT", "IS"}
 
 
 class Cases(Voter):
@@ -42,22 +45,53 @@ class Cases(Voter):
             check_keys(case, ("when", *LABEL_KEYS))
         self.conditions = [Condition(text_at(case, "when")) for case in cases]
         self.says = [vote_code(case, classes) for case in cases]
-        self.columns = merged([condition.columns for condition in self.conditions])
+        self.columns = {name: "any" for each in self.conditions for name in each.columns}
         self.strings = {text for condition in self.conditions for text in condition.strings}
 
-    def vote(self, frame: Frame) -> pl.Expr:
-        columns = {name: frame[name].values for name in self.columns or ()}
-        tests: list[pl.Expr] = []
+    def view(self, table: Table) -> View:
+        """A column for each use of one. Kinds that don't fit are refused before any row votes."""
+        names = list(self.columns or ())
+        view = table.view(dict.fromkeys(names, "verbatim"), self.strings)
+        try:
+            return replace(view, columns=self._typed(table, empty=()))
+        except WeaklyError:  # a column with no value may have been given any type
+            if not (empty := [name for name in names if columns.is_empty(table, name)]):
+                raise
+        return replace(view, columns=self._typed(table, empty))
+
+    def _typed(self, table: Table, empty: Collection[str]) -> list[Any]:
+        """Parse on no rows, to learn how each column is used."""
+        typed = []
+
+        @cache
+        def no_cells(name: str, use: Use) -> pl.Series | None:
+            if name in empty:
+                return None
+            view = columns.view_of(table, name, use)
+            typed.append(view.columns[0]._replace(name=_key(name, use)))
+            return LazyColumn(pl.Series(dtype=columns.dtype_of(table, view))).values
+
         for condition in self.conditions:
-            test = grammar.parse(condition.tokens, columns)
-            if tests and not condition.columns:  # a catch-all must not catch a missing value
-                test &= pl.all_horizontal(earlier.is_not_null() for earlier in tests)
-            tests.append(test)
-        votes = (
-            pl.when(test).then(pl.lit(code, pl.Int16))
-            for test, code in zip(tests, self.says, strict=True)
-        )
-        return pl.coalesce(*votes, UNKNOWN)
+            grammar.parse(condition.tokens, no_cells)
+        return typed
+
+    def vote(self, frame: Frame) -> pl.Expr:
+        def cells(name: str, use: Use) -> pl.Series | None:
+            column = frame.columns.get(_key(name, use))
+            return None if column is None else column.values
+
+        tests, votes, is_caught = [], [], False
+        for condition, code in zip(self.conditions, self.says, strict=True):
+            test = grammar.parse(condition.tokens, cells)
+            if condition.columns:
+                tests.append(test)
+            elif is_caught or not pl.select(test).item():
+                continue
+            else:  # a catch-all must not catch a missing value
+                test = pl.all_horizontal(True, *(earlier.is_not_null() for earlier in tests))
+                is_caught = True
+            votes.append(pl.when(test).then(pl.lit(code, pl.Int16)))
+        return pl.coalesce(*votes, pl.lit(UNKNOWN, pl.Int16))
 
     def spans(self, text: str) -> list[Span]:
         return [(0, len(text))]
@@ -76,15 +110,15 @@ class Condition:
         limits.check("characters in a condition", len(text))
         self.tokens = _tokens(unicodedata.normalize("NFC", text))
         self.strings = {unquoted(token) for token in self.tokens if token[0] == "'"}
-        self.columns = {
-            unquoted(token): _expected_kind(self.tokens, i)
-            for i, token in enumerate(self.tokens)
-            if token[0] == '"'
-        }
+        self.columns = [unquoted(token) for token in self.tokens if token[0] == '"']
         try:
-            grammar.parse(self.tokens, {})
+            grammar.parse(self.tokens, lambda name, use: None)
         except WeaklyError as error:
             raise WeaklyError(f"can't read the condition {text[:80]!r}: {error}") from None
+
+
+def _key(name: str, use: Use) -> str:
+    return repr((name, *use))
 
 
 def _tokens(text: str) -> list[str]:
@@ -96,6 +130,8 @@ def _tokens(text: str) -> list[str]:
                 f"can't read the condition at {text[position:].strip()[:30]!r}. "
                 "Column names go in double quotes, and text in single ones."
             )
+        if date := _BARE_DATE.match(text, position):  # which would be a subtraction
+            raise WeaklyError(f"a date goes in single quotes: '{date[1]}'.")
         raw.append(match[1])
         position = match.end()
     tokens = [
@@ -108,43 +144,9 @@ def _tokens(text: str) -> list[str]:
     if not depths or min(depths) < 0 or depths[-1]:
         raise WeaklyError(f"the condition {text[:80]!r} is empty or has an unmatched bracket.")
     limits.check("levels of nesting", max(depths))
-    operators = _COMPARISONS | _ARITHMETIC | {"AND", "OR", "NOT", "IS"}
-    limits.check("operators in a condition", sum(token in operators for token in tokens))
-    limits.check("terms in a condition, written out", _expanded_size(tokens))
+    limits.check("operators in a condition", sum(token in _OPERATORS for token in tokens))
+    limits.check("function calls in a condition", sum(token in FUNCTIONS for token in tokens))
     return tokens
-
-
-def _expanded_size(tokens: list[str]) -> int:
-    """A bound on the parsed size: `x BETWEEN a AND b` holds x twice, so nesting it doubles it."""
-    groups = [_Group()]
-    for token in tokens:
-        group = groups[-1]
-        if token == "(":
-            groups.append(_Group())
-        elif token == ")":
-            groups.pop()
-            groups[-1].term += group.size
-        elif token in ("OR", ",") or (token == "AND" and not group.in_between):
-            groups[-1] = _Group(done=group.size)
-        else:
-            group.term += 1
-            group.copies *= 3 if token in _COPYING else 1
-            group.in_between = token == "BETWEEN" or (group.in_between and token != "AND")
-    return groups[0].size
-
-
-@dataclass
-class _Group:
-    """What stands within one pair of brackets: its finished terms, and the current one."""
-
-    done: int = 0
-    term: int = 0
-    copies: int = 1
-    in_between: bool = False
-
-    @property
-    def size(self) -> int:
-        return self.done + self.term * self.copies
 
 
 def _screened(token: str, following: str) -> str:
@@ -153,31 +155,11 @@ def _screened(token: str, following: str) -> str:
         raise WeaklyError("a condition is about one row, and may hold no subquery.")
     if word in _KEYWORDS:
         return token.upper()
-    if token[0] in "'\"" or not (token[0].isalpha() or token[0] == "_"):
+    if not _NAME.match(token):
         return token
-    if following != "(":
-        return f'"{token}"'
+    if following != "(":  # meta.score and meta."top score" each name one column
+        parts = (part[1:-1] if part[0] == '"' else part for part in _NAME.findall(token))
+        return f'"{".".join(parts)}"'
     if word not in FUNCTIONS:
         raise WeaklyError(f"a condition can't call {token}(). {nearest(word, sorted(FUNCTIONS))}")
     return word
-
-
-def _expected_kind(tokens: list[str], i: int) -> str:
-    """What the column at `i` must hold, going by what it is compared with."""
-    before = tokens[max(i - 2, 0) : i][::-1]
-    after = [token for token in tokens[i + 1 : i + 6] if token not in ("NOT", "(")]
-    if before[:1] == ["("] and before[1:] and before[1] in ("length", "lower", "upper", "trim"):
-        return "text"
-    if after[:1] in (["LIKE"], ["ILIKE"]):
-        return "text"
-    for side in (after, before):
-        if len(side) > 1 and side[0] in _COMPARISONS | _ARITHMETIC | {"IS"}:
-            other = side[2] if side[1] == "-" and side[2:] else side[1]
-            if other[0] == "'":
-                return "quoted"
-            if other in ("TRUE", "FALSE"):
-                return "flag"
-            if other[0] in "0123456789.":
-                return "number"
-    alone = set(before[:1] + after[:1]) <= {"AND", "OR", "NOT"}
-    return "flag" if alone else "any"

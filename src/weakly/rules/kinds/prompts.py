@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
@@ -144,8 +144,6 @@ class Prompt(Voter):
 
     def plan(self, table: Table, view: View, llm: LanguageModel) -> Plan:
         """Choose the rows, and find the replies that are at hand. No call is made."""
-        typed = {column.name: column for column in view.columns}
-        view = replace(view, columns=[typed[slot] for slot in self.slots])
         pool = table.blocks.sum(partial(_pool, view, llm.rows))
         chosen = pool.choose(llm.rows)
         is_same_model = llm.model is None or self.replies.model == _digest(llm.model)

@@ -1,7 +1,7 @@
 """What rules that search a column of text have in common, and the simplest of them: keywords."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -92,15 +92,17 @@ def _whole(keyword: str) -> regex.Pattern[str]:
     return regex.compile(rf"(?!{within_a_word}){body}(?!{within_a_word})", regex.V1)
 
 
-def shortlists(voters: Iterable[Voter], frame: Frame) -> dict[Search, Shortlist]:
+def shortlists(frames: Mapping[Voter, Frame]) -> dict[Search, Shortlist]:
     """Searches of one kind on one column share a scan of it."""
-    groups: dict[tuple[type, str], list[Search]] = {}
-    for voter in voters:
+    groups: dict[tuple[type, LazyColumn], list[Search]] = {}
+    for voter, frame in frames.items():
         if isinstance(voter, Search):
-            groups.setdefault((type(voter), voter.column), []).append(voter)
-    lists, everywhere = {}, np.arange(frame.height, dtype=np.int32)
-    for (kind, column), searches in groups.items():
-        texts, alphabet = searches[0].searchable(frame[column])
+            groups.setdefault((type(voter), frame[voter.column]), []).append(voter)
+    lists = {}
+    for (kind, cells), searches in groups.items():
+        frame = frames[searches[0]]
+        everywhere = np.arange(frame.height, dtype=np.int32)
+        texts, alphabet = searches[0].searchable(cells)
         # For one rule of keywords, the scan costs several times the search that it would spare.
         is_alone = len(searches) == 1 and kind is Keywords
         found = prefilter.candidates(texts, [[] if is_alone else each.needs for each in searches])

@@ -45,7 +45,7 @@ class Expression(Coded):
             self.code = pl.when(pl.all_horizontal(pl.col(*self.columns).is_not_null())).then(code)
 
     def vote(self, frame: Frame) -> NDArray:
-        results = frame.select(self.columns).with_columns(self.code.alias("\0vote"))["\0vote"]
+        results = frame.values().with_columns(self.code.alias("\0vote"))["\0vote"]
         if not self.says:
             return codes_of(results, self.classes, frame.start)
         if results.dtype != pl.Boolean:

@@ -55,7 +55,7 @@ class Function(Coded):
         raise NotImplementedError
 
     def rows_of(self, frame: Frame) -> pl.DataFrame:
-        return frame.select(self.columns)
+        return frame.values()
 
     def vote(self, frame: Frame) -> NDArray:
         """Runs on the rows that it has not met in this run, in whatever block they were."""
@@ -119,7 +119,7 @@ class LabelingFunction(RowFunction):
     """Snorkel's kind, known by its `name`: it returns an index into the classes, or -1."""
 
     def rows_of(self, frame: Frame) -> pl.DataFrame:
-        return frame.as_typed(self.columns)
+        return frame.as_typed()
 
     def _called(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Any]:
         has_pandas = find_spec("pandas") is not None

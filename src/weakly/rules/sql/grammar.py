@@ -5,27 +5,26 @@ SQL's.
 """
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from weakly.base.errors import WeaklyError
-from weakly.rules.sql import values
-from weakly.rules.sql.values import COMPARISONS, FUNCTIONS, Value
+from weakly.rules.sql import literals, values
+from weakly.rules.sql.values import COMPARISONS, FUNCTIONS, Cells, Column, Operand
 
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
 
 
-def parse(tokens: Sequence[str], columns: Mapping[str, pl.Series]) -> pl.Expr:
-    """A column that is not given counts as null, which suits any type."""
-    parser = _Parser(deque(tokens), columns)
+def parse(tokens: Sequence[str], cells: Cells) -> pl.Expr:
+    parser = _Parser(deque(tokens), cells)
     try:
         condition = parser.disjunction()
     except RecursionError:
         raise WeaklyError("it is nested too deeply.") from None
     if parser.tokens:
         raise WeaklyError(f"it should end before {parser.tokens[0]}.")
-    return values.as_kind(condition, "flag")
+    return values.as_kind(condition, "flag").expr
 
 
 def unquoted(token: str) -> str:
@@ -35,19 +34,19 @@ def unquoted(token: str) -> str:
 class _Parser:
     """One method for each level of precedence, from the loosest."""
 
-    def __init__(self, tokens: deque[str], columns: Mapping[str, pl.Series]) -> None:
-        self.tokens, self.columns = tokens, columns
+    def __init__(self, tokens: deque[str], cells: Cells) -> None:
+        self.tokens, self.cells = tokens, cells
 
-    def disjunction(self) -> Value:
+    def disjunction(self) -> Operand:
         return values.combined(pl.any_horizontal, self._separated("OR", self._conjunction))
 
-    def _conjunction(self) -> Value:
+    def _conjunction(self) -> Operand:
         return values.combined(pl.all_horizontal, self._separated("AND", self._negation))
 
-    def _negation(self) -> Value:
+    def _negation(self) -> Operand:
         return values.negated(self._negation()) if self._take("NOT") else self._comparison()
 
-    def _comparison(self) -> Value:
+    def _comparison(self) -> Operand:
         left = self._sum()
         while word := self._take(*COMPARISONS, "IS", "NOT", "IN", "BETWEEN", "LIKE", "ILIKE"):
             is_negated = word == "NOT" or (word == "IS" and bool(self._take("NOT")))
@@ -57,7 +56,7 @@ class _Parser:
             left = values.negated(left) if is_negated else left
         return left
 
-    def _predicate(self, word: str, left: Value) -> Value:
+    def _predicate(self, word: str, left: Operand) -> Operand:
         match word:
             case "IS":
                 return values.is_constant(left, _CONSTANTS[self._expect(*_CONSTANTS)])
@@ -71,24 +70,24 @@ class _Parser:
                 return values.is_like(left, self._sum(), ignore_case=word == "ILIKE")
         return values.compared(word, left, self._sum())
 
-    def _sum(self) -> Value:
+    def _sum(self) -> Operand:
         left = self._product()
         while sign := self._take("+", "-"):
             left = values.calculated(sign, left, self._product())
         return left
 
-    def _product(self) -> Value:
+    def _product(self) -> Operand:
         left = self._signed()
         while sign := self._take("*", "/", "%"):
             left = values.calculated(sign, left, self._signed())
         return left
 
-    def _signed(self) -> Value:
+    def _signed(self) -> Operand:
         sign = self._take("+", "-")
         value = self._signed() if sign else self._operand()
         return values.opposite(value) if sign == "-" else value
 
-    def _operand(self) -> Value:
+    def _operand(self) -> Operand:
         if self._take("("):
             value, _ = self.disjunction(), self._expect(")")
             return value
@@ -102,17 +101,17 @@ class _Parser:
         if token[0] == "'":
             return values.literal(unquoted(token))
         if token[0] == '"':
-            return values.column(self.columns.get(unquoted(token)))
+            return Column(unquoted(token), self.cells)
         if token[0].isdigit() or token[0] == ".":
-            return values.literal(values.number(token))
+            return values.literal(literals.number(token))
         raise WeaklyError(f"a column or a value should stand in place of {token}.")
 
-    def _arguments(self) -> list[Value]:
+    def _arguments(self) -> list[Operand]:
         self._expect("(")
         arguments, _ = self._separated(",", self.disjunction), self._expect(")")
         return arguments
 
-    def _separated(self, separator: str, read: Callable[[], Value]) -> list[Value]:
+    def _separated(self, separator: str, read: Callable[[], Operand]) -> list[Operand]:
         items = [read()]
         while self._take(separator):
             items.append(read())

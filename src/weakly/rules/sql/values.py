@@ -2,14 +2,15 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from weakly.base.errors import WeaklyError
+from weakly.rules.sql import literals
+from weakly.rules.sql.columns import Use
 
 COMPARISONS = {
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
@@ -44,9 +45,11 @@ _RESULTS = {
     ("time", "-", "time"): "duration",
     ("duration", "/", "duration"): "number",
 }
-_SPAN = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(week|day|hour|minute|second|millisecond)s?\s*", re.I)
 _LONG_LIST = 50  # a longer one is searched by hash
 _MOST_IN_64_BITS = 2**63 - 1
+_MOST_TERMS = 200  # in an expression that is left for Polars to compute
+
+Cells = Callable[[str, Use], pl.Series | None]  # of a column; None is null, which suits any type
 
 
 class Value(NamedTuple):
@@ -54,6 +57,22 @@ class Value(NamedTuple):
     kind: str  # one of _KINDS, "null", or the name of a type that can only be tested for null
     constant: Any = None  # if it was written out
     bound: float = math.inf  # on its size, if it is known to be a whole number
+    terms: int = 1  # in `expr`
+    name: str | None = None  # of the column from which it has its kind
+
+
+class Column(NamedTuple):
+    """One that is named, and is read once the operator beside it is known."""
+
+    name: str
+    cells: Cells
+
+    def read(self, use: Use) -> Value:
+        cells = self.cells(self.name, use)
+        return literal(None) if cells is None else _of_cells(cells)._replace(name=self.name)
+
+
+Operand = Value | Column
 
 
 def literal(constant: Any) -> Value:
@@ -63,16 +82,10 @@ def literal(constant: Any) -> Value:
     return Value(pl.lit(constant), kinds[type(constant)], constant, bound)
 
 
-def number(text: str) -> int | float:
-    return int(text) if re.fullmatch(r"-?\d{1,38}", text) else float(text)
-
-
-def column(cells: pl.Series | None) -> Value:
-    if cells is None or not cells.count():  # with no value, it may have been given any type
-        return literal(None)
+def _of_cells(cells: pl.Series) -> Value:
     expr, dtype = pl.lit(cells), cells.dtype  # `pl.col` would take some names for patterns
     if dtype.is_integer():
-        ends: list[Any] = [cells.min(), cells.max()]
+        ends: list[Any] = [cells.min() or 0, cells.max() or 0]
         return Value(expr, "number", bound=max(map(abs, ends)))
     if dtype.is_numeric():
         if isinstance(dtype, pl.Decimal):
@@ -86,74 +99,109 @@ def column(cells: pl.Series | None) -> Value:
     return Value(expr.cast(_KINDS[kind][0]), kind) if kind else Value(expr, str(dtype))
 
 
-def as_kind(value: Value, kind: str) -> pl.Expr:
+def _result(expr: pl.Expr, kind: str, *operands: Value) -> Value:
+    """`operands` lists each as often as `expr` holds it.
+
+    `a / b` holds b twice, so nesting would double an expression again and again. A large one is
+    computed now instead. So is all that is built on it, which lets go of its cells.
+    """
+    terms = 1 + sum(each.terms for each in operands)
+    if terms > _MOST_TERMS:
+        cells = pl.select(expr).to_series()
+        expr, terms = pl.lit(cells).first() if len(cells) == 1 else pl.lit(cells), _MOST_TERMS
+    name = next((each.name for each in operands if each.kind == kind != "flag" and each.name), None)
+    return Value(expr, kind, terms=terms, name=name)
+
+
+def _read(operand: Operand, kind: str | None = None, is_ordered: bool = False) -> Value:
+    return operand.read(Use(kind, None, is_ordered)) if isinstance(operand, Column) else operand
+
+
+def as_kind(operand: Operand, kind: str) -> Value:
+    value = _read(operand, kind)
     if (converted := _converted(value, kind)) is None:
         wanted = "true or false" if kind == "flag" else f"a {kind}, such as {_KINDS[kind][1]},"
-        raise WeaklyError(f"{wanted} should stand in place of {_described(value)}.")
-    return converted.expr
+        raise WeaklyError(f"{wanted} should stand in place of {_described(value)}.{_hint(value)}")
+    return converted
 
 
-def combined(how: Callable[[list[pl.Expr]], pl.Expr], flags: Sequence[Value]) -> Value:
-    if len(flags) == 1:
-        return flags[0]
-    return Value(how([as_kind(each, "flag") for each in flags]), "flag")
+def combined(how: Callable[[list[pl.Expr]], pl.Expr], operands: Sequence[Operand]) -> Operand:
+    if len(operands) == 1:
+        return operands[0]
+    flags = [as_kind(each, "flag") for each in operands]
+    return _result(how([each.expr for each in flags]), "flag", *flags)
 
 
-def negated(flag: Value) -> Value:
-    return Value(~as_kind(flag, "flag"), "flag")
+def negated(operand: Operand) -> Value:
+    flag = as_kind(operand, "flag")
+    return _result(~flag.expr, "flag", flag)
 
 
-def opposite(value: Value) -> Value:
-    if value.kind == "number" and value.constant is not None:
-        return literal(-value.constant)
-    return calculated("*", value, literal(-1))
+def opposite(operand: Operand) -> Value:
+    if isinstance(operand, Value) and operand.kind == "number" and operand.constant is not None:
+        return literal(-operand.constant)
+    return calculated("*", operand, literal(-1))
 
 
-def compared(sign: str, left: Value, right: Value) -> Value:
-    left, right = _of_one_kind([left, right])
-    return Value(COMPARISONS[sign](left.expr, right.expr), "flag")
+def compared(sign: str, left: Operand, right: Operand) -> Value:
+    a, b = _of_one_kind([left, right], is_ordered=sign in ("<", "<=", ">", ">="))
+    return _result(COMPARISONS[sign](a.expr, b.expr), "flag", a, b)
 
 
-def is_constant(value: Value, constant: bool | None) -> Value:
-    if constant is None:
-        return Value(value.expr.is_null(), "flag")
-    return Value(as_kind(value, "flag").eq_missing(constant), "flag")
+def is_constant(operand: Operand, constant: bool | None) -> Value:
+    value = _read(operand) if constant is None else as_kind(operand, "flag")
+    test = value.expr.is_null() if constant is None else value.expr.eq_missing(constant)
+    return _result(test, "flag", value)
 
 
-def is_among(value: Value, choices: Sequence[Value]) -> Value:
-    value, *choices = _of_one_kind([value, *choices])
+def is_among(operand: Operand, operands: Sequence[Operand]) -> Value:
+    value, *choices = _of_one_kind([operand, *operands], is_ordered=False)
     constants = [each.constant for each in choices]
     if len(choices) <= _LONG_LIST or None in constants:
-        return Value(pl.any_horizontal(value.expr == each.expr for each in choices), "flag")
+        test = pl.any_horizontal(value.expr == each.expr for each in choices)
+        return _result(test, "flag", *choices, *[value] * len(choices))
     listed = pl.lit(pl.Series(constants, strict=False))
     # Each side takes the type that holds both.
     sought, listed = value.expr.fill_null(listed.first()), listed.fill_null(value.expr.first())
-    return Value(pl.when(value.expr.is_not_null()).then(sought.is_in(listed.implode())), "flag")
+    test = pl.when(value.expr.is_not_null()).then(sought.is_in(listed.implode()))
+    return _result(test, "flag", *[value] * 3)
 
 
-def is_like(value: Value, pattern: Value, ignore_case: bool) -> Value:
-    if not isinstance(pattern.constant, str):
+def is_like(operand: Operand, pattern: Operand, ignore_case: bool) -> Value:
+    if isinstance(pattern, Column) or not isinstance(pattern.constant, str):
         raise WeaklyError("LIKE needs a pattern in single quotes.")
     body = pl.escape_regex(pattern.constant).replace("%", ".*").replace("_", ".")
-    return Value(as_kind(value, "text").str.contains(f"(?s{'i' * ignore_case})^{body}$"), "flag")
+    text = as_kind(operand, "text")
+    return _result(text.expr.str.contains(f"(?s{'i' * ignore_case})^{body}$"), "flag", text)
 
 
-def calculated(sign: str, left: Value, right: Value) -> Value:
+def calculated(sign: str, one: Operand, other: Operand) -> Value:
+    left, right = _to_calculate(one, other), _to_calculate(other, one)
     if "null" in (left.kind, right.kind):
         return literal(None)
     if sign in "+-*" and max(left.bound, right.bound) < _MOST_IN_64_BITS:
         bound = left.bound * right.bound if sign == "*" else left.bound + right.bound
         if bound < _MOST_IN_64_BITS:  # several times as fast as in 128
             result = _OPERATORS[sign](left.expr.cast(pl.Int64), right.expr.cast(pl.Int64))
-            return Value(result, "number", bound=bound)
+            return _result(result, "number", left, right)._replace(bound=bound)
     for left_kind, right_kind, kind in [
         ("number", "number", "number"),
         *((a, b, kind) for (a, its_sign, b), kind in _RESULTS.items() if its_sign == sign),
     ]:
         a, b = _converted(left, left_kind), _converted(right, right_kind)
         if a is not None and b is not None:
-            return Value(_arithmetic(sign, a, b), kind)
-    raise WeaklyError(f"can't compute {_described(left)} {sign} {_described(right)}.")
+            return _result(_arithmetic(sign, a, b), kind, *[a, b] * (1 + (sign in "/%")))
+    sum_ = f"{_described(left)} {sign} {_described(right)}"
+    raise WeaklyError(f"can't compute {sum_}.{_hint(left, right)}")
+
+
+def _to_calculate(operand: Operand, other: Operand) -> Value:
+    """Text can't be calculated with, so its column must hold numbers, or dates beside a date."""
+    if isinstance(other, Value) and other.kind == "number":
+        return _read(operand, "number")
+    if (own := _read(operand, is_ordered=True)).kind != "text":
+        return own
+    return _read(operand, "date" if _read(other, is_ordered=True).kind == "date" else "number")
 
 
 def _arithmetic(sign: str, left: Value, right: Value) -> pl.Expr:
@@ -167,84 +215,100 @@ def _arithmetic(sign: str, left: Value, right: Value) -> pl.Expr:
     return _OPERATORS[sign](a, b)
 
 
-def called(name: str, arguments: Sequence[Value]) -> Value:
+def called(name: str, arguments: Sequence[Operand]) -> Value:
     if name == "coalesce":
-        arguments = _of_one_kind(arguments)
-        return Value(pl.coalesce(each.expr for each in arguments), arguments[0].kind)
-    value, *others = arguments
+        values = _of_one_kind(arguments, is_ordered=True)
+        return _result(pl.coalesce(each.expr for each in values), values[0].kind, *values)
+    operand, *others = arguments
     if len(others) > (name == "round"):
         raise WeaklyError(f"{name}() has too many arguments.")
+    value = _read(operand, "text" if name in _ON_TEXT else "number")
     if value.kind == "null":
         return value
     if name in _ON_TEXT:
-        return Value(
-            _ON_TEXT[name](as_kind(value, "text")), "number" if name == "length" else "text"
-        )
+        text = as_kind(value, "text")
+        return _result(_ON_TEXT[name](text.expr), "number" if name == "length" else "text", text)
     if name == "abs" and value.kind == "duration":
-        return Value(value.expr.abs(), "duration")
-    numbers = as_kind(value, "number")
+        return _result(value.expr.abs(), "duration", value)
+    numbers = as_kind(value, "number").expr
     if name != "round":
-        return Value(getattr(numbers, name)(), "number")
-    digits = others[0].constant if others else 0
+        return _result(getattr(numbers, name)(), "number", value)
+    digits = _read(others[0]).constant if others else 0
     if type(digits) is not int or abs(digits) > 30:
         raise WeaklyError("round() takes a whole number of digits, from -30 to 30.")
     if digits >= 0:
-        return Value(numbers.round(digits, "half_away_from_zero"), "number")
+        return _result(numbers.round(digits, "half_away_from_zero"), "number", value)
     unit = 10.0**-digits
-    return Value((numbers / unit).round(0, "half_away_from_zero") * unit, "number")
+    return _result((numbers / unit).round(0, "half_away_from_zero") * unit, "number", value)
 
 
-def _of_one_kind(values: Sequence[Value]) -> list[Value]:
-    """Quoted text and NULL take the kind of the others, and a flag among numbers is 0 or 1."""
-    first = min(values, key=lambda each: {"null": 3, "text": 2, "flag": 1}.get(each.kind, 0))
+def _of_one_kind(operands: Sequence[Operand], is_ordered: bool) -> list[Value]:
+    """Text and NULL take the kind of the others, and a flag among numbers is 0 or 1."""
+    values = _read_together(operands, is_ordered)
+    first = _leading(values)
     if first.kind == "null":
-        return list(values)
+        return values
     results = []
-    for value in values:
+    for operand, value in zip(operands, values, strict=True):
+        if value.kind == "text" != first.kind and first.kind in _KINDS:
+            value = _read(operand, first.kind)
         if first.kind not in _KINDS or (converted := _converted(value, first.kind)) is None:
-            raise _unlike(first, value)
+            pair = f"{_described(first)} with {_described(value)}"
+            raise WeaklyError(f"can't compare {pair}.{_hint(first, value)}")
         results.append(converted)
     return results
 
 
-def _unlike(one: Value, other: Value) -> WeaklyError:
-    kinds = [each.kind for each in (one, other) if each.kind in ("date", "time", "duration")]
-    hint = f" Write a {kinds[0]} as {_KINDS[kinds[0]][1]}." if kinds else ""
-    return WeaklyError(f"can't compare {_described(one)} with {_described(other)}.{hint}")
+def _leading(values: Sequence[Value]) -> Value:
+    return min(values, key=lambda each: {"null": 3, "text": 2, "flag": 1}.get(each.kind, 0))
+
+
+def _read_together(operands: Sequence[Operand], is_ordered: bool) -> list[Value]:
+    given = [each for each in operands if isinstance(each, Value)]
+    first = _leading([*given, literal(None)])
+    if first.kind == "text":
+        texts = [each.constant for each in given if each.kind == "text"]
+        is_ordered &= texts != [""]  # `x > ''` only asks whether x is filled
+        looks = {literals.looks_like(text or "") for text in texts}
+        looks = {"code"} if looks == {"code", "number"} else looks
+        use = Use(None, looks.pop() if len(looks) == 1 else "text", is_ordered)
+    elif first.kind == "flag" and first.constant is None:
+        use = Use("number")  # which reads flags too
+    else:
+        use = Use(first.kind) if first.kind in _KINDS else Use(is_ordered=is_ordered)
+    return [each.read(use) if isinstance(each, Column) else each for each in operands]
 
 
 def _converted(value: Value, kind: str) -> Value | None:
     if value.kind == kind:
         return value
     if value.kind == "null" or (value.kind, kind) == ("flag", "number"):
-        return Value(value.expr.cast(_KINDS[kind][0]), kind)
-    if not isinstance(value.constant, str):
-        return None
-    try:
-        return literal(_READERS[kind](value.constant.strip()))
-    except (ValueError, KeyError, OverflowError):
-        return None
+        return _result(value.expr.cast(_KINDS[kind][0]), kind, value)
+    constant = literals.read(value.constant, kind) if isinstance(value.constant, str) else None
+    return None if constant is None else literal(constant)
 
 
-def _date(text: str) -> datetime:
-    moment = datetime.fromisoformat(text)
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-
-
-def _duration(text: str) -> timedelta:
-    if not text or _SPAN.sub("", text):
-        raise ValueError(text)
-    spans = (timedelta(**{f"{unit.lower()}s": float(n)}) for n, unit in _SPAN.findall(text))
-    return sum(spans, timedelta())
-
-
-_READERS: dict[str, Callable[[str], Any]] = {
-    "number": number,
-    "flag": lambda text: {"true": True, "false": False}[text.lower()],
-    "date": _date,
-    "time": time.fromisoformat,
-    "duration": _duration,
-}
+def _hint(*values: Value) -> str:
+    """The sentences that say which columns are of the wrong kind, and what to do."""
+    held = {each.name: each.kind for each in values if each.name}
+    hint = "".join(
+        f" Column {name!r} holds {kind}{'s' * (kind in _KINDS and kind != 'text')}."
+        for name, kind in held.items()
+    )
+    kinds = [each.kind for each in values] + [
+        literals.looks_like(each.constant) for each in values if isinstance(each.constant, str)
+    ]
+    if "date" in kinds and "number" in held.values():
+        return (
+            f"{hint} If they are Excel's day numbers, format them as dates there, or compare them "
+            "with a number: 2026-01-31 is day 46053."
+        )
+    for kind in ("date", "time", "duration"):
+        if kind in kinds[: len(values)]:
+            return f"{hint} Write a {kind} as {_KINDS[kind][1]}."
+    if "text" in kinds and (numbers := [name for name in held if held[name] == "number"]):
+        return f"{hint} If they are codes, pass --type '{numbers[0]}=text'."
+    return hint
 
 
 def _described(value: Value) -> str:
