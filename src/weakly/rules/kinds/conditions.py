@@ -20,6 +20,7 @@ from weakly.rules.sql.grammar import unquoted
 from weakly.rules.sql.values import COMPARISONS, FUNCTIONS
 from weakly.rules.voter import LABEL_KEYS, Span, Voter, check_keys, text_at, vote_code
 from weakly.tables import Table, View
+from weakly.tables.types.view import Column
 
 _KEYWORDS = {"and", "between", "false", "ilike", "in", "is", "like", "not", "null", "or", "true"}
 _SUBQUERY = {"select", "exists"}
@@ -59,26 +60,25 @@ class Cases(Voter):
                 raise
         return replace(view, columns=self._typed(table, empty))
 
-    def _typed(self, table: Table, empty: Collection[str]) -> list[Any]:
+    def _typed(self, table: Table, empty: Collection[str]) -> list[Column]:
         """Parse on no rows, to learn how each column is used."""
         typed = []
 
         @cache
-        def no_cells(name: str, use: Use) -> pl.Series | None:
+        def no_cells(name: str, use: Use) -> LazyColumn | None:
             if name in empty:
                 return None
             view = columns.view_of(table, name, use)
             typed.append(view.columns[0]._replace(name=_key(name, use)))
-            return LazyColumn(pl.Series(dtype=columns.dtype_of(table, view))).values
+            return columns.stand_in(table, view)
 
         for condition in self.conditions:
             grammar.parse(condition.tokens, no_cells)
         return typed
 
     def vote(self, frame: Frame) -> pl.Expr:
-        def cells(name: str, use: Use) -> pl.Series | None:
-            column = frame.columns.get(_key(name, use))
-            return None if column is None else column.values
+        def cells(name: str, use: Use) -> LazyColumn | None:
+            return frame.columns.get(_key(name, use))
 
         tests, votes, is_caught = [], [], False
         for condition, code in zip(self.conditions, self.says, strict=True):

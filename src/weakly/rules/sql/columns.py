@@ -5,13 +5,15 @@ So in `loan AND loan <> 'x'` the column is read twice, and neither reading affec
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
+from weakly.rules.cells import LazyColumn
 from weakly.tables import Block, Table, View, kind_of
+from weakly.tables.types.view import Column
 
 # How a cell must start for its order as text to be its order in time.
 _IN_ORDER = {"date": r"\d{4}-\d\d", "time": r"\d\d:\d\d", "duration": r"\d\d days"}
@@ -31,7 +33,7 @@ def view_of(table: Table, name: str, use: Use) -> View:
         return _as_kind(table, name, use.kind)
     if use.quoted in ("text", "code") and not use.is_ordered:
         return _as_written(table, name)  # no number equals 'n/a' or '007', whatever the other cells
-    if use.quoted == "text" and kind_of(dtype_of(table, table.view({name: "lenient"}))) == "text":
+    if use.quoted == "text" and _kind(table, table.view({name: "lenient"})) == "text":
         return table.view({name: "quoted"})
     try:
         own = table.view({name: "any" if table.untyped else "quoted"})
@@ -39,7 +41,7 @@ def view_of(table: Table, name: str, use: Use) -> View:
         if use.is_ordered or use.quoted == "date":
             raise
         return _as_written(table, name)
-    match use.quoted, kind_of(dtype_of(table, own)):
+    match use.quoted, _kind(table, own):
         case "flag", "number":
             with suppress(WeaklyError):
                 return _as_kind(table, name, "flag")
@@ -57,13 +59,24 @@ def view_of(table: Table, name: str, use: Use) -> View:
     return own
 
 
-def dtype_of(table: Table, view: View) -> pl.DataType:
-    source = view.columns[0].source
-    return view(pl.DataFrame(schema={source: table.schema[source]})).dtypes[0]
+def stand_in(table: Table, view: View) -> LazyColumn:
+    """No cells, of the type in which a condition gets that column."""
+    _, source, reading = view.columns[0]
+    return _no_cells(table.schema[source], reading)
+
+
+@lru_cache
+def _no_cells(dtype: pl.DataType, reading: str) -> LazyColumn:
+    view = View([Column("", "", reading)], frozenset(), frozenset())
+    return LazyColumn(view(pl.Series(dtype=dtype).to_frame()).to_series())
 
 
 def is_empty(table: Table, name: str) -> bool:
     return not table.blocks.sum(partial(_count_filled, table.view({name: "prose"})))
+
+
+def _kind(table: Table, view: View) -> str:
+    return kind_of(stand_in(table, view).typed.dtype)
 
 
 def _as_written(table: Table, name: str) -> View:

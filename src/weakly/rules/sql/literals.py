@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, time, timedelta
+from functools import lru_cache
 from typing import Any
 
 from weakly.base.names import NO, YES
@@ -31,6 +32,7 @@ def read(text: str, kind: str) -> Any:
         return None
 
 
+@lru_cache
 def looks_like(text: str) -> str:
     """A kind of value, or "code" for digits with a leading zero."""
     shapes = (kind for kind, shape in _SHAPES.items() if re.fullmatch(shape, text.strip()))

@@ -5,10 +5,12 @@ import operator
 from collections.abc import Callable, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from weakly.base.errors import WeaklyError
+from weakly.rules.cells import LazyColumn
 from weakly.rules.sql import literals
 from weakly.rules.sql.columns import Use
 
@@ -34,6 +36,8 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "time": (pl.Time, "'09:30'"),
     "duration": (pl.Duration("us"), "'30 days' or '2 hours 15 minutes'"),
 }
+_LITERALS = {bool: "flag", int: "number", float: "number", str: "text", type(None): "null"}
+_LITERALS |= {datetime: "date", time: "time", timedelta: "duration"}
 # The kind of each result that is not from two numbers.
 _RESULTS = {
     **{("date", sign, "duration"): "date" for sign in "+-"},
@@ -49,7 +53,8 @@ _LONG_LIST = 50  # a longer one is searched by hash
 _MOST_IN_64_BITS = 2**63 - 1
 _MOST_TERMS = 200  # in an expression that is left for Polars to compute
 
-Cells = Callable[[str, Use], pl.Series | None]  # of a column; None is null, which suits any type
+# Gives a column by its name. None counts as null, which suits any type.
+Cells = Callable[[str, Use], LazyColumn | None]
 
 
 class Value(NamedTuple):
@@ -69,17 +74,21 @@ class Column(NamedTuple):
 
     def read(self, use: Use) -> Value:
         cells = self.cells(self.name, use)
-        return literal(None) if cells is None else _of_cells(cells)._replace(name=self.name)
+        if cells is None:
+            return _NULL
+        if cells not in _made:
+            _made[cells] = _of_cells(cells.values)
+        return _made[cells]._replace(name=self.name)
 
 
 Operand = Value | Column
+_NULL = Value(pl.lit(None), "null")
+_made: WeakKeyDictionary[LazyColumn, Value] = WeakKeyDictionary()  # for all rules on those cells
 
 
 def literal(constant: Any) -> Value:
-    kinds = {bool: "flag", int: "number", float: "number", str: "text", type(None): "null"}
-    kinds |= {datetime: "date", time: "time", timedelta: "duration"}
     bound = abs(constant) if type(constant) is int else math.inf
-    return Value(pl.lit(constant), kinds[type(constant)], constant, bound)
+    return Value(pl.lit(constant), _LITERALS[type(constant)], constant, bound)
 
 
 def _of_cells(cells: pl.Series) -> Value:
@@ -109,8 +118,8 @@ def _result(expr: pl.Expr, kind: str, *operands: Value) -> Value:
     if terms > _MOST_TERMS:
         cells = pl.select(expr).to_series()
         expr, terms = pl.lit(cells).first() if len(cells) == 1 else pl.lit(cells), _MOST_TERMS
-    name = next((each.name for each in operands if each.kind == kind != "flag" and each.name), None)
-    return Value(expr, kind, terms=terms, name=name)
+    names = [each.name for each in operands if each.name and each.kind == kind != "flag"]
+    return Value(expr, kind, terms=terms, name=names[0] if names else None)
 
 
 def _read(operand: Operand, kind: str | None = None, is_ordered: bool = False) -> Value:
@@ -178,7 +187,7 @@ def is_like(operand: Operand, pattern: Operand, ignore_case: bool) -> Value:
 def calculated(sign: str, one: Operand, other: Operand) -> Value:
     left, right = _to_calculate(one, other), _to_calculate(other, one)
     if "null" in (left.kind, right.kind):
-        return literal(None)
+        return _NULL
     if sign in "+-*" and max(left.bound, right.bound) < _MOST_IN_64_BITS:
         bound = left.bound * right.bound if sign == "*" else left.bound + right.bound
         if bound < _MOST_IN_64_BITS:  # several times as fast as in 128
@@ -265,7 +274,7 @@ def _leading(values: Sequence[Value]) -> Value:
 
 def _read_together(operands: Sequence[Operand], is_ordered: bool) -> list[Value]:
     given = [each for each in operands if isinstance(each, Value)]
-    first = _leading([*given, literal(None)])
+    first = _leading([*given, _NULL])
     if first.kind == "text":
         texts = [each.constant for each in given if each.kind == "text"]
         is_ordered &= texts != [""]  # `x > ''` only asks whether x is filled
