@@ -77,7 +77,7 @@ class _NestedView(View):
         return super().__call__(with_fields(self.fields, frame))
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     blocks: Blocks[Block]
     schema: pl.Schema  # of the blocks, in which nested fields are still inside their columns
@@ -213,7 +213,12 @@ class Table:
     @cached_property
     def _dated(self) -> set[str]:
         """The columns of text that seem to hold dates."""
-        return self.blocks.map(_columns_with_dates).first()
+        verdicts = self.blocks.map(_columns_with_dates)
+        found = verdicts.first()
+        if None in found.values():  # each is judged where its cells start, in whichever block
+            for later in verdicts:
+                found |= {name: later[name] for name in found if found[name] is None}
+        return {name for name in found if found[name]}
 
     def _is_category(self, source: str, kind: str, fitted: str | None) -> bool:
         is_declared = "category" in (self.conventions.get(source), fitted)
@@ -275,9 +280,9 @@ def _flat(fields: Sequence[Field], block: Block) -> Block:
     return Block(with_fields(fields, block.frame), block.start)
 
 
-def _columns_with_dates(block: Block) -> set[str]:
+def _columns_with_dates(block: Block) -> dict[str, bool | None]:
     texts = (each for each in block.frame if kind_of(each.dtype) == "text")
-    return {each.name for each in texts if starts_with_dates(each)}
+    return {each.name: starts_with_dates(each) if each.count() else None for each in texts}
 
 
 def _count_filled(name: str, block: Block) -> int:

@@ -29,11 +29,8 @@ class View:
     missing_text: frozenset[str]
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
-        columns = {column.name: self.read(frame, column) for column in self.columns}
+        columns = {c.name: self._read(frame[c.source], c.reading) for c in self.columns}
         return pl.DataFrame(columns or None, height=frame.height)
-
-    def read(self, frame: pl.DataFrame, column: Column) -> pl.Series:
-        return self._read(frame[column.source], column.reading).alias(column.source)
 
     def _read(self, cells: pl.Series, reading: str) -> pl.Series:
         if reading == "as is":
