@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import weakly as wk
+from weakly.advice.model import FittedModel
 from weakly.tables import ReadOptions, open_table
 
 # For each column: its cells, and the values that it is compared with.
@@ -138,6 +139,7 @@ def test_durations_in_a_text_file(tmp_path):
         ("46053 2026-01-01", "x > '2026-01-01'", "'x' should hold dates.*'46053' on row 1"),
         ("1 2", "x < '09:30'", "Column 'x' holds numbers"),
         ("1 2", "x < 'abc'", "Column 'x' holds numbers.*--type 'x=text'"),
+        ("01/02/2026 NA", "x = '1/2/2026'", "'x' is ambiguous.*--dates"),
         ("1 2", "day > 46053", "'day' should hold numbers"),
         ("4 " * 10 + "many", "x < '30'", "'x' should hold numbers.*'many' on row 11"),
     ],
@@ -165,3 +167,23 @@ def test_rules_change_no_features_type(csv):
     rules = rules_of("n < '30'", {"pattern": "^1", "column": "n"}, "code > 2", "rooms = '5+'")
     model = wk.WeakClassifier(rules, ignore=["index"]).fit(table, [0, 1, 1] * 20)
     assert model.columns_ == {"n": "number", "code": "category", "rooms": "category"}
+
+
+def test_dates_that_start_in_a_later_block_are_dates(tmp_path, monkeypatch):
+    monkeypatch.setattr("weakly.tables.files.LARGE_BYTES", 0)
+    monkeypatch.setattr("weakly.tables.files.BLOCK_ROWS", 2)
+    cells = {"a": [None, None, "31/01/2026"], "b": [None, None, "01/02/2026"], "n": [1, 2, 3]}
+    pl.DataFrame(cells).write_parquet(path := tmp_path / "t.parquet", row_group_size=2)
+    assert len(open_table(path).blocks) > 1
+    assert hits(path, "a < b") == [[False, False, True]]
+
+
+def test_rules_read_the_dates_of_new_rows_in_the_order_of_the_fit(csv):
+    table = csv(day="25/01/2026 25/06/2026 26/01/2026 27/06/2026 " * 15)
+    cases = [{"when": "day > '2026-03-15'", "label": 1}, {"when": "TRUE", "label": 0}]
+    model = wk.WeakClassifier(wk.Rules([{"name": "r", "cases": cases}]), ignore=["index"]).fit(
+        table
+    )
+    new = open_table(csv(day="01/06/2026 06/01/2026"))
+    rows = FittedModel.of(model).row_maker(new, None)(new.blocks.first())
+    assert rows.votes.to_matrix().ravel().tolist() == [1, 0]

@@ -87,7 +87,8 @@ class FittedModel(NamedTuple):
             )
             return None
         try:
-            return self.rules.using(self.predictor.encoder.embedder).reader(table)
+            encoder = self.predictor.encoder
+            return self.rules.using(encoder.embedder).reader(table, encoder.conventions)
         except WeaklyError as error:  # new rows often lack a column of votes
             warn(f"The rules can't read this table, so their votes are left out. {error}")
             return None

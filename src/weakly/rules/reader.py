@@ -38,7 +38,7 @@ class VoteReader:
 
     voters: Mapping[str, Voter]
     classes: Sequence[Any]
-    views: Mapping[str, View]  # by rule
+    views: Mapping[str, Mapping[str, View]]  # by rule, then by the column that it gets
     is_part: bool  # whether the table has other blocks
     precision: dict[str, float]
     otherwise: Any
@@ -59,12 +59,11 @@ class VoteReader:
         """Each rule's cells. Rules that read a column alike share it."""
         kept, frames = {} if self.kept is None else self.kept, {}
         place = block.start, block.frame.height
-        for name, view in self.views.items():
-            keys = {c: (c.source, c.reading, view.missing_text, *place) for c in view.columns}
-            for column, key in keys.items():
-                if key not in kept:
-                    kept[key] = LazyColumn(view.read(block.frame, column))
-            frames[name] = Frame({column.name: kept[key] for column, key in keys.items()}, *place)
+        for rule, views in self.views.items():
+            for view in views.values():
+                if (view.key, place) not in kept:
+                    kept[view.key, place] = LazyColumn(view(block.frame).to_series())
+            frames[rule] = Frame({name: kept[v.key, place] for name, v in views.items()}, *place)
         return frames
 
     def _votes(self, block: Block) -> Votes:

@@ -196,14 +196,17 @@ class Rules:
         fresh = self._with({name: voter.afresh() for name, voter in self.voters.items()})
         return fresh._asked(table, self.llm)
 
-    def reader(self, table: Table) -> VoteReader:
-        """Gives the votes on any block of `table`, reusing those of the run so far."""
+    def reader(self, table: Table, conventions: Mapping[str, str] | None = None) -> VoteReader:
+        """Gives the votes on any block of `table`, reusing those of the run so far.
+
+        With the `conventions` of a fit (see `Table.view`), new rows read as its rows did.
+        """
         if not self.definitions:
             raise WeaklyError("There are only descriptions, which cast no votes. Fit a classifier.")
         return VoteReader(
             self._with_replies_found(table).voters,
             self.classes,
-            self._views(table),
+            self._views(table, conventions or {}),
             is_part=len(table.blocks) > 1,
             precision={
                 r.name: r.keys["precision"] for r in self.definitions if "precision" in r.keys
@@ -231,10 +234,11 @@ class Rules:
         return {name: voter for name, voter in self.voters.items() if isinstance(voter, Prompt)}
 
     def _plans(self, table: Table) -> dict[str, prompts.Plan]:
-        plans, views = {}, self._views(table)  # so no call is spent if a column is missing
+        self._views(table, {})  # so that no call is spent before a column is found missing
+        plans = {}
         for name, prompt in self._prompts.items():
             with blaming(f"Rule {name!r}"):
-                plans[name] = prompt.plan(table, views[name], self.llm)
+                plans[name] = prompt.plan(table, table.view(prompt.columns or {}), self.llm)
         return plans
 
     def _with(self, voters: Mapping[str, Voter]) -> Self:
@@ -266,11 +270,11 @@ class Rules:
                 asked[name] = self._prompts[name].asked(plan, llm)
         return self._with(asked)
 
-    def _views(self, table: Table) -> dict[str, View]:
+    def _views(self, table: Table, conventions: Mapping[str, str]) -> dict[str, Mapping[str, View]]:
         views = {}
         for name, voter in self.voters.items():
             with blaming(f"Rule {name!r}"):
-                views[name] = voter.view(table)
+                views[name] = voter.views(table, conventions)
         return views
 
 

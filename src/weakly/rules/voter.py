@@ -95,12 +95,12 @@ class Voter(Protocol):
     keywords: Collection[str] = ()  # words that say what its class is about
     row_by_row: bool = True  # whether a row's vote is known to depend on that row alone
 
-    def view(self, table: Table) -> View:
-        """Types the cells that it reads. Each rule has its own, so none changes another's votes."""
+    def views(self, table: Table, conventions: Mapping[str, str]) -> Mapping[str, View]:
+        """One for each column of its `Frame`. Rules share none, so none changes another's votes."""
         wanted = self.columns
         if wanted is None:
             wanted = {name.strip() or name: "lenient" for name in table.columns}
-        return table.view(wanted, self.strings)
+        return table.view(wanted, self.strings, conventions).by_column()
 
     def vote(self, frame: Frame) -> pl.Expr | NDArray | VoteColumn:
         """Each row's vote, as `vote_column` describes. Expressions all run in one parallel pass."""

@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, ClassVar
 
@@ -14,13 +12,12 @@ from weakly.base import limits
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import UNKNOWN
 from weakly.rules.cells import Frame, LazyColumn
-from weakly.rules.sql import columns, grammar
-from weakly.rules.sql.columns import Use
+from weakly.rules.sql import grammar
+from weakly.rules.sql.columns import Typer, Use
 from weakly.rules.sql.grammar import unquoted
 from weakly.rules.sql.values import COMPARISONS, FUNCTIONS
 from weakly.rules.voter import LABEL_KEYS, Span, Voter, check_keys, text_at, vote_code
 from weakly.tables import Table, View
-from weakly.tables.types.view import Column
 
 _KEYWORDS = {"and", "between", "false", "ilike", "in", "is", "like", "not", "null", "or", "true"}
 _SUBQUERY = {"select", "exists"}
@@ -49,32 +46,33 @@ class Cases(Voter):
         self.columns = {name: "any" for each in self.conditions for name in each.columns}
         self.strings = {text for condition in self.conditions for text in condition.strings}
 
-    def view(self, table: Table) -> View:
-        """A column for each use of one. Kinds that don't fit are refused before any row votes."""
-        names = list(self.columns or ())
-        view = table.view(dict.fromkeys(names, "verbatim"), self.strings)
+    def views(self, table: Table, conventions: Mapping[str, str]) -> Mapping[str, View]:
+        """One for each use of a column. Kinds that don't fit are refused before any row votes."""
+        typers = {n: Typer(table, n, self.strings, conventions) for n in self.columns or ()}
+        for name in typers:
+            table.find(name)
         try:
-            return replace(view, columns=self._typed(table, empty=()))
+            return self._views(typers)
         except WeaklyError:  # a column with no value may have been given any type
-            if not (empty := [name for name in names if columns.is_empty(table, name)]):
+            filled = {name: typer for name, typer in typers.items() if not typer.is_empty()}
+            if len(filled) == len(typers):
                 raise
-        return replace(view, columns=self._typed(table, empty))
+        return self._views(filled)
 
-    def _typed(self, table: Table, empty: Collection[str]) -> list[Column]:
+    def _views(self, typers: Mapping[str, Typer]) -> dict[str, View]:
         """Parse on no rows, to learn how each column is used."""
-        typed = []
+        views: dict[str, View] = {}
 
-        @cache
         def no_cells(name: str, use: Use) -> LazyColumn | None:
-            if name in empty:
+            if name not in typers:
                 return None
-            view = columns.view_of(table, name, use)
-            typed.append(view.columns[0]._replace(name=_key(name, use)))
-            return columns.stand_in(table, view)
+            if (key := _key(name, use)) not in views:
+                views[key] = typers[name].view(use)
+            return typers[name].stand_in(views[key])
 
         for condition in self.conditions:
             grammar.parse(condition.tokens, no_cells)
-        return typed
+        return views
 
     def vote(self, frame: Frame) -> pl.Expr:
         def cells(name: str, use: Use) -> LazyColumn | None:

@@ -3,20 +3,22 @@
 So in `loan AND loan <> 'x'` the column is read twice, and neither reading affects the other.
 """
 
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
 from weakly.rules.cells import LazyColumn
 from weakly.tables import Block, Table, View, kind_of
-from weakly.tables.types.view import Column
 
 # How a cell must start for its order as text to be its order in time.
 _IN_ORDER = {"date": r"\d{4}-\d\d", "time": r"\d\d:\d\d", "duration": r"\d\d days"}
+_stand_ins: WeakKeyDictionary[Table, dict[str, LazyColumn]] = WeakKeyDictionary()
 
 
 class Use(NamedTuple):
@@ -27,90 +29,99 @@ class Use(NamedTuple):
     is_ordered: bool = False  # whether more than equality matters
 
 
-def view_of(table: Table, name: str, use: Use) -> View:
-    """Types that one column, judged on all of the table's rows."""
-    if use.kind is not None:
-        return _as_kind(table, name, use.kind)
-    if use.quoted in ("text", "code") and not use.is_ordered:
-        return _as_written(table, name)  # no number equals 'n/a' or '007', whatever the other cells
-    if use.quoted == "text" and _kind(table, table.view({name: "lenient"})) == "text":
-        return table.view({name: "quoted"})
-    try:
-        own = table.view({name: "any" if table.untyped else "quoted"})
-    except WeaklyError:  # stray or ambiguous cells, which can still be told apart as text
-        if use.is_ordered or use.quoted == "date":
-            raise
-        return _as_written(table, name)
-    match use.quoted, _kind(table, own):
-        case "flag", "number":
-            with suppress(WeaklyError):
-                return _as_kind(table, name, "flag")
-            return _as_written(table, name)
-        case "number", "number" if own.columns[0].reading == "point" and not use.is_ordered:
-            _warn_of_versions(table, own)
-        case "date" | "time" | "duration" as kind, "text":
-            try:
-                return _as_kind(table, name, kind)
-            except WeaklyError as error:
-                if use.is_ordered:
-                    if table.blocks.sum(partial(_count_out_of_order, own, _IN_ORDER[kind])):
-                        raise
-                    warn(f"{error} For now it is ordered as text.")
-    return own
+@dataclass(frozen=True)
+class Typer:
+    """Types one column for one rule, judged on all of the table's rows."""
+
+    table: Table
+    name: str
+    not_missing: Collection[str]
+    conventions: Mapping[str, str]
+
+    def view(self, use: Use) -> View:
+        if use.kind is not None:
+            return self._as_kind(use.kind)
+        if use.quoted in ("text", "code", "blank") and not use.is_ordered:
+            return self._as_written(use)  # no number equals 'n/a' or '007', whatever its column
+        if use.quoted == "text" and self._kind(self._as("lenient")) == "text":
+            return self._as("quoted")
+        try:  # in a frame, "any" would take a category of numbers or doubtful dates for text
+            own = self._as("any" if self.table.untyped or use == Use() else "quoted")
+        except WeaklyError:  # stray or ambiguous cells, which can still be told apart as text
+            if use.is_ordered or use.quoted == "date":
+                raise
+            return self._as_written(use)
+        match use.quoted, self._kind(own):
+            case "flag", "number":
+                with suppress(WeaklyError):
+                    return self._as_kind("flag")
+                return self._as_written(use)
+            case "number", "number" if own.columns[0].reading == "point" and not use.is_ordered:
+                self._warn_of_versions(own)
+            case (("date" | "time" | "duration") as kind, "text"):
+                return self._in_time(kind, own, use.is_ordered)
+        return own
+
+    def stand_in(self, view: View) -> LazyColumn:
+        """No cells, of the type that the view gives."""
+        made = _stand_ins.setdefault(self.table, {})
+        if view.key not in made:
+            made[view.key] = LazyColumn(view(self.table.schema.to_frame()).to_series())
+        return made[view.key]
+
+    def is_empty(self) -> bool:
+        return not self.table.blocks.sum(partial(_count_filled, self._as("prose")))
+
+    def _as(self, wanted: str) -> View:
+        return self.table.view({self.name: wanted}, self.not_missing, self.conventions)
+
+    def _kind(self, view: View) -> str:
+        return kind_of(self.stand_in(view).typed.dtype)
+
+    def _as_kind(self, kind: str) -> View:
+        """Text is parsed. Other types stay, for the operator to take or refuse."""
+        view = self._as("prose")
+        dtype = self.stand_in(view).typed.dtype
+        if kind_of(dtype) == "text" or (kind == "flag" and dtype.is_numeric()):
+            return self._as(kind)
+        if kind == "text" and kind_of(dtype) != "other" and dtype != pl.Duration:  # as they print
+            return replace(view, columns=[view.columns[0]._replace(reading="category")])
+        return view
+
+    def _as_written(self, use: Use) -> View:
+        """Text, unless it holds dates. Doubtful ones are refused if they meet quoted text."""
+        try:
+            return self._as("quoted")
+        except WeaklyError:
+            if use.quoted not in (None, "blank"):
+                raise
+        return self._as("text")
+
+    def _in_time(self, kind: str, text: View, is_ordered: bool) -> View:
+        """Text that meets a date, time or duration is read as one, or else must sort as one."""
+        try:
+            return self._as(kind)
+        except WeaklyError as error:
+            if is_ordered:
+                if self.table.blocks.sum(partial(_count_out_of_order, text, _IN_ORDER[kind])):
+                    raise
+                warn(f"{error} For now it is ordered as text.")
+        return text
+
+    def _warn_of_versions(self, numbers: View) -> None:
+        if alike := self.table.blocks.sum(partial(_spelt_twice, numbers, self._as("text"))):
+            warn(
+                f"Column {self.name!r} holds numbers, so {alike[0]!r} equals {alike[1]!r}. "
+                f"If they are codes or versions, pass --type '{self.name}=text'."
+            )
 
 
-def stand_in(table: Table, view: View) -> LazyColumn:
-    """No cells, of the type in which a condition gets that column."""
-    _, source, reading = view.columns[0]
-    return _no_cells(table.schema[source], reading)
-
-
-@lru_cache
-def _no_cells(dtype: pl.DataType, reading: str) -> LazyColumn:
-    view = View([Column("", "", reading)], frozenset(), frozenset())
-    return LazyColumn(view(pl.Series(dtype=dtype).to_frame()).to_series())
-
-
-def is_empty(table: Table, name: str) -> bool:
-    return not table.blocks.sum(partial(_count_filled, table.view({name: "prose"})))
-
-
-def _kind(table: Table, view: View) -> str:
-    return kind_of(stand_in(table, view).typed.dtype)
-
-
-def _as_written(table: Table, name: str) -> View:
-    """Text, unless it plainly holds dates, which have many spellings."""
-    with suppress(WeaklyError):
-        return table.view({name: "quoted"})
-    return table.view({name: "text"})
-
-
-def _as_kind(table: Table, name: str, kind: str) -> View:
-    dtype = table.schema[table.find(name)]
-    if kind_of(dtype) == "text" or (kind == "flag" and dtype.is_numeric()):
-        return table.view({name: kind})
-    view = table.view({name: "verbatim"})
-    if kind == "text" and kind_of(dtype) != "other" and dtype != pl.Duration:  # as they print
-        return replace(view, columns=[view.columns[0]._replace(reading="category")])
-    return view
-
-
-def _warn_of_versions(table: Table, view: View) -> None:
-    name = view.columns[0].source
-    if alike := table.blocks.sum(partial(_spelt_twice, view)):
-        warn(
-            f"Column {name!r} holds numbers, so {alike[0]!r} equals {alike[1]!r}. "
-            f"If they are codes or versions, pass --type '{name}=text'."
-        )
-
-
-def _spelt_twice(view: View, block: Block) -> list[str]:
-    """Two spellings of one fraction, such as 3.1 and 3.10, or none."""
-    cells = block.frame[view.columns[0].source].unique(maintain_order=True)
-    numbers = view(cells.to_frame()).to_series()
-    twice = numbers.filter(numbers.is_duplicated() & (numbers % 1 != 0))
-    return cells.filter(numbers == twice[0]).to_list() if len(twice) else []
+def _spelt_twice(numbers: View, texts: View, block: Block) -> list[str]:
+    """Spellings of one fraction, such as 3.1 and 3.10, or none."""
+    cells = {"n": numbers(block.frame).to_series(), "text": texts(block.frame).to_series()}
+    n = pl.col("n")
+    twice = pl.DataFrame(cells).unique().filter(n.is_duplicated(), n % 1 != 0)
+    return sorted(twice.filter(n == n.min())["text"])
 
 
 def _count_filled(view: View, block: Block) -> int:

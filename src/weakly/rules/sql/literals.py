@@ -11,6 +11,7 @@ from weakly.base.names import NO, YES
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?)\s*(week|day|hour|minute|second|millisecond)s?\s*", re.I)
 # Python's readers take more, such as 'nan' for a number and '0930' for a time.
 _SHAPES = {
+    "blank": "",
     "code": r"0\d+",
     "number": r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?",
     "date": r"\d{4}-.+",
@@ -34,7 +35,7 @@ def read(text: str, kind: str) -> Any:
 
 @lru_cache
 def looks_like(text: str) -> str:
-    """A kind of value, or "code" for digits with a leading zero."""
+    """A kind of value, "blank", or "code" for digits with a leading zero."""
     shapes = (kind for kind, shape in _SHAPES.items() if re.fullmatch(shape, text.strip()))
     return next((kind for kind in shapes if read(text, kind) is not None), "text")
 
@@ -63,6 +64,7 @@ def _duration(text: str) -> timedelta:
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
+    "blank": str,
     "code": str,
     "number": number,
     "flag": lambda text: (dict.fromkeys(YES, True) | dict.fromkeys(NO, False))[text.lower()],

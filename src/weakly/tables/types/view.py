@@ -1,7 +1,8 @@
 """The columns that a job asks for, under the names and with the types that it expects."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isnan
 from typing import NamedTuple
 
@@ -31,6 +32,14 @@ class View:
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns = {c.name: self._read(frame[c.source], c.reading) for c in self.columns}
         return pl.DataFrame(columns or None, height=frame.height)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for views that make the same of a block."""
+        return repr(self)
+
+    def by_column(self) -> dict[str, "View"]:
+        return {column.name: replace(self, columns=[column]) for column in self.columns}
 
     def _read(self, cells: pl.Series, reading: str) -> pl.Series:
         if reading == "as is":
