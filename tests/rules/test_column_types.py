@@ -140,7 +140,7 @@ def test_durations_in_a_text_file(tmp_path):
         ("1 2", "x < '09:30'", "Column 'x' holds numbers"),
         ("1 2", "x < 'abc'", "Column 'x' holds numbers.*--type 'x=text'"),
         ("01/02/2026 NA", "x = '1/2/2026'", "'x' is ambiguous.*--dates"),
-        ("1 2", "day > 46053", "'day' should hold numbers"),
+        ("1 2", "day > 46053", "'day' holds dates. Write a date as"),
         ("4 " * 10 + "many", "x < '30'", "'x' should hold numbers.*'many' on row 11"),
     ],
 )

@@ -121,6 +121,7 @@ def test_a_condition_that_holds_on_the_first_row_alone(when):
         ("wait > b", "Write a duration as '30 days'"),
         ("wait / 2 IN (1, 2)", "Write a duration as '30 days'"),
         ("wait + 1 > wait", "can't compute a duration"),
+        ("day + 30 > at", "can't compute a date . 30.*Write a duration as '30 days'"),
         ("time > 9", "Write a time as '09:30'"),
         ("at > 'yesterday'", "can't compare a date with 'yesterday'"),
         ("wait > '3 months'", "can't compare a duration with '3 months'"),

@@ -35,11 +35,11 @@ def test_a_cell_fills_its_slot_and_changes_nothing_else(server):
     assert votes.covered.tolist() == [True, False, False]
 
 
-def test_a_column_that_other_rules_read_in_their_own_way(server, tmp_path):
+def test_a_prompt_reads_a_column_as_it_would_with_no_other_rule(server, tmp_path):
     (tmp_path / "t.csv").write_text("text,day\n1.50,2026-01-31\nNA,2026-02-01\n")
     keyword = wk.rule(name="k", label="ham", keywords=["NA"])
     votes = rules(server, "{text} on {day}", keyword).apply(tmp_path / "t.csv")
-    assert sent(server) == ["1.50 on 2026-01-31", "NA on 2026-02-01"]
+    assert sent(server) == [" on 2026-02-01", "1.5 on 2026-01-31"]
     assert votes.to_matrix().tolist() == [[1, -1], [1, 0]]
 
 

@@ -83,7 +83,12 @@ class Typer:
         view = self._as("prose")
         dtype = self.stand_in(view).typed.dtype
         if kind_of(dtype) == "text" or (kind == "flag" and dtype.is_numeric()):
-            return self._as(kind)
+            try:
+                return self._as(kind)
+            except WeaklyError:  # dates are no fault of the column's, so the operator explains
+                if self._kind(view := self._as_written(Use())) != "date":
+                    raise
+                return view
         if kind == "text" and kind_of(dtype) != "other" and dtype != pl.Duration:  # as they print
             return replace(view, columns=[view.columns[0]._replace(reading="category")])
         return view

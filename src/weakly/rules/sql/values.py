@@ -201,7 +201,7 @@ def calculated(sign: str, one: Operand, other: Operand) -> Value:
         if a is not None and b is not None:
             return _result(_arithmetic(sign, a, b), kind, *[a, b] * (1 + (sign in "/%")))
     sum_ = f"{_described(left)} {sign} {_described(right)}"
-    raise WeaklyError(f"can't compute {sum_}.{_hint(left, right)}")
+    raise WeaklyError(f"can't compute {sum_}.{_hint(left, right, is_sum=True)}")
 
 
 def _to_calculate(operand: Operand, other: Operand) -> Value:
@@ -297,7 +297,7 @@ def _converted(value: Value, kind: str) -> Value | None:
     return None if constant is None else literal(constant)
 
 
-def _hint(*values: Value) -> str:
+def _hint(*values: Value, is_sum: bool = False) -> str:
     """The sentences that say which columns are of the wrong kind, and what to do."""
     held = {each.name: each.kind for each in values if each.name}
     hint = "".join(
@@ -314,6 +314,7 @@ def _hint(*values: Value) -> str:
         )
     for kind in ("date", "time", "duration"):
         if kind in kinds[: len(values)]:
+            kind = "duration" if is_sum else kind
             return f"{hint} Write a {kind} as {_KINDS[kind][1]}."
     if "text" in kinds and (numbers := [name for name in held if held[name] == "number"]):
         return f"{hint} If they are codes, pass --type '{numbers[0]}=text'."

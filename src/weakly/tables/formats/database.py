@@ -16,7 +16,7 @@ from weakly.tables.formats import arrow, duckdb_types
 from weakly.tables.formats.frames import from_values
 from weakly.tables.parts import File, damaged
 
-_ONLY_SELECT = "--query must be one statement that only reads, such as a SELECT."
+_ONLY_SELECT = "--query must be one SELECT statement, or another that only reads."
 # The argument of any other pragma is a setting, and some settings hold for the whole process.
 _PRAGMAS_THAT_ASK = ("_info", "_xinfo", "_list", "_check")
 _TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name"
