@@ -40,7 +40,6 @@ RULES = {
     "groups": (RULE + f"pattern = '{'(' * 5000}a{')' * 5000}'", "deeply nested"),
     "brackets": (RULE + f"when = '{'(' * 5000}n > 1{')' * 5000}'", "too many levels"),
     "chain": (RULE + f"when = '{'n + ' * 20_000}n > 1'", "too many operators"),
-    "calls": (RULE + f"when = 'coalesce({'abs(n), ' * 1000}n) > 1'", "too many function calls"),
     "arrays": (RULE + f"keywords = {'[' * 5000}{']' * 5000}", "nested too deeply"),
     "file": ("#" * (2**24 + 1), "too many bytes"),
 }
@@ -93,3 +92,13 @@ def test_input_beyond_the_limits_is_refused(tmp_path):
         for name in expected
         if expected[name] not in messages.get(name, "")
     } == {}
+
+
+def test_a_long_list_of_columns_is_not_held_at_once():
+    when = f"n IN ({'x, ' * 2000}coalesce({'-x, ' * 400}{'abs(x), ' * 2000}n))"  # 4 GB of cells
+    script = SCRIPT.partition("opened")[0] + (
+        f"rules = wk.Rules([dict(name='r', label=1, when={when!r})], [0, 1])\n"
+        "print(rules.apply({'n': range(125_000), 'x': [-7.0] * 125_000}).covered.nonzero()[0])"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout == "[7]\n", run.stderr

@@ -15,7 +15,6 @@ LIMITS = {
     "characters in a pattern": 20_000,
     "characters in a condition": 200_000,
     "operators in a condition": 500,
-    "function calls in a condition": 1_000,
     "levels of nesting": 50,
 }
 

@@ -143,7 +143,6 @@ def _tokens(text: str) -> list[str]:
         raise WeaklyError(f"the condition {text[:80]!r} is empty or has an unmatched bracket.")
     limits.check("levels of nesting", max(depths))
     limits.check("operators in a condition", sum(token in _OPERATORS for token in tokens))
-    limits.check("function calls in a condition", sum(token in FUNCTIONS for token in tokens))
     return tokens
 
 

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -51,7 +51,7 @@ _RESULTS = {
 }
 _LONG_LIST = 50  # a longer one is searched by hash
 _MOST_IN_64_BITS = 2**63 - 1
-_MOST_TERMS = 200  # in an expression that is left for Polars to compute
+_MOST_TERMS = 250  # in an expression that is left for Polars to compute
 
 # Gives a column by its name. None counts as null, which suits any type.
 Cells = Callable[[str, Use], LazyColumn | None]
@@ -122,6 +122,16 @@ def _result(expr: pl.Expr, kind: str, *operands: Value) -> Value:
     return Value(expr, kind, terms=terms, name=names[0] if names else None)
 
 
+def _joined(how: Callable[[list[pl.Expr]], pl.Expr], values: Iterable[Value], kind: str) -> Value:
+    """A few at a time, or Polars would hold the cells of every item in a long list at once."""
+    held: list[Value] = []
+    for value in values:
+        if len(held) == _LONG_LIST:
+            held = [_joined(how, held, kind)]
+        held.append(value)
+    return _result(how([each.expr for each in held]), kind, *held)
+
+
 def _read(operand: Operand, kind: str | None = None, is_ordered: bool = False) -> Value:
     return operand.read(Use(kind, None, is_ordered)) if isinstance(operand, Column) else operand
 
@@ -137,8 +147,7 @@ def as_kind(operand: Operand, kind: str) -> Value:
 def combined(how: Callable[[list[pl.Expr]], pl.Expr], operands: Sequence[Operand]) -> Operand:
     if len(operands) == 1:
         return operands[0]
-    flags = [as_kind(each, "flag") for each in operands]
-    return _result(how([each.expr for each in flags]), "flag", *flags)
+    return _joined(how, (as_kind(each, "flag") for each in operands), "flag")
 
 
 def negated(operand: Operand) -> Value:
@@ -167,8 +176,8 @@ def is_among(operand: Operand, operands: Sequence[Operand]) -> Value:
     value, *choices = _of_one_kind([operand, *operands], is_ordered=False)
     constants = [each.constant for each in choices]
     if len(choices) <= _LONG_LIST or None in constants:
-        test = pl.any_horizontal(value.expr == each.expr for each in choices)
-        return _result(test, "flag", *choices, *[value] * len(choices))
+        tests = (_result(value.expr == each.expr, "flag", value, each) for each in choices)
+        return _joined(pl.any_horizontal, tests, "flag")
     listed = pl.lit(pl.Series(constants, strict=False))
     # Each side takes the type that holds both.
     sought, listed = value.expr.fill_null(listed.first()), listed.fill_null(value.expr.first())
@@ -227,7 +236,7 @@ def _arithmetic(sign: str, left: Value, right: Value) -> pl.Expr:
 def called(name: str, arguments: Sequence[Operand]) -> Value:
     if name == "coalesce":
         values = _of_one_kind(arguments, is_ordered=True)
-        return _result(pl.coalesce(each.expr for each in values), values[0].kind, *values)
+        return _joined(pl.coalesce, values, values[0].kind)
     operand, *others = arguments
     if len(others) > (name == "round"):
         raise WeaklyError(f"{name}() has too many arguments.")
