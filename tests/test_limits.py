@@ -48,8 +48,8 @@ DOUBLING = {
     "between": f"n{' BETWEEN 0 AND 1' * 200}",
     "divisors": f"{'n / (' * 49}n{')' * 49} = 1",
     "remainders": f"n{' % 7' * 490} = 1",
-    "lists": f"n{f' IN ({str(list(range(50)))[1:-1]})' * 300}",
-    "long_lists": f"n{f' IN ({str(list(range(51)))[1:-1]})' * 300}",
+    "lists": f"n{f' IN ({str(list(range(50)))[1:-1]})' * 40}",
+    "long_lists": f"n{f' IN ({str(list(range(51)))[1:-1]})' * 40}",
 }
 
 

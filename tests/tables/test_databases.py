@@ -228,6 +228,25 @@ def test_a_wal_database_in_a_read_only_folder(lite, folder, beside):
     assert contents(folder) == before
 
 
+def test_a_checkpoint_leaves_the_file_as_it_was(lite):
+    with closing(sqlite3.connect(lite)) as connection:
+        connection.executescript("PRAGMA journal_mode = WAL; INSERT INTO t (n) VALUES (2)")
+        before = lite.read_bytes()
+        with pytest.raises(wk.WeaklyError, match="--query"):
+            rows(lite, "PRAGMA wal_checkpoint")
+        assert lite.read_bytes() == before
+
+
+def test_a_duckdb_file_and_its_log_in_a_read_only_folder(duck, folder):
+    with duckdb.connect(duck) as connection:
+        connection.execute("INSERT INTO t (n) VALUES (4)")
+        for suffix in ("", ".wal"):
+            shutil.copy(f"{duck}{suffix}", folder)
+    expected = rows(duck, "SELECT max(n) FROM t")
+    with read_only(folder):
+        assert rows(folder / duck.name, "SELECT max(n) FROM t") == expected == [(4,)]
+
+
 def test_a_write_that_was_cut_off_is_not_read(lite, folder):
     with closing(sqlite3.connect(lite)) as connection:
         connection.execute("PRAGMA cache_size = 1")  # so that changes reach the file early

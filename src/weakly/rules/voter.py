@@ -96,7 +96,7 @@ class Voter(Protocol):
     row_by_row: bool = True  # whether a row's vote is known to depend on that row alone
 
     def views(self, table: Table, conventions: Mapping[str, str]) -> Mapping[str, View]:
-        """One for each column of its `Frame`. Rules share none, so none changes another's votes."""
+        """One for each column of its `Frame`. They depend on no other rule, so nor do its votes."""
         wanted = self.columns
         if wanted is None:
             wanted = {name.strip() or name: "lenient" for name in table.columns}
