@@ -138,10 +138,10 @@ def test_durations_in_a_text_file(tmp_path):
         ("46053 45000", "x < day + '1 day'", "'x' should hold dates.*Excel's day numbers"),
         ("46053 2026-01-01", "x > '2026-01-01'", "'x' should hold dates.*'46053' on row 1"),
         ("1 2", "x < '09:30'", "Column 'x' holds numbers"),
-        ("1 2", "x < 'abc'", "Column 'x' holds numbers.*--type 'x=text'"),
+        ("1 20", "x < 'abc'", "Column 'x' holds numbers.*--type 'x=text'"),
         ("01/02/2026 NA", "x = '1/2/2026'", "'x' is ambiguous.*--dates"),
         ("1 2", "day > 46053", "'day' holds dates. Write a date as"),
-        ("4 " * 10 + "many", "x < '30'", "'x' should hold numbers.*'many' on row 11"),
+        ("4 40 " * 5 + "many", "x < '30'", "'x' should hold numbers.*'many' on row 11"),
     ],
 )
 def test_a_comparison_with_no_meaning_names_its_column(csv, cells, when, message):
@@ -153,6 +153,14 @@ def test_a_comparison_with_no_meaning_names_its_column(csv, cells, when, message
 def test_dates_among_words_are_ordered_as_text_with_a_warning(csv):
     with pytest.warns(wk.WeaklyWarning, match="'open' on row 2.*ordered as text"):
         assert hits(csv(x="2025-03-01 open"), "x < '2026-01-01'") == [[True, False]]
+
+
+@pytest.mark.parametrize(
+    ("last", "when", "expected"), [("V01", "x < '300'", [1, 0, 0]), ("999", "x < 'V01'", [1, 1, 1])]
+)
+def test_codes_of_one_width_are_ordered_as_text_with_a_warning(csv, last, when, expected):
+    with pytest.warns(wk.WeaklyWarning, match="ordered as text"):
+        assert hits(csv(x="250.1 401 " * 6 + last), when)[0][-3:] == expected
 
 
 def test_versions_are_numbers_with_a_warning_until_their_type_is_given(csv):

@@ -141,3 +141,14 @@ def test_a_terminal_that_lacks_a_character(weakly, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
     assert weakly("rules", data, "--rules", rules).code == 0
     assert b"caf\\xe9" in shown.getvalue()
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_bytes_are_written_as_hex(suffix, tmp_path):
+    def write(frame):
+        write_table(open_table(frame).blocks, tmp_path / f"out{suffix}")
+
+    write(pl.DataFrame({"blob": [b"\xff\x00"]}))
+    assert "ff00" in (tmp_path / f"out{suffix}").read_text()
+    with pytest.raises(wk.WeaklyError, match=r"Write Parquet.*'file' holds nested bytes"):
+        write(pl.DataFrame({"file": [{"parts": [b"a"]}]}))

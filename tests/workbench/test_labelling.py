@@ -9,6 +9,7 @@ import pytest
 
 from weakly import WeaklyError
 from weakly.tables import open_table
+from weakly.workbench.project.rows import WorkingRows
 
 
 def labels_by_text(tab):
@@ -176,3 +177,16 @@ def test_an_export_with_nested_fields(start, messages, truth, folder):
     labelled = tab.label("teach", truth, 3)
     project = start("data.json").session.project
     assert project.sheets["teach"].answers == {row: truth[row] for row in labelled}
+
+
+def test_nested_fields_and_subfolders_leave_the_scoring_rows_as_they_were(messages, tmp_path):
+    def reserved(source):
+        return WorkingRows(open_table(source), []).is_reserved.tolist()
+
+    assert reserved(messages.with_columns(meta=pl.struct(n=1))) == reserved(messages)
+    files = {f"{row % 2}/{row:02}.txt": text for row, text in enumerate(messages[:60, 0])}
+    for name, text in files.items():
+        (tmp_path / "mail" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "mail" / name).write_text(text)
+    cells = open_table(tmp_path / "mail").blocks.first().frame
+    assert reserved(tmp_path / "mail") == reserved(cells["path", "text"])

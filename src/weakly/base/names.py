@@ -121,10 +121,10 @@ def holds_several(label: Any, names: Collection[str]) -> bool:
     """Whether a label is a list, or text such as `bug;billing` that joins canonical `names`."""
     if not isinstance(label, str):
         return isinstance(label, Collection) and not isinstance(label, bytes)
-    parts = [canonical(part.strip("[]{}()'\" ")) for part in re.split("[;|,]", label)]
+    parts = [canonical(part.strip("[]{}()'\" ")) for part in re.split("[;|,#]", label)]
     if len(parts) < 2 or not all(parts):
         return False
-    # Commas are common within one name, as in "Food, drink and tobacco".
+    # Commas and doccano's # are common within one name, as in "Food, drink and tobacco".
     enough = any if re.search("[;|]", label) else all
     return bool(_PRINTED_LIST.fullmatch(label)) or enough(part in names for part in parts)
 

@@ -206,7 +206,7 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
     if any(isinstance(v, float) and v == v and not v.is_integer() for v in labels):
         raise WeaklyError("Unknown label type: y is continuous, but must hold classes.")
     keys = {canonical(each) for each in labels}
-    if several := [each for each in labels if holds_several(each, keys) or _joins(each, keys)]:
+    if several := [each for each in labels if holds_several(each, keys)]:
         raise WeaklyError(
             f"{several[0]!r} is several labels. {ONE_CLASS} "
             "If it is one, name all the classes: `classes`, or --classes."
@@ -226,12 +226,6 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
             "name the real classes: `classes`, or --classes."
         )
     return classes_in(each for each in labels if each not in marks)
-
-
-def _joins(label: Any, names: set[str]) -> bool:
-    """Whether it is several of the canonical `names`, as doccano writes them: bug#billing."""
-    parts = [canonical(part) for part in str(label).split("#")]
-    return len(parts) > 1 and all(parts) and names.issuperset(parts)
 
 
 def _warn_of_marks(marks: Sequence[Any]) -> None:

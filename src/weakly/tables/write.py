@@ -19,6 +19,7 @@ from weakly.base.errors import WeaklyError, first_line, quoted, warn
 from weakly.base.names import canonical
 from weakly.compute.blocks import Blocks
 from weakly.tables.formats.write_workbook import write_workbook
+from weakly.tables.nested import element_type, fields_of
 from weakly.tables.table import Block
 from weakly.tables.types.cells import duration_text
 
@@ -101,6 +102,9 @@ def _write_file(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
 def _as_text(frame: pl.DataFrame, suffix: str, header: bool) -> memoryview:
     durations = [each for each in frame if each.dtype == pl.Duration]
     frame = frame.with_columns(each.map_elements(duration_text, pl.String) for each in durations)
+    frame = frame.with_columns(pl.col(pl.Binary).bin.encode("hex"))
+    if deep := [each.name for each in frame if _holds_bytes(each.dtype)]:  # Polars would panic
+        raise WeaklyError(f"Write Parquet instead of {suffix}: {deep[0]!r} holds nested bytes.")
     text = io.BytesIO()
     try:
         if suffix == ".jsonl":
@@ -113,6 +117,10 @@ def _as_text(frame: pl.DataFrame, suffix: str, header: bool) -> memoryview:
         return text.getbuffer()
     except pl.exceptions.PolarsError as error:
         raise WeaklyError(f"Write Parquet instead of {suffix}: {first_line(error)}") from error
+
+
+def _holds_bytes(dtype: pl.DataType) -> bool:
+    return any(element_type(each.dtype) == pl.Binary for each in fields_of({"": dtype}).values())
 
 
 def _as_json(values: pl.Series) -> pl.Series:

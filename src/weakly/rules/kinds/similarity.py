@@ -35,7 +35,8 @@ class SimilarTo(Voter):
     def using(self, embedder: Embedder) -> Self:
         other = copy(self)
         other.embedder = embedder
-        other.fingerprint = f"{self.fingerprint} {hash(embedder.probe.tobytes())}"
+        model = embedder.probe.tobytes(), embedder.follows_settings
+        other.fingerprint = f"{self.fingerprint} {hash(model)}"
         return other
 
     def vote(self, frame: Frame) -> VoteColumn:

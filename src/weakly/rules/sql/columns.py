@@ -47,11 +47,19 @@ class Typer:
             return self._as("quoted")
         try:  # in a frame, "any" would take a category of numbers or doubtful dates for text
             own = self._as("any" if self.table.untyped or use == Use() else "quoted")
-        except WeaklyError:  # stray or ambiguous cells, which can still be told apart as text
-            if use.is_ordered or use.quoted == "date":
+        except WeaklyError as error:  # stray or ambiguous cells, which text can still tell apart
+            if use.is_ordered and use.quoted in ("number", "code") and self._has_one_width():
+                warn(f"{error} For now it is ordered as text.")
+            elif use.is_ordered or use.quoted == "date":
                 raise
             return self._as_written(use)
         match use.quoted, self._kind(own):
+            case "text", "number" if self.table.untyped and self._has_one_width():
+                warn(
+                    f"Column {self.name!r} holds numbers, but meets text, and so is ordered as "
+                    f"text. If they are codes, pass --type '{self.name}=text'."
+                )
+                return self._as_written(use)
             case "flag", "number":
                 with suppress(WeaklyError):
                     return self._as_kind("flag")
@@ -113,6 +121,10 @@ class Typer:
                 warn(f"{error} For now it is ordered as text.")
         return text
 
+    def _has_one_width(self) -> bool:
+        """Whether its numbers have equally many digits, as codes do, and so sort alike as text."""
+        return len(set(self.table.blocks.sum(partial(_widths, self._as("text"))))) == 1
+
     def _warn_of_versions(self, numbers: View) -> None:
         if alike := self.table.blocks.sum(partial(_spelt_twice, numbers, self._as("text"))):
             warn(
@@ -127,6 +139,11 @@ def _spelt_twice(numbers: View, texts: View, block: Block) -> list[str]:
     n = pl.col("n")
     twice = pl.DataFrame(cells).unique().filter(n.is_duplicated(), n % 1 != 0)
     return sorted(twice.filter(n == n.min())["text"])
+
+
+def _widths(view: View, block: Block) -> list[int]:
+    wholes = view(block.frame).to_series().cast(pl.String).str.extract(r"^\s*(-?\d+)")
+    return wholes.str.len_chars().drop_nulls().unique().to_list()
 
 
 def _count_filled(view: View, block: Block) -> int:

@@ -38,7 +38,10 @@ class WorkingRows:
         self.typed = self.table.view(dict.fromkeys(whole.flat_fields, "lenient"))(rows)
         self.kinds = {values.name: _kind(values) for values in self.typed}
         self.ranges = {v.name: _range(v) for v in self.typed if self.kinds[v.name] == "number"}
-        self.is_reserved, self.shuffled = set_aside(self.frame)
+        # Lots are drawn as in release 0.2.0, which had no nested fields and no column `folder`.
+        drawn_by = rows.drop({"folder"} & whole.not_features.keys())
+        is_plain = any(kind_of(dtype) != "other" for dtype in drawn_by.dtypes)
+        self.is_reserved, self.shuffled = set_aside(drawn_by if is_plain else self.frame)
 
     def __len__(self) -> int:
         return len(self.places)
