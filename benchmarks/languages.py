@@ -1,7 +1,8 @@
 """Other languages: when the English model warns, and what the multilingual one gains.
 
     mkdir -p LISTS/partial
-    apt-get update -o Dir::State::Lists=$PWD/LISTS -o Acquire::Languages=da,de,es,fr,it,ja,pl,ru
+    apt-get update -o Dir::State::Lists=$PWD/LISTS \\
+        -o Acquire::Languages=da,de,en,es,fr,it,ja,nl,pl,pt_BR,ru,zh_CN
     python benchmarks/languages.py DATA LISTS
 
 The texts are Debian's descriptions of its packages, as its translators wrote them. The task is to

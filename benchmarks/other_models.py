@@ -4,8 +4,9 @@
 
 A model's spread is the range of its cosines, from unrelated texts up to 1, as a part of the default
 model's. It scales `similar_to`'s default and the descriptions' logits. Each is measured with it,
-and with the default model's constants. The figures are macro F1, as a mean over the topics sets,
-each cut to 1,000 training and 500 test rows. `similar_to` is scored as in similar_to.py.
+and with the default model's constants. Each figure is a mean over the topics sets, cut to 1,000
+training and 500 test rows. A rule has its class's description as its example, and the figures are
+the shares of its own class and of other rows on which it votes. Macro F1 is as in similar_to.py.
 """
 
 import argparse
@@ -21,12 +22,19 @@ from similar_to import measure
 import weakly as wk
 from weakly.embeddings import load_embedder
 
-MODELS = ["intfloat/e5-small-v2"]
+MODELS = ["all-MiniLM-L6-v2", "intfloat/e5-small-v2"]
 
 
 def scores(task, embedder):
     described = task.knowing({"rules": task.rules(False, True), "embeddings": embedder})
-    return *measure(task, embedder, [None]), described.score()
+    shares = []
+    for code, texts in task.rules(False, True).descriptions.items():
+        rule = {"name": "similar", "label": code, "similar_to": texts}
+        rules = wk.Rules([rule], range(task.k), column="text").using(embedder)
+        voted, is_own = rules.apply(task.train).covered, task.train["label"].to_numpy() == code
+        if is_own.any():
+            shares.append([voted[is_own].mean(), voted[~is_own].mean()])
+    return *100 * np.mean(shares, axis=0), *measure(task, embedder, [None]), described.score()
 
 
 def main():
@@ -41,10 +49,13 @@ def main():
     rows = []
     for name in arguments.models:
         embedder = load_embedder(name)
-        for each in (replace(embedder, follows_settings=False), embedder):  # the first has spread 1
+        unscaled = [replace(embedder, follows_settings=False)] * (embedder.spread < 1)
+        for each in (*unscaled, embedder):
             means = np.mean([scores(task, each) for task in tasks], axis=0)
             rows.append([name, f"{each.spread:.2f}", *means])
-    print_table(["Model", "Spread", "`similar_to`", "Descriptions"], rows)
+    print_table(
+        ["Model", "Spread", "Votes on its class", "On others", "F1", "F1 from descriptions"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -82,6 +82,7 @@ def test_each_kind_of_advice_runs_a_rule_once_at_most(messages, tmp_path):
     assert len(seen) <= 1
 
 
+@pytest.mark.filterwarnings("ignore:The embedding model")  # most of the words are made up
 def test_descriptions_and_no_rules(messages, embedder, tmp_path):
     described = {"spam": "A prize or cash offer to claim", "ham": "Plans for meals with family"}
     rules = wk.Rules([], ["ham", "spam"], column="text", descriptions=described)

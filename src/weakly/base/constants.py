@@ -22,7 +22,8 @@ UNRELATED_COSINE = (
 )
 GIBBERISH_FAMILIARITY = 0.15  # below it, a text counts as blank
 FOREIGN_FAMILIARITY = 0.85  # below it, a text seems to be in another language
-FOREIGN_SHARE = 0.2  # of the texts, past which that gives a warning
+ENGLISH_WORD_SHARE = 0.07  # unless so many of its words are the commonest English ones
+FOREIGN_SHARE = 0.25  # of the texts, past which that gives a warning
 UNREAD_PRIOR_ROWS = 10  # the weight of the belief that blank texts have the table's class shares
 
 # Class shares.

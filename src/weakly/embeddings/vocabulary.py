@@ -56,5 +56,6 @@ def seem_foreign(texts: list[str], familiarity: NDArray) -> bool:
     unfamiliar = np.flatnonzero(familiarity < constants.FOREIGN_FAMILIARITY)
     # English may be unfamiliar too, for its jargon, but it keeps its "the" and "of".
     starts = pl.Series([texts[row][:_MOST_CHARACTERS] for row in unfamiliar], dtype=pl.String)
-    n_foreign = (starts.str.contains(r"\p{L}{3}") & ~starts.str.contains(_ENGLISH)).sum()
+    n_words, n_english = (starts.str.count_matches(each) for each in (r"\p{L}{3,}", _ENGLISH))
+    n_foreign = (n_english < n_words * constants.ENGLISH_WORD_SHARE).sum()
     return n_foreign > max(constants.FOREIGN_SHARE * len(texts) + len(texts) ** 0.5, _FEW)
