@@ -97,6 +97,12 @@ def test_each_round_is_picked_by_a_model_that_knows_the_last(ask, monkeypatch):
     assert known == [(0, 10, True), (10, 10, True), (20, 3, True)]
 
 
+def test_a_nested_field_is_shown(ask, messages):
+    messages.select("truth", fields=pl.struct("text")).write_ndjson("data.jsonl")
+    ask([True] * 3, "--ask", 3, fit=("fit", "data.jsonl", *FIT[2:]))
+    assert set(sheet()["fields.text"]) <= set(messages["text"]) and len(sheet()) == 3
+
+
 def test_skip_undo_and_quit(ask):
     result = ask(["u", "1", "nonsense", "", "am", "u", "SP", "s", "2", "undo", "q"], "--ask", 9)
     first, second, third, fourth = dict.fromkeys(result.rows)

@@ -294,3 +294,25 @@ def test_rows_of_an_export_go_to_a_sheet_and_back(messages, tmp_path, monkeypatc
     sheet.join(truth, "data.text").write_csv("sheet.csv")
     result = weakly(*fit, "--answers", "sheet.csv", "-o", "m.weakly", "--json")
     assert json.loads(result.out)["labels"] == 40 + sheet.height
+
+
+def test_every_command_takes_an_export(weakly, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = enumerate(pl.read_csv(examples / "tickets_test.csv").rows())
+    tasks = [label_studio(i, text, team * (i < 100), "bug") for i, (text, team) in rows]
+    (tmp_path / "x.json").write_text(json.dumps(tasks))
+    rules, labels = ("--rules", examples / "tickets.toml"), ("--labels", "topic")
+    for words in [
+        ("fit", "x.json", *rules, *labels, "-o", "m"),
+        ("predict", "m", "x.json", "--reasons", 2, "--top", 5, "--pos-label", "bug", "-o", "-"),
+        ("count", "m", "x.json", *labels),
+        ("compare", "m", "m", "x.json"),
+        ("explain", "m", "x.json", "--row", 1),
+        ("suggest", "rules", "m", "x.json"),
+        ("suggest", "fixes", "m", "x.json"),
+        ("suggest", "rows", "m", "x.json", "-o", "sheet.csv"),
+        ("label", "x.json", *rules, "-o", "labelled.csv"),
+        ("report", "m", "x.json", "-o", "report.html"),
+    ]:
+        assert (done := weakly(*words)).code == 0, (words, done.err)
+    assert "<mark>refund</mark>" in (tmp_path / "report.html").read_text("utf-8")

@@ -84,12 +84,22 @@ def test_its_other_columns_still_count(tickets):
     assert (proba.diagonal() > 0.8).all()
 
 
+def test_a_rare_word_is_no_gibberish():
+    table = {"text": ["pizza", "salad", "soup", "bread", "tiger", "horse", "snake", "whale"] * 4}
+    model = wk.WeakClassifier(embeddings=True).fit(table, (["food"] * 4 + ["animal"] * 4) * 4)
+    predicted = model.predict_table({"text": ["kebab", "iguana", "aaaaaaa"]}, reasons=1)
+    assert predicted["predicted"][:2].to_list() == ["food", "animal"]
+    assert predicted["reason_1"][2] in (None, "text is blank or gibberish")
+
+
 def test_the_tables_own_jargon_is_no_gibberish(tickets):
-    jargon = {"text": [f"My wifi error number {n} again" for n in range(9)], "team": ["bug"] * 9}
+    jargon = {"text": [f"My vpn error number {n} again" for n in range(9)], "team": ["bug"] * 9}
     tables = tickets, pl.concat([tickets, pl.DataFrame(jargon)])
     without, within = (wk.WeakClassifier(embeddings=True).fit(each, "team") for each in tables)
-    assert without.predict_proba({"text": ["wifi"]}).max() < 0.55
-    assert within.predict_proba({"text": ["wifi"]})[0, 1] > 0.7
+    for model, is_unread in ((without, True), (within, False)):
+        encoder = model.predictor_.encoder
+        assert encoder.unread(encoder(pl.DataFrame({"text": ["VPN"]}))).tolist() == [is_unread]
+    assert within.predict({"text": ["VPN"]}).tolist() == ["bug"]
 
 
 def test_its_figures_are_those_of_the_saved_model(tickets, tmp_path):

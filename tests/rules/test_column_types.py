@@ -134,6 +134,8 @@ def test_durations_in_a_text_file(tmp_path):
         ("46053 45000", "x > '2026-01-01'", "'x' holds numbers.*Excel's day numbers.*46053"),
         ("46053 45000", "x = '2026-01-31'", "'x' holds numbers.*Excel's day numbers"),
         ("46053 45000", "x IN ('2026-01-31', '2026-02-01')", "'x' holds numbers.*Excel's"),
+        ("46053 45000", "x = '31/01/2026'", "'x' holds numbers.*Excel's day numbers"),
+        ("46053 45000", "x > '31.01.2026'", "'x' holds numbers.*Excel's day numbers"),
         ("46053 45000", "x < day", "'x' holds numbers.*Excel's day numbers"),
         ("46053 45000", "x < day + '1 day'", "'x' should hold dates.*Excel's day numbers"),
         ("46053 2026-01-01", "x > '2026-01-01'", "'x' should hold dates.*'46053' on row 1"),

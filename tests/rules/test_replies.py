@@ -99,6 +99,10 @@ def test_every_name_is_found_in_every_form(form):
         "It is not: legal",
         "Reason: sales is mentioned in passing",
         "salesman",
+        "Sales is not the issue; it is legal.",
+        "**Sales**: no\nLegal: yes",
+        "sales -> false, legal -> true",
+        "Sales? No. It is legal.",
         "I wouldn't classify it as legal",
         '{"sales": false, "legal": true}',
         '{"label": ["sales", "legal"]}',
@@ -130,6 +134,12 @@ def test_a_second_name_may_start_an_explanation():
 def test_a_reply_that_is_cut_off_counts_only_if_it_opens_with_the_name():
     said = ["Legal. The writer", "**legal** - it", "First guess: legal. But", "The class is legal"]
     assert [named(each, finish="length") for each in said] == ["legal", "legal", None, None]
+
+
+def test_a_cut_off_reply_that_wavers_is_not_final():
+    said = ["Legal. The writer", "Legal. Hmm, let me think"]
+    answers = [Choices(TEAMS).answer_in(Reply(each, is_cut_off=True)) for each in said]
+    assert [each.is_final for each in answers] == [True, False]
 
 
 def test_a_list_of_chunks():

@@ -9,8 +9,8 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from weakly.base.names import canonical
 from weakly.rules.voter import Span
+from weakly.tables import matching
 
 LENGTH = 160
 
@@ -27,9 +27,9 @@ def excerpts(
     rows: pl.DataFrame, read: Collection[str] = (), find: Matcher | None = None
 ) -> list[Excerpt]:
     """The columns named in `read` lead, and what `find` finds in them is marked."""
-    leading = {canonical(name) for name in read}
-    names = sorted(rows.columns, key=lambda name: canonical(name) not in leading)[: LENGTH // 5]
-    finders = {name: find if canonical(name) in leading else None for name in names}
+    leading = {column for name in read for column in matching(name, rows.columns)}
+    names = sorted(rows.columns, key=lambda name: name not in leading)[: LENGTH // 5]
+    finders = {name: find if name in leading else None for name in names}
     return [_excerpt(row, finders) for row in rows.iter_rows(named=True)]
 
 

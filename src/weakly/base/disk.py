@@ -16,8 +16,8 @@ StrPath = str | os.PathLike[str]
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text, and its encoding: as given or marked, or else UTF-8, or else Windows-1252."""
-    if encoding:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    if encoding or not data:  # UnicodeDammit logs an error for no text at all
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff"), encoding or "utf-8"
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 

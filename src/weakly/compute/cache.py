@@ -173,9 +173,12 @@ def _forgiving(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error) as error:
+        remedy = (
+            "End the process that holds it" if path in _locked else "Run `weakly cache --clear`"
+        )
         warn(
             f"Can't use the cache {path} ({first_line(error)}), so results are computed anew. "
-            "Run `weakly cache --clear`, or set WEAKLY_CACHE to another folder or to off."
+            f"{remedy}, or set WEAKLY_CACHE to another folder or to off."
         )
 
 

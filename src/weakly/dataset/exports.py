@@ -34,7 +34,9 @@ _LAYOUTS = {
     (): "annotator",
 }
 _ARGILLA_ANSWERS = re.compile(r"responses\.([^.]+)(?:\.value)?|(.+)\.responses")
-_LABEL_STUDIO_ANSWERS = re.compile(r"(?:annotations|completions)\.result\.value\.(choices|rating)")
+_LABEL_STUDIO_ANSWERS = re.compile(
+    r"(?:annotations|completions)\.result\.value\.(choices|rating|taxonomy)"
+)
 
 
 class Question(NamedTuple):

@@ -32,10 +32,15 @@ class Vocabulary(NamedTuple):
         return self.size >= _MULTILINGUAL
 
     def familiarity(self, texts: list[str]) -> NDArray:
-        """For each text, the share of its letters that are in known words. 0 if it has no word."""
+        """For each text, the share of its letters that are in known words. 0 if it has no word.
+
+        The cache holds it beside the text's vector, so a change here changes the cache's format.
+        """
         starts = simplified(pl.Series(texts).str.head(_MOST_CHARACTERS))
         words = starts.str.extract_all(_WORD).to_frame("word").with_row_index().explode("word")
-        words = words.filter(~pl.col("word").str.contains(r"\d"))  # numbers and codes are no words
+        word = pl.col("word")  # numbers, codes and a key that is held down are none
+        is_one_key = (word.str.strip_chars(word.str.head(1)) == "") & (word.str.len_chars() > 2)
+        words = words.filter(~word.str.contains(r"\d"), ~is_one_key)
         if words.is_empty():
             return np.zeros(len(texts))
         # Some tokenizers know a word only with the space before it.

@@ -14,6 +14,8 @@ from weakly.base.words import LETTER, simplified
 from weakly.embeddings import Embedder
 
 _WORD = rf"{LETTER}*\p{{L}}{LETTER}*"  # with a letter, and perhaps digits
+_CONSONANT = "[b-df-hj-np-tv-z]"
+_SYLLABLES = rf"^(s?{_CONSONANT}?[hlrw]?[aeiouy]{{1,2}}([lmnrs]?{_CONSONANT}h?)?)+s?$"
 
 
 @stored("Embedding", "columns embedder known_words")
@@ -22,7 +24,8 @@ class Embedding:
     """One vector of length 1 for a row's text, which is its cells in `columns`, a line each.
 
     A text is unread, and gets zeros, if it is blank or gibberish: if the embedding model knows
-    hardly any of it, and most of its words are not the table's own, as "wifi" or "PS5" may be.
+    hardly any of it, and most of its words are neither the table's own, as "PS5" may be, nor
+    pronounceable, as "kebab" is.
     """
 
     kind: ClassVar[str] = "embedding"
@@ -70,7 +73,8 @@ class Embedding:
         if self.known_words is not None and len(rows):
             words = _words(texts.gather(rows))
             counts = words.list.len().to_numpy().astype(int)
-            is_known = np.isin(_hashes(words.explode().drop_nulls()), self.known_words)
+            words = words.explode().drop_nulls()
+            is_known = np.isin(_hashes(words), self.known_words) | _are_pronounceable(words)
             n_known = np.bincount(np.arange(len(rows)).repeat(counts), is_known, len(rows))
             vectors[rows[n_known <= counts / 2]] = 0
         return vectors
@@ -78,6 +82,11 @@ class Embedding:
 
 def _words(texts: pl.Series) -> pl.Series:
     return simplified(texts).str.extract_all(_WORD)
+
+
+def _are_pronounceable(words: pl.Series) -> NDArray:
+    plain = words.str.normalize("NFD").str.replace_all(r"\p{M}", "")
+    return (plain.str.contains(_SYLLABLES) & ~plain.str.contains("[aeiouy]{4}|q[^u]")).to_numpy()
 
 
 def _hashes(words: pl.Series) -> NDArray:

@@ -49,6 +49,10 @@ def amounts(
     lines = _described(predictor.encoder, witnesses, features)[index].with_columns(
         row=pl.Series(found.row, dtype=pl.UInt32), amount=pl.Series(found.data, dtype=pl.Float64)
     )
+    if (unread := predictor.encoder.unread(rows.X)).any():
+        is_unread = pl.lit(unread[found.row]) & (pl.col("kind") == "embedding")
+        name = pl.when(is_unread).then(pl.col("column") + " is blank or gibberish")
+        lines = lines.with_columns(name=name.otherwise("name"))
     texts = [span.column for span in predictor.encoder.spans if span.kind == "text"]
     if not texts:
         return lines

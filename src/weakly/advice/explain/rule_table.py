@@ -14,6 +14,7 @@ from weakly.compute.blocks import Blocks
 from weakly.predictor.summary import describe
 from weakly.rules.definition import Rule, kind_and_test
 from weakly.tables import matching
+from weakly.tables.nested import with_fields
 from weakly.tables.sheet import rows_at
 from weakly.votes import Evidence, Votes, summarize
 
@@ -118,7 +119,7 @@ def _picked(data: EvaluationData) -> dict[str, tuple[NDArray, NDArray]]:
 def _examples(data: EvaluationData, rules: dict[str, Rule]) -> dict[str, Examples]:
     picked, place = _picked(data), data.sample.rows.place
     wanted = np.unique(np.concatenate([at[:_EXAMPLES] for two in picked.values() for at in two]))
-    cells = rows_at(data.table, place[wanted].tolist())
+    cells = with_fields(data.table.fields.values(), rows_at(data.table, place[wanted].tolist()))
 
     def shown(name: str, rows: NDArray) -> list[Hit]:
         rows, read = rows[:_EXAMPLES], _columns_read(data, name)

@@ -16,6 +16,7 @@ from weakly.classifier import WeakClassifier
 from weakly.tables import Table
 from weakly.tables.folders import would_join
 from weakly.tables.label_sheet import LabelSheet
+from weakly.tables.nested import with_fields
 from weakly.tables.sheet import ANSWER, SKIPPED, check_lost, rows_at
 
 ROUND = 10  # rows, after which the model is fitted again to pick the next
@@ -106,6 +107,7 @@ class Interview:
             return []
         cells = rows_at(self.table, rows)
         order = np.argsort(-predictor.score(predictor.encoder.view(self.table)(cells))[1])
+        cells = with_fields(map(self.table.field, self.columns), cells)
         return [Question(row, cells[at], order[at].tolist()) for at, row in enumerate(rows)]
 
     def answer(self, name: str) -> None:

@@ -31,6 +31,11 @@ _FIELD = re.compile(
     re.X,
 )
 _ANOTHER = re.compile(r"\W*?(?:,|/|\bor\b|\band\b|-|\d\.)\W*(.*)")
+_DENIED = re.compile(
+    r"""[*`"' ]* ( \? | (is|does)(n['’]t|\ not)\b | (:|->|[-–—=→])\W*(no|false)\W*([\n,;]|$) )""",
+    re.I | re.X,
+)
+_WAVERS = re.compile(r"\b(hm+|wait|actually|let me|on second thought)\b", re.I)
 _FULL_STOP = re.compile(r"""[*`"']*([.!\n]| [-–—(])""")
 
 
@@ -96,10 +101,10 @@ class Choices:
                 continue
             length = len(self.spellings[choice])
             rest = re.sub(r"<[^<>]*>", "", plain[length:])
-            if self._lists_another(rest, choice):
+            if self._lists_another(rest, choice) or _DENIED.match(text, start + length):
                 return None
             if is_cut_off:  # it may be reasoning, as in "First guess: billing. But"
-                is_final = bool(_FULL_STOP.match(text, start + length))
+                is_final = bool(_FULL_STOP.match(text, start + length)) and not _WAVERS.search(rest)
                 return None if re.search(r"\w", text[:start]) else Answer(choice, start, is_final)
             may_be_bullet = re.fullmatch(r"\d+\.", plain[: length + 1])
             if not re.search(r"\w", rest) or (re.match(r"\W*[.,!]", rest) and not may_be_bullet):

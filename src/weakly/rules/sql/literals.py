@@ -15,6 +15,7 @@ _SHAPES = {
     "code": r"0\d+",
     "number": r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?",
     "date": r"\d{4}-.+",
+    "local date": r"(\d\d?[-/.]\d\d?[-/.]\d{4}|\d{4}/\d\d?/\d\d?)( .+)?",
     "time": r"\d\d?:.+",
     "duration": r"-?\d.+",
     "flag": ".+",
@@ -35,7 +36,7 @@ def read(text: str, kind: str) -> Any:
 
 @lru_cache
 def looks_like(text: str) -> str:
-    """A kind of value, "blank", or "code" for digits with a leading zero."""
+    """A kind of value, "blank", "code" for digits with a leading zero, or "local date"."""
     shapes = (kind for kind, shape in _SHAPES.items() if re.fullmatch(shape, text.strip()))
     return next((kind for kind in shapes if read(text, kind) is not None), "text")
 
@@ -66,6 +67,7 @@ def _duration(text: str) -> timedelta:
 _READERS: dict[str, Callable[[str], Any]] = {
     "blank": str,
     "code": str,
+    "local date": str,
     "number": number,
     "flag": lambda text: (dict.fromkeys(YES, True) | dict.fromkeys(NO, False))[text.lower()],
     "date": _date,

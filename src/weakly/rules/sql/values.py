@@ -316,7 +316,7 @@ def _hint(*values: Value, is_sum: bool = False) -> str:
     kinds = [each.kind for each in values] + [
         literals.looks_like(each.constant) for each in values if isinstance(each.constant, str)
     ]
-    if "date" in kinds and "number" in held.values():
+    if {"date", "local date"} & set(kinds) and "number" in held.values():
         return (
             f"{hint} If they are Excel's day numbers, format them as dates there, or compare them "
             "with a number: 2026-01-31 is day 46053."
