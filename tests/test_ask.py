@@ -99,8 +99,8 @@ def test_each_round_is_picked_by_a_model_that_knows_the_last(ask, monkeypatch):
 
 def test_a_nested_field_is_shown(ask, messages):
     messages.select("truth", fields=pl.struct("text")).write_ndjson("data.jsonl")
-    ask([True] * 3, "--ask", 3, fit=("fit", "data.jsonl", *FIT[2:]))
-    assert set(sheet()["fields.text"]) <= set(messages["text"]) and len(sheet()) == 3
+    done = ask([True] * 3, "--ask", 3, fit=("fit", "data.jsonl", *FIT[2:]))
+    assert len(done.rows) == 3 and all(messages["text"][row] in done.err for row in done.rows)
 
 
 def test_skip_undo_and_quit(ask):

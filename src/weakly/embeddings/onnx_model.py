@@ -55,10 +55,8 @@ class OnnxModel:
         content = graph.read_bytes()
         # Such a graph rounds to 8 bits on a scale that it takes from the whole batch.
         self.batch_tokens = 1 if b"DynamicQuantize" in content else _BATCH_TOKENS
-        # A graph holds the names of the files that hold its weights.
-        beside = (path for path in sorted(graph.parent.glob("*")) if path != graph)
-        external = [path for path in beside if path.is_file() and os.fsencode(path.name) in content]
-        self.fingerprint = joblib.hash((tuple(map(digest, [graph, *external, tokenizer])), recipe))
+        files = [graph, *_external_weights(graph, content), tokenizer]
+        self.fingerprint = joblib.hash((tuple(map(digest, files)), recipe))
 
     def embed(self, texts: list[str]) -> NDArray:
         encoded = self._ids([self.recipe.prompt + text for text in texts])
@@ -113,6 +111,13 @@ class OnnxModel:
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _external_weights(graph: Path, content: bytes) -> list[Path]:
+    """The files whose relative paths the graph holds."""
+    folder = graph.parent
+    near = filter(Path.is_file, sorted({*folder.glob("*"), *folder.glob("*/*")} - {graph}))
+    return [path for path in near if os.fsencode(path.relative_to(folder).as_posix()) in content]
 
 
 def _tokenizer(settings: dict[str, Any]) -> Any:
