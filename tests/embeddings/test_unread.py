@@ -90,6 +90,8 @@ def test_a_rare_word_is_no_gibberish():
     predicted = model.predict_table({"text": ["kebab", "iguana", "aaaaaaa"]}, reasons=1)
     assert predicted["predicted"][:2].to_list() == ["food", "animal"]
     assert predicted["reason_1"][2] in (None, "text is blank or gibberish")
+    encoder = model.predictor_.encoder
+    assert not encoder.unread(encoder(pl.DataFrame({"text": ["Посылка", "crêpe"]}))).any()
 
 
 def test_the_tables_own_jargon_is_no_gibberish(tickets):

@@ -85,8 +85,10 @@ def _words(texts: pl.Series) -> pl.Series:
 
 
 def _are_pronounceable(words: pl.Series) -> NDArray:
+    """Any word in another script is taken to be."""
     plain = words.str.normalize("NFD").str.replace_all(r"\p{M}", "")
-    return (plain.str.contains(_SYLLABLES) & ~plain.str.contains("[aeiouy]{4}|q[^u]")).to_numpy()
+    has_syllables = plain.str.contains(_SYLLABLES) & ~plain.str.contains("[aeiouy]{4}|q[^u]")
+    return (has_syllables | ~plain.str.contains("[a-z]")).to_numpy()
 
 
 def _hashes(words: pl.Series) -> NDArray:
