@@ -24,7 +24,9 @@ def with_junk(table, copies):
     return pl.concat([table, pl.DataFrame({"text": JUNK * copies})], how="diagonal")
 
 
-@pytest.mark.filterwarnings("ignore:Column .text. has changed")
+@pytest.mark.filterwarnings(
+    "ignore:Column .text. has changed", "ignore:The predictions have changed"
+)
 @pytest.mark.parametrize(
     "texts",
     [
