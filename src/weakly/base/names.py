@@ -1,9 +1,12 @@
 """Matching the names of classes and columns as people type them."""
 
+import json
 import math
 import re
 import unicodedata
+from ast import literal_eval
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,11 @@ UNKNOWN = -1
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
 YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 ONE_CLASS = "Each row has one class: keep its main one, or fit a yes/no classifier for each."
-_PRINTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
+_QUOTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
+_ITEM = r"""(?:"(?:[^"\\\n]|\\["\\nt]|\\u[0-9a-fA-F]{4})*"|'(?:[^'\\\n]|\\['\\nt])*')"""
+_PRINTED_LIST = re.compile(rf'(?:\{{"choices": ?)?\[([][,\s]*(?:{_ITEM}[][,\s]*)*|-?\d+)\]\}}?')
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((\s*(?:['\"].*|[-\d,\s]*))\)|set\(\)", re.DOTALL)
+_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_ITEM}|[-\d.]+)\)")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -126,7 +133,70 @@ def holds_several(label: Any, names: Collection[str]) -> bool:
         return False
     # Commas and doccano's # are common within one name, as in "Food, drink and tobacco".
     enough = any if re.search("[;|]", label) else all
-    return bool(_PRINTED_LIST.fullmatch(label)) or enough(part in names for part in parts)
+    return bool(_QUOTED_LIST.fullmatch(label)) or enough(part in names for part in parts)
+
+
+def listed_in(text: str) -> list[str]:
+    """The labels in text such as `['spam']`, or else the text itself."""
+    if not (match := _PRINTED_LIST.fullmatch(text)):
+        return [text]
+    items = re.findall(_ITEM, match[1])
+    labels = [
+        json.loads(each, strict=False) if each[0] == '"' else literal_eval(each) for each in items
+    ]
+    return labels or re.findall(r"-?\d+", match[1])
+
+
+def split_labels(text: str, classes: Sequence[Any] = ()) -> list[str] | None:
+    """The names in a cell such as `bug;billing`: [] if it has none, None if it is unlabeled.
+
+    A name among `classes` is never split, nor taken for a spelling of "none" or "missing".
+    """
+    text, known = text.strip(), _canonical_names(tuple(classes))
+    if (key := canonical(text)) in known:
+        return [text]
+    if key in MISSING and key != "none":
+        return None
+    if (names := _bracketed(text, known)) is None:
+        names = _separated(text, known)
+    names = [name.strip() for name in names if name.strip()]
+    return [] if "none" not in known and list(map(canonical, names)) == ["none"] else names
+
+
+@lru_cache(maxsize=8)
+def _canonical_names(classes: tuple[Any, ...]) -> frozenset[str]:
+    return frozenset(map(canonical, classes))
+
+
+def _bracketed(text: str, known: Collection[str]) -> list[str] | None:
+    """The items of a list, tuple or set as JSON, Python, NumPy or a database prints it."""
+    if _PRINTED_LIST.fullmatch(text):
+        return listed_in(text)
+    if not (match := _BRACKETED.fullmatch(_NUMPY_SCALAR.sub(r"\1", text))):
+        return None
+    inside = "".join(match.groups(""))
+    if _PRINTED_LIST.fullmatch(f"[{inside}]"):
+        return listed_in(f"[{inside}]")
+    if re.fullmatch(r"[-\d.,\s]*", inside):
+        return [each.removesuffix(".") for each in re.split(r"[,\s]", inside)]
+    if re.search(r"[][{}]", inside):  # as in `[ui] bug;[api]`
+        return None
+    return [name.strip().strip("'\"") for name in _separated(inside, known)]
+
+
+def _separated(text: str, known: Collection[str]) -> list[str]:
+    """The parts between the strongest kind of separator, but for those inside a known name."""
+    # doccano's # stands between two names, unlike those of `c#`, `#urgent` and `issue #1`.
+    for separator in ("[;|\n；]", "[,，、]", r"(?<=\S)#(?=[^#\s])"):
+        if len(pieces := re.split(f"({separator})", text)) > 1:
+            break
+    names, longest = [], max(map(len, known), default=0)
+    while pieces:  # parts, with a separator between each two
+        ends = range(3, min(len(pieces), 2 * longest + 1) + 1, 2)
+        end = max((n for n in ends if canonical("".join(pieces[:n])) in known), default=1)
+        names.append("".join(pieces[:end]))
+        del pieces[: end + 1]
+    return names
 
 
 def classes_in(values: Iterable[Any]) -> list[Any]:

@@ -24,9 +24,10 @@ from weakly.base.names import (
     class_finder,
     classes_in,
     holds_several,
+    listed_in,
     not_a_label,
 )
-from weakly.dataset.label_column import LabelColumn, listed_in
+from weakly.dataset.label_column import LabelColumn
 from weakly.tables import Block, Reader, Table, by_position
 
 _PRINTED_NULLS = ("nan", "<na>")  # what a null turns into in an array of text

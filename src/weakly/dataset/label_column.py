@@ -1,8 +1,5 @@
 """A table's column of labels, as one label a row, wherever and however it holds them."""
 
-import json
-import re
-from ast import literal_eval
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +10,7 @@ from numpy.typing import NDArray
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import ONE_CLASS, canonical
+from weakly.base.names import ONE_CLASS, canonical, listed_in
 from weakly.dataset.exports import Question, questions
 from weakly.tables import Block, Table, matching
 from weakly.tables.nested import Field, by_row, elements, flattened, is_list, sole
@@ -24,8 +21,6 @@ _GIVEN = {  # true of an answer that was not taken back
     "skipped": pl.col("skipped").cast(pl.String).ne_missing("true"),
     "status": ~pl.col("status").cast(pl.String).fill_null("").is_in(_UNSUBMITTED),
 }
-_ITEM = r"""(?:"(?:[^"\\\n]|\\["\\nt]|\\u[0-9a-fA-F]{4})*"|'(?:[^'\\\n]|\\['\\nt])*')"""
-_PRINTED_LIST = re.compile(rf'(?:\{{"choices": ?)?\[([][,\s]*(?:{_ITEM}[][,\s]*)*|-?\d+)\]\}}?')
 
 
 @dataclass(frozen=True)
@@ -154,14 +149,3 @@ def _as_lists(values: pl.Series) -> pl.Series:
     texts = values.drop_nulls().unique()
     lists = pl.Series([listed_in(text) for text in texts], dtype=pl.List(pl.String))
     return lists.gather(values.replace_strict(texts, range(len(texts)), return_dtype=pl.UInt32))
-
-
-def listed_in(text: str) -> list[str]:
-    """The labels in text such as `['spam']`, or else the text itself."""
-    if not (match := _PRINTED_LIST.fullmatch(text)):
-        return [text]
-    items = re.findall(_ITEM, match[1])
-    labels = [
-        json.loads(each, strict=False) if each[0] == '"' else literal_eval(each) for each in items
-    ]
-    return labels or re.findall(r"-?\d+", match[1])
