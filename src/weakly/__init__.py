@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from weakly.models import LinearProbabilityModel as LinearProbabilityModel
     from weakly.models import SoftLabelClassifier as SoftLabelClassifier
     from weakly.models import SoftLogisticRegression as SoftLogisticRegression
+    from weakly.multilabel import WeakMultiLabelClassifier as WeakMultiLabelClassifier
     from weakly.positives import LeeLiuClassifier as LeeLiuClassifier
     from weakly.positives import LeeLiuClassifierCV as LeeLiuClassifierCV
     from weakly.positives import PUClassifier as PUClassifier
@@ -49,6 +50,7 @@ _EXPORTS = {
     "advice.evaluate.comparison": ["compare"],
     "advice.labelling": ["soft_labels", "write_soft_labels"],
     "classifier": ["WeakClassifier"],
+    "multilabel": ["WeakMultiLabelClassifier"],
     "loading": ["load"],
     "base.errors": ["WeaklyError", "WeaklyWarning"],
     "embeddings": ["embed"],

@@ -1,25 +1,22 @@
 """The whole job: from a raw table, with rules, positives or labels, to a classifier."""
 
 from copy import copy
-from operator import attrgetter
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from weakly import model_file
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
 from weakly.dataset.classes import Numbering, label_codes, labels_reader
-from weakly.dataset.read import Arguments
-from weakly.pages import notebook
+from weakly.dataset.known import Arguments
+from weakly.estimator import TableClassifier, from_fit
 from weakly.predictor import choice
-from weakly.predictor.drift.check import check_drift
 from weakly.predictor.periods import check_later
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import scores_of_fit, scores_of_table
@@ -31,13 +28,8 @@ from weakly.tables import check_output
 from weakly.training.fit import fit
 
 
-def _fitted(path: str) -> Any:
-    """A read-only attribute that is found in the result of the fit."""
-    return property(attrgetter(path))
-
-
 @stored("WeakClassifier", predictor="predictor_", fit_summary="fit_summary_")
-class WeakClassifier(ClassifierMixin, BaseEstimator):
+class WeakClassifier(TableClassifier):
     """A classifier for a raw table, from any mix of rules, known positives and true labels.
 
     It predicts from the features alone. docs/api.md lists the fitted attributes.
@@ -85,23 +77,16 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     predictor_: Predictor
     fit_summary_: FitSummary
 
-    classes_ = _fitted("predictor_.classes")
-    transformer_ = _fitted("predictor_.encoder.transformer")
-    columns_ = _fitted("predictor_.encoder.treatments")
-    end_model_ = _fitted("predictor_.end_model")
-    decision_ = _fitted("predictor_.decision.choice")
-    class_balance_ = _fitted("fit_summary_.shares.value")
-    class_balance_interval_ = _fitted("fit_summary_.shares.interval")
-    skipped_ = _fitted("fit_summary_.skipped")
-    label_model_ = _fitted("fit_summary_.label_model")
-    warnings_ = _fitted("fit_summary_.warnings")
-    pos_label_ = _fitted("fit_summary_.pos_label")
-    prior_ = _fitted("fit_summary_.prior")
-    prior_interval_ = _fitted("fit_summary_.prior_interval")
-    sampling_ = _fitted("fit_summary_.sampling")
-    estimates_ = _fitted("fit_summary_.estimates")
-    unlabeled_proba_ = _fitted("fit_summary_.unlabeled_proba")
-    ranking_ = _fitted("fit_summary_.ranking")
+    end_model_ = from_fit("predictor_.end_model")
+    decision_ = from_fit("predictor_.decision.choice")
+    label_model_ = from_fit("fit_summary_.label_model")
+    pos_label_ = from_fit("fit_summary_.pos_label")
+    prior_ = from_fit("fit_summary_.prior")
+    prior_interval_ = from_fit("fit_summary_.prior_interval")
+    sampling_ = from_fit("fit_summary_.sampling")
+    estimates_ = from_fit("fit_summary_.estimates")
+    unlabeled_proba_ = from_fit("fit_summary_.unlabeled_proba")
+    ranking_ = from_fit("fit_summary_.ranking")
 
     def __init__(
         self,
@@ -185,20 +170,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             Itself, fitted.
         """
         given = Arguments(X, y, votes, positives, negatives, answers, groups, sample_weight, client)
-        last = getattr(self, "_checkpoint", None) if self.warm_start else None
-        self.predictor_, self.fit_summary_, ran, checkpoint = fit(Settings.of(self), given, last)
-        self._rules_run = self.rules, ran
-        self._checkpoint = checkpoint if self.warm_start else None
-        return self
-
-    def predict_proba(self, X: Any) -> NDArray:
-        """The probability of each class, rows × `classes_`."""
-        check_is_fitted(self)
-        predictor, table = self.predictor_, self.predictor_.encoder.open(X)
-        view = predictor.encoder.view(table)
-        proba = np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
-        check_drift(predictor, self.fit_summary_, table, proba)
-        return proba
+        return self._fit_by(partial(fit, Settings.of(self), given))
 
     def predict(self, X: Any) -> NDArray:
         """Each row's class, by `decision_weights_` or `with_decision`, which may leave it None."""
@@ -317,26 +289,10 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return describe(self.predictor_, self.fit_summary_)
 
-    def save(self, path: StrPath) -> None:
-        """Write the model to one file, all or nothing. Rules written in Python are left out."""
-        check_is_fitted(self)
-        saved = copy(self).set_params(rules=self.fitted_rules, embeddings=bool(self.embeddings))
-        model_file.write(path, saved)
-
-    @property
-    def fitted_rules(self) -> Rules | None:
-        """`rules` as the fit ran them, with their prompts' replies, unless set anew since."""
-        given, ran = getattr(self, "_rules_run", (None, None))
-        return ran if given is self.rules else self.rules
-
     @property
     def numbering(self) -> Numbering:
         named = self.fit_summary_.pos_label
         return Numbering(self.classes, self.pos_label if named is None else named)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.predictor_.encoder.input_columns)
 
     @property
     def decision_weights_(self) -> NDArray:
@@ -354,18 +310,3 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) != 2:
             raise AttributeError("threshold_ needs two classes. See decision_weights_.")
         return self.predictor_.decision.threshold
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "predictor_")
-
-    def _html_repr(self) -> str:
-        """What scikit-learn has a notebook show."""
-        if not self.__sklearn_is_fitted__():
-            return super()._html_repr()
-        return notebook.of_classifier(type(self).__name__, self.summary())
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.target_tags.required = self.rules is None
-        return tags

@@ -1,4 +1,4 @@
-"""Opening a model file as a `WeakClassifier`."""
+"""Opening a model file as a classifier."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,6 +13,7 @@ from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.classifier import WeakClassifier
 from weakly.embeddings import DEFAULT_NAME, load_embedder
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.rules import Rules
 
 
@@ -22,13 +23,13 @@ def load(
     rules: Rules | None = None,
     trusted: Collection[str] = (),
     embeddings: bool | StrPath | None = None,
-) -> WeakClassifier:
+) -> Any:
     """Open a model file. No code in it is run.
 
     Parameters
     ----------
     path : str or path
-        A file written by `WeakClassifier.save` or `weakly fit`.
+        A file written by a model's `save` or `weakly fit`.
     rules : Rules, optional
         Rules written in Python, which the file can't hold. Only advice on rules needs them.
     trusted : collection of str, optional
@@ -39,7 +40,7 @@ def load(
 
     Returns
     -------
-    WeakClassifier
+    WeakClassifier or WeakMultiLabelClassifier
         The fitted model.
     """
     model = model_file.read(path, trusted, _try_out)
@@ -66,7 +67,7 @@ def _attach_embedder(model: Any, given: bool | StrPath | None) -> None:
 
 def _try_out(model: Any) -> None:
     """Fail while loading, not later, if the parts of a model don't fit together."""
-    if not isinstance(model, WeakClassifier):
+    if not isinstance(model, WeakClassifier | WeakMultiLabelClassifier):
         raise WeaklyError("it holds no WeakClassifier.")
     check_is_fitted(model)
     if model.transformer is None:

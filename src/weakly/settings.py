@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from weakly.base.disk import StrPath
@@ -15,7 +16,7 @@ from weakly.rules import Rules
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters of `WeakClassifier`, which explains them."""
+    """The parameters of `WeakClassifier` and `WeakMultiLabelClassifier`, which explain them."""
 
     rules: Rules | None
     features: list[str] | None  # None for all that can help
@@ -25,24 +26,31 @@ class Settings:
     label_model: Any
     end_model: Any
     classes: list[Any] | None  # in the user's order
-    pos_label: Any
     id_column: str | None
-    time_column: str | None
-    prior: float | None
     listed_by: list[str]
     linear: bool
     sample_size: int
     random_state: int  # a seed, whatever was given
     warm_start: bool
+    # With one label a row:
+    pos_label: Any = None
+    time_column: str | None = None
+    prior: float | None = None
+    # With several:
+    multilabel: bool = False
+    class_balance: Any = None
 
     @classmethod
-    def of(cls, estimator: object) -> Self:
-        given = {each.name: getattr(estimator, each.name) for each in fields(cls)}
+    def of(cls, estimator: BaseEstimator, multilabel: bool = False) -> Self:
+        names = {each.name for each in fields(cls)}  # a subclass may have parameters of its own
+        given = {name: value for name, value in vars(estimator).items() if name in names}
+        if multilabel and isinstance(given["rules"], Rules):
+            given["rules"] = given["rules"].as_multilabel()
         for name, plain in ("features", as_names), ("classes", as_list):
             given[name] = None if given[name] is None else plain(given[name])
         given |= {name: as_names(given[name]) for name in ("ignore", "listed_by")}
         given["random_state"] = int(check_random_state(given["random_state"]).randint(2**31))
-        return cls(**given)
+        return cls(**given, multilabel=multilabel)
 
     def __post_init__(self) -> None:
         if self.rules is not None and not isinstance(self.rules, Rules):

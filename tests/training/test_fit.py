@@ -10,11 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 import weakly as wk
-from weakly.dataset.read import Arguments, read_dataset
+from weakly.dataset.known import Arguments
+from weakly.dataset.read import read_dataset
 from weakly.positives import blend
 from weakly.settings import Settings
 from weakly.training.fit import learn
-from weakly.training.prepare import prepare
+from weakly.training.prepare import prepare, target_of
 
 
 def is_large(row):
@@ -50,7 +51,8 @@ def test_several_targets_are_learnt_on_one_preparation():
     X, is_labelled = random.normal(size=(500, 3)) + 2 * np.eye(3)[truth], np.arange(500) < 150
     settings = Settings.of(wk.WeakClassifier(linear=True))
     dataset = read_dataset(settings, Arguments(X, np.where(is_labelled, truth, None)))
-    prepared, all_classes = prepare(dataset, settings)
+    prepared, sampled = prepare(dataset, settings)
+    all_classes = target_of(dataset, settings, sampled)
     for code in range(3):
         recode = partial(against_the_rest, code)
         rows = {"blocks": all_classes.blocks.map(recode), "sampled": recode(all_classes.sampled)}

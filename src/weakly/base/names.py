@@ -213,5 +213,10 @@ def classes_in(values: Iterable[Any]) -> list[Any]:
     return sorted(spelling.values())
 
 
+def no_and_yes(name: Any) -> list[str]:
+    """With several labels a row, the two classes of the model that learns this one. They sort so."""
+    return [f"{name}: no", f"{name}: yes"]
+
+
 def as_names(names: Any) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else list(map(str, names))

@@ -19,15 +19,15 @@ _TELL_THE_CLASS = "marks the", "holds the labels", "holds the answers"
 
 
 def candidates(
-    table: Table, settings: Settings, roles: dict[str, Any]
+    table: Table, settings: Settings, roles: dict[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The columns to type, as `Table.view` wants them, and the others with their reasons.
 
-    `roles` maps a reason, such as "holds the labels", to the column that it is true of, if any.
+    `roles` has the columns that the fit reads for a reason, such as "holds the labels".
     """
     rules, features = settings.rules, _named_features(settings)
     skipped = {table.find(name): "is ignored" for name in settings.ignore}
-    skipped |= {table.find(name): why for why, name in roles.items() if isinstance(name, str)}
+    skipped |= {table.find(name): why for name, why in roles.items()}
     if features is None:
         of_votes = [] if rules is None else rules.vote_columns
         skipped = never_features(table) | skipped
@@ -88,7 +88,8 @@ def screened(settings: Settings, sample: Rows, classes: Sequence[Any]) -> dict[s
         return {}
     table = frame.filter(in_table)
     if _named_features(settings) is None:
-        known = KnownClasses(classes, sample.y[in_table], sample.listed[in_table])
+        rows = sample.of_any_class()
+        known = KnownClasses(classes, rows.y[in_table], rows.listed[in_table], settings.multilabel)
         skipped = screen(table, known, () if settings.rules is None else settings.rules.columns)
         if settings.transformer is not None:  # it may ask for a constant column by name
             skipped = {name: why for name, why in skipped.items() if why != CONSTANT}

@@ -1,15 +1,19 @@
 """Known positives or negatives: a mask, or a table of ids or of rows external to the table."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.names import class_code
+from weakly.dataset.label_sets import LabelSets
 from weakly.dataset.readers import RowMaker, ids_of, mask_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
@@ -22,9 +26,10 @@ _FIELDS = {"positives": "listed", "negatives": "negative"}  # of `Rows`
 class KnownList:
     name: str  # "positives" or "negatives"
     reader: Reader | None  # marks those that are rows of the table
-    roles: dict[str, str]  # the table's columns that it reads, by the reason
+    roles: dict[str, str]  # the table's columns that it reads, each with the reason
     listed: Table | None = None  # all of them, if they came as a table
     external: Table | None = None  # those of them that are no rows of the table
+    code: int | None = None  # with several labels a row, its class; None if its reader marks all
 
     @property
     def field(self) -> str:
@@ -40,7 +45,7 @@ class KnownList:
         if self.reader is None:
             lacking = quoted(name for name in features if not matching(name, external.columns))
             raise WeaklyError(f"The {self.name} have none of the columns {lacking}.")
-        column = self.roles["is the id"]
+        (column,) = self.roles
         if external.height == self.listed.height:
             raise WeaklyError(f"None of the {self.name}' ids is in column {column!r} of the table.")
         strays = quoted(external.column(column), 3)
@@ -59,7 +64,7 @@ def read_list(
     if isinstance(given, str) and not matching(given, table.columns) and Path(given).exists():
         given = Path(given)
     if not _holds_rows(given):
-        roles = {f"marks the {name}": given} if isinstance(given, str) else {}
+        roles = {given: f"marks the {name}"} if isinstance(given, str) else {}
         return KnownList(name, None if given is None else mask_reader(given, table, name), roles)
 
     options = replace(table.options, types={})
@@ -69,7 +74,41 @@ def read_list(
     if (id_column := id_column or implied_id(rows)) is None:
         return KnownList(name, None, {}, rows, rows)
     reader, external = _match_ids(table, rows, id_column)
-    return KnownList(name, reader, {"is the id": id_column}, rows, external)
+    return KnownList(name, reader, {id_column: "is the id"}, rows, external)
+
+
+def read_class_lists(
+    given: Any, name: str, table: Table, id_column: str | None, classes: list[Any]
+) -> list[KnownList]:
+    """With several labels a row: a list for each class that a mapping names.
+
+    Or else tags, given as labels are, where a missing tag says nothing.
+    """
+    if isinstance(given, Mapping):
+        implied_id = partial(lone_id, name, table)
+        return [
+            replace(
+                read_list(each, name, table, id_column, implied_id),
+                code=class_code(key, classes, f"`{name}`"),
+            )
+            for key, each in given.items()
+        ]
+    tags = LabelSets.of(given, table, name=name)
+    read, roles = tags.reader(classes), dict.fromkeys(tags.columns, f"marks the {name}")
+    return [KnownList(name, lambda block: read(block) == 1, roles)]
+
+
+def marks_reader(lists: Sequence[KnownList], n_classes: int) -> Reader:
+    """Of the rows × classes that are on any of these lists."""
+    readers = [(each.code, each.reader) for each in lists if each.reader is not None]
+
+    def read(block: Block) -> NDArray:
+        marks = np.zeros((block.frame.height, n_classes), bool)
+        for code, reader in readers:
+            marks[:, slice(None) if code is None else code] |= reader(block)
+        return marks
+
+    return read
 
 
 def lone_id(name: str, table: Table, rows: Table) -> str | None:
@@ -86,7 +125,7 @@ def lone_id(name: str, table: Table, rows: Table) -> str | None:
 
 
 def external_rows(
-    name: str,
+    known: KnownList,
     external: Table,
     table: Table,
     features: pl.Schema,
@@ -101,8 +140,8 @@ def external_rows(
     external = external.with_rows(held.with_columns(pl.lit(None).alias(each) for each in absent))
     view = external.view({each: kind_of(dtype) for each, dtype in features.items()}, not_missing)
     readers = {"votes": rules.reader(external)} if rules else {}
-    rows = RowMaker(view, readers, classes)(external.blocks.first())
-    return rows.as_external(first_place, _FIELDS[name])
+    rows = RowMaker(view, readers, classes, known.code is not None)(external.blocks.first())
+    return rows.as_external(first_place, known.field, known.code)
 
 
 def _holds_rows(positives: Any) -> bool:

@@ -2,29 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from weakly.base.errors import WeaklyError, quoted
-from weakly.base.names import as_list, canonical, classes_in
+from weakly.base.errors import WeaklyError
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset import columns
+from weakly.dataset import columns, known
 from weakly.dataset.classes import (
-    Numbering,
     as_labels,
-    classes_of,
-    labels_reader,
-    settle_classes,
-    typed_classes,
     warn_of_order,
 )
-from weakly.dataset.label_column import LabelColumn
-from weakly.dataset.lists import KnownList, external_rows, lone_id, read_list
+from weakly.dataset.known import Arguments
+from weakly.dataset.lists import external_rows
 from weakly.dataset.readers import (
     RowMaker,
-    answers_reader,
     group_reader,
     votes_reader,
     weight_reader,
@@ -36,20 +28,6 @@ from weakly.rules import Rules
 from weakly.settings import Settings
 from weakly.tables import Reader, Table, open_table
 from weakly.votes import Votes
-
-
-class Arguments(NamedTuple):
-    """Those of `WeakClassifier.fit`."""
-
-    X: Any
-    y: Any = None
-    votes: Any = None
-    positives: Any = None
-    negatives: Any = None
-    answers: Any = None
-    groups: Any = None
-    sample_weight: Any = None
-    client: Any = None
 
 
 @dataclass(frozen=True)
@@ -69,56 +47,45 @@ class Dataset:
 def read_dataset(settings: Settings, given: Arguments) -> Dataset:
     given = _checked(settings, given)
     rules, embedder = settings.rules, _embedder_of(settings)
-    roles = {
-        "holds the labels": given.y,
-        "holds the answers": given.answers,
+    by_reason = {
         "holds the groups": given.groups,
         "holds the weights": given.sample_weight,
         "is the id": settings.id_column,
         "holds the time": settings.time_column,
     }
-    named = [n for n in (*roles.values(), given.positives, given.negatives) if isinstance(n, str)]
-    table = open_table(given.X, [*(rules.columns if rules else ()), *named], None, given.client)
+    roles = {name: why for why, name in by_reason.items() if isinstance(name, str)}
+    told = given.y, given.answers, given.positives, given.negatives
+    named = [*(rules.columns if rules else ()), *roles, *(n for n in told if isinstance(n, str))]
+    table = open_table(given.X, named, None, given.client)
     if table.height < 2:
         raise WeaklyError(f"{table.name} has {table.height} sample(s): too few rows to fit.")
-    for argument, why in ("y", "holds the labels"), ("answers", "holds the answers"):
-        if isinstance(roles[why], str):
-            labels = LabelColumn.of(table, roles[why])
-            given, roles[why] = given._replace(**{argument: labels}), labels.name
-    classes, positive = _classes(settings, given, table)
-
-    lists = {
-        name: read_list(what, name, table, settings.id_column, partial(lone_id, name, table))
-        for name, what in (("positives", given.positives), ("negatives", given.negatives))
-        if what is not None
-    }
-    roles |= {why: column for each in lists.values() for why, column in each.roles.items()}
+    read_known = known.several_a_row if settings.multilabel else known.one_a_row
+    classes, positive, lists, readers, label_roles = read_known(settings, given, table)
+    roles = label_roles | roles | {name: why for each in lists for name, why in each.roles.items()}
     wanted, skipped = columns.candidates(table, settings, roles)
     if rules is not None:
         rules = rules.using(embedder).for_run(table)
     not_missing = {*(rules.strings if rules else ()), *map(str, classes)}
-    readers = _readers(settings, given, table, classes, lists)
+    readers |= _other_readers(settings, given, table)
     readers["votes"] = votes_reader(rules or None, given.votes, table)
-    maker = RowMaker(table.view(wanted, not_missing), readers, classes)
+    maker = RowMaker(table.view(wanted, not_missing), readers, classes, settings.multilabel)
     progress.begin("Applying rules" if rules else "Reading")
     blocks, place = table.blocks.map(maker).keep(), table.height
-    for each in lists.values():
+    for each in lists:
         if (external := each.usable_rows(wanted, any)) is not None:
             if given.votes is not None:
                 raise WeaklyError(f"`votes` has none for the further {each.name}. Give a mask.")
             if each.name == "positives":
                 columns.check_listed_by(settings, external)
             schema = blocks.map(lambda rows: rows.features.schema).first()
-            rows = external_rows(
-                each.name, external, table, schema, not_missing, rules, classes, place
-            )
+            rows = external_rows(each, external, table, schema, not_missing, rules, classes, place)
             if (column := settings.time_column) is not None:
                 like = blocks.map(attrgetter("time.dtype")).first()
                 rows = rows._replace(time=times_of_list(each.name, external, column, table, like))
             blocks, place = blocks.plus(rows), place + external.height
     counts = blocks.sum(census)
     for name, count in ("positives", counts.listed), ("negatives", counts.negatives):
-        if name in lists and not count:
+        if getattr(given, name) is not None and not count:
             raise WeaklyError(f"There are no known {name}: none is marked, and none is listed.")
     is_pandas = hasattr(given.X, "iloc")
     return Dataset(
@@ -133,8 +100,10 @@ def _checked(settings: Settings, given: Arguments) -> Arguments:
         warn_of_order(getattr(given, name), given.X, name)
     if isinstance(answers, Mapping):
         answers = dict(answers) or None
-    elif not (answers is None or isinstance(answers, str)):
+    elif not (answers is None or isinstance(answers, str) or settings.multilabel):
         answers = as_labels(answers)
+    if rules is not None and rules.multilabel and not settings.multilabel:
+        raise WeaklyError("The rules say `multilabel = true`, so use WeakMultiLabelClassifier.")
     if rules and votes is not None:
         raise WeaklyError("Give rules or votes, not both. A `votes_in` rule can read a column.")
     if all(each is None for each in (rules, y, votes, answers, given.positives, given.negatives)):
@@ -142,7 +111,8 @@ def _checked(settings: Settings, given: Arguments) -> Arguments:
             "There is nothing to learn from. Without rules, votes or positives, the fit "
             "requires y to be passed, but the target y is None."
         )
-    if settings.prior is not None and given.positives is None and given.negatives is None:
+    has_lists = given.positives is not None or given.negatives is not None
+    if settings.prior is not None and not has_lists:
         raise WeaklyError("`prior` is the share of positives. With none, give a class balance.")
     if settings.listed_by and given.positives is None:
         raise WeaklyError(
@@ -150,41 +120,12 @@ def _checked(settings: Settings, given: Arguments) -> Arguments:
         )
     if votes is not None and not isinstance(votes, Votes):
         votes = Votes.from_matrix(votes, settings.classes if rules is None else rules.classes)
-    y = y if y is None or isinstance(y, str) else as_labels(y, given.X)
+    y = y if y is None or isinstance(y, str) or settings.multilabel else as_labels(y, given.X)
     return given._replace(y=y, votes=votes, answers=answers)
 
 
-def _classes(settings: Settings, given: Arguments, table: Table) -> tuple[list[Any], int | None]:
-    voters = [each.classes for each in (given.votes, settings.rules) if each is not None]
-    named = [as_list(each) for each in (*voters, settings.classes) if each is not None]
-    if len({frozenset(map(canonical, each)) for each in named}) > 1:
-        raise WeaklyError(
-            f"The classes are given as {quoted(named[0])}, and as {quoted(named[-1])}."
-        )
-    if not named:
-        found = [] if given.y is None else classes_of(given.y, table)
-        if isinstance(given.answers, dict):
-            answered = classes_in(given.answers.values())  # from a sheet, they are all text
-            is_text = bool(found) and isinstance(found[0], str)
-            found = classes_in([*found, *(answered if is_text else typed_classes(answered))])
-        elif given.answers is not None:
-            found = classes_in([*found, *classes_of(given.answers, table)])
-        named = [found]
-    has_lists = given.positives is not None or given.negatives is not None
-    return settle_classes(named[0], settings.pos_label, has_lists)
-
-
-def _readers(
-    settings: Settings,
-    given: Arguments,
-    table: Table,
-    classes: list[Any],
-    lists: dict[str, KnownList],
-) -> dict[str, Reader | None]:
-    readers = {each.field: each.reader for each in lists.values()}
-    numbering = Numbering(settings.classes, settings.pos_label)
-    readers["y"] = labels_reader(given.y, classes, table, numbering)
-    readers["answers"] = answers_reader(given.answers, classes, table, numbering)
+def _other_readers(settings: Settings, given: Arguments, table: Table) -> dict[str, Reader | None]:
+    readers: dict[str, Reader | None] = {}
     if given.sample_weight is not None:
         readers["weight"] = weight_reader(given.sample_weight, table)
     if (groups := settings.id_column if given.groups is None else given.groups) is not None:

@@ -27,11 +27,13 @@ class RowMaker:
     features: View
     readers: Mapping[str, Reader | None]  # of answers, and of the like-named fields of `Rows`
     classes: list[Any]  # sorted: the codes of votes and labels both index these
+    multilabel: bool = False
 
     def __call__(self, block: Block) -> Rows:
         n = block.frame.height
         read = {name: reader(block) for name, reader in self.readers.items() if reader}
-        y, no = read.get("y", np.full(n, UNKNOWN, np.int16)), np.zeros(n, bool)
+        no = np.zeros((n, len(self.classes)) if self.multilabel else n, bool)
+        y = read.get("y", np.full(no.shape, UNKNOWN, np.int8 if self.multilabel else np.int16))
         # An answer that repeats a random label leaves it a random one.
         chosen = (read["answers"] != UNKNOWN) & (read["answers"] != y) if "answers" in read else no
         return Rows(
@@ -40,7 +42,7 @@ class RowMaker:
             np.arange(n) + block.start,
             np.where(chosen, read.get("answers", y), y),
             read.get("listed", no),
-            no,
+            np.zeros(n, bool),
             chosen,
             read.get("negative", no),
             *map(read.get, ("group", "weight", "time")),

@@ -15,8 +15,12 @@ from weakly.compute.blocks import Blocks
 from weakly.tables import detached
 from weakly.votes import Evidence, Votes, stack
 
+_BY_CLASS = "y", "listed", "chosen", "negative"
+
 
 class Rows(NamedTuple):
+    """With several labels a row, the `_BY_CLASS` fields are rows × classes, and `y` is 1 for yes."""
+
     features: pl.DataFrame
     votes: Votes | None
     place: NDArray  # each row's place in the table; external rows come after its end
@@ -41,10 +45,25 @@ class Rows(NamedTuple):
     def covered(self) -> NDArray:
         return np.zeros(len(self.y), bool) if self.votes is None else self.votes.covered
 
-    def as_external(self, first_place: int, field: str) -> "Rows":
-        """As rows outside the table, all of them "listed" or "negative"."""
-        every: dict[str, Any] = dict.fromkeys(["external", field], np.ones(len(self.y), bool))
+    def as_external(self, first_place: int, field: str, code: int | None = None) -> "Rows":
+        """As rows outside the table, all of them "listed" or "negative": for one class, if given."""
+        marks = np.zeros_like(self.listed)
+        marks[... if code is None else np.s_[:, code]] = True
+        every: dict[str, Any] = {"external": np.ones(len(marks), bool), field: marks}
         return self._replace(place=self.place + first_place, **every)
+
+    def of_class(self, code: int, names: Sequence[str] | None) -> "Rows":
+        """Of several labels a row, one as yes or no. Votes are kept if those two have `names`."""
+        votes = None if names is None or self.votes is None else self.votes.of_class(code, names)
+        own = {field: getattr(self, field)[:, code] for field in _BY_CLASS}
+        return self._replace(votes=votes, **own)
+
+    def of_any_class(self) -> "Rows":
+        """With one value a row, which says whether anything is known of any class."""
+        if self.y.ndim == 1:
+            return self
+        own = {field: getattr(self, field).any(axis=1) for field in _BY_CLASS}
+        return self._replace(**own | {"y": np.where((self.y != UNKNOWN).any(axis=1), 0, UNKNOWN)})
 
     def take(self, mask: NDArray) -> "Rows":
         taken: list[Any] = [None if each is None else each[mask] for each in self[1:]]
@@ -92,6 +111,7 @@ class RowCounts(NamedTuple):
 
 
 def _sorts(rows: Rows) -> NDArray:
+    rows = rows.of_any_class()
     return np.array([~rows.external, rows.covered, rows.y != UNKNOWN, rows.listed, rows.negative])
 
 

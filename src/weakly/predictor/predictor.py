@@ -24,13 +24,14 @@ class Predictor:
     decision: Decision
     if_unread: Calibration | None = None  # follows the other on rows whose text has no embedding
 
-    def probabilities(self, X: Any) -> NDArray:
-        """Rows × classes, from encoded rows."""
+    def probabilities(self, X: Any, unread: NDArray | None = None) -> NDArray:
+        """Rows × classes, from encoded rows. `unread` is the encoder's mask, if it is at hand."""
         proba = np.ascontiguousarray(self.end_model.predict_proba(X))  # so all rows sum alike
         if self.calibration is not None:
             proba = softmax(self.calibration(centred_logits(proba), X))
         proba = np.array(proba, dtype=float)
-        if self.if_unread is not None and (rows := self.encoder.unread(X)).any():
+        if self.if_unread is not None:
+            rows = self.encoder.unread(X) if unread is None else unread
             proba[rows] = softmax(self.if_unread(centred_logits(proba[rows])))
         return proba / proba.sum(axis=1, keepdims=True)  # single precision leaves sums a little off
 

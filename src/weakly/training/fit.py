@@ -9,8 +9,9 @@ from sklearn.preprocessing import normalize
 
 from weakly.base import constants
 from weakly.base.errors import collected_warnings
+from weakly.dataset.known import Arguments
 from weakly.dataset.periods import cut_periods
-from weakly.dataset.read import Arguments, read_dataset
+from weakly.dataset.read import read_dataset
 from weakly.dataset.sample import Sample, Target, make_sample
 from weakly.models.calibration import centred_logits
 from weakly.positives.known import PositivesClassifier
@@ -24,7 +25,7 @@ from weakly.training.end_model.default import fit_default
 from weakly.training.end_model.labelled import EndModel, LabelledSample, with_shares
 from weakly.training.end_model.own import fit_own
 from weakly.training.end_model.unread import allowing_for_unread
-from weakly.training.prepare import Features, Prepared, prepare
+from weakly.training.prepare import Features, Prepared, prepare, target_of
 from weakly.training.shares.estimate import estimate_shares
 from weakly.training.sources import Combined, combine
 from weakly.training.stages.propagation import Propagated
@@ -50,7 +51,8 @@ def fit(
     """The rules come back as they ran, with the replies to their prompts."""
     with collected_warnings() as warnings:
         dataset = read_dataset(settings, given)
-        prepared, target = prepare(dataset, settings, last.features if last else None)
+        prepared, rows = prepare(dataset, settings, last.features if last else None)
+        target = target_of(dataset, settings, rows)
         start = last.start if last and last.features is prepared.features else None
         column = settings.time_column
         periods = None if column is None else cut_periods(target, column)  # it may refuse, so first

@@ -39,12 +39,12 @@ class Prepared(NamedTuple):
 
 def prepare(
     dataset: Dataset, settings: Settings, last: Features | None = None
-) -> tuple[Prepared, Target]:
-    """With the target that the dataset's own classes make."""
+) -> tuple[Prepared, Rows]:
+    """With the sample's rows."""
     progress.begin("Choosing features")
     rows, design = draw(dataset.blocks, dataset.counts, settings.sample_size, settings.random_state)
     features = _features(dataset, settings, rows, design, last)
-    return Prepared(features, design), _target(dataset, settings, rows)
+    return Prepared(features, design), rows
 
 
 def _features(
@@ -70,7 +70,8 @@ def _features(
     return Features(key, frame, encoded, profile, skipped, warnings)
 
 
-def _target(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
+def target_of(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
+    """The one that the dataset's own classes make."""
     classes, rules, stated = dataset.classes, dataset.rules, stated_balance(settings.label_model)
     prior = getattr(settings.end_model, "prior", None) if settings.prior is None else settings.prior
     target = Target(

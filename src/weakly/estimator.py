@@ -1,0 +1,86 @@
+"""What `WeakClassifier` and `WeakMultiLabelClassifier` share."""
+
+from collections.abc import Callable
+from copy import copy
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from weakly import model_file
+from weakly.base.disk import StrPath
+from weakly.pages import notebook
+from weakly.predictor.drift.check import check_drift
+from weakly.rules import Rules
+
+
+def from_fit(path: str) -> Any:
+    """A read-only attribute that is found in the result of the fit."""
+    return property(attrgetter(path))
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):
+    rules: Rules | None
+    embeddings: bool | StrPath
+    warm_start: bool
+    predictor_: Any
+    fit_summary_: Any
+
+    classes_ = from_fit("predictor_.classes")
+    transformer_ = from_fit("predictor_.encoder.transformer")
+    columns_ = from_fit("predictor_.encoder.treatments")
+    class_balance_ = from_fit("fit_summary_.shares.value")
+    class_balance_interval_ = from_fit("fit_summary_.shares.interval")
+    skipped_ = from_fit("fit_summary_.skipped")
+    warnings_ = from_fit("fit_summary_.warnings")
+
+    def _fit_by(self, fit: Callable[[Any], tuple[Any, Any, Rules | None, Any]]) -> Self:
+        """`fit` takes the checkpoint of the last fit, if there is one to start from."""
+        last = getattr(self, "_checkpoint", None) if self.warm_start else None
+        self.predictor_, self.fit_summary_, ran, checkpoint = fit(last)
+        self._rules_run = self.rules, ran
+        self._checkpoint = checkpoint if self.warm_start else None
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray:
+        """The probability of each class, rows × `classes_`."""
+        check_is_fitted(self)
+        predictor, table = self.predictor_, self.predictor_.encoder.open(X)
+        view = predictor.encoder.view(table)
+        proba = np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
+        check_drift(predictor, self.fit_summary_, table, proba)
+        return proba
+
+    def save(self, path: StrPath) -> None:
+        """Write the model to one file, all or nothing. Rules written in Python are left out."""
+        check_is_fitted(self)
+        saved = copy(self).set_params(rules=self.fitted_rules, embeddings=bool(self.embeddings))
+        model_file.write(path, saved)
+
+    @property
+    def fitted_rules(self) -> Rules | None:
+        """`rules` as the fit ran them, with their prompts' replies, unless set anew since."""
+        given, ran = getattr(self, "_rules_run", (None, None))
+        return ran if given is self.rules else self.rules
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.predictor_.encoder.input_columns)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "predictor_")
+
+    def _html_repr(self) -> str:
+        """What scikit-learn has a notebook show."""
+        if not self.__sklearn_is_fitted__():
+            return super()._html_repr()
+        return notebook.of_classifier(type(self).__name__, self.summary())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.rules is None
+        return tags

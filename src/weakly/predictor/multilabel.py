@@ -1,0 +1,127 @@
+"""What a fit with several labels a row makes: a yes/no model for each class, on one encoder.
+
+Each member is an ordinary `Predictor` or `FitSummary`, whose classes are those of `no_and_yes`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakly.base.storage import stored
+from weakly.dataset.rows import RowCounts
+from weakly.features import Encoder
+from weakly.predictor.drift import Profile
+from weakly.predictor.predictor import Predictor
+from weakly.predictor.summary import ClassShares, FitSummary, describe
+
+_BASES = "guess", "known positives", "labels", "given"  # the least sure first
+
+
+def as_pair(proba: NDArray) -> NDArray:
+    """Rows × (no, yes), as a member has them, from one class's probabilities."""
+    return np.column_stack([1 - proba, proba])
+
+
+@stored("MultiLabelPredictor", "classes encoder heads")
+@dataclass(frozen=True)
+class MultiLabelPredictor:
+    classes: NDArray  # sorted
+    encoder: Encoder
+    heads: list[Predictor]  # the members without the encoder, which a file should hold only once
+
+    @classmethod
+    def of(cls, classes: Sequence[Any], members: Sequence[Predictor]) -> Self:
+        none: Any = None
+        return cls(
+            np.array(classes), members[0].encoder, [replace(m, encoder=none) for m in members]
+        )
+
+    @cached_property
+    def members(self) -> list[Predictor]:
+        return [replace(head, encoder=self.encoder) for head in self.heads]
+
+    def probabilities(self, X: Any) -> NDArray:
+        """Rows × classes, from encoded rows. A row's need not sum to 1."""
+        unread = self.encoder.unread(X)
+        return np.column_stack([member.probabilities(X, unread)[:, 1] for member in self.members])
+
+    def score(self, typed: pl.DataFrame) -> tuple[Any, NDArray]:
+        """The rows' features and probabilities. With no rows, the features are None."""
+        if not typed.height:
+            return None, np.empty((0, len(self.classes)))
+        return (X := self.encoder(typed)), self.probabilities(X)
+
+    @property
+    def thresholds(self) -> NDArray:
+        return np.array([head.decision.threshold for head in self.heads])
+
+    def decide(self, proba: NDArray) -> NDArray:
+        """Rows × classes: True where a row gets a class."""
+        decided = (h.decision(as_pair(p)) == 1 for h, p in zip(self.heads, proba.T, strict=True))
+        return np.column_stack([*decided])
+
+
+@stored("MultiLabelSummary", "counts skipped rules columns warnings members")
+@dataclass(frozen=True)
+class MultiLabelSummary:
+    counts: RowCounts  # of rows with a vote, a label or a listing for any class
+    skipped: dict[str, str]
+    rules: list[dict[str, Any]] | None  # as `Votes.summary` gives them
+    columns: Profile  # of the table. The members' own profiles leave out what this one holds.
+    warnings: list[str]
+    members: list[FitSummary]
+
+    @property
+    def shares(self) -> ClassShares:
+        """Of the rows that have each class. The basis is that of the least sure."""
+        value, interval, bases = zip(*(each.shares for each in self.members), strict=True)
+        basis = min(bases, key=_BASES.index)
+        return ClassShares(np.array(value)[:, 1], np.array(interval)[:, 1], basis)
+
+
+def describe_multilabel(
+    predictor: MultiLabelPredictor, summary: MultiLabelSummary
+) -> dict[str, Any]:
+    classes, counts, shares = predictor.classes.tolist(), summary.counts, summary.shares
+    members = list(map(describe, predictor.members, summary.members))
+    return {
+        "multilabel": True,
+        "classes": classes,
+        "rows": counts.in_table,
+        "sample": members[0]["sample"],
+        "covered": counts.covered,
+        "labels": counts.labelled,
+        "known_positives": counts.listed,
+        "known_negatives": counts.negatives,
+        "columns": predictor.encoder.treatments,
+        "skipped": summary.skipped,
+        "rules": summary.rules or [],
+        "class_balance": dict(zip(classes, shares.value.tolist(), strict=True)),
+        "class_balance_interval": dict(zip(classes, shares.interval.tolist(), strict=True)),
+        "class_balance_basis": shares.basis,
+        "per_class": [
+            {
+                "class": name,
+                "share": share,
+                "interval": ends,
+                "basis": own["class_balance_basis"],
+                "threshold": threshold,
+                **{key: own[key] for key in ("covered", "labels", "known_positives")},
+                "positives": own["positives"] and own["positives"] | {"class": name},
+            }
+            for name, share, ends, threshold, own in zip(
+                classes,
+                shares.value.tolist(),
+                shares.interval.tolist(),
+                predictor.thresholds.tolist(),
+                members,
+                strict=True,
+            )
+        ],
+        "warnings": summary.warnings,
+    }
