@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 
 from weakly import Votes, WeaklyError
 from weakly.compute.blocks import Blocks
-from weakly.votes import Evidence, summarize
+from weakly.votes import Evidence, VoteSchema, summarize
 from weakly.votes.evidence import stack
 
 MATRIX = np.array([[0, 0, -1], [1, 0, -1], [-1, 1, -1], [-1, -1, -1]])
@@ -232,3 +232,77 @@ def test_the_class_of_rows_with_no_vote(codes, classes, otherwise, expected):
     names, idle = list("abc")[: len(codes)], [(0, len(classes) - 1)]
     votes = Votes.from_codes(np.array([codes]), names, list(classes), idle, otherwise=otherwise)
     assert votes.schema.default_class(votes.counts()) == expected
+
+
+def several(said, classes, **hints):
+    """Votes for several labels a row, from rows × rules × classes of strengths: below 0 against."""
+    n_rows, n_rules, _ = said.shape
+    cells = np.concatenate([said, -said], axis=2).clip(0).reshape(n_rows, -1)
+    keys = np.flatnonzero(cells.any(axis=0))
+    names = [f"r{rule}" for rule in range(n_rules)]
+    schema = VoteSchema.from_keys(keys, names, classes, multilabel=True, **hints)
+    strengths = sparse.csr_array(cells[:, keys])
+    return Votes((strengths > 0).astype(np.int8), schema, None, strengths)
+
+
+def random_strengths(k):
+    said = np.random.default_rng(k).choice([0, 0, 0, 0, 1, 0.5, -1, -0.25], (200, 4, k))
+    said[:, 1, 0] = 0  # silent on the first class
+    said[:, 2] = -np.abs(said[:, 2])  # only against
+    return said
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_several_labels_are_summarised_as_a_loop_counts_them(k):
+    said = random_strengths(k)
+    y = np.random.default_rng(0).integers(-1, 2, (len(said), k), dtype=np.int8)
+    votes = several(said, list("abc"[:k]))
+    speaks = said.any(axis=2)
+    disputed = (said > 0).any(axis=1) & (said < 0).any(axis=1)
+    assert_array_equal(votes.conflicted, disputed.any(axis=1))
+    table = votes.summary(y)
+    for rule, row in enumerate(table.to_dicts()):
+        own = said[:, rule]
+        assert row["coverage"] == speaks[:, rule].mean()
+        assert row["overlap"] == (speaks[:, rule] & (speaks.sum(axis=1) > 1)).mean()
+        assert row["conflict"] == ((own != 0) & disputed).any(axis=1).mean()
+        right = y[(own < 0) & (y >= 0)] == 0 if rule == 2 else y[(own > 0) & (y >= 0)] == 1
+        assert row["precision"] == (right.mean() if len(right) else None)
+    halves = slice(1), slice(1, None)
+    blocks = Blocks([Evidence(several(said[rows], votes.classes), y[rows]) for rows in halves])
+    assert summarize(blocks).equals(table)
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_the_votes_on_one_class_are_yes_or_no(k):
+    said = random_strengths(k)
+    votes = several(said, list("abc"[:k]), precision={"r1": 0.9, "r3": 0.8})
+    for code in range(k):
+        rules = [0, 1, 2, 3] if code else [0, 2, 3]
+        own, one = said[:, rules, code], votes.of_class(code, ["no", "yes"])
+        assert (one.names, one.classes) == ([f"r{rule}" for rule in rules], ["no", "yes"])
+        assert one.schema.precision == ({"r1": 0.9, "r3": 0.8} if code else {"r3": 0.8})
+        assert not one.schema.multilabel
+        assert not one.schema.against.any()
+        assert_array_equal(one.to_matrix(), np.where(own == 0, -1, own > 0))
+        assert_array_equal((one.strengths @ one.schema.membership.T).toarray(), np.abs(own))
+        assert_array_equal((one.schema + one.schema).code, one.schema.code)  # in the usual order
+
+
+def test_of_two_labels_a_vote_says_nothing_of_the_other():
+    votes = several(np.array([[[-1, 0], [0, 0]], [[0, 0], [1, 0]]]), ["a", "b"])
+    assert votes.schema.voted_for.tolist() == [-1, 0]
+    assert votes.schema.default_class() is None
+    assert votes.of_rule("r1").schema.default_class() is None
+    none = votes.of_class(1, ["no", "yes"])
+    assert (none.shape, none.covered.any(), len(none.summary())) == ((2, 0), False, 0)
+    parts = [votes.of_rule("r0"), votes.of_rule("r1")]
+    for same in (*parts, Votes.join(parts), stack(parts), votes.in_order(["r1", "r0"]), votes[:1]):
+        assert same.schema.multilabel
+    with pytest.raises(WeaklyError, match="several labels a row"):
+        votes.to_matrix()
+    with pytest.raises(WeaklyError, match="or all for several"):
+        Votes.join([votes, Votes.from_matrix([[0], [1]], ["a", "b"])])
+    for y in (["a", "b"], [[1, 0]], [[2, 0], [0, 1]]):
+        with pytest.raises(WeaklyError, match="2 rows × 2 classes"):
+            votes.summary(y)

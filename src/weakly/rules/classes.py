@@ -20,9 +20,11 @@ def named_classes(rules: Sequence[Rule], described: Iterable[Any], otherwise: An
     return classes_in(name for name in named if isinstance(name, str | int))
 
 
-def checked_classes(given: Any) -> list[Any]:
+def checked_classes(given: Any, multilabel: bool) -> list[Any]:
     classes = as_list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
-    if len(classes) < 2:
+    if multilabel and not classes:
+        raise WeaklyError('`classes` must list one or more, as in classes = ["bug", "billing"].')
+    if not multilabel and len(classes) < 2:
         raise WeaklyError('`classes` must list two or more, as in classes = ["ham", "spam"].')
     limits.check("classes", len(classes))
     if {type(name) for name in classes} not in ({str}, {int}, {bool}):

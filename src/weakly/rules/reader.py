@@ -43,6 +43,7 @@ class VoteReader:
     precision: dict[str, float]
     otherwise: Any
     default: int | None  # the class that rows with no vote are taken for, if the rules imply one
+    multilabel: bool
     kept: dict[Any, LazyColumn] | None = None  # typed columns, for the next rules on the same table
 
     def __call__(self, block: Block) -> Votes:
@@ -88,10 +89,13 @@ class VoteReader:
             _cast_default(self.default, budgeted, columns, frames, height)
         says = {name: voter.says for name, voter in self.voters.items()}
         votes = as_votes(columns, height, self.classes, says)
-        otherwise = None if budgeted else self.otherwise
-        return votes.with_schema(
-            replace(votes.schema, precision=self.precision, otherwise=otherwise)
+        schema = replace(
+            votes.schema,
+            precision=self.precision,
+            otherwise=None if budgeted or self.multilabel else self.otherwise,
+            multilabel=self.multilabel,
         )
+        return votes.with_schema(schema)
 
     def _computed(
         self, voters: dict[str, Voter], frames: Mapping[str, Frame], height: int

@@ -39,9 +39,13 @@ class Rules:
     column : str, optional
         The text that rules search, unless they name their own.
     otherwise : optional
-        The class of rows that no rule covers and no description fits.
+        The class of rows that no rule covers and no description fits. With `multilabel`, that of
+        rows that have no other.
     descriptions : mapping, optional
         For each class, a text or several that say what it is about.
+    multilabel : bool, default False
+        Whether a row may have several classes, or none. A vote for one class then says nothing
+        against another.
     llm_url, llm_model : str, optional
         The OpenAI-compatible server and the model that answer prompts. The key is read from
         OPENAI_API_KEY.
@@ -57,10 +61,14 @@ class Rules:
         column: str | None = None,
         otherwise: Any = None,
         descriptions: Mapping[Any, str | Sequence[str]] | None = None,
+        multilabel: bool = False,
         llm_url: str | None = None,
         llm_model: str | None = None,
         llm_rows: int | None = None,
     ) -> None:
+        if not isinstance(multilabel, bool):
+            raise WeaklyError(f"`multilabel` is true or false, not {multilabel!r}.")
+        self.multilabel = multilabel
         written = [as_rule(each) for each in rules]
         limits.check("rules", len(written))
         _check_names(written)
@@ -78,7 +86,7 @@ class Rules:
             )
         if classes is None:
             classes = named_classes(written, described, otherwise)
-        self.classes = checked_classes(classes)
+        self.classes = checked_classes(classes, multilabel)
         with blaming("`descriptions`"):
             self.descriptions = checked_descriptions(described, self.classes)
         self.column, self.otherwise = column, otherwise
@@ -89,7 +97,8 @@ class Rules:
         self.voters: dict[str, Voter] = {}
         for each in self.definitions:
             with blaming(f"Rule {each.name!r}"):
-                self.voters[each.name] = voter_of(each, self.classes, column, self.descriptions)
+                voter = voter_of(each, self.classes, column, self.descriptions)
+                self.voters[each.name] = voter.as_multilabel() if multilabel else voter
 
     @classmethod
     def from_toml(
@@ -110,11 +119,12 @@ class Rules:
         cls, document: Mapping[str, Any], replies: Mapping[str, Any] | None = None, **llm: Any
     ) -> Self:
         """From a TOML file's data, and the `replies` that a model file holds."""
-        check_keys(document, ("classes", "column", "otherwise", "descriptions", "rule"))
+        settings = ("column", "otherwise", "descriptions", "multilabel")
+        check_keys(document, ("classes", *settings, "rule"))
         tables = document.get("rule", [])
         if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
             raise WeaklyError("each rule starts with [[rule]], in double brackets.")
-        shared = {key: document.get(key) for key in ("column", "otherwise", "descriptions")}
+        shared = {key: document[key] for key in settings if key in document}
         rules = cls(tables, document.get("classes"), **shared, **llm)
         held = (replies or {}).items()
         return rules._with({name: rules._prompts[name].with_replies(each) for name, each in held})
@@ -124,6 +134,7 @@ class Rules:
         if any(each.code is not None for each in self.definitions):
             return None
         shared = {"classes": self.classes, "column": self.column, "otherwise": self.otherwise}
+        shared |= {"multilabel": True} if self.multilabel else {}
         described = {"descriptions": self.descriptions} if self.descriptions else {}
         return shared | described | {"rule": [dict(each.keys) for each in self.definitions]}
 
@@ -139,7 +150,8 @@ class Rules:
         return notebook.of_rules(self.classes, definitions)
 
     def __repr__(self) -> str:
-        return f"Rules([{quoted(self.names)}], classes={self.classes})"
+        flag = ", multilabel=True" * self.multilabel
+        return f"Rules([{quoted(self.names)}], classes={self.classes}{flag})"
 
     def __sklearn_clone__(self) -> Self:
         return self  # nothing changes it, so clones can share it
@@ -181,6 +193,14 @@ class Rules:
             {n: voter.using(embedder) for n, voter in self.voters.items() if embedder}
         )
 
+    def as_multilabel(self) -> Self:
+        """The same rules, where a row may have several classes."""
+        if self.multilabel:
+            return self
+        other = self._with({name: voter.as_multilabel() for name, voter in self.voters.items()})
+        other.multilabel = True
+        return other
+
     def apply(self, table: Any) -> Votes:
         """The rules' votes on a pandas, Polars or Arrow table, or on a file."""
         table = open_table(table, self.columns)
@@ -213,19 +233,22 @@ class Rules:
             },
             otherwise=self.otherwise,
             default=self._default,
+            multilabel=self.multilabel,
         )
 
     @property
     def votes_on_a_sample(self) -> bool:
         """Whether a prompt put a class to each row of a sample, and left the other rows out."""
         return any(
-            prompt.replies.left_rows_out and (not prompt.says or self._default is not None)
+            prompt.replies.left_rows_out
+            and (self.multilabel or not prompt.says or self._default is not None)
             for prompt in self._prompts.values()
         )
 
     @property
     def _default(self) -> int | None:
-        if self.descriptions:  # they judge the rows with no vote
+        # Descriptions judge the rows with no vote, and with several labels one may have none.
+        if self.descriptions or self.multilabel:
             return None
         return default_class(self.voters.values(), self.classes, self.otherwise)
 
@@ -291,7 +314,9 @@ def read_rules(path: StrPath) -> Rules:
             raise WeaklyError(
                 "it defines no rules. Add: rules = weakly.Rules([...], classes=[...])"
             )
-        return rules if isinstance(rules, Rules) else Rules(rules, names.get("classes"))
+        if isinstance(rules, Rules):
+            return rules
+        return Rules(rules, names.get("classes"), multilabel=names.get("multilabel") is True)
 
 
 def _check_names(rules: Sequence[Rule]) -> None:

@@ -1,6 +1,7 @@
 """What every kind of rule offers, and the checks of its keys."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -94,6 +95,7 @@ class Voter(Protocol):
     strings: Collection[str] = ()  # text that it looks for, which so is no missing value
     keywords: Collection[str] = ()  # words that say what its class is about
     row_by_row: bool = True  # whether a row's vote is known to depend on that row alone
+    multilabel: bool = False  # whether a row may have several classes
 
     def views(self, table: Table, conventions: Mapping[str, str]) -> Mapping[str, View]:
         """One for each column of its `Frame`. They depend on no other rule, so nor do its votes."""
@@ -118,6 +120,13 @@ class Voter(Protocol):
 
     def using(self, embedder: Embedder) -> Self:
         return self
+
+    def as_multilabel(self) -> Self:
+        """The same rule, where a row may have several classes."""
+        other = copy(self)
+        other.multilabel = True
+        other.fingerprint = self.fingerprint and f"{self.fingerprint} multilabel"
+        return other
 
     def afresh(self) -> Self:
         """The same rule, without the remembered votes that may since have gone stale."""

@@ -20,11 +20,11 @@ def label_list(y: Any) -> list[Any]:
     return as_list(y)
 
 
-def checked_classes(classes: Any) -> list[Any]:
+def checked_classes(classes: Any, multilabel: bool = False) -> list[Any]:
     if isinstance(classes, str) or not hasattr(classes, "__iter__"):
         raise WeaklyError(f"`classes` must be a list of the classes, not {classes!r}.")
     classes = as_list(classes)
-    if len(classes) < 2 or any(map(is_null, classes)):
+    if len(classes) < (1 if multilabel else 2) or any(map(is_null, classes)):
         raise WeaklyError(
             f"Votes need two classes or more, none of them null, but have [{quoted(classes)}]. "
             "Name them all in `classes`."

@@ -20,7 +20,8 @@ class Evidence(NamedTuple):
     """A block of rows, with all that is known of their classes. Codes index the votes' classes."""
 
     votes: Votes
-    y: NDArray | None = None  # codes of true labels, else UNKNOWN
+    # Codes of true labels, else UNKNOWN. With several labels a row, rows × classes: 1, 0, UNKNOWN.
+    y: NDArray | None = None
     listed: NDArray | None = None  # the positive class's code on known positives, else UNKNOWN
     counted: NDArray | None = None  # False on rows that are no random sample of the table
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from weakly.base.storage import stored
 
 
-@stored("VoteSchema", "names classes rule label against precision otherwise")
+@stored("VoteSchema", "names classes rule label against precision otherwise multilabel")
 @dataclass(frozen=True, eq=False)
 class VoteSchema:
     """The votes that rules can cast: column j is "rule[j] votes for (or against) label[j]"."""
@@ -23,6 +23,9 @@ class VoteSchema:
     against: NDArray  # per column, True where the vote means "not this class"
     precision: dict[str, float] = field(default_factory=dict)  # what the user expects of a rule
     otherwise: Any = None  # the class of rows that no rule covers, if the user named one
+    # Whether a row may have several classes. A rule then casts up to one vote a class on a row, and
+    # a vote says nothing of any other class.
+    multilabel: bool = False
 
     @classmethod
     def from_keys(
@@ -49,6 +52,7 @@ class VoteSchema:
             both.classes,
             precision=other.precision | self.precision,
             otherwise=other.otherwise if self.otherwise is None else self.otherwise,
+            multilabel=self.multilabel or other.multilabel,
         )
 
     @property
@@ -74,6 +78,8 @@ class VoteSchema:
 
     def default_class(self, counts: NDArray | None = None) -> Any:
         """The class of rows with no vote: `otherwise`, or the only silent class, or else None."""
+        if self.multilabel:  # such a row may have no class
+            return None
         if self.otherwise is not None:
             return self.otherwise
         silent = self.silent_classes(counts)
@@ -93,7 +99,7 @@ class VoteSchema:
 
     def simplified(self) -> "VoteSchema":
         """The same columns; but of two classes, a vote against one becomes a vote for the other."""
-        if len(self.classes) != 2:
+        if len(self.classes) != 2 or self.multilabel:
             return self
         return replace(self, label=self.label ^ self.against, against=np.zeros_like(self.against))
 

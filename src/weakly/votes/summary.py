@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-# The schema, the rows, the blocks with labels, and by rule: its votes, those that overlap, those
-# that conflict, those on labelled rows, and the right ones.
+# The schema, the rows, the blocks with labels, and by rule: the rows that it votes on, those that
+# overlap, those that conflict, its votes on labelled rows, and the right ones. With several labels
+# a row, the last two follow again for its votes for a class alone.
 RuleCounts = tuple[VoteSchema, int, int, dict[str, NDArray]]
 
 
@@ -22,9 +23,11 @@ def rule_table(totals: RuleCounts) -> "pl.DataFrame":
     import polars as pl
 
     schema, n_rows, has_labels, counts = totals
-    cast, overlaps, conflicts, judged, right = np.reshape(
-        [counts[name] for name in schema.names], (-1, 5)
+    cast, overlaps, conflicts, judged, right, *votes_for = np.reshape(
+        [counts[name] for name in schema.names], (-1, 7 if schema.multilabel else 5)
     ).T
+    if votes_for:  # most classes are rare, so votes against them would flatter any rule
+        judged, right = np.where(schema.by_rule(~schema.against) > 0, votes_for, [judged, right])
     table = {
         "rule": pl.Series(schema.names, dtype=pl.String),
         "classes": _classes_voted(schema),
@@ -38,6 +41,9 @@ def rule_table(totals: RuleCounts) -> "pl.DataFrame":
 
 
 def count_rules(matrix: sparse.csr_array, schema: VoteSchema, y: NDArray | None) -> RuleCounts:
+    """`y` holds codes, or with several labels a row is rows × classes: 1, 0 or UNKNOWN."""
+    if schema.multilabel:
+        return _count_multilabel(matrix, schema, y)
     per_row = np.diff(matrix.indptr)
     row = np.repeat(np.arange(len(per_row)), per_row)
     simple = schema.simplified()
@@ -62,15 +68,37 @@ def count_rules(matrix: sparse.csr_array, schema: VoteSchema, y: NDArray | None)
     )
 
 
+def _count_multilabel(
+    matrix: sparse.csr_array, schema: VoteSchema, y: NDArray | None
+) -> RuleCounts:
+    n_rows, n_rules = matrix.shape[0], len(schema.names)
+    row = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
+    rule, is_for = schema.rule[matrix.indices], ~schema.against[matrix.indices]
+    truth = np.full(len(row), UNKNOWN) if y is None else y[row, schema.label[matrix.indices]]
+    # A rule's votes on one row count as one row.
+    pair = row * n_rules + rule
+    voted_row, voting = np.divmod(np.unique(pair), max(n_rules, 1))
+    judged, right = truth != UNKNOWN, truth == is_for
+    kinds = [
+        voting,
+        voting[np.bincount(voted_row)[voted_row] > 1],
+        np.unique(pair[contradicted(matrix, schema)]) % max(n_rules, 1),
+        *(rule[kind] for kind in (judged, right, judged & is_for, right & is_for)),
+    ]
+    counts = np.column_stack([np.bincount(kind, minlength=n_rules) for kind in kinds])
+    return schema, n_rows, int(y is not None), dict(zip(schema.names, counts, strict=True))
+
+
 def contradicted(matrix: sparse.csr_array, schema: VoteSchema) -> NDArray:
     """For each vote, whether its row has another that can't be right with it."""
     n_rows, k, simple = matrix.shape[0], len(schema.classes), schema.simplified()
     row = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
     label, against = simple.label[matrix.indices], simple.against[matrix.indices]
-    some_class = np.full(n_rows, UNKNOWN)
-    some_class[row[~against]] = label[~against]
     split = np.zeros(n_rows, dtype=bool)
-    split[row[~against & (label != some_class[row])]] = True
+    if not schema.multilabel:
+        some_class = np.full(n_rows, UNKNOWN)
+        some_class[row[~against]] = label[~against]
+        split[row[~against & (label != some_class[row])]] = True
     cell = row * k + label
     disputed = np.intersect1d(cell[against], cell[~against]) if against.any() else cell[:0]
     return (split[row] & ~against) | np.isin(cell, disputed)

@@ -33,7 +33,8 @@ class Votes:
     ----------
     matrix : scipy.sparse.csr_array
         Ones, rows by the schema's columns. A rule casts at most one vote a row; a voter with
-        probabilities casts it for its likeliest class.
+        probabilities casts it for its likeliest class. With several labels a row, a rule casts at
+        most one a class.
     strengths : scipy.sparse.csr_array
         The same shape: the probability that a voter gives each class, and 1 for a plain vote. A
         graded vote has one strength, above 0 and up to 1, in its own column.
@@ -143,7 +144,9 @@ class Votes:
             raise WeaklyError("Votes to join must have the same items, in the same order.")
         refuse_repeats([name for part in parts for name in part.names], "rule")
         schema = reduce(add, (part.schema for part in parts))
-        checked_classes(schema.classes)
+        if any(part.schema.multilabel != schema.multilabel for part in parts):
+            raise WeaklyError("Votes to join must all be for one label a row, or all for several.")
+        checked_classes(schema.classes, schema.multilabel)
         parts = [part.on(schema) for part in parts]
         soft = any(part.has_probabilities for part in parts)
         strengths = reduce(add, (part.strengths for part in parts)) if soft else None
@@ -168,6 +171,10 @@ class Votes:
     def to_matrix(self) -> NDArray:
         """Snorkel's form: rows × rules, where a cell indexes `classes` and −1 abstains."""
         schema, columns = self.schema, self.matrix.indices
+        if schema.multilabel:
+            raise WeaklyError(
+                "These votes are for several labels a row, and a matrix holds one class a cell."
+            )
         against = schema.against[columns]
         if len(schema.classes) != 2 and against.any():
             name = schema.names[schema.rule[columns[against.argmax()]]]
@@ -182,9 +189,13 @@ class Votes:
 
         These are the shares of all rows on which it votes, votes beside another rule, and is
         contradicted by one. With true labels `y` (null where unknown), also its `precision`.
+
+        With several labels a row, `y` is rows × classes: 1 has, 0 lacks and −1 is unknown. The
+        precision is that of a rule's votes for classes, unless it only votes against.
         """
-        codes = None if y is None else true_codes(y, self)
-        return rule_table(count_rules(self.matrix, self.schema, codes))
+        if y is not None:
+            y = indicators(y, self) if self.schema.multilabel else true_codes(y, self)
+        return rule_table(count_rules(self.matrix, self.schema, y))
 
     def on(self, schema: VoteSchema) -> "Votes":
         """The same votes, on the columns of a schema that has them all."""
@@ -220,8 +231,26 @@ class Votes:
         own = np.flatnonzero(self.schema.rule == self.names.index(name))
         label, against = self.schema.label[own], self.schema.against[own]
         stated = {rule: value for rule, value in self.schema.precision.items() if rule == name}
-        hints = stated, self.schema.otherwise
-        schema = VoteSchema([name], self.classes, 0 * own, label, against, *hints)
+        hints = stated, self.schema.otherwise, self.schema.multilabel
+        return self._of_columns(
+            own, VoteSchema([name], self.classes, 0 * own, label, against, *hints)
+        )
+
+    def of_class(self, code: int, names: Sequence[Any]) -> "Votes":
+        """Of votes for several labels a row, those on one class, as votes for `names`: no and yes.
+
+        It holds only the rules that have a column for that class, which may be none.
+        """
+        schema = self.schema
+        own = np.flatnonzero(schema.label == code)
+        own = own[np.lexsort((~schema.against[own], schema.rule[own]))]  # a rule's no comes first
+        kept, rule = np.unique(schema.rule[own], return_inverse=True)
+        rules = [schema.names[each] for each in kept]
+        stated = {name: schema.precision[name] for name in rules if name in schema.precision}
+        keys = 4 * rule + ~schema.against[own]
+        return self._of_columns(own, VoteSchema.from_keys(keys, rules, names, precision=stated))
+
+    def _of_columns(self, own: NDArray, schema: VoteSchema) -> "Votes":
         strengths = self.strengths[:, own] if self.has_probabilities else None
         soft = strengths is not None and (strengths.data < 1).any()
         return Votes(self.matrix[:, own], schema, self.items, strengths if soft else None)
@@ -305,3 +334,19 @@ def true_codes(y: Any, votes: Votes) -> NDArray:
     if len(y) != len(votes):
         raise WeaklyError(f"y has {len(y)} rows, and the votes {len(votes)}.")
     return class_codes(y, votes.classes, "y (null where unknown)")
+
+
+def indicators(y: Any, votes: Votes) -> NDArray:
+    """True labels as rows × the votes' classes."""
+    shape = len(votes), len(votes.classes)
+    try:
+        cells = np.asarray(y.toarray() if sparse.issparse(y) else y, dtype=np.float32)
+    except (TypeError, ValueError):
+        cells = np.empty(0)
+    cells = np.where(np.isnan(cells), UNKNOWN, cells)
+    if cells.shape != shape or not np.isin(cells, (1, 0, UNKNOWN)).all():
+        raise WeaklyError(
+            f"With several labels a row, y must be {shape[0]} rows × {shape[1]} classes: 1 where a "
+            "row has the class, 0 where it lacks it, and −1 where that is unknown."
+        )
+    return cells.astype(np.int8)
