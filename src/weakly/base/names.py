@@ -214,7 +214,7 @@ def classes_in(values: Iterable[Any]) -> list[Any]:
 
 
 def no_and_yes(name: Any) -> list[str]:
-    """With several labels a row, the two classes of the model that learns this one. They sort so."""
+    """With several labels a row, the two classes, sorted, of the model that learns this one."""
     return [f"{name}: no", f"{name}: yes"]
 
 

@@ -19,7 +19,7 @@ _BY_CLASS = "y", "listed", "chosen", "negative"
 
 
 class Rows(NamedTuple):
-    """With several labels a row, the `_BY_CLASS` fields are rows × classes, and `y` is 1 for yes."""
+    """With several labels a row, the `_BY_CLASS` fields are rows × classes, and 1 means yes."""
 
     features: pl.DataFrame
     votes: Votes | None
@@ -46,7 +46,7 @@ class Rows(NamedTuple):
         return np.zeros(len(self.y), bool) if self.votes is None else self.votes.covered
 
     def as_external(self, first_place: int, field: str, code: int | None = None) -> "Rows":
-        """As rows outside the table, all of them "listed" or "negative": for one class, if given."""
+        """As rows outside the table, all of them "listed" or "negative", perhaps for one class."""
         marks = np.zeros_like(self.listed)
         marks[... if code is None else np.s_[:, code]] = True
         every: dict[str, Any] = {"external": np.ones(len(marks), bool), field: marks}
