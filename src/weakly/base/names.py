@@ -17,6 +17,7 @@ from weakly.base.errors import WeaklyError, nearest
 UNKNOWN = -1
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
 YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
+MARKS = "x", "×", "✓", "✔"  # yes, in a column for one class
 ONE_CLASS = "Each row has one class: keep its main one, or fit a yes/no classifier for each."
 _QUOTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
 _ITEM = r"""(?:"(?:[^"\\\n]|\\["\\nt]|\\u[0-9a-fA-F]{4})*"|'(?:[^'\\\n]|\\['\\nt])*')"""
@@ -145,6 +146,12 @@ def listed_in(text: str) -> list[str]:
         json.loads(each, strict=False) if each[0] == '"' else literal_eval(each) for each in items
     ]
     return labels or re.findall(r"-?\d+", match[1])
+
+
+def lists_in(text: str) -> list[str]:
+    """Each list in text such as `[['a', 'b'], []]`, still as text; or else as `listed_in`."""
+    found = re.findall(rf"{_ITEM}|(\[(?:{_ITEM}|[^][\"'])*\])", text[1:])
+    return [each for each in found if each] or listed_in(text)
 
 
 def split_labels(text: str, classes: Sequence[Any] = ()) -> list[str] | None:

@@ -131,7 +131,7 @@ def _aliases(
     aliases = _named_aliases(labels, classes, numbering) if is_named else {}
     # Beside just one other label, −1 may as well be the opposite class.
     if "-1" in keys and find(-1) is None and len(keys - {"-1", *MISSING}) > 1:
-        _warn_of_marks([-1])
+        warn_of_marks([-1])
         aliases["-1"] = UNKNOWN
     return aliases
 
@@ -188,7 +188,7 @@ def classes_of(y: Any, table: Table) -> list[Any]:
     labels, silent = column.distinct, {canonical(value) for value in table.options.missing}
     limits.check("classes", len(labels))
     given = [each for each in labels if canonical(each) not in silent]
-    if table.untyped and None not in labels and (doubtful := _doubtful(given)):
+    if table.untyped and None not in labels and (doubtful := doubtful_labels(given)):
         raise WeaklyError(
             f"In column {column.name!r}, {doubtful[0]!r} could be a class or a missing label. "
             f"Pass --missing {doubtful[0]}, or name all the classes with --classes."
@@ -197,7 +197,7 @@ def classes_of(y: Any, table: Table) -> list[Any]:
     return typed_classes(classes) if table.untyped else classes
 
 
-def _doubtful(labels: Collection[Any]) -> list[Any]:
+def doubtful_labels(labels: Collection[Any]) -> list[Any]:
     """Spellings of a missing value that are also the names of things."""
     spellings = set(MISSING) - {"", "?", "none", *_PRINTED_NULLS}
     return [each for each in labels if isinstance(each, str) and canonical(each) in spellings]
@@ -213,14 +213,14 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
             "If it is one, name all the classes: `classes`, or --classes."
         )
     marks = [each for each in labels if isinstance(each, str) and canonical(each) in _PRINTED_NULLS]
-    doubtful, others = _doubtful(labels), keys - {"-1", *MISSING}
+    doubtful, others = doubtful_labels(labels), keys - {"-1", *MISSING}
     is_a_scale = others <= {"1"} or any(key[0] == "-" and key[1:].isdecimal() for key in others)
     if "-1" in keys and not is_a_scale:
         # −1, 0 and 1 are as often negative, neutral and positive as two classes and a mark.
         minus_ones = [each for each in labels if canonical(each) == "-1"]
         (doubtful if others <= {"0", "1"} else marks).extend(minus_ones)
     if marks:
-        _warn_of_marks(marks)
+        warn_of_marks(marks)
     if doubtful:
         warn(
             f"The label {quoted(doubtful)} is taken to be a class. If it marks unlabeled rows, "
@@ -229,7 +229,7 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
     return classes_in(each for each in labels if each not in marks)
 
 
-def _warn_of_marks(marks: Sequence[Any]) -> None:
+def warn_of_marks(marks: Sequence[Any]) -> None:
     warn(
         f"Rows labelled {quoted(map(canonical, marks))} are taken to be unlabeled. "
         "If that is a class, name all the classes: `classes`, or --classes."

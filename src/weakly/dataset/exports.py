@@ -1,7 +1,7 @@
 """What labelling tools add to the rows that they export, and where they put people's answers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import polars as pl
 from weakly.tables import Block, Table
 from weakly.tables.nested import Field, flattened
 
+_DOCCANO = "id", "text|data", "label|cats", "Comments"
 # Patterns that each match some column of a tool's export, and that of the columns which it adds.
 _LAYOUTS = {
     # Label Studio's JSON; its JSON-MIN and CSV
@@ -29,7 +30,7 @@ _LAYOUTS = {
         "|event_timestamp|metrics|vectors"
     ),
     # doccano's; those of its first versions
-    ("id", "text|data", "label|cats", "Comments"): "id|Comments",
+    _DOCCANO: "id|Comments",
     ("annotation_approver",): "id|annotation_approver|annotations|comments|comment_count|meta|user",
     (): "annotator",
 }
@@ -45,16 +46,27 @@ class Question(NamedTuple):
     field: Field
     keep: Mapping[str, pl.Expr] = {}  # see `Field.__call__`
 
+    @property
+    def is_of_argilla(self) -> bool:
+        return bool(_ARGILLA_ANSWERS.fullmatch(self.field.name))
+
+    @property
+    def is_of_label_studio(self) -> bool:
+        return bool(_LABEL_STUDIO_ANSWERS.fullmatch(self.field.name))
+
 
 def bookkeeping(table: Table) -> list[str]:
     """The columns that a labelling tool added: its guesses, and who answered, when and how."""
-    names = table.columns
-    added = [
-        re.compile(own)
-        for marks, own in _LAYOUTS.items()
-        if all(any(map(re.compile(mark).fullmatch, names)) for mark in marks)
-    ]
-    return [name for name in names if any(each.fullmatch(name) for each in added)]
+    added = [re.compile(own) for marks, own in _LAYOUTS.items() if _has_all(table, marks)]
+    return [name for name in table.columns if any(each.fullmatch(name) for each in added)]
+
+
+def is_from_doccano(table: Table) -> bool:
+    return _has_all(table, _DOCCANO)
+
+
+def _has_all(table: Table, marks: Iterable[str]) -> bool:
+    return all(any(map(re.compile(mark).fullmatch, table.columns)) for mark in marks)
 
 
 def questions(table: Table) -> dict[str, Question]:

@@ -1,5 +1,6 @@
-"""A table's column of labels, as one label a row, wherever and however it holds them."""
+"""A table's column of labels, as one label or several a row, wherever and however it holds them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import ONE_CLASS, canonical, listed_in
+from weakly.base.names import ONE_CLASS, canonical, listed_in, lists_in
 from weakly.dataset.exports import Question, questions
 from weakly.tables import Block, Table, matching
 from weakly.tables.nested import Field, by_row, elements, flattened, is_list, sole
 
+_FLAT_EXPORT = {"id", "annotation_id"}
 _UNSUBMITTED = ["discarded", "draft"]
 _GIVEN = {  # true of an answer that was not taken back
     "was_cancelled": pl.col("was_cancelled").cast(pl.String).ne_missing("true"),
@@ -31,16 +33,16 @@ class LabelColumn:
     @classmethod
     def of(cls, table: Table, name: str) -> "LabelColumn":
         """`name` is that of a column, a nested field, or a question in a labelling tool."""
-        question = _question(table, name)
+        question = question_in(table, name)
         found, disputed = zip(*table.blocks.map(partial(_survey, question)), strict=True)
         if len(rows := np.concatenate(disputed)):
             warn(
                 f"Column {question.field.name!r}: {len(rows):,} row(s) have answers that disagree, "
                 f"the first on row {rows[0] + 1:,}. They are taken to be unlabeled."
             )
-        if {"id", "annotation_id"} <= table.schema.keys():
-            _warn_of_disputed_tasks(question, table)
-        return cls(question, _first_distinct(pl.concat(found, how="vertical_relaxed")))
+        column = cls(question, _first_distinct(pl.concat(found, how="vertical_relaxed")))
+        warn_of_disputed_tasks(column.name, column, table)
+        return column
 
     @property
     def name(self) -> str:
@@ -50,7 +52,7 @@ class LabelColumn:
         return _labels(self.question, block)[0]
 
 
-def _question(table: Table, name: str) -> Question:
+def question_in(table: Table, name: str) -> Question:
     named = [name] if name in table.fields else matching(name, table.schema)
     if any(not table.fields[each].dtype.is_nested() for each in named):
         return Question(table.field(name))
@@ -91,18 +93,20 @@ def _survey(question: Question, block: Block) -> tuple[pl.DataFrame, NDArray]:
     return distinct.to_frame(), block.start + disputed
 
 
-def _warn_of_disputed_tasks(question: Question, table: Table) -> None:
+def warn_of_disputed_tasks(name: str, labels: Callable[[Block], pl.Series], table: Table) -> None:
     """Label Studio's flat exports repeat a task, and its id, for each answer."""
-    pairs = pl.concat(table.blocks.map(partial(_tasks_and_labels, question))).unique()
+    if not table.schema.keys() >= _FLAT_EXPORT:
+        return
+    pairs = pl.concat(table.blocks.map(partial(_tasks_and_labels, labels))).unique()
     if n_tasks := pairs["id"].filter(pairs["id"].is_duplicated()).n_unique():
         warn(
-            f"Column {question.field.name!r}: {n_tasks:,} task(s) have a row for each of several "
+            f"Column {name!r}: {n_tasks:,} task(s) have a row for each of several "
             "answers that disagree. Each of those rows counts."
         )
 
 
-def _tasks_and_labels(question: Question, block: Block) -> pl.DataFrame:
-    labels = _labels(question, block)[0].cast(pl.String).replace("", None)
+def _tasks_and_labels(read: Callable[[Block], pl.Series], block: Block) -> pl.DataFrame:
+    labels = read(block).cast(pl.String).replace("", None)
     pairs = pl.DataFrame({"id": block.frame["id"], "label": labels}).drop_nulls()
     return pairs.select(pl.all().hash())  # not the strings, which would keep their block in memory
 
@@ -128,6 +132,41 @@ def _labels(question: Question, block: Block) -> tuple[pl.Series, NDArray]:
     return labels, np.flatnonzero(is_disputed)
 
 
+def choices(question: Question, block: Block) -> tuple[NDArray, list[Any]]:
+    """Each person's whole answer, of any number of labels, after the row that it is of."""
+    field, frame = question.field, block.frame
+    values = field(frame, {**_GIVEN, **question.keep})
+    if question.is_of_argilla:
+        values = _as_lists(values, lists_in)
+    is_of_a_tool = question.is_of_argilla or question.is_of_label_studio
+    # Elsewhere, objects with one label each are one answer, as in [{"tag": "a"}, {"tag": "b"}].
+    if is_list(values.dtype) and (is_of_a_tool or is_list(values.dtype.inner)):  # type: ignore[attr-defined]
+        rows, answers = _answers(field, values, frame)
+    else:
+        rows, answers = np.arange(len(values)), values
+    rows, answers = rows[answers.is_not_null().to_numpy()], answers.drop_nulls()
+    n_silent = _n_answered(question, frame) - np.bincount(rows, minlength=frame.height)
+    silent = np.repeat(np.arange(frame.height), n_silent.clip(0))
+    return np.concatenate([rows, silent]), answers.to_list() + [[]] * len(silent)
+
+
+def _n_answered(question: Question, frame: pl.DataFrame) -> NDArray:
+    """How many answers each row is known to have, as one that chose nothing may leave no value."""
+    outer = frame[question.field.path[0]]
+    if question.is_of_label_studio:
+        rows, people = flattened(outer)
+        people = people.struct.unnest()
+        is_given = (_GIVEN[name] for name in _GIVEN.keys() & people.columns)
+        rows = people.with_columns(row=rows).filter(True, *is_given)["row"].to_numpy()
+        return np.bincount(rows, minlength=frame.height)
+    if question.field.in_list and outer.dtype == pl.List and not question.is_of_argilla:
+        is_of_people = is_list(question.field.dtype.inner)  # type: ignore[attr-defined]
+        return (outer.list.len().eq_missing(0) & (not is_of_people)).to_numpy().astype(int)
+    if set(frame.columns) >= _FLAT_EXPORT:
+        return (frame["annotation_id"].cast(pl.String).fill_null("") != "").to_numpy().astype(int)
+    return np.zeros(frame.height, int)
+
+
 def _answers(field: Field, lists: pl.Series, frame: pl.DataFrame) -> tuple[NDArray, pl.Series]:
     """What each person said, which is a label or a list of them, after the row that it is of."""
     if not (field.in_list or field.name.endswith(".responses")):
@@ -142,10 +181,10 @@ def _answers(field: Field, lists: pl.Series, frame: pl.DataFrame) -> tuple[NDArr
     return rows, answers
 
 
-def _as_lists(values: pl.Series) -> pl.Series:
+def _as_lists(values: pl.Series, split: Callable[[str], list[str]] = listed_in) -> pl.Series:
     """A CSV file holds a list as text, and so does JSON where other rows have a bare label."""
     if values.dtype != pl.String or not values.str.contains(r"^[\[{]").any():
         return values
     texts = values.drop_nulls().unique()
-    lists = pl.Series([listed_in(text) for text in texts], dtype=pl.List(pl.String))
+    lists = pl.Series([split(text) for text in texts], dtype=pl.List(pl.String))
     return lists.gather(values.replace_strict(texts, range(len(texts)), return_dtype=pl.UInt32))
