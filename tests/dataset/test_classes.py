@@ -60,7 +60,7 @@ def test_minus_one_opposite_one_is_not_taken_for_unlabeled(read):
 )
 @pytest.mark.parametrize("classes", [None, ["billing", "bug"]])
 def test_several_labels_in_a_cell(read, both, classes):
-    with pytest.raises(wk.WeaklyError, match="Each row has one class"):
+    with pytest.raises(wk.WeaklyError, match="WeakMultiLabelClassifier, or --multilabel"):
         read(["bug", "billing", both], classes)
 
 
@@ -75,7 +75,7 @@ def test_several_labels_in_a_cell(read, both, classes):
     ],
 )
 def test_lists_and_one_hot_rows(y):
-    with pytest.raises(wk.WeaklyError, match="Each row has one class"):
+    with pytest.raises(wk.WeaklyError, match="WeakMultiLabelClassifier, or --multilabel"):
         as_labels(y)
 
 

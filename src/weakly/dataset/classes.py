@@ -210,7 +210,7 @@ def _classes_among(labels: Collection[Any]) -> list[Any]:
     if several := [each for each in labels if holds_several(each, keys)]:
         raise WeaklyError(
             f"{several[0]!r} is several labels. {ONE_CLASS} "
-            "If it is one, name all the classes: `classes`, or --classes."
+            "If it is one class, name all the classes: `classes`, or --classes."
         )
     marks = [each for each in labels if isinstance(each, str) and canonical(each) in _PRINTED_NULLS]
     doubtful, others = doubtful_labels(labels), keys - {"-1", *MISSING}
