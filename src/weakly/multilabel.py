@@ -127,7 +127,7 @@ class WeakMultiLabelClassifier(TableClassifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the labelled rows that get exactly their classes, as in scikit-learn."""
-        truth = label_matrix(y, self.classes_.tolist(), X)
+        truth = label_matrix(y, self.classes_.tolist(), X, self.classes)
         is_known = truth != UNKNOWN
         weights = is_known.any(axis=1) * (1 if sample_weight is None else np.asarray(sample_weight))
         is_right = ((self.predict(X) == truth) | ~is_known).all(axis=1)
