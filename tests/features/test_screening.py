@@ -111,3 +111,48 @@ def test_text_is_not_dropped_quietly_because_blank_rows_got_no_label():
     assert screened(580) == {}
     with pytest.warns(wk.WeaklyWarning, match="no text is learnt from.*--features"):
         assert screened(300) == {"x": "is filled only on labelled rows"}
+
+
+def screened_for_sets(columns, classes=("billing", "bug", "late"), read=()):
+    frame = pl.DataFrame(columns)
+    y = np.where(np.arange(frame.height) < frame.height / 4, 0, -1)
+    return screen(frame, KnownClasses(classes, y, np.zeros(frame.height, bool), True), read)
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        (["bug;Billing", "none", None, '["late"]', "late, bug"], "holds the class names"),
+        ([["bug", "late"], [], None], "holds the class names"),
+        (["bug;billing", "a bug, I think"], None),
+        (["none", "[]", None], None),
+        ([["bug", "other"], []], "holds List(String)"),
+        ([[0, 1], [1, 0]], None),
+        (["web", "mail"], None),
+        ([0, 1, 1], None),
+    ],
+)
+def test_sets_of_class_names(cells, reason):
+    assert screened_for_sets({"c": cells * 40}).get("c") == reason
+
+
+def test_sets_of_one_class_or_of_numbers():
+    assert screened_for_sets({"c": ["bug", "none"] * 40}, ["bug"])
+    assert screened_for_sets({"c": ["1;2", "0"] * 40}, [0, 1, 2])
+    assert not screened_for_sets({"c": ["1", "0"] * 40, "v": ["[0, 0]", "[1, 1]"] * 40}, [0, 1, 2])
+
+
+def test_flags_named_as_classes():
+    flags = {"Bug": [1, 0] * 40, "cats.billing": [None, "x"] * 40, "late": [3, 12] * 40}
+    assert set(screened_for_sets(flags)) == {"Bug", "cats.billing"}
+    assert set(screened_for_sets(flags, read=["bug"])) == {"cats.billing"}
+    assert not screened_for_sets(flags, ["bug", "late"])
+    assert set(screened_for_sets(flags, ["bug"])) == {"Bug"}
+    assert not screened_for_sets({"0": [1, 0] * 40, "1": [0, 1] * 40}, [0, 1])
+    assert not screen(pl.DataFrame(flags), known(["billing", "bug"], n=80))
+
+
+def test_a_status_is_left_out_of_a_fit_of_sets():
+    status = {"status": ["done"] * 20 + ["new"] * 60}
+    assert screened_for_sets(status) == {"status": "only says which rows are labelled"}
+    assert not screened_for_sets(status, ["bug"])

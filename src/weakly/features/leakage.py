@@ -5,7 +5,7 @@ with all that is known may be a very good feature, so it stays, with a warning.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
 from weakly.base.errors import warn
-from weakly.base.names import MISSING, NO, UNKNOWN, YES, canonical
+from weakly.base.names import MARKS, MISSING, NO, UNKNOWN, YES, canonical, split_labels
 from weakly.tables import kind_of
-from weakly.tables.nested import unwrapped
+from weakly.tables.nested import flattened, is_list, unwrapped
 
 _TARGET_NAME = re.compile(
     r"((true|gold|actual)[\W_]?)?(labels?|class|target|truth|y)([\W_]?(id|name|true))?"
@@ -33,10 +33,13 @@ class KnownClasses:
     classes: Sequence[Any]
     y: NDArray  # the code of the true class, or UNKNOWN
     listed: NDArray  # True on known positives
+    multilabel: bool = False  # if so, `y` is 0 on any labelled row, and says nothing of its classes
 
 
 def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: bool) -> str | None:
     """Why a column is left out as a leak. Warns of one that only may be."""
+    if known.multilabel and _holds_sets(values, known.classes):
+        return "holds the class names"
     if kind_of(values.dtype) == "other" or values.dtype.is_temporal():
         return None
     is_text = kind_of(values.dtype) == "text"
@@ -50,7 +53,7 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
         "" if each is None or canonical(each) in absent else canonical(each) for each in distinct
     ]
     levels = sorted(set(spelt) - {""})
-    if not 0 < len(levels) <= len(known.classes):
+    if not 0 < len(levels) <= max(len(known.classes), 2):  # a lone class is had or lacked
         return None
     codes = [levels.index(each) if each else UNKNOWN for each in spelt]
     level = values.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
@@ -58,9 +61,7 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
     agrees = _agrees(level, known)
     if agrees is False:
         return None
-    # Flags and small numbers are spelt like such classes by chance.
-    has_telling_names = not all(name in YES + NO or name.isdecimal() for name in names)
-    if is_text and has_telling_names and set(levels) <= names:
+    if is_text and any(map(_is_telling, names)) and set(levels) <= names:
         return "holds the class names"
     if not is_read_by_rules and _TARGET_NAME.fullmatch(unwrapped(values.name)):
         return "looks like the answer"
@@ -71,6 +72,43 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
             "--ignore, or in Python ignore=."
         )
     return None
+
+
+def _is_telling(name: str) -> bool:
+    """Flags and small numbers are spelt like such classes by chance."""
+    return not (name in YES + NO or name.isdecimal())
+
+
+def _holds_sets(values: pl.Series, classes: Sequence[Any]) -> bool:
+    """Whether it names some classes, as in `bug;billing` or a list, and nothing else."""
+    cells = flattened(values)[1] if is_list(values.dtype) else values.drop_nulls()
+    if kind_of(cells.dtype) != "text":
+        return False
+    names, found = set(map(canonical, classes)), False
+    for cell in cells.unique():
+        keys = [canonical(each) for each in split_labels(cell, classes) or ()]
+        if not names.issuperset(keys):
+            return False
+        # Numbers tell only as a set: with repeats they are a vector.
+        found |= any(map(_is_telling, keys)) or 1 < len(keys) == len(set(keys))
+    return found
+
+
+def flags_of_classes(frame: pl.DataFrame, known: KnownClasses) -> Collection[str]:
+    """With several labels a row, yes/no columns that are named as classes. One may be chance."""
+    if not known.multilabel:
+        return ()
+    names = {name for name in map(canonical, known.classes) if _is_telling(name)}
+    found = {
+        values.name: key
+        for values in frame
+        for key in names & {canonical(values.name), canonical(values.name).rpartition(".")[2]}
+        if kind_of(values.dtype) != "other"
+        and all(
+            canonical(each) in (*YES, *NO, *MARKS, *MISSING, "-1", key) for each in values.unique()
+        )
+    }
+    return found if len(set(found.values())) >= min(len(known.classes), 2) else ()
 
 
 def follows_labelling(is_marked: NDArray, known: KnownClasses) -> bool:

@@ -9,6 +9,7 @@ from weakly.base.errors import quoted, warn
 from weakly.base.names import UNKNOWN
 from weakly.features.leakage import (
     KnownClasses,
+    flags_of_classes,
     follows_labelling,
     lone_flag_like_classes,
     reason_if_leak,
@@ -30,6 +31,7 @@ def screen(
     """The columns that are no features, each with its reason. Warns of the doubtful ones."""
     read = {column for name in read_by_rules for column in matching(name, table.columns)}
     traces = _traces_of_labelling(table, known, read)
+    traces |= {n: "is a class's own flag" for n in flags_of_classes(table, known) if n not in read}
     reasons = {
         v.name: traces.get(v.name) or _reason_to_skip(v, known, v.name in read) for v in table
     }
@@ -68,7 +70,8 @@ def _traces_of_labelling(
 def _is_status(values: pl.Series, known: KnownClasses) -> bool:
     """Whether it has one value on labelled rows, whatever their class, and another on the rest."""
     labelled, classes = values.filter(known.y != UNKNOWN), known.y[known.y != UNKNOWN]
-    if values.n_unique() != 2 or labelled.n_unique() != 1 or classes.min() == classes.max():
+    is_one_class = len(known.classes) == 1 if known.multilabel else classes.min() == classes.max()
+    if values.n_unique() != 2 or labelled.n_unique() != 1 or is_one_class:
         return False
     return follows_labelling(values.eq_missing(labelled[:1]).to_numpy(), known)
 
@@ -81,7 +84,8 @@ def _is_filled(values: pl.Series) -> pl.Series:
 
 def _reason_to_skip(values: pl.Series, known: KnownClasses, is_read_by_rules: bool) -> str | None:
     if kind_of(values.dtype) == "other":
-        return None if holds_vectors(values) else f"holds {values.dtype}"
+        reason = reason_if_leak(values, known, is_read_by_rules)
+        return reason or (None if holds_vectors(values) else f"holds {values.dtype}")
     if values.n_unique() < 2:
         return CONSTANT
     if not is_read_by_rules and _is_row_id(values.drop_nulls()):
