@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import weakly as wk
 from weakly.compute.blocks import Blocks
 from weakly.dataset.label_sets import LabelSets, label_matrix
-from weakly.tables import Block, ReadOptions, Table, open_table
+from weakly.tables import Block, ReadOptions, Table, open_table, write_table
+from weakly.tables.sheet import ANSWER, read_answers, sheet_frame
 
 CLASSES = ["billing", "bug", "late parcel"]
 SETS = [["bug", "billing"], [], None, ["late parcel"], ["bug"], ["late parcel", "bug", "billing"]]
@@ -102,6 +104,7 @@ MATRICES = {
     "lists": MATRIX.tolist(),
     "lists with nan": WITH_NAN.tolist(),
     "lists and null": [None if row[0] < 0 else row == 1 for row in MATRIX],
+    "numpy matrix": sparse.csr_matrix(MATRIX).todense(),
     "csr": sparse.csr_matrix(MATRIX),
     "dok": sparse.dok_array(WITH_NAN),
     "pandas": pd.DataFrame(WITH_NAN),
@@ -180,7 +183,7 @@ def test_lists_of_0_and_1():
     assert read([[0, 1], [1], []], rows(3)) == [[1, 1], [0, 1], [0, 0]]
     assert read([[0, 1], [1, 0]], rows(2), [0, 1]) == [[0, 1], [1, 0]]
     assert read([[0, 1], [1, 0]], rows(2), [0, 1, 2]) == [[1, 1, 0]] * 2
-    assert read([{0, 1}] * 2, rows(2), [0, 1]) == [[1, 1]] * 2
+    assert read([{0, 1}] * 2, rows(2), [0, 1]) == read(["0;1", "1;0"], rows(2)) == [[1, 1]] * 2
     with pytest.raises(wk.WeaklyError, match="both classes, or a flag for each"):
         read([[0, 1]] * 2, rows(2), [0, 1])
 
@@ -251,6 +254,20 @@ def test_a_column_for_each_class(yes, no, suffix, tmp_path):
     assert read(CLASSES[1:], path, CLASSES) == matrix.tolist()
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_sheet_of_answers(suffix, tmp_path):
+    table, path = open_table(rows()), tmp_path / f"sheet{suffix}"
+    typed = pl.Series(ANSWER, ["bug; billing", "None", "?", "late parcel", "[]", None])
+    write_table(Table.of(sheet_frame([typed], pl.DataFrame(rows()), range(6))).blocks, path)
+    expected = binarized([*SETS[:4], [], None])
+    assert read(read_answers(path, table), name="answers") == expected.tolist()
+
+
+def test_semicolons_in_labels_are_not_the_files_separator(tmp_path):
+    (path := tmp_path / "t.csv").write_text("y,text\na;b;c,t\na;b;d,t\nb;c;d,t\n")
+    assert read("y", path) == binarized(["abc", "abd", "bcd"], [*"abcd"]).tolist()
+
+
 def test_a_sheet_of_marks():
     sheet = {"a": ["x", None, " ", "?", None], "b": ["X", "b", None, "✓", None]}
     with pytest.warns(wk.WeaklyWarning, match=r"only marks and blanks.* 2 row"):
@@ -278,6 +295,8 @@ def test_names_as_many_as_the_rows_are_labels():
         (MATRIX * np.c_[[1, 1, 1, 0.5, 1, 1]], "0.5 on row 4"),
         (np.zeros((6, 3, 1)), "not rows × classes"),
         ([{"bug": 1}] * 6, "should be a list of classes"),
+        ([[0, 1, 0]] * 5 + [[]], "0 flag.* on one row and 3 on another"),
+        (sparse.csr_array(MATRIX * np.c_[[1, 1, 1, 2, 1, 1]]), "2 on row 4"),
         (3, "should be a column's name"),
     ],
 )
@@ -293,9 +312,10 @@ def test_what_names_no_classes():
         LabelSets.of("text", Table.of(pl.DataFrame(rows(10_001))))
 
 
-def test_a_matrix_of_signs():
+@pytest.mark.parametrize("form", [np.array, list, partial(pd.DataFrame, columns=["a", "b"])])
+def test_a_matrix_of_signs(form):
     with pytest.warns(wk.WeaklyWarning, match="-1 means unknown"):
-        label_matrix(np.array([[1, -1], [-1, 1]]), ["a", "b"])
+        label_matrix(form([[1, -1], [-1, 1]]), ["a", "b"])
 
 
 def test_an_index_in_another_order():

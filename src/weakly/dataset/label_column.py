@@ -154,8 +154,8 @@ def _n_answered(question: Question, frame: pl.DataFrame) -> NDArray:
     """How many answers each row is known to have, as one that chose nothing may leave no value."""
     outer = frame[question.field.path[0]]
     if question.is_of_label_studio:
-        rows, people = flattened(outer)
-        people = people.struct.unnest()
+        rows, annotations = flattened(outer)
+        people = annotations.struct.unnest()
         is_given = (_GIVEN[name] for name in _GIVEN.keys() & people.columns)
         rows = people.with_columns(row=rows).filter(True, *is_given)["row"].to_numpy()
         return np.bincount(rows, minlength=frame.height)

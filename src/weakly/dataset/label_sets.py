@@ -48,7 +48,6 @@ _FLAGS = (
     | dict.fromkeys(NO, 0)
 )
 _ENTRIES = {"1": 1, "true": 1, "0": 0, "false": 0} | dict.fromkeys(("-1", "nan", "null"), UNKNOWN)
-_NAME_THEM = "name all the classes: `classes`, or --classes."
 
 
 class LabelSets(ABC):
@@ -59,13 +58,13 @@ class LabelSets(ABC):
         """`X` is the table as the user gave it, and `name` is what messages call `y`."""
         warn_of_order(y, X, name)
         if isinstance(y, str):
-            return _Column.of(question_in(table, y), table)
+            return _Column.surveyed(question_in(table, y), table)
         if (flags := _flag_columns(y, table, name)) is not None:
-            return _Flags(table, name, list(flags), [table.field(each) for each in flags.values()])
+            return _Flags(table, name, *flags)
         if sparse.issparse(y):  # one sparse format is also a dict
             return _Matrix(table, name, y)
         if isinstance(y, Mapping) and not any(isinstance(key, str) for key in y):
-            return _Values.of(y.values(), _row_numbers(y, table, name), table, name)
+            return _Values.given(y.values(), _row_numbers(y, table, name), table, name)
         if isinstance(y, Mapping | pl.LazyFrame) or hasattr(y, "columns"):
             return _of_frame(y, table, name)
         if isinstance(y, set | frozenset) or not (
@@ -76,7 +75,7 @@ class LabelSets(ABC):
         if isinstance(y, np.ndarray) and y.ndim != 1 and y.dtype.kind in "biuf":
             return _Matrix(table, name, y)
         by_position(cells := as_list(y), table, name)
-        return _Values.of(cells, np.arange(len(cells)), table, name)
+        return _Values.given(cells, np.arange(len(cells)), table, name)
 
     @abstractmethod
     def classes(self) -> list[Any]:
@@ -100,8 +99,8 @@ def label_matrix(
     return LabelSets.of(y, table, X).reader(as_list(classes), order)(table.blocks.first())
 
 
-def _flag_columns(y: Any, table: Table, name: str) -> dict[Any, str] | None:
-    """Each class's column, if that is what `y` names."""
+def _flag_columns(y: Any, table: Table, name: str) -> tuple[list[Any], list[Field]] | None:
+    """Classes and the column of each, if that is what `y` names."""
     is_mapping = isinstance(y, Mapping) and not sparse.issparse(y)
     is_short = np.ndim(y) == 1 if hasattr(y, "shape") else isinstance(y, list | tuple)
     if not (is_mapping or (is_short and not sparse.issparse(y) and len(y) != table.height)):
@@ -112,9 +111,11 @@ def _flag_columns(y: Any, table: Table, name: str) -> dict[Any, str] | None:
     are_columns = (bool(matching(each, table.columns)) for each in dict.fromkeys(names))
     if is_mapping:  # whose numbers are rows, unless they can only be classes
         is_by_class = any(isinstance(key, str) for key in y) or (name == "y" and all(are_columns))
-        return dict(y) if is_by_class else None
-    # One that is a column is enough, so that the error names any that is misspelt.
-    return {table.field(each).path[-1]: each for each in names} if any(are_columns) else None
+        return (list(y), list(map(table.field, names))) if is_by_class else None
+    if not any(are_columns):  # one is enough, so that the error names any that is misspelt
+        return None
+    fields = list(map(table.field, names))
+    return [each.path[-1] for each in fields], fields
 
 
 def _row_numbers(rows: Collection[Any], table: Table, name: str) -> NDArray:
@@ -179,24 +180,36 @@ class _Matrix(LabelSets):
 
     def reader(self, classes: Sequence[Any], order: Sequence[Any] | None = None) -> Reader:
         _check_width(self.values.shape[1], classes, self.name)
-        values = self.values
-        if np.ma.isMaskedArray(values):
-            values = values.astype(float).filled(np.nan)
-        flags = sparse.csr_array(values, copy=True)
-        flags.data = np.where(np.isnan(flags.data), UNKNOWN, flags.data.astype(float))
-        if len(odd := np.flatnonzero(~np.isin(flags.data, (1, 0, UNKNOWN)))):
+        columns = np.argsort(_places(classes, order))
+        if sparse.issparse(self.values):
+            flags = sparse.csr_array(self.values, copy=True)
+            flags.data = self._entries(flags.data, flags.indptr)
+            return partial(_dense_rows, flags[:, columns])
+        values = np.ma.asarray(self.values)
+        starts = np.arange(len(values)) * len(classes)
+        entries = np.where(values.mask, np.int8(UNKNOWN), values.data)
+        flags = self._entries(np.ravel(entries), starts).reshape(values.shape)
+        if flags.all() and (values == -1).any():
+            _warn_of_signs(self.name)
+        return by_position(flags[:, columns], self.table, self.name)
+
+    def _entries(self, values: NDArray, row_starts: NDArray) -> NDArray:
+        is_unknown = np.isnan(values) | (values == -1)
+        if len(odd := np.flatnonzero(~is_unknown & (values != 0) & (values != 1))):
             raise WeaklyError(
-                f"{self.name} has {flags.data[odd[0]]:g} on row "
-                f"{flags.indptr.searchsorted(odd[0], 'right'):,}, but a matrix of labels holds 1, "
+                f"{self.name} has {values[odd[0]]:g} on row "
+                f"{row_starts.searchsorted(odd[0], 'right'):,}, but a matrix of labels holds 1, "
                 "0, and NaN or -1 where unknown."
             )
-        if flags.nnz == np.prod(flags.shape) and flags.data.all() and (values == -1).sum():
-            warn(f"{self.name} has no 0, and -1 means unknown. If it means absent, use 0.")
-        return partial(_dense_rows, flags.astype(np.int8)[:, np.argsort(_places(classes, order))])
+        return np.where(is_unknown, np.int8(UNKNOWN), values == 1)
 
 
 def _dense_rows(flags: sparse.csr_array, block: Block) -> NDArray:
     return flags[block.start : block.start + block.frame.height].toarray()
+
+
+def _warn_of_signs(where: str) -> None:
+    warn(f"{where} never says that a row lacks a class. -1 means unknown: for no, use 0.")
 
 
 @dataclass
@@ -219,15 +232,17 @@ class _Flags(LabelSets):
     def reader(self, classes: Sequence[Any], order: Sequence[Any] | None = None) -> Reader:
         source, places = self.own or self.table, self._places(classes)
         flags = partial(_flags_in, self.fields, self.names, _missing(source))
-        n_noes, n_blanks, n_unmarked = source.blocks.sum(partial(_count_flags, flags))
-        if (is_marked := n_blanks and not n_noes) and n_unmarked < source.height:
+        n = source.blocks.sum(partial(_count_flags, flags))
+        has_only_marks = bool(n["yes"] and not n["no"])
+        if has_only_marks and n["blank"]:
             warn(
                 f"Columns {quoted(each.name for each in self.fields)} hold only marks and blanks. "
-                f"On a row with a mark, a blank means no. The {n_unmarked:,} row(s) with no mark "
-                "are unlabeled: for one that has no class, put 0 in every blank of a labelled row, "
-                "or mark it in a further column named 'none'."
+                f"On a row with a mark, a blank means no, and the {n['unmarked']:,} row(s) with no "
+                "mark are unlabeled. Mark any that have no class in a further column, named 'none'."
             )
-        read = partial(_flagged, flags, places, len(classes), bool(is_marked))
+        elif has_only_marks and n["unknown"]:
+            _warn_of_signs(self.name)
+        read = partial(_flagged, flags, places, len(classes), has_only_marks)
         if self.own is None:
             return read
         return by_position(read(self.own.blocks.first()), self.table, self.name)
@@ -268,9 +283,10 @@ def _flags_in(
     return flags
 
 
-def _count_flags(read: Reader, block: Block) -> tuple[int, int, int]:
-    flags = read(block)
-    return (flags == 0).sum(), (flags == _BLANK).sum(), (flags != 1).all(axis=1).sum()
+def _count_flags(read: Reader, block: Block) -> dict[str, int]:
+    flags, kinds = read(block), {"yes": 1, "no": 0, "blank": _BLANK, "unknown": UNKNOWN}
+    counts = {kind: int((flags == value).sum()) for kind, value in kinds.items()}
+    return counts | {"unmarked": int((flags != 1).all(axis=1).sum())}
 
 
 def _flagged(read: Reader, places: list[int], width: int, is_marked: bool, block: Block) -> NDArray:
@@ -286,6 +302,8 @@ def _flagged(read: Reader, places: list[int], width: int, is_marked: bool, block
 def _cell(value: Any) -> Cell:
     if isinstance(value, str):
         return value
+    if isinstance(value, list) and set(map(type, value)) <= {str, int}:  # usual, so made quick
+        return tuple(value)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, bytes):
@@ -315,9 +333,11 @@ def _names(cell: Cell, classes: Sequence[Any], missing: Collection[str]) -> Sequ
     return list(cell) if isinstance(cell, tuple | frozenset) else [cell]
 
 
-def _entries(names: Sequence[Any]) -> list[int | None]:
-    """As a row of an indicator matrix, with None for whatever can't be in one."""
-    return [UNKNOWN if each is None else _ENTRIES.get(canonical(each)) for each in names]
+def _could_be_flags(cell: Cell, names: Sequence[Any]) -> bool:
+    """Whether it may be a row of an indicator matrix, which a set or `1;0` is not."""
+    is_joined = isinstance(cell, str) and len(names) > 1 and cell.lstrip()[0] not in "[({"
+    are_entries = all(each is None or canonical(each) in _ENTRIES for each in names)
+    return are_entries and not is_joined and not isinstance(cell, frozenset)
 
 
 @dataclass(frozen=True)
@@ -343,7 +363,9 @@ class _Meaning:
             if (names := _names(cell, self.classes, self.missing)) is None:
                 continue
             if self.are_flags:
-                flags[self.places or slice(None)] = _entries(names)
+                flags[self.places or slice(None)] = [
+                    _ENTRIES.get(canonical(n), UNKNOWN) for n in names
+                ]
                 continue
             codes = [aliases.get(canonical(n)) if (c := find(n)) is None else c for n in names]
             if None in codes:
@@ -392,12 +414,18 @@ class _Lists(LabelSets):
     def _n_flags(self, classes: Sequence[Any]) -> int:
         """The width of the indicator matrix whose rows the cells are, or else 0."""
         lists = self._lists(classes)
-        if len(widths := set(map(len, lists.values()))) != 1:
+        if not lists or not all(_could_be_flags(*each) for each in lists.items()):
             return 0
-        if any(isinstance(cell, frozenset) or None in _entries(n) for cell, n in lists.items()):
-            return 0
-        width, find = widths.pop(), class_finder(classes)
         keys = {tuple(map(canonical, names)) for names in lists.values()}
+        has_repeats = any(len(set(each)) < len(each) for each in keys)
+        if len(widths := sorted(set(map(len, keys)))) > 1:
+            if has_repeats:
+                raise WeaklyError(
+                    f"{self.where} has {widths[0]} flag(s) on one row and {widths[-1]} on another. "
+                    "Give one for each class, or null for an unlabeled row."
+                )
+            return 0
+        width, find = widths[0], class_finder(classes)
         are_classes = all(find(key) is not None for each in keys for key in each)
         if width == 1:
             return int(len(classes) == 1 and not are_classes)
@@ -406,12 +434,14 @@ class _Lists(LabelSets):
                 f"{self.where}: [0, 1] could be both classes, or a flag for each. "
                 "Give classes as a set, or flags as a NumPy matrix."
             )
-        could_be_sets = are_classes and all(len(set(each)) == width for each in keys)
-        return 0 if could_be_sets and width != len(classes) else width
+        return 0 if are_classes and not has_repeats and width != len(classes) else width
 
     def _meaning(self, classes: Sequence[Any], order: Sequence[Any] | None) -> _Meaning:
         if width := self._n_flags(classes):
             _check_width(width, classes, self.where)
+            entries = {canonical(n) for names in self._lists(classes).values() for n in names}
+            if entries == {"1", "-1"}:
+                _warn_of_signs(self.where)
         elif {-1, "-1"} & self.first_rows.keys() and class_finder(classes)(-1) is None:
             warn_of_marks([-1])
         places = None if order is None else _places(classes, order)
@@ -425,7 +455,10 @@ def _warn_of_commas(lists: Mapping[Cell, Sequence[Any]]) -> None:
     for cell, names in lists.items():
         is_plain = isinstance(cell, str) and len(names) > 1 and not set(cell) & set(";|[{(\n")
         if is_plain and all(n_sets[canonical(each)] == 1 for each in names):
-            warn(f"{cell!r} is taken to be the classes {quoted(names)}. If it is one, {_NAME_THEM}")
+            warn(
+                f"{cell!r} is taken to be the classes {quoted(names)}. "
+                "If it is one, name all the classes: `classes`, or --classes."
+            )
             return
 
 
@@ -438,7 +471,7 @@ class _Values(_Lists):
     columns: list[str] = field(default_factory=list)
 
     @staticmethod
-    def of(values: Iterable[Any], rows: NDArray, table: Table, name: str) -> "_Values":  # type: ignore[override]
+    def given(values: Iterable[Any], rows: NDArray, table: Table, name: str) -> "_Values":
         cells, codes = _distinct(values)
         first_rows = dict(zip(cells, _firsts(rows, codes), strict=True))
         return _Values(table, name, first_rows, _missing(table), rows, codes)
@@ -470,7 +503,7 @@ class _Column(_Lists):
         self.columns = [self.question.field.name]
 
     @staticmethod
-    def of(question: Question, table: Table) -> "_Column":  # type: ignore[override]
+    def surveyed(question: Question, table: Table) -> "_Column":
         first_rows: dict[Cell, int] = {}
         where, missing, n = f"Column {question.field.name!r}", _missing(table), Counter[str]()
         for firsts, counts in table.blocks.map(partial(_survey, question)):
@@ -522,7 +555,7 @@ def _survey(question: Question, block: Block) -> tuple[dict[Cell, int], dict[str
 
 
 def _agreed(question: Question, meaning: _Meaning, block: Block) -> tuple[NDArray, NDArray]:
-    """The matrix, with UNKNOWN where answers disagree, and whether they do on each row."""
+    """The matrix, with UNKNOWN where answers disagree, and the rows on which they do."""
     rows, answers = choices(question, block)
     cells, codes = _distinct(answers)
     said = meaning(cells, _firsts(block.start + rows, codes))[codes]
@@ -530,7 +563,7 @@ def _agreed(question: Question, meaning: _Meaning, block: Block) -> tuple[NDArra
     for seen, value in (has, 1), (lacks, 0):
         answer, code = np.nonzero(said == value)
         seen[rows[answer], code] = True
-    return np.where(has == lacks, np.int8(UNKNOWN), has), (has & lacks).any(axis=1)
+    return np.where(has == lacks, np.int8(UNKNOWN), has), np.flatnonzero((has & lacks).any(axis=1))
 
 
 def _matrix_of(read: Reader, block: Block) -> NDArray:
@@ -538,7 +571,7 @@ def _matrix_of(read: Reader, block: Block) -> NDArray:
 
 
 def _disputed(read: Reader, block: Block) -> NDArray:
-    return block.start + np.flatnonzero(read(block)[1])
+    return block.start + read(block)[1]
 
 
 def _as_texts(read: Reader, block: Block) -> pl.Series:
