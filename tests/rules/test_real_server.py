@@ -110,3 +110,10 @@ def test_a_chat_template_that_has_no_system_role(empty_cache):
     with running("--jinja", "--chat-template", template) as url:
         votes = rules(url, WHICH).apply({"text": [PRAISE, BLAME]})
     assert ((votes.strengths.toarray() > 0) & (votes.strengths.toarray() < 1)).all()
+
+
+def test_a_list_of_classes_can_be_forced(url, empty_cache):
+    """A free reply names none of these, so each row's answer comes under the schema."""
+    asking = rules(url, "Say hello to {text}.", ['x" | "y', "退款", "größe"]).as_multilabel()
+    votes = asking.apply({"text": ["Ann", "Robert"]})
+    assert votes.matrix.sum(axis=1).tolist() == [3, 3]  # for or against each class

@@ -20,7 +20,7 @@ def named_classes(rules: Sequence[Rule], described: Iterable[Any], otherwise: An
     return classes_in(name for name in named if isinstance(name, str | int))
 
 
-def checked_classes(given: Any, multilabel: bool) -> list[Any]:
+def checked_classes(given: Any, multilabel: bool = False) -> list[Any]:
     classes = as_list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
     if multilabel and not classes:
         raise WeaklyError('`classes` must list one or more, as in classes = ["bug", "billing"].')

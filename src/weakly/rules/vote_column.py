@@ -3,6 +3,9 @@
 With k classes, a row's vote is either a code (c for class c, k + c against it, UNKNOWN to abstain)
 or k probabilities (NaN to abstain). So an array of votes is rows long, or rows × k.
 A code may come with a strength, up to 1, by which the label model scales its weight.
+
+With several labels a row, each probability stands alone, and NaN abstains on that class only. They
+become codes, so a row may stand in a `VoteColumn` once for each class.
 """
 
 from collections.abc import Sequence
@@ -18,6 +21,7 @@ from weakly.votes import Votes
 from weakly.votes.codes import read_cast
 
 _SLACK = 0.05  # by which rounded probabilities may miss a sum of 1
+SEVERAL = "For several classes a row, set `multilabel = true`."
 
 
 class VoteColumn(NamedTuple):
@@ -38,6 +42,18 @@ class VoteColumn(NamedTuple):
         rows = np.flatnonzero(strengths > 0).astype(np.int32)
         return cls(rows, np.full(len(rows), code, np.int16), strengths[rows].astype(np.float32))
 
+    @classmethod
+    def by_class(cls, proba: NDArray, named: Sequence[int], k: int) -> "VoteColumn":
+        """From rows × `named` classes: a vote for each above one half, and against each below."""
+        order = np.argsort(named)
+        margins = 2 * proba[:, order].astype(np.float32) - 1
+        # In this order a row's codes ascend, as the columns of its votes must.
+        rows, is_against, at = np.nonzero(np.stack([margins > 0, margins < 0], axis=1))
+        codes = np.asarray(named)[order][at] + k * is_against
+        strengths = np.abs(margins[rows, at])
+        is_graded = (strengths < 1).any()
+        return cls(rows.astype(np.int32), codes.astype(np.int16), strengths if is_graded else None)
+
     def __or__(self, other: "VoteColumn") -> "VoteColumn":
         """The codes of both, which are on different rows."""
         order = np.argsort(np.append(self.rows, other.rows))
@@ -57,19 +73,22 @@ class VoteColumn(NamedTuple):
         return votes
 
 
-def as_probabilities(votes: NDArray, k: int) -> NDArray:
+def as_probabilities(votes: NDArray, k: int, multilabel: bool = False) -> NDArray:
     if votes.ndim == 2:
         return votes
     named = (votes[:, None] % k == np.arange(k)).astype(np.float32)
-    proba = np.where(votes[:, None] < k, named, (1 - named) / np.float32(k - 1))
+    if multilabel:
+        proba = np.where(named, votes[:, None] < k, np.float32(np.nan))
+    else:
+        proba = np.where(votes[:, None] < k, named, (1 - named) / np.float32(k - 1))
     proba[votes == UNKNOWN] = np.nan
     return proba
 
 
-def alike(parts: Sequence[NDArray], k: int) -> list[NDArray]:
+def alike(parts: Sequence[NDArray], k: int, multilabel: bool) -> list[NDArray]:
     """All as codes if they are, else all as probabilities."""
     is_soft = any(part.ndim == 2 for part in parts)
-    return [as_probabilities(part, k) if is_soft else part for part in parts]
+    return [as_probabilities(part, k, multilabel) if is_soft else part for part in parts]
 
 
 def completed(given: NDArray, named: Sequence[int], k: int, rows: NDArray) -> NDArray:
@@ -81,13 +100,25 @@ def completed(given: NDArray, named: Sequence[int], k: int, rows: NDArray) -> ND
     wrong = (given < 0).any(axis=1) | (totals > 1 + _SLACK) | (totals < 1 - _SLACK) & (not n_others)
     if wrong.any():
         at = wrong.argmax()
+        are_several = totals[at] > 1 and ((given[at] >= 0) & (given[at] <= 1)).all()
         raise WeaklyError(
             f"{quoted(given[at].tolist())} on row {rows[at] + 1}: probabilities lie between 0 and "
-            "1, and those of all classes sum to 1."
+            "1, and those of all classes sum to 1." + f" {SEVERAL}" * bool(are_several)
         )
     proba = np.repeat((1 - totals[:, None]).clip(0) / max(n_others, 1), k, axis=1)
     proba[:, named] = given
     return proba / proba.sum(axis=1, keepdims=True)
+
+
+def independent(given: NDArray, rows: NDArray) -> NDArray:
+    """Checks probabilities that need not sum to 1. `rows` are their places in the table."""
+    if (wrong := (given < 0) | (given > 1)).any():
+        at = wrong.any(axis=1).argmax()
+        raise WeaklyError(
+            f"{quoted(given[at].tolist())} on row {rows[at] + 1}: probabilities lie between 0 and "
+            "1."
+        )
+    return given
 
 
 def as_votes(

@@ -1,6 +1,6 @@
 """What every kind of rule offers, and the checks of its keys."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, ClassVar, Protocol, Self
 
@@ -9,14 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, nearest
-from weakly.base.names import UNKNOWN, canonical, class_code, class_finder
+from weakly.base.names import UNKNOWN, canonical, class_code, class_finder, holds_several
 from weakly.embeddings import Embedder
 from weakly.rules.cells import Frame
-from weakly.rules.vote_column import VoteColumn
+from weakly.rules.vote_column import SEVERAL, VoteColumn
 from weakly.tables import Table, View
 
 COMMON_KEYS = ("name", "description", "precision", "enabled")
 LABEL_KEYS = ("label", "not_label")
+Finder = Callable[[Any], int | None]  # as `class_finder` gives
 
 
 def check_keys(keys: Mapping[str, Any], allowed: Collection[str]) -> None:
@@ -54,7 +55,11 @@ def vote_code(keys: Mapping[str, Any], classes: Sequence[Any]) -> int:
 
 
 def codes_of(
-    values: pl.Series, classes: Sequence[Any], first_row: int, abstain: Collection[Any] = ()
+    values: pl.Series,
+    classes: Sequence[Any],
+    first_row: int,
+    abstain: Collection[Any] = (),
+    multilabel: bool = False,
 ) -> NDArray:
     """The votes of a column that holds classes."""
     find, silent = class_finder(classes), {canonical(value) for value in abstain}
@@ -62,14 +67,29 @@ def codes_of(
     codes = [UNKNOWN if canonical(value) in silent else find(value) for value in distinct]
     if None in codes:
         stray = distinct[codes.index(None)]
-        raise not_a_class(stray, first_row + values.to_list().index(stray), classes)
+        stray = stray.to_list() if isinstance(stray, pl.Series) else stray
+        raise not_a_class(stray, first_row + values.to_list().index(stray), classes, multilabel)
     if not codes:
         return np.full(len(values), UNKNOWN, np.int16)
     return values.replace_strict(distinct, codes, default=UNKNOWN, return_dtype=pl.Int16).to_numpy()
 
 
-def not_a_class(value: Any, row: int, classes: Sequence[Any]) -> WeaklyError:
+def codes_in(names: Iterable[Any], classes: Sequence[Any], find: Finder, row: int) -> list[int]:
+    """The classes that a row's list names, where it may have several. Nulls are passed over."""
+    codes = []
+    for name in names:
+        if (code := find(name)) is None:
+            raise not_a_class(name, row, classes, multilabel=True)
+        codes += [code] * (code != UNKNOWN)
+    return codes
+
+
+def not_a_class(
+    value: Any, row: int, classes: Sequence[Any], multilabel: bool = False
+) -> WeaklyError:
     hint = "To abstain, use null." if canonical(value) == "-1" else nearest(value, classes)
+    if not multilabel and holds_several(value, {canonical(name) for name in classes}):
+        hint = f"{hint} {SEVERAL}"
     return WeaklyError(f"{value!r} on row {row + 1} is not a class. {hint}")
 
 
@@ -109,6 +129,8 @@ class Voter(Protocol):
 
     def as_column(self, votes: NDArray, height: int) -> VoteColumn:
         """From the array that `vote` gave. A condition on no column gives one vote for all rows."""
+        if self.multilabel and votes.ndim == 2:
+            return VoteColumn.by_class(votes, range(votes.shape[1]), votes.shape[1])
         return VoteColumn.of(np.broadcast_to(votes, (height, *votes.shape[1:])))
 
     def seems_row_by_row(self, frame: Frame, votes: Any) -> bool:

@@ -77,16 +77,22 @@ def _count_multilabel(
     truth = np.full(len(row), UNKNOWN) if y is None else y[row, schema.label[matrix.indices]]
     # A rule's votes on one row count as one row.
     pair = row * n_rules + rule
-    voted_row, voting = np.divmod(np.unique(pair), max(n_rules, 1))
+    voted_row, voting = np.divmod(_distinct(pair), max(n_rules, 1))
     judged, right = truth != UNKNOWN, truth == is_for
     kinds = [
         voting,
         voting[np.bincount(voted_row)[voted_row] > 1],
-        np.unique(pair[contradicted(matrix, schema)]) % max(n_rules, 1),
+        _distinct(pair[contradicted(matrix, schema)]) % max(n_rules, 1),
         *(rule[kind] for kind in (judged, right, judged & is_for, right & is_for)),
     ]
     counts = np.column_stack([np.bincount(kind, minlength=n_rules) for kind in kinds])
     return schema, n_rows, int(y is not None), dict(zip(schema.names, counts, strict=True))
+
+
+def _distinct(values: NDArray) -> NDArray:
+    """As `np.unique`, which is many times slower on millions of nearly sorted numbers."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=-1) > 0]
 
 
 def contradicted(matrix: sparse.csr_array, schema: VoteSchema) -> NDArray:
@@ -100,7 +106,7 @@ def contradicted(matrix: sparse.csr_array, schema: VoteSchema) -> NDArray:
         some_class[row[~against]] = label[~against]
         split[row[~against & (label != some_class[row])]] = True
     cell = row * k + label
-    disputed = np.intersect1d(cell[against], cell[~against]) if against.any() else cell[:0]
+    disputed = cell[against][np.isin(cell[against], cell[~against])] if against.any() else cell[:0]
     return (split[row] & ~against) | np.isin(cell, disputed)
 
 

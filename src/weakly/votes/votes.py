@@ -342,7 +342,7 @@ def indicators(y: Any, votes: Votes) -> NDArray:
     try:
         cells = np.asarray(y.toarray() if sparse.issparse(y) else y, dtype=np.float32)
     except (TypeError, ValueError):
-        cells = np.empty(0)
+        cells = np.empty(0, np.float32)
     cells = np.where(np.isnan(cells), UNKNOWN, cells)
     if cells.shape != shape or not np.isin(cells, (1, 0, UNKNOWN)).all():
         raise WeaklyError(

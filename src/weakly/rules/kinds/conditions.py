@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 
 from weakly.base import limits
@@ -16,6 +17,7 @@ from weakly.rules.sql import grammar
 from weakly.rules.sql.columns import Typer, Use
 from weakly.rules.sql.grammar import unquoted
 from weakly.rules.sql.values import COMPARISONS, FUNCTIONS
+from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voter import LABEL_KEYS, Span, Voter, check_keys, text_at, vote_code
 from weakly.tables import Table, View
 
@@ -42,7 +44,7 @@ class Cases(Voter):
         for case in cases:
             check_keys(case, ("when", *LABEL_KEYS))
         self.conditions = [Condition(text_at(case, "when")) for case in cases]
-        self.says = [vote_code(case, classes) for case in cases]
+        self.says, self.k = [vote_code(case, classes) for case in cases], len(classes)
         self.columns = {name: "any" for each in self.conditions for name in each.columns}
         self.strings = {text for condition in self.conditions for text in condition.strings}
 
@@ -74,22 +76,38 @@ class Cases(Voter):
             grammar.parse(condition.tokens, no_cells)
         return views
 
-    def vote(self, frame: Frame) -> pl.Expr:
+    def vote(self, frame: Frame) -> pl.Expr | VoteColumn:
+        cases = list(self._cases(frame))
+        if not self.multilabel or len(cases) < 2:
+            votes = (pl.when(test).then(pl.lit(code, pl.Int16)) for test, code in cases)
+            return pl.coalesce(*votes, pl.lit(UNKNOWN, pl.Int16))
+        by_class: dict[int, list[pl.Expr]] = {}
+        for test, code in cases:
+            has_it = pl.lit(code < self.k, pl.Float32)
+            by_class.setdefault(code % self.k, []).append(pl.when(test).then(has_it))
+        first = pl.select(pl.coalesce(each).alias(str(code)) for code, each in by_class.items())
+        proba = np.broadcast_to(first.to_numpy(), (frame.height, len(by_class)))
+        return VoteColumn.by_class(proba, list(by_class), self.k)
+
+    def _cases(self, frame: Frame) -> Iterator[tuple[pl.Expr, int]]:
+        """The test and the vote of each case that can hold."""
+
         def cells(name: str, use: Use) -> LazyColumn | None:
             return frame.columns.get(_key(name, use))
 
-        tests, votes, is_caught = [], [], False
+        tests, is_caught = [], False
         for condition, code in zip(self.conditions, self.says, strict=True):
             test = grammar.parse(condition.tokens, cells)
             if condition.columns:
                 tests.append(test)
             elif is_caught or not pl.select(test).item():
                 continue
+            elif self.multilabel:  # no earlier case holds, or met a missing value
+                test = pl.all_horizontal(True, *(~earlier for earlier in tests))
             else:  # a catch-all must not catch a missing value
                 test = pl.all_horizontal(True, *(earlier.is_not_null() for earlier in tests))
                 is_caught = True
-            votes.append(pl.when(test).then(pl.lit(code, pl.Int16)))
-        return pl.coalesce(*votes, pl.lit(UNKNOWN, pl.Int16))
+            yield test, code
 
     def spans(self, text: str) -> list[Span]:
         return [(0, len(text))]

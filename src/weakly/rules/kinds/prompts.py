@@ -27,14 +27,15 @@ from weakly.rules.llm.client import Failure
 from weakly.rules.llm.language_model import LanguageModel
 from weakly.rules.llm.row_choice import RowPool, cell_hashes, cells_for_prompt
 from weakly.rules.llm.server import Server
+from weakly.rules.llm.subsets import Subsets
 from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voter import LABEL_KEYS, Voter, text_at, vote_code
 from weakly.tables import Block, Table, View
 
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
 _MOST_SLOTS = 200
-# By prompt, model and message: so that a refit makes no call, even with the disk cache off.
-_received: WeakKeyDictionary["Prompt", dict[str | None, dict[str, bytes]]] = WeakKeyDictionary()
+# By prompt, question and message: so that a refit makes no call, even with the disk cache off.
+_received: WeakKeyDictionary["Prompt", dict[str, dict[str, bytes]]] = WeakKeyDictionary()
 
 
 @stored("Answers", "model hashes probabilities left_rows_out")
@@ -82,19 +83,34 @@ class Prompt(Voter):
         self.columns = dict.fromkeys(self.slots, "lenient")
         self.replies, self.is_prepared = Replies(), False
         self.original = self  # its copies, which hold the replies of one run each, keep this
+        self.k = len(classes)
+        self.choices: Choices | Subsets
         if keys.keys() & set(LABEL_KEYS):
-            self.says, self.choices = [vote_code(keys, classes)], list(YES_OR_NO)
+            self.says, self.choices = [vote_code(keys, classes)], Choices(YES_OR_NO)
             self.instructions = "Answer with one word: yes or no."
         else:
-            self.choices = list(map(str, classes))
-            listed = (
+            self.choices = Choices(list(map(str, classes)))
+            self.listed = "".join(
                 f"\n- {name}"
                 + f": {'; '.join(descriptions.get(name, ()))}" * (name in descriptions)
                 for name in classes
             )
             self.instructions = (
-                f"Answer with the name of one of these classes, and nothing else.{''.join(listed)}"
+                f"Answer with the name of one of these classes, and nothing else.{self.listed}"
             )
+
+    def as_multilabel(self) -> Self:
+        other = super().as_multilabel()
+        if not self.says:  # the question changes, so replies to the old one go
+            other.replies, other.is_prepared = Replies(), False
+            other.choices = choices = Subsets(self.choices.names)
+            other.instructions = (
+                "Answer with the names of all of these classes that apply, separated by commas, "
+                f"and nothing else. If no class applies, answer: {choices.none}{self.listed}"
+            )
+        elif self.says[0] < self.k:  # a no votes against its class
+            other.says = [self.says[0], self.k + self.says[0]]
+        return other
 
     def message(self, cells: Sequence[str]) -> str:
         """The template, filled in one pass, so that braces in a cell stay as they are."""
@@ -105,9 +121,11 @@ class Prompt(Voter):
 
     def vote(self, frame: Frame) -> NDArray | VoteColumn:
         proba = self._looked_up(frame)
+        if len(self.says) == 2:
+            return VoteColumn.by_class(proba[:, :1], self.says[:1], self.k)
         if self.says:
             return self._graded(self.says[0], proba[:, 0])
-        if self._has_probabilities:
+        if self.multilabel or self._has_probabilities:
             return proba
         return np.where(np.isnan(proba[:, 0]), UNKNOWN, proba.argmax(axis=1))
 
@@ -125,7 +143,7 @@ class Prompt(Voter):
 
     def _looked_up(self, frame: Frame) -> NDArray:
         """Rows × choices, NaN where there is no reply."""
-        proba = np.full((frame.height, len(self.choices)), np.nan)
+        proba = np.full((frame.height, len(self.choices.names)), np.nan)
         if len(self.replies.hashes):
             hashes = cell_hashes(cells_for_prompt([_as_text(frame[slot]) for slot in self.slots]))
             at = index_in(hashes, self.replies.hashes)
@@ -135,7 +153,7 @@ class Prompt(Voter):
     def with_replies(self, replies: Any, is_prepared: bool = False) -> Self:
         if not isinstance(replies, Replies) or (
             len(replies.hashes)
-            and replies.probabilities.shape != (len(replies.hashes), len(self.choices))
+            and replies.probabilities.shape != (len(replies.hashes), len(self.choices.names))
         ):
             raise WeaklyError("its stored answers don't fit its prompt.")
         other = copy(self)
@@ -168,11 +186,15 @@ class Prompt(Voter):
         replies = Replies(
             _digest(llm.model) if llm.model else self.replies.model,
             np.array(hashes, np.uint64),
-            np.array([known[row] for row in hashes], np.float32).reshape(-1, len(self.choices)),
+            np.array([known[row] for row in hashes], np.float32).reshape(
+                -1, len(self.choices.names)
+            ),
             plan.left_rows_out or (llm.ask == "never" and bool(plan.unasked)),
         )
         if n_invalid := int(np.isnan(replies.probabilities[:, 0]).sum()):
-            wanted = "yes or no" if self.says else "a class"
+            wanted = (
+                "yes or no" if self.says else "a list of classes" if self.multilabel else "a class"
+            )
             warn(
                 f"Rule {self.name!r}: {n_invalid:,} of {len(hashes):,} answers were not {wanted}, "
                 "and abstain. If they are many, reword the prompt or use a larger model."
@@ -181,15 +203,14 @@ class Prompt(Voter):
 
     def _ask(self, plan: Plan, llm: LanguageModel, known: dict[int, NDArray]) -> None:
         assert llm.url and llm.model
-        choices = Choices(self.choices)
-        server = Server(llm.url, llm.model, self.instructions, choices)
+        server = Server(llm.url, llm.model, self.instructions, self.choices)
         cache, total, failures = self._cache(llm), len(plan.unasked), []
         progress.begin(f"Asking about {self.name!r}")
         for done, (message, reply) in enumerate(server.replies([*plan.unasked], plan.answered), 1):
             if isinstance(reply, Failure):
                 failures.append(reply.reason)
             else:
-                proba = choices.probabilities(reply).astype("<f4")
+                proba = self.choices.probabilities(reply).astype("<f4")
                 self._received_from(llm)[message] = proba.tobytes()
                 cache.put({message: proba.tobytes()})
                 known |= dict.fromkeys(plan.unasked[message], proba)
@@ -201,10 +222,14 @@ class Prompt(Voter):
             )
 
     def _received_from(self, llm: LanguageModel) -> dict[str, bytes]:
-        return _received.setdefault(self.original, {}).setdefault(llm.model, {})
+        return _received.setdefault(self.original, {}).setdefault(self._question(llm), {})
 
     def _cache(self, llm: LanguageModel) -> Cache:
-        return Cache("prompts", json.dumps([llm.model, self.instructions]))
+        return Cache("prompts", self._question(llm))
+
+    def _question(self, llm: LanguageModel) -> str:
+        """All that settles a reply, besides the message."""
+        return json.dumps([llm.model, self.instructions])
 
 
 def announce(plans: Mapping[str, Plan], llm: LanguageModel) -> None:

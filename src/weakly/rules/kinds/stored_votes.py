@@ -1,17 +1,18 @@
 """Rules whose votes stand in the table already, such as another model's output."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError
-from weakly.base.names import class_code
+from weakly.base.names import canonical, class_code, class_finder, is_null, split_labels
 from weakly.rules.cells import Frame
-from weakly.rules.vote_column import as_probabilities, completed
-from weakly.rules.voter import Voter, codes_of, text_at, texts_in
+from weakly.rules.vote_column import VoteColumn, as_probabilities, completed, independent
+from weakly.rules.voter import Voter, codes_in, codes_of, text_at, texts_in
+from weakly.tables import Table, View
 
 _JUST_ABOVE_CHANCE = 1.001
 
@@ -29,7 +30,15 @@ class VotesIn(Voter):
         abstain = keys.get("abstain", [])
         self.abstain = abstain if isinstance(abstain, list) else [abstain]
 
+    def views(self, table: Table, conventions: Mapping[str, str]) -> Mapping[str, View]:
+        wanted = dict(self.columns or {})
+        if self.multilabel and table.field(self.column).in_list:
+            wanted[self.column] = "any"  # "verbatim" would want one value of the list's objects
+        return table.view(wanted, self.strings, conventions).by_column()
+
     def vote(self, frame: Frame) -> NDArray:
+        if self.multilabel:
+            return self._several(frame)
         codes = codes_of(frame[self.column].values, self.classes, frame.start, self.abstain)
         if self.confidence is None:
             return codes
@@ -40,6 +49,26 @@ class VotesIn(Voter):
         confidence = confidence.clip(_JUST_ABOVE_CHANCE / k)
         named = as_probabilities(codes, k)
         return named * confidence + (1 - named) * (1 - confidence) / (k - 1)
+
+    def _several(self, frame: Frame) -> NDArray:
+        """A cell is a whole answer, so it votes against the classes that it leaves out."""
+        find, silent = class_finder(self.classes), set(map(canonical, self.abstain))
+        proba = np.full((frame.height, len(self.classes)), np.nan, np.float32)
+        first_with: dict[str, int] = {}  # so that each distinct cell is read once
+        cells = frame[self.column].values.to_list()
+        first = [first_with.setdefault(repr(cell), row) for row, cell in enumerate(cells)]
+        for row in first_with.values():
+            names = _names_in(cells[row], self.classes)
+            if names is None or canonical(cells[row]) in silent:
+                continue
+            if len(names) != 1 or canonical(names[0]) not in silent:
+                proba[row] = 0
+                proba[row, codes_in(names, self.classes, find, frame.start + row)] = 1
+        if self.confidence is None:
+            return proba[first]
+        rows = frame.start + np.arange(frame.height)
+        confidence = independent(_numbers(frame, [self.confidence]), rows)
+        return 0.5 + (proba[first] - 0.5) * confidence  # which makes it each vote's strength
 
 
 class ProbabilitiesIn(Voter):
@@ -63,9 +92,26 @@ class ProbabilitiesIn(Voter):
             raise WeaklyError("`probabilities_in` names a class twice.")
         self.columns = dict.fromkeys(self.sources, "number")
 
-    def vote(self, frame: Frame) -> NDArray:
-        rows = frame.start + np.arange(frame.height)
-        return completed(_numbers(frame, self.sources), self.named, self.k, rows)
+    def as_multilabel(self) -> Self:
+        other = super().as_multilabel()
+        other.says = [*self.named, *(self.k + code for code in self.named)]
+        return other
+
+    def vote(self, frame: Frame) -> NDArray | VoteColumn:
+        given, rows = _numbers(frame, self.sources), frame.start + np.arange(frame.height)
+        if self.multilabel:
+            return VoteColumn.by_class(independent(given, rows), self.named, self.k)
+        return completed(given, self.named, self.k, rows)
+
+
+def _names_in(cell: Any, classes: Sequence[Any]) -> list[Any] | None:
+    if isinstance(cell, str):
+        return split_labels(cell, classes)
+    if not isinstance(cell, list):
+        return None if is_null(cell) else [cell]
+    while any(isinstance(item, list) for item in cell):  # as a field in a list of objects gives
+        cell = [name for item in cell for name in (item if isinstance(item, list) else [item])]
+    return cell
 
 
 def _numbers(frame: Frame, names: Sequence[str]) -> NDArray:

@@ -6,6 +6,7 @@ from weakly.rules.llm.choices import Answer, Choices
 from weakly.rules.llm.client import Client, Failure
 from weakly.rules.llm.options import Options
 from weakly.rules.llm.replies import Reply
+from weakly.rules.llm.subsets import Subset, Subsets
 
 
 class Asker:
@@ -15,8 +16,8 @@ class Asker:
     Where it might, it is kept for rows whose free reply names no choice.
     """
 
-    def __init__(self, client: Client, instructions: str, choices: Choices) -> None:
-        self.options, self.choices = Options(client, instructions, choices.names), choices
+    def __init__(self, client: Client, instructions: str, choices: Choices | Subsets) -> None:
+        self.options, self.choices = Options(client, instructions, choices), choices
         self.has_replied = self.gives_logprobs = self.constraint_harms = False
         self.cut_off_lead = 0  # how many more replies the limit on tokens has cut off than not
 
@@ -51,7 +52,7 @@ class Asker:
             self.constraint_harms |= result.reasoned
         return result
 
-    def _answer(self, result: Reply | Failure) -> Answer | None:
+    def _answer(self, result: Reply | Failure) -> Answer | Subset | None:
         return self.choices.answer_in(result) if isinstance(result, Reply) else None
 
     def _is_unfinished(self, reply: Reply) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,11 +45,39 @@ class Answer(NamedTuple):
     is_final: bool = True  # False if the reply was cut off where it might have turned
 
 
-class Choices:
+class Names:
+    """The choices that a model is given, and what an answer with one of them takes."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
         self.reads_loosely = len(set(map(_loose, names)) - {""}) == len(names)  # not US and us
-        self.spellings = [self._plain(name) for name in names]
+        self.spellings = [self.plain(name) for name in names]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """Of an answer in JSON."""
+        return {"type": "string", "enum": self.names}
+
+    @property
+    def longest(self) -> int:
+        """The most bytes in an answer."""
+        return max(len(name.encode()) for name in self.names)
+
+    def plain(self, text: str) -> str:
+        return _loose(text) if self.reads_loosely else " ".join(text.split())
+
+    def opening(self, text: str) -> int | None:
+        """The choice with the longest name that opens a plain text."""
+        found = [
+            name
+            for name in self.spellings
+            if text.startswith(name) and not re.match(r"[^\W_]|\.0*[1-9]", text[len(name) :])
+        ]
+        return self.spellings.index(max(found, key=len)) if found else None
+
+
+class Choices(Names):
+    gives_probabilities = True
 
     def answer_in(self, reply: Reply) -> Answer | None:
         if _JSON.match(reply.text):
@@ -67,25 +95,13 @@ class Choices:
             masses = np.arange(len(self.names)) == answer.choice
         return masses / masses.sum()
 
-    def _plain(self, text: str) -> str:
-        return _loose(text) if self.reads_loosely else " ".join(text.split())
-
-    def _opening(self, text: str) -> int | None:
-        """The choice with the longest name that opens a plain text."""
-        found = [
-            name
-            for name in self.spellings
-            if text.startswith(name) and not re.match(r"[^\W_]|\.0*[1-9]", text[len(name) :])
-        ]
-        return self.spellings.index(max(found, key=len)) if found else None
-
     def _in_json(self, text: str) -> Answer | None:
         """The only choice among the values, of which those under a key such as "label" go first."""
         fields = list(_FIELD.finditer(text))
         keyed = [field for field in fields if re.fullmatch(_ANSWER, field[1], re.I)]
         starts = {}
         for field in keyed or fields:
-            if (value := self._plain(_unquoted(field[2]))) in self.spellings:
+            if (value := self.plain(_unquoted(field[2]))) in self.spellings:
                 starts[self.spellings.index(value)] = field.start(2) + (field[2][0] in "\"'")
         return Answer(*starts.popitem()) if len(starts) == 1 else None
 
@@ -95,9 +111,9 @@ class Choices:
         Lead-ins are skipped one at a time, as a class's own name may look like one.
         """
         first = None
-        for start in _starts(text):
-            plain = self._plain(text[start:])
-            if (choice := self._opening(plain)) is None:
+        for start in starts(text):
+            plain = self.plain(text[start:])
+            if (choice := self.opening(plain)) is None:
                 continue
             length = len(self.spellings[choice])
             rest = re.sub(r"<[^<>]*>", "", plain[length:])
@@ -115,7 +131,7 @@ class Choices:
     def _lists_another(self, rest: str, choice: int) -> bool:
         """As after "billing" in "billing or bug", but not after "yes" in "yes, no doubt"."""
         listed = _ANOTHER.match(rest)
-        if not listed or (other := self._opening(listed[1])) in (None, choice):
+        if not listed or (other := self.opening(listed[1])) in (None, choice):
             return False
         return not re.match(r" (?!or\b|and\b)[^\W\d]", listed[1][len(self.spellings[other]) :])
 
@@ -153,14 +169,14 @@ class Choices:
     def _could_mean(self, start: bytes) -> list[int]:
         """The choices whose names may start so. It may end inside a character."""
         spelt = start.decode(errors="surrogateescape")
-        for text in map(self._plain, (spelt, spelt.lstrip(" \n*`\"'"))):
+        for text in map(self.plain, (spelt, spelt.lstrip(" \n*`\"'"))):
             head = text.encode(errors="surrogateescape")
             longer = [
                 at for at, name in enumerate(self.spellings) if name.encode().startswith(head)
             ]
             if head and longer:
                 return longer
-            if (whole := self._opening(text)) is not None:
+            if (whole := self.opening(text)) is not None:
                 return [whole]
         return []
 
@@ -176,7 +192,7 @@ def _unquoted(value: str) -> str:
         return value
 
 
-def _starts(text: str) -> Iterator[int]:
+def starts(text: str) -> Iterator[int]:
     """Where a name may stand: after a closing "Answer:", at the start, and after each lead-in."""
     for start in (*(line.end() for line in _LAST_LINE.finditer(text)), 0):
         for _ in range(_MOST_LEAD_INS):

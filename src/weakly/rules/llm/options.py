@@ -1,11 +1,13 @@
 """The options of a request, and finding out which of them a server accepts."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
+from weakly.rules.llm.choices import Choices
 from weakly.rules.llm.client import Client, Failure
 from weakly.rules.llm.replies import Reply
+from weakly.rules.llm.subsets import Subsets
 
 _SPARE_TOKENS = 32  # for a lead-in, or for JSON in a code fence
 _NAMED_BY = {
@@ -26,15 +28,16 @@ class Options:
     So neither an outage nor a bad row costs other rows an option.
     """
 
-    def __init__(self, client: Client, instructions: str, choices: Sequence[str]) -> None:
+    def __init__(self, client: Client, instructions: str, choices: Choices | Subsets) -> None:
         self.client, self.instructions = client, instructions
-        limit = max(len(each.encode()) for each in choices) + _SPARE_TOKENS  # a token is ≥ 1 byte
+        limit = choices.longest + _SPARE_TOKENS  # a token is ≥ 1 byte
+        counts = (20, 5) if choices.gives_probabilities else ()
         self.forms: Forms = {
             "system": [{}],
-            "logprobs": [{"logprobs": True, "top_logprobs": count} for count in (20, 5)],
+            "logprobs": [{"logprobs": True, "top_logprobs": count} for count in counts],
             "temperature": [{"temperature": 0}],
             "limit": [{"max_tokens": limit}, {"max_completion_tokens": limit}],
-            "constraint": [{"response_format": _one_of(choices)}],
+            "constraint": [{"response_format": _constraint(choices.schema)}],
         }
         self.settled: set[str] = set()
 
@@ -67,11 +70,11 @@ class Options:
         return options | {"messages": [{"role": role, "content": text} for role, text in said]}
 
 
-def _one_of(choices: Sequence[str]) -> dict[str, Any]:
+def _constraint(answer: dict[str, Any]) -> dict[str, Any]:
     """A JSON schema, the one constraint that servers share. OpenAI's must describe an object."""
     schema = {
         "type": "object",
-        "properties": {"answer": {"type": "string", "enum": list(choices)}},
+        "properties": {"answer": answer},
         "required": ["answer"],
         "additionalProperties": False,
     }

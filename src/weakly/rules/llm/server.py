@@ -12,6 +12,7 @@ from weakly.rules.llm.choices import Choices
 from weakly.rules.llm.client import Client, Failure
 from weakly.rules.llm.language_model import count_from
 from weakly.rules.llm.replies import Reply
+from weakly.rules.llm.subsets import Subsets
 
 _OPENING_ROWS = 2  # they settle the options, so they are asked alone
 _TIMEOUTS_ALONE = 3  # of one row, before it fails
@@ -22,7 +23,7 @@ Outcome = tuple[str, Reply | Failure]
 
 
 class Server:
-    def __init__(self, url: str, model: str, instructions: str, choices: Choices) -> None:
+    def __init__(self, url: str, model: str, instructions: str, choices: Choices | Subsets) -> None:
         self.concurrency = count_from("WEAKLY_LLM_CONCURRENCY", 8)
         self.client = Client(url, model)
         self.asker = Asker(self.client, instructions, choices)

@@ -1,7 +1,7 @@
 """What rules written in Python have in common, and the simplest of them: Polars expressions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 from uuid import uuid4
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.rules.cells import Frame
+from weakly.rules.python.results import ResultReader, Vote, as_array
 from weakly.rules.voter import LABEL_KEYS, Voter, codes_of, vote_code
 
 _TESTS_FOR_NULL = re.compile(r"is_(not_)?(null|nan)|fill_null|coalesce")
@@ -30,6 +31,12 @@ class Coded(Voter):
         other.fingerprint = uuid4().hex
         return other
 
+    def _read(self, results: Iterable[Any], places: NDArray) -> Iterator[Vote]:
+        return map(ResultReader(self.classes, self.says, self.multilabel), results, places.tolist())
+
+    def _as_array(self, votes: Iterable[Vote]) -> NDArray:
+        return as_array(list(votes), len(self.classes), self.multilabel)
+
 
 class Expression(Coded):
     keys = LABEL_KEYS
@@ -46,8 +53,11 @@ class Expression(Coded):
 
     def vote(self, frame: Frame) -> NDArray:
         results = frame.values().with_columns(self.code.alias("\0vote"))["\0vote"]
+        if not self.says and self.multilabel and results.dtype.is_nested():
+            places = frame.start + np.arange(frame.height)
+            return self._as_array(self._read(results.to_list(), places))
         if not self.says:
-            return codes_of(results, self.classes, frame.start)
+            return codes_of(results, self.classes, frame.start, multilabel=self.multilabel)
         if results.dtype != pl.Boolean:
             raise WeaklyError(f"with a label it must give true or false, not {results.dtype}.")
         return np.where(results.fill_null(False).to_numpy(), self.says[0], UNKNOWN)

@@ -17,7 +17,7 @@ from weakly.rules.cells import Frame
 from weakly.rules.memory import remembered
 from weakly.rules.python import fingerprint, row
 from weakly.rules.python.coded import Coded
-from weakly.rules.python.results import ResultReader, Vote, as_array
+from weakly.rules.python.results import Vote
 from weakly.rules.vote_column import alike
 from weakly.rules.voter import LABEL_KEYS, texts_in
 
@@ -44,10 +44,15 @@ class Function(Coded):
         other.disk = self._disk_cache()
         return other
 
+    def as_multilabel(self) -> Self:
+        other = super().as_multilabel()
+        other.disk = other._disk_cache()
+        return other
+
     def _disk_cache(self) -> Cache | None:
         if not self.cached:
             return None
-        parts = [self.name, self.cached, self.classes, self.says]
+        parts = [self.name, self.cached, self.classes, self.says] + ["multilabel"] * self.multilabel
         return Cache("rules", repr([*parts, fingerprint.of_function(self.code)]))
 
     def results(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Any]:
@@ -62,24 +67,23 @@ class Function(Coded):
         rows, k = self.rows_of(frame), len(self.classes)
         places = frame.start + np.arange(frame.height)
         if not self.row_by_row or pl.Object in rows.dtypes or rows.is_empty():
-            return as_array(list(self._run(rows, places)), k)
+            return self._as_array(self._run(rows, places))
         names = sorted(rows.columns)
         key = self.fingerprint, *((name, str(rows.schema[name])) for name in names)
         hashes = pl.DataFrame([rows[name] for name in names]).hash_rows().to_numpy()
         met, votes = remembered.get(key) or (hashes[:0], np.empty(0, np.int16))
         if len(new := np.flatnonzero(~np.isin(hashes, met))):
             run = self._run if self.disk is None else self._run_uncached
-            fresh = as_array(list(run(rows[new], places[new])), k)
+            fresh = self._as_array(run(rows[new], places[new]))
             has_room = len(met) < _MOST_ROWS_REMEMBERED
             met, first = np.unique(np.append(met, hashes[new]), return_index=True)
-            votes = np.concatenate(alike([votes, fresh], k))[first]
+            votes = np.concatenate(alike([votes, fresh], k, self.multilabel))[first]
             if has_room:
                 remembered.put(key, (met, votes))
         return votes[np.searchsorted(met, hashes)]
 
     def _run(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Vote]:
-        read = ResultReader(self.classes, self.says)
-        return map(read, self.results(rows, places), places.tolist())
+        return self._read(self.results(rows, places), places)
 
     def _run_uncached(self, rows: pl.DataFrame, places: NDArray) -> Iterator[Vote]:
         """Runs only on the rows that the disk cache lacks, and adds them to it as it goes."""
@@ -159,7 +163,7 @@ class BatchFunction(Function):
         try:
             given = self.code(rows)
             given = rows.select(given).to_series() if isinstance(given, pl.Expr) else given
-            results = _by_row(given)
+            results = _by_row(given, self.classes if self.multilabel else ())
         except Exception as error:
             where = f"rows {places[0] + 1} to {places[-1] + 1}"
             raise WeaklyError(f"it raised {_described(error, rows.columns)} on {where}.") from error
@@ -176,17 +180,20 @@ class BatchFunction(Function):
             for at in range(0, len(rows), size)
             for vote in self._run(rows.slice(at, size), places[at : at + size])
         ]
-        first, second = alike([votes[: len(rows)], as_array(again, k)], k)
+        first, second = alike([votes[: len(rows)], self._as_array(again)], k, self.multilabel)
         return np.allclose(first, second, atol=1e-3, equal_nan=True)
 
 
-def _by_row(results: Any) -> list[Any]:
-    """A column as it is, and a table as a mapping a row from class to probability."""
+def _by_row(results: Any, lone: Sequence[Any]) -> list[Any]:
+    """A column as it is, and a table as a mapping a row from class to probability.
+
+    A table of one column is that column, unless a class among `lone` heads it.
+    """
     if not hasattr(results, "columns"):
         return as_list(results)
     names = list(getattr(results, "column_names", results.columns))
     columns = [as_list(results[name]) for name in names]
-    if len(names) == 1:
+    if len(names) == 1 and not (isinstance(names[0], str) and names[0] in lone):
         return columns[0]
     is_named = all(isinstance(name, str) for name in names)  # pandas numbers unnamed columns
     rows = zip(*columns, strict=True)
