@@ -238,7 +238,15 @@ def test_answers_by_row():
 
 @pytest.mark.parametrize(
     ("yes", "no"),
-    [(1, 0), (1.0, 0.0), (True, False), ("Yes", "no"), ("x", "0"), ("TRUE ", "FALSE")],
+    [
+        (1, 0),
+        (1.0, 0.0),
+        (True, False),
+        ("Yes", "no"),
+        ("x", "0"),
+        ("1.00e+00", "0E+00"),
+        ("TRUE ", "FALSE"),
+    ],
 )
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_a_column_for_each_class(yes, no, suffix, tmp_path):

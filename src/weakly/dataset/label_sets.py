@@ -271,7 +271,9 @@ def _flags_in(
         meanings = {canonical(name): 1} | _FLAGS | dict.fromkeys(missing, UNKNOWN)
         if (cells := each(block.frame)).dtype.is_nested():
             raise WeaklyError(f"Column {each.name!r} should hold flags, but holds {cells.dtype}.")
-        cells = cells.cast(pl.String).fill_null("")
+        cells = (
+            cells.cast(pl.String).fill_null("").str.replace(r"[eE]\+0+$", "")
+        )  # as NumPy saves 1
         codes = {cell: meanings.get(canonical(cell)) for cell in cells.unique(maintain_order=True)}
         if strays := [cell for cell, code in codes.items() if code is None]:
             raise WeaklyError(
