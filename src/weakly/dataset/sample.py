@@ -38,6 +38,7 @@ class Target:
     keywords: Sequence[str] = ()  # with descriptions: each class's, as one text
     otherwise: int | None = None  # with descriptions: the class of rows that fit none
     votes_are_sampled: bool = False  # whether most rows have no vote only as they were not asked
+    multilabel: bool = False  # whether a row may have several labels, or these are one's no and yes
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ def _by_how_picked(rows: Rows, target: Target) -> tuple[int | None, NDArray, NDA
     # A label outranks a list.
     list_label[is_labelled & ((labels == list_class) != (list_label > 0))] = 0
     answered = np.unique(labels[rows.chosen])
-    if len(answered) == 1 and rows.chosen.sum() >= constants.FOLDS:
+    is_usual = target.multilabel and not answered.any()  # most rows lack most classes
+    if len(answered) == 1 and rows.chosen.sum() >= constants.FOLDS and not is_usual:
         list_class = int(answered[0]) if list_class is None else list_class
         list_label[rows.chosen] = 1 if answered[0] == list_class else -1
         labels[rows.chosen] = UNKNOWN

@@ -79,6 +79,15 @@ def learn(
         resumes = last and last.key == key and np.array_equal(last.fold, sample.fold)
         fits = last.fits if last and resumes else ()
         fitted = fit_default(LabelledSample(sample, combined.soft), settings, fits)
+    predictor, summary = conclude(fitted, combined, sample, prepared.features, is_own)
+    return predictor, summary, Start(combined.propagated, sample.fold, key, fitted.fits)
+
+
+def conclude(
+    fitted: EndModel, combined: Combined, sample: Sample, features: Features, is_own: bool
+) -> tuple[Predictor, FitSummary]:
+    """The class shares, the decision and the figures of an end model. `is_own` if the user's."""
+    target, encoded = sample.target, sample.encoded
     # Rows are suggested by an end model's scores, so those are what answers are judged against.
     logits = combined.soft.held_out(sample) if is_own else centred_logits(fitted.out_of_fold)
     shares = estimate_shares(combined.evidence, logits, sample)
@@ -96,10 +105,10 @@ def learn(
     decision = estimates.choose_decision(fitted, sample, sought, power)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision, fitted.if_unread
     predictor = Predictor(np.array(target.classes), *parts)
-    summary = _summary(predictor, fitted, sample, combined, shares, prepared.features)
+    summary = _summary(predictor, fitted, sample, combined, shares, features)
     if target.positive is not None:
         summary = replace(summary, estimates=estimates_under(decision, summary, target.positive))
-    return predictor, summary, Start(combined.propagated, sample.fold, key, fitted.fits)
+    return predictor, summary
 
 
 def _scale(combined: Combined) -> float:
@@ -122,7 +131,8 @@ def _summary(
     predicted, label_fit = predictor.decision(proba), combined.label_fit
     is_told = shares.basis != "guess" or combined.evidence.n_labels or rows.listed.any()
     called = np.bincount(predicted, sample.weight, len(shares.value)) / sample.weight.sum()
-    checks.check_predictions(called, shares.value if is_told else None, target.classes)
+    if not target.multilabel:  # there it is done once, for all classes
+        checks.check_predictions(called, shares.value if is_told else None, target.classes)
 
     optional: dict[str, Any] = {}
     if (vectors := predictor.encoder.text_vectors(sample.encoded.X)) is not None:

@@ -1,25 +1,35 @@
 """A fit with several labels a row: the data is prepared once, and each class is a target."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
 
 from weakly.base.errors import WeaklyError, collected_warnings
-from weakly.base.names import class_code, no_and_yes
+from weakly.base.names import UNKNOWN, class_code, no_and_yes
 from weakly.dataset.known import Arguments
-from weakly.dataset.read import Dataset, read_dataset
-from weakly.dataset.rows import RowCounts, Rows, census
-from weakly.dataset.sample import Target
+from weakly.dataset.read import read_dataset
+from weakly.dataset.rows import RowCounts, Rows
+from weakly.dataset.sample import Sample, Target, make_sample
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
+from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
 from weakly.settings import Settings
-from weakly.training.fit import learn
-from weakly.training.prepare import Features, prepare
+from weakly.training.diagnostics import by_class, rule_checks
+from weakly.training.end_model.blend import blend_as_end_model
+from weakly.training.end_model.default import fit_default
+from weakly.training.end_model.joint import fit_jointly
+from weakly.training.end_model.labelled import EndModel, LabelledSample
+from weakly.training.end_model.own import fit_own
+from weakly.training.fit import conclude
+from weakly.training.prepare import Features, Prepared, prepare, target_of
+from weakly.training.sources import Combined, combine_jointly
 from weakly.training.stages.votes import stated_balance
 from weakly.votes import Evidence, summarize
 
@@ -31,16 +41,108 @@ def fit_multilabel(
     with collected_warnings() as warnings:
         dataset = read_dataset(settings, given)
         prepared, rows = prepare(dataset, settings, last)
-        rules = None
-        if rows.votes is not None:
-            rules = summarize(dataset.blocks.map(lambda rows: Evidence(rows.votes))).to_dicts()
-        targets = _targets(dataset, settings, rows)
-        members, summaries, _ = zip(*(learn(prepared, t, settings) for t in targets), strict=True)
-    features = prepared.features
+        whole, features = target_of(dataset, settings, rows), prepared.features
+        rules = None if rows.votes is None else _rule_summary(whole, prepared)
+        members, summaries = zip(*_learn_each(prepared, whole, settings), strict=True)
+        predictor = MultiLabelPredictor.of(dataset.classes, members)
+        by_class.check_classes(predictor, summaries, whole)
     summary = MultiLabelSummary(
         dataset.counts, features.skipped, rules, features.profile, warnings, [*map(_own, summaries)]
     )
-    return MultiLabelPredictor.of(dataset.classes, members), summary, dataset.rules, features
+    return predictor, summary, dataset.rules, features
+
+
+def _rule_summary(whole: Target, prepared: Prepared) -> list[dict[str, Any]]:
+    summary, votes = summarize(whole.blocks.map(_random_evidence)), whole.sampled.votes
+    assert votes is not None
+    rule_checks.check_coverage(summary, votes[prepared.design.uniform])
+    return summary.to_dicts()
+
+
+def _random_evidence(rows: Rows) -> Evidence:
+    assert rows.votes is not None
+    y = np.where(rows.chosen, UNKNOWN, rows.y)
+    return Evidence(rows.votes, y if (y != UNKNOWN).any() else None, counted=~rows.external)
+
+
+def _learn_each(
+    prepared: Prepared, whole: Target, settings: Settings
+) -> Iterator[tuple[Predictor, FitSummary]]:
+    """As `learn`, but for the steps that the classes take together."""
+    features, targets = prepared.features, [*_targets(whole, settings)]
+    if stated_balance(settings.label_model) is not None:  # it is not that of a yes and a no
+        bare = clone(settings.label_model).set_params(class_balance=None)
+        settings = replace(settings, label_model=bare)
+    seed = settings.random_state
+    samples = [make_sample(each, features.encoded, prepared.design, seed) for each in targets]
+    combined = combine_jointly(samples, whole, settings)
+    fitted = _end_models(samples, combined, whole, settings)
+    for each in zip(fitted, combined, samples, strict=True):
+        yield conclude(*each, features, settings.end_model is not None)
+
+
+def _end_models(
+    samples: Sequence[Sample], combined: Sequence[Combined], whole: Target, settings: Settings
+) -> list[EndModel]:
+    pairs = list(zip(samples, combined, strict=True))
+    if settings.end_model is not None:
+        return [fit_own(each, sample, settings) for sample, each in pairs]
+    labelled = [LabelledSample(sample, each.soft) for sample, each in pairs]
+    if not (settings.linear or samples[0].encoded.encoder.has_text):  # trees may do better
+        return [fit_default(each, settings, ()) for each in labelled]
+    blends = [None if settings.linear else blend_as_end_model(each) for each in labelled]
+    codes = [code for code, blend in enumerate(blends) if blend is None]
+    views = [_view(whole.classes, code, samples[code].target.counts) for code in codes]
+    all_rows = whole.blocks.map(lambda rows: [view(rows) for view in views])
+    linear = iter(fit_jointly([labelled[code] for code in codes], all_rows) if codes else ())
+    return [blend or next(linear) for blend in blends]
+
+
+def _targets(whole: Target, settings: Settings) -> Iterator[Target]:
+    balance = settings.class_balance
+    balance = stated_balance(settings.label_model) if balance is None else balance
+    shares = _stated_shares(balance, whole.classes)
+    for code, numbers in enumerate(whole.blocks.sum(_census_by_class).T.tolist()):
+        counts = RowCounts(whole.counts.in_table, *numbers)
+        view = _view(whole.classes, code, counts)
+        yield Target(
+            no_and_yes(whole.classes[code]),
+            1 if counts.listed or counts.negatives else None,
+            whole.blocks.map(view),
+            counts,
+            view(whole.sampled),
+            balance=np.array([1 - shares[code], shares[code]]) if code in shares else None,
+            listed_by=whole.listed_by if counts.listed else (),
+            multilabel=True,
+        )
+
+
+def _view(classes: list[Any], code: int, counts: RowCounts) -> Callable[[Rows], Rows]:
+    names = no_and_yes(classes[code]) if counts.covered else None
+    return partial(Rows.of_class, code=code, names=names)
+
+
+def _census_by_class(rows: Rows) -> NDArray:
+    """For each class, its rows that are covered, labelled, listed and negative."""
+    covered = np.zeros(rows.y.shape, bool)
+    if rows.votes is not None:
+        cast = rows.votes.matrix.tocoo()
+        covered[cast.row, rows.votes.schema.label[cast.col]] = True
+    return np.sum([covered, rows.y != UNKNOWN, rows.listed, rows.negative], axis=1)
+
+
+def _stated_shares(balance: Any, classes: list[Any]) -> dict[int, float]:
+    """By the code of each class that the user gave one for."""
+    if balance is None:
+        return {}
+    shares = dict(balance.items()) if hasattr(balance, "items") else {None: None}
+    if not all(isinstance(p, Real) and 0 <= float(p) <= 1 for p in shares.values()):
+        raise WeaklyError(
+            "With several labels a row, class_balance maps any of the classes to the share of "
+            f"rows that have it, between 0 and 1, as in {{{classes[0]!r}: 0.1}}, not {balance!r}."
+        )
+    codes = (class_code(name, classes, "class_balance") for name in shares)
+    return dict(zip(codes, np.clip([*shares.values()], 1e-6, 1 - 1e-6), strict=True))
 
 
 def _own(summary: FitSummary) -> FitSummary:
@@ -48,43 +150,3 @@ def _own(summary: FitSummary) -> FitSummary:
     assert summary.profile is not None
     profile = replace(summary.profile, columns={}, common={}, partners={})
     return replace(summary, skipped={}, profile=profile)
-
-
-def _targets(dataset: Dataset, settings: Settings, rows: Rows) -> Iterator[Target]:
-    classes, rules = dataset.classes, dataset.rules
-    shares = _stated_shares(settings.class_balance or stated_balance(settings.label_model), classes)
-    counts = dataset.blocks.sum(_census_by_class)
-    for code, name in enumerate(classes):
-        names, own = no_and_yes(name), RowCounts(*counts[code].tolist())
-        of_class = partial(Rows.of_class, code=code, names=names if own.covered else None)
-        texts = rules.descriptions.get(name) if rules is not None else None
-        yield Target(
-            names,
-            1 if own.listed or own.negatives else None,
-            dataset.blocks.map(of_class),
-            own,
-            of_class(rows),
-            balance=np.array([1 - shares[code], shares[code]]) if code in shares else None,
-            listed_by=[*dict.fromkeys(map(dataset.table.find, settings.listed_by))],
-            descriptions={1: texts} if texts else {},
-            keywords=["", ", ".join(rules.keywords_for(name))] if rules is not None else (),
-            otherwise=0,
-            votes_are_sampled=rules is not None and rules.votes_on_a_sample,
-        )
-
-
-def _census_by_class(rows: Rows) -> np.ndarray:
-    return np.array([census(rows.of_class(code, "ny")) for code in range(rows.y.shape[1])])
-
-
-def _stated_shares(balance: Any, classes: list[Any]) -> dict[int, float]:
-    """By the code of each class that the user gave one for."""
-    if balance is None:
-        return {}
-    shares = dict(balance.items()) if hasattr(balance, "items") else None
-    if shares is None or not all(isinstance(p, Real) and 0 < p < 1 for p in shares.values()):
-        raise WeaklyError(
-            "With several labels a row, class_balance maps any of the classes to the share of "
-            f"rows that have it, between 0 and 1, as in {{{classes[0]!r}: 0.1}}, not {balance!r}."
-        )
-    return {class_code(name, classes, "class_balance"): float(p) for name, p in shares.items()}

@@ -81,11 +81,12 @@ def target_of(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
         dataset.counts,
         rows,
         prior,
-        balance=None if stated is None else class_shares(stated, classes),
+        balance=None if stated is None or settings.multilabel else class_shares(stated, classes),
         listed_by=[*dict.fromkeys(map(dataset.table.find, settings.listed_by))],
         votes_are_sampled=rules is not None and rules.votes_on_a_sample,
+        multilabel=settings.multilabel,
     )
-    if rules is None or not rules.descriptions:
+    if rules is None or not (rules.descriptions or settings.multilabel):
         return target
     return replace(
         target,

@@ -6,6 +6,7 @@ Each stage revises the logits of the last, and is skipped if its source is absen
 the class shares ask `estimate_shares`, with all that is known by then.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,17 +16,18 @@ import numpy as np
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
-from weakly.dataset.sample import Sample
+from weakly.dataset.sample import Sample, Target
 from weakly.models.targets import softmax
 from weakly.positives.known import check_counts
 from weakly.settings import Settings
 from weakly.training.diagnostics import checks
 from weakly.training.shares.estimate import ShareEvidence, estimate_shares
-from weakly.training.shares.guess import guess_shares
+from weakly.training.shares.guess import Guess, guess_shares
 from weakly.training.shares.picked import unpicked_labels
 from weakly.training.soft_labels import SoftLabels
 from weakly.training.stages.correction import correct
 from weakly.training.stages.descriptions import fit_descriptions
+from weakly.training.stages.joint import propagate_jointly, with_share
 from weakly.training.stages.lists import ListScores, is_long_enough, learn_from_lists
 from weakly.training.stages.propagation import Propagated, propagate
 from weakly.training.stages.votes import LabelModelFit, fit_votes
@@ -36,15 +38,15 @@ class Combined(NamedTuple):
     label_fit: LabelModelFit | None
     evidence: ShareEvidence
     propagated: Propagated | None  # for a refit
-    list_scores: ListScores | None
+    list_scores: ListScores | None = None
 
 
 def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Combined:
     target, rows, evidence = sample.target, sample.rows, ShareEvidence.of(sample)
     soft = SoftLabels.blank(sample, len(target.classes), target.positive)
 
-    label_fit = propagated = list_scores = None
-    descriptions = fit_descriptions(sample) if target.descriptions else None
+    label_fit = propagated = None
+    descriptions = fit_descriptions(sample, target) if target.descriptions else None
     if rows.votes is not None:
         label_fit = fit_votes(settings.label_model, sample)
     elif settings.label_model is not None and evidence.balance is None:
@@ -65,7 +67,44 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
             shares = estimate_shares(evidence, propagated.by_features, sample)
             latest = spread(guess.settled(shares.value), propagated)
         soft = soft.then(latest.stage, latest.logits)
+    combined = with_known_rows(Combined(soft, label_fit, evidence, propagated), sample, settings)
+    if label_fit and not descriptions and combined.evidence.basis(sample) == "guess":
+        checks.check_guess(label_fit.logits, sample)
+    return combined
 
+
+def combine_jointly(samples: Sequence[Sample], whole: Target, settings: Settings) -> list[Combined]:
+    """For each of several labels a row. `whole` is the target that has them all as its classes."""
+    fits = [None if s.rows.votes is None else fit_votes(settings.label_model, s) for s in samples]
+    descriptions = fit_descriptions(samples[0], whole) if whole.descriptions else None
+    progress.begin("Labelling rows")
+    vote_logits = [each and each.logits for each in fits]
+    found = propagate_jointly(samples, vote_logits, descriptions, whole.otherwise)
+    combined = []
+    for sample, label_fit, propagated in zip(samples, fits, found, strict=True):
+        evidence, soft = (
+            ShareEvidence.of(sample),
+            SoftLabels.blank(sample, 2, sample.target.positive),
+        )
+        so_far = Combined(soft, label_fit, evidence, None)
+        is_told = propagated.stage.weights.any() or label_fit
+        if is_told or sample.list_class is None or not is_long_enough(sample):
+            labels = unpicked_labels(softmax(propagated.by_features), sample)
+            guess = Guess(propagated.shares, np.zeros(2, bool))
+            evidence = evidence._replace(guess=guess, labels=labels)
+            if evidence.balance is None and evidence.n_labels:
+                shares = estimate_shares(evidence, propagated.by_features, sample)
+                propagated = with_share(propagated, shares.value, sample)
+            soft = soft.then(propagated.stage, propagated.logits)
+            so_far = Combined(soft, label_fit, evidence, propagated)
+        combined.append(with_known_rows(so_far, sample, settings))
+    return combined
+
+
+def with_known_rows(so_far: Combined, sample: Sample, settings: Settings) -> Combined:
+    """What the votes and descriptions say, revised by the lists and then by the labels."""
+    soft, label_fit, evidence, propagated, list_scores = so_far
+    target, rows = sample.target, sample.rows
     if sample.list_class is not None and is_long_enough(sample):
         soft, evidence, list_scores = learn_from_lists(
             soft, sample, evidence, settings.random_state
@@ -84,8 +123,6 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
     labels = np.where(sample.labels == UNKNOWN, UNKNOWN, evidence.labels)  # a list has had its say
     if (labels != UNKNOWN).any() and (rows.y == UNKNOWN).any():
         soft = correct(soft, replace(sample, labels=labels), label_fit and label_fit.logits.schema)
-    if label_fit and not descriptions and evidence.basis(sample) == "guess":
-        checks.check_guess(label_fit.logits, sample)
     if sample.list_label.any():
         soft = soft.allowing_for_lists(sample)
     return Combined(soft, label_fit, evidence, propagated, list_scores)

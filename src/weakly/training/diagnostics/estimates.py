@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.base import metrics
+from weakly.base import constants, metrics
 from weakly.base.errors import quoted
 from weakly.base.names import UNKNOWN
 from weakly.dataset.known_rows import KnownRows, Origin
@@ -38,6 +38,9 @@ def choose_decision(
     """
     proba, model = fitted.out_of_fold.astype(float), fitted.model
     even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
+    if sample.target.multilabel:
+        cut = best_threshold(proba[:, 1], sample.weight)
+        return even.with_threshold(1, max(cut, constants.LEAST_CUT))
     if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
         if isinstance(model, PUClassifier):
             return even.with_threshold(positive, model.threshold_)

@@ -17,19 +17,24 @@ _MOST = 5  # warnings of one sort
 _OUTVOTED = 0.7  # the share of a rule's votes, past which that is worth a warning
 
 
-def check_rules(summary: pl.DataFrame, sample: Votes, labels: NDArray) -> None:
+def check_coverage(summary: pl.DataFrame, sample: Votes) -> None:
     names = sample.names
     if never := summary.filter(coverage=0)["rule"].to_list():
         warn(f"{_rules(never)} never voted. Check for a misspelling or too strict a test.")
-    schema, matrix = sample.schema, sample.matrix.astype(np.float32)
-    cast = matrix.sum(axis=0)
+    schema = sample.schema
+    cast = sample.counts() * ~(schema.against & schema.multilabel)  # nearly all lack a rare class
     if always := [names[j] for j in schema.rule[(cast >= 0.99 * len(sample)) & (cast >= _ENOUGH)]]:
         warn(
             f"{_rules(always)} cast the same vote on all rows or nearly, which tells nothing. "
             "Narrow the test, or set `otherwise` for a class that is the default."
         )
-    _check_repeats(schema, matrix)
-    _check_dissent(schema, matrix, labels)
+
+
+def check_agreement(sample: Votes, labels: NDArray) -> None:
+    if len(sample.names) > 1:
+        matrix = sample.matrix.astype(np.float32)
+        _check_repeats(sample.schema, matrix)
+        _check_dissent(sample.schema, matrix, labels)
 
 
 def _rules(names: Sequence[str]) -> str:

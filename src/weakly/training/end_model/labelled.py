@@ -46,14 +46,20 @@ class LabelledSample:
 
     def training_set(self, X: Any, held: int | None) -> tuple[Any, NDArray]:
         """Features and targets, without the fold `held` if the table can spare it."""
-        sample, rows = self.sample, self.sample.rows
-        logits = self.soft.logits if held is None else self.soft.by_fold[held]
+        targets, kept = self.targets(held), self._kept(held)
+        return (X, targets) if kept.all() else (X[kept], targets[kept])
+
+    def targets(self, held: int | None) -> NDArray:
+        """Of all the sample's rows, with no weight on those that `training_set` leaves out."""
+        sample, rows, by_fold = self.sample, self.sample.rows, self.soft.by_fold
+        logits = self.soft.logits if held is None or held >= len(by_fold) else by_fold[held]
         proba = _by_votes(self.label_model, self.soft.labeller.proba(logits, rows), rows)
-        targets = proba * np.where(rows.external, 1, sample.weight)[:, None].astype(proba.dtype)
-        kept = sample.fold != held
-        if held is None or np.count_nonzero(sample.weight[kept]) < 10:
-            return X, targets
-        return X[kept], targets[kept]
+        weight = np.where(rows.external, 1, sample.weight) * self._kept(held)
+        return proba * weight[:, None].astype(proba.dtype)
+
+    def _kept(self, held: int | None) -> NDArray:
+        kept = self.sample.fold != held
+        return kept | (np.count_nonzero(self.sample.weight[kept]) < 10)
 
     def held_out(self) -> NDArray:
         """What the out-of-fold scores should match, weighted to stand for the table."""

@@ -18,7 +18,8 @@ def unpicked_labels(proba: NDArray, sample: Sample) -> NDArray:
     """
     rows, classes, labels = sample.rows, sample.target.classes, sample.labels.copy()
     given = labels != UNKNOWN
-    if len(set(labels[given])) == 1 and (rows.y == UNKNOWN).any():
+    is_usual = sample.target.multilabel and not labels[given].any()  # a rare class may not show
+    if len(set(labels[given])) == 1 and (rows.y == UNKNOWN).any() and not is_usual:
         code = labels[given][0]
         is_unlikely = sample.mean(proba[:, code]) ** given.sum() < LEVEL
         if given.sum() > 1 and is_unlikely and _look_picked(given, proba[:, code], sample):

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from weakly.base import constants
 from weakly.base.errors import quoted, warn
 from weakly.dataset.rows import Rows
-from weakly.dataset.sample import Sample
+from weakly.dataset.sample import Sample, Target
 from weakly.models.matrix import Matrix
 
 
@@ -42,8 +42,8 @@ class Descriptions:
         return replace(sample, weight=sample.weight * kept, uniform=sample.uniform & kept)
 
 
-def fit_descriptions(sample: Sample) -> Descriptions:
-    target, encoder = sample.target, sample.encoded.encoder
+def fit_descriptions(sample: Sample, target: Target) -> Descriptions:
+    encoder = sample.encoded.encoder
     embed, section = encoder.embedder, encoder.sections["embedding"]
     assert embed is not None
     texts = [(code, text) for code, each in target.descriptions.items() for text in each]
@@ -56,7 +56,8 @@ def fit_descriptions(sample: Sample) -> Descriptions:
 
     codes = np.arange(len(target.classes))
     is_otherwise, is_bare = codes == target.otherwise, ~np.isin(codes, label)
-    if bare := [target.classes[code] for code in codes[is_bare & ~is_otherwise]]:
+    bare = [target.classes[code] for code in codes[is_bare & ~is_otherwise]]
+    if bare and not target.multilabel:
         warn(
             f"{quoted(bare)} has no description, so it starts from the rows that fit no other. "
             "Describe it, or name it as `otherwise`."

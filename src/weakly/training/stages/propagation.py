@@ -30,10 +30,13 @@ class Propagation:
     weights: NDArray  # features × classes
     bias: NDArray
     silent_bias: NDArray  # added on rows of which neither votes nor descriptions say anything
+    vote_gain: float = 1.0
+
+    def by_votes(self, rows: Rows) -> NDArray | float:
+        return 0 if self.vote_logits is None else self.vote_gain * self.vote_logits(rows)[0]
 
     def __call__(self, logits: NDArray, X: Matrix, rows: Rows) -> NDArray:
-        by_votes = 0 if self.vote_logits is None else self.vote_logits(rows)[0]
-        logits = by_votes + X @ self.weights + self.bias
+        logits = self.by_votes(rows) + X @ self.weights + self.bias
         if self.descriptions is not None:
             logits += self.descriptions(X) / 2
             logits[self.descriptions.silent(X, rows)] += self.silent_bias

@@ -60,7 +60,9 @@ def fit_votes(given: Any, sample: Sample) -> LabelModelFit:
     blocks = informed.map(lambda block: Evidence(block.votes, counted=block.counted))
     schema = blocks.sum(lambda block: block.votes.schema)
     summary, votes = summarize(blocks), votes.on(schema)
-    rule_checks.check_rules(summary, votes[sample.uniform], sample.labels[sample.uniform])
+    if not target.multilabel:  # there it is done once, for all classes
+        rule_checks.check_coverage(summary, votes[sample.uniform])
+    rule_checks.check_agreement(votes[sample.uniform], sample.labels[sample.uniform])
     if counts.listed and target.positive is not None:
         rule_checks.check_listed(votes, sample.rows.listed, sample.uniform, target.positive)
 
@@ -76,13 +78,13 @@ def fit_votes(given: Any, sample: Sample) -> LabelModelFit:
             label_model = clone(given).fit_blocks(informed)
     else:
         unsupervised.fit(votes[sample.uniform])
-    cast = blocks.sum(lambda block: block.votes.on(schema).counts())
-    defaults = (
-        (None, False) if is_described else _defaults(unsupervised, schema, cast, target.classes)
-    )
-    return LabelModelFit(
-        VoteLogits(unsupervised, schema, *defaults), label_model, summary.to_dicts()
-    )
+    logits = VoteLogits(unsupervised, schema, None)
+    if not (is_described or target.multilabel):
+        cast = blocks.sum(lambda block: block.votes.on(schema).counts())
+        logits = VoteLogits(
+            unsupervised, schema, *_defaults(unsupervised, schema, cast, target.classes)
+        )
+    return LabelModelFit(logits, label_model, summary.to_dicts())
 
 
 def stated_balance(label_model: Any) -> Any:

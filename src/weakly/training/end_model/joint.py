@@ -1,0 +1,169 @@
+"""The linear end models of a multi-label fit, in one pass over the rows for all the classes.
+
+Each class has its own logistic regression. `targets` are rows × 2·classes: each no, then each yes.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from weakly.base import constants
+from weakly.compute import progress
+from weakly.compute.blocks import Blocks
+from weakly.dataset.encoding import Scaler
+from weakly.dataset.rows import Rows
+from weakly.dataset.sample import Sample
+from weakly.features import Encoder
+from weakly.models import SoftLogisticRegression
+from weakly.models.calibration import fit_calibration
+from weakly.models.lbfgs import minimise
+from weakly.models.linear import Batch, Moments, cost, store
+from weakly.models.logistic import WIDEST, log_loss
+from weakly.models.matrix import Matrix
+from weakly.models.targets import softmax
+from weakly.training.end_model.default import TOL
+from weakly.training.end_model.labelled import EndModel, LabelledSample
+from weakly.training.soft_labels import Labeller
+
+_CENTRED = np.array([-0.5, 0.5], np.float32)  # from log odds to the logits of no and yes
+_TRIGGER_PRECISION, _TRIGGER_RECALL, _TRIGGER_ROWS = 0.9, 0.1, 3
+
+
+def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks["ByClass"]) -> list[EndModel]:
+    """`all_rows` are those of a table that is larger than its sample."""
+    progress.begin("Fitting the end model")
+    samples = [each.sample for each in labelled]
+    sample, wanted = samples[0], [each.held_out() for each in labelled]
+    folds = np.column_stack([each.fold for each in samples])
+    scale = _trigger_scale(samples)
+    X = sample.features.scaled(scale)
+    solver = _Solver.of(Blocks.of((X, _targets(labelled, None))))
+
+    def fit(held: int | None, C: float, start: NDArray | None = None) -> NDArray:
+        targets = _targets(labelled, held)
+        kept = targets.any(axis=1)
+        return solver.fit(Blocks.of((X[kept], targets[kept])), C, start)
+
+    def calibrated(weights: NDArray) -> tuple[list, float]:
+        """On the first fold: each class's calibration, and their loss."""
+        odds, found, loss = X @ weights[:-1] + weights[-1], [], 0.0
+        for code, rows in enumerate(folds.T == 0):
+            logits, targets = np.outer(odds[rows, code], _CENTRED), wanted[code][rows]
+            found.append(fit_calibration(logits, targets))
+            loss += log_loss(found[-1](logits), targets)[0]
+        return found, loss
+
+    C, first = constants.JOINT_CS[0], fit(0, constants.JOINT_CS[0])
+    least = calibrated(first)[1]
+    for lower in constants.JOINT_CS[1:]:
+        candidate = fit(0, lower, first)
+        if (loss := calibrated(candidate)[1]) >= least:
+            break
+        C, first, least = lower, candidate, loss
+
+    odds = np.zeros(folds.shape, np.float32)
+    for held in range(folds.max() + 1):
+        weights = fit(held, C) if held else first  # another fold's have seen this one's rows
+        odds += (folds == held) * (X @ weights[:-1] + weights[-1])
+    logits = [np.outer(each, _CENTRED) for each in odds.T]
+    calibrations = [*map(fit_calibration, logits, wanted)]
+    out_of_fold = [softmax(each(z)) for each, z in zip(calibrations, logits, strict=True)]
+    if sample.is_whole:
+        weights = fit(None, C, first)
+    else:
+        # More rows need another scale, which only rows that the model has not seen can tell.
+        progress.begin("Encoding rows")
+        parts = sample.encoded.encoder, sample.encoded.scaler, scale
+        labellers = [each.soft.labeller for each in labelled]
+        blocks = all_rows.map(partial(_batch, *parts, labellers)).keep()
+        progress.begin("Fitting the end model")
+        unseen = blocks.map(partial(_without, [s.rows.place[s.fold == 0] for s in samples]))
+        solver = _Solver.of(unseen)
+        calibrations = calibrated(weights := solver.fit(unseen, C, first))[0]
+        weights = solver.fit(blocks.map(partial(_without, [])), C, weights)
+    units = sample.encoded.scaler.units
+    weights[:-1] *= (scale if units is None else scale / units)[:, None]
+    return [*map(EndModel, map(_model, weights.T), calibrations, out_of_fold)]
+
+
+ByClass = list[Rows]  # one block, as each class sees it
+
+
+class _Solver(NamedTuple):
+    """All folds and classes have much the same curvature, which is dear to invert."""
+
+    moments: Moments
+    inverses: dict
+
+    @classmethod
+    def of(cls, blocks: Blocks[Batch]) -> "_Solver":
+        return cls(Moments.of(blocks, True, WIDEST), {})
+
+    def fit(self, blocks: Blocks[Batch], C: float, start: NDArray | None) -> NDArray:
+        no, yes = np.split(blocks.sum(lambda batch: batch[1].sum(axis=0, dtype=float)), 2)
+        shares = ((yes + 0.5) / (no + yes + 1)).astype(np.float32)
+        if start is None:
+            start = np.zeros((len(self.moments.centre) + 1, len(shares)), np.float32)
+            start[-1] = special.logit(shares)
+        if C not in self.inverses:
+            curvature = max(float(np.mean(shares * (1 - shares))), 1e-3) / 2
+            self.inverses[C] = self.moments.solver(curvature / len(shares), 1 / C)
+        objective = partial(cost, blocks, _loss, 1 / C, self.moments.total)
+        return minimise(objective, start, self.inverses[C], TOL, 1000)[0]
+
+
+def _loss(odds: NDArray, targets: NDArray) -> tuple[float, NDArray]:
+    loss, slopes = log_loss(odds.reshape(-1, 1), np.stack(np.hsplit(targets, 2), 2).reshape(-1, 2))
+    return loss, slopes.reshape(odds.shape)
+
+
+def _side_by_side(by_class: Sequence[NDArray]) -> NDArray:
+    return np.stack(by_class, axis=2).reshape(len(by_class[0]), -1).astype(np.float32)
+
+
+def _targets(labelled: Sequence[LabelledSample], held: int | None) -> NDArray:
+    return _side_by_side([each.targets(held) for each in labelled])
+
+
+def _batch(
+    encoder: Encoder, scaler: Scaler, scale: NDArray, labellers: list[Labeller], block: ByClass
+) -> tuple[Matrix, NDArray, NDArray]:
+    rows = block[0]
+    X = scaler(encoder(rows.features))
+    proba = _side_by_side([each(X, own) for each, own in zip(labellers, block, strict=True)])
+    return X.scaled(scale), proba * rows.own_weight[:, None].astype(proba.dtype), rows.place
+
+
+def _without(places: Sequence[NDArray], block: tuple[Matrix, NDArray, NDArray]) -> Batch:
+    """With no weight on the rows at each class's places."""
+    X, targets, place = block
+    if not places:
+        return X, targets
+    return X, targets * np.tile(np.column_stack([~np.isin(place, each) for each in places]), 2)
+
+
+def _trigger_scale(samples: Sequence[Sample]) -> NDArray:
+    """A factor for each feature, which is large on terms that all but imply a vote for a class.
+
+    A class often is its keyword. Under an even penalty, the model would miss that in a long text.
+    """
+    X = samples[0].features
+    hits = np.zeros((X.shape[0], len(samples)), np.float32)
+    for code, votes in enumerate(each.rows.votes for each in samples):
+        if votes is not None:
+            hits[:, code] = votes.matrix @ (votes.schema.label == 1) > 0
+    has_term = (X.rest != 0).astype(np.float32)
+    least = np.maximum(_TRIGGER_PRECISION * has_term.sum(axis=0)[:, None], _TRIGGER_ROWS)
+    is_trigger = (has_term.T @ hits >= least.clip(_TRIGGER_RECALL * hits.sum(axis=0))).any(axis=1)
+    factors = np.where(is_trigger, constants.TRIGGER_SCALE, 1)
+    return np.append(np.ones(X.dense.shape[1]), factors).astype(np.float32)
+
+
+def _model(weights: NDArray) -> SoftLogisticRegression:
+    store(model := SoftLogisticRegression(), weights[:, None].copy())
+    model.classes_ = np.arange(2)
+    return model

@@ -1,0 +1,41 @@
+"""With several labels a row: each class's chance of being on each row, before any is known.
+
+Its mean is the guess at the class's share. All arrays are rows × classes.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from weakly.base import constants
+from weakly.dataset.sample import Sample
+from weakly.models.calibration import bias_for_shares
+from weakly.training.shares.guess import rest_share
+
+
+def presence(
+    sample: Sample, by_votes: NDArray, likeness: NDArray, is_described: NDArray
+) -> NDArray:
+    """`by_votes` are log odds, 0 with no vote. `likeness` has the described classes' columns."""
+    verdict = np.tanh(by_votes / 2)  # from −1, for a sure no, to 1
+    found = verdict.clip(0)
+    # Rules find only some of their class, and miss the most where no class has a vote.
+    is_tagged = found.any(axis=1, keepdims=True)
+    missed = np.where(is_tagged, constants.MISSED_IF_TAGGED, constants.MISSED_IF_BARE)
+    chance = (missed * sample.mean(by_votes > 0)).clip(max=0.5)
+    if is_described.any():
+        chance[:, is_described] = _among_rivals(sample, likeness, by_votes[:, is_described])
+    return np.maximum(found, chance * (1 + verdict.clip(max=0))).astype(np.float32)
+
+
+def _among_rivals(sample: Sample, likeness: NDArray, by_votes: NDArray) -> NDArray:
+    """The chance that a row has any class, times how near each comes to the row's best.
+
+    A cosine alone can't tell a common class from a rare one, but the other classes' cosines can.
+    """
+    logits = constants.RIVAL_SHARPNESS * likeness + constants.VOTE_GAIN * by_votes
+    norm = special.logsumexp(constants.RIVAL_NORM * logits, axis=1) / constants.RIVAL_NORM
+    rest = rest_share(likeness[sample.uniform], by_votes[sample.uniform] > 0)
+    sides = np.column_stack([np.zeros_like(norm), norm])
+    bias = bias_for_shares(sides, np.array([rest, 1 - rest]), sample.weight)
+    return special.expit(norm + bias[1] - bias[0])[:, None] * np.exp(logits - norm[:, None])
