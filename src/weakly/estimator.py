@@ -51,8 +51,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         predictor, table = self.predictor_, self.predictor_.encoder.open(X)
         view = predictor.encoder.view(table)
         proba = np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
-        if not hasattr(predictor, "heads"):
-            check_drift(predictor, self.fit_summary_, table, proba)
+        check_drift(predictor, self.fit_summary_, table, proba)
         return proba
 
     def save(self, path: StrPath) -> None:

@@ -65,6 +65,8 @@ class MultiLabelPredictor:
         decided = (h.decision(as_pair(p)) == 1 for h, p in zip(self.heads, proba.T, strict=True))
         return np.column_stack([*decided])
 
+    outcomes = decide
+
 
 @stored("MultiLabelSummary", "counts skipped rules columns warnings members")
 @dataclass(frozen=True)
@@ -82,6 +84,22 @@ class MultiLabelSummary:
         value, interval, bases = zip(*(each.shares for each in self.members), strict=True)
         basis = min(bases, key=_BASES.index)
         return ClassShares(np.array(value)[:, 1], np.array(interval)[:, 1], basis)
+
+    @cached_property
+    def table_proba(self) -> NDArray | None:
+        return _of_yes([each.table_proba for each in self.members])
+
+    @cached_property
+    def profile(self) -> Profile:
+        """For one check of drift for all classes. A column is idle if no class uses it."""
+        own = [each.profile or self.columns for each in self.members]
+        idle = [name for name in own[0].idle if all(name in each.idle for each in own)]
+        return replace(self.columns, proba=_of_yes([each.proba for each in own]), idle=idle)
+
+
+def _of_yes(pairs: list[Any]) -> NDArray | None:
+    """Rows × classes, from each member's probabilities of the same rows, if all have them."""
+    return None if any(p is None for p in pairs) else np.column_stack([p[:, 1] for p in pairs])
 
 
 def describe_multilabel(

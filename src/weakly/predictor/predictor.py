@@ -1,7 +1,7 @@
 """What a fit makes, and a model file holds: all that it takes to go from a row to its class."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,18 @@ from weakly.features import Encoder
 from weakly.models.calibration import Calibration, centred_logits
 from weakly.models.targets import softmax
 from weakly.predictor.decision import Decision
+
+
+class AnyPredictor(Protocol):
+    """What the predictors of one label a row and of several have in common."""
+
+    @property
+    def classes(self) -> NDArray: ...
+    @property
+    def encoder(self) -> Encoder: ...
+    def probabilities(self, X: Any) -> NDArray: ...
+    def score(self, typed: pl.DataFrame) -> tuple[Any, NDArray]: ...
+    def outcomes(self, proba: NDArray) -> NDArray: ...
 
 
 @stored("Predictor", "classes encoder end_model calibration decision if_unread")
@@ -40,3 +52,8 @@ class Predictor:
         if not typed.height:
             return None, np.empty((0, len(self.classes)))
         return (X := self.encoder(typed)), self.probabilities(X)
+
+    def outcomes(self, proba: NDArray) -> NDArray:
+        """True where a row gets a class. A last column, after the classes, is for the undecided."""
+        codes = np.where(self.decision.decided(proba), self.decision(proba), proba.shape[1])
+        return codes[:, None] == np.arange(proba.shape[1] + 1)

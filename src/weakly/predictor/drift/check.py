@@ -21,11 +21,12 @@ from weakly.predictor.drift.columns import (
     cohens_h,
     largest_difference,
 )
-from weakly.predictor.drift.effects import ScoredSample, Shortlist, can_try, outcome_names, outcomes
+from weakly.predictor.drift.effects import ScoredSample, Shortlist, can_try, outcome_names
 from weakly.predictor.drift.profile import Profile
 from weakly.predictor.drift.swaps import commonest, reversed_columns
 from weakly.predictor.drift.undo import Undone, undo
-from weakly.predictor.predictor import Predictor
+from weakly.predictor.multilabel import MultiLabelSummary
+from weakly.predictor.predictor import AnyPredictor
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Block, Table, View, detached
 
@@ -62,8 +63,8 @@ class _Suspect(NamedTuple):
 
 
 def check_drift(
-    predictor: Predictor,
-    summary: FitSummary,
+    predictor: AnyPredictor,
+    summary: FitSummary | MultiLabelSummary,
     table: Table,
     proba: NDArray | None = None,
     allow_shift: bool = False,
@@ -148,13 +149,13 @@ def _that_matter(
         yield left[0][0].drift(f" Without that and the changes in {others}, {effect}.")
 
 
-def _changed_share(predictor: Predictor, proba: NDArray, *fitted: NDArray) -> Difference | None:
+def _changed_share(predictor: AnyPredictor, proba: NDArray, *fitted: NDArray) -> Difference | None:
     """The saved model is surer of the rows that it learnt than the folds were of theirs, and new
     rows lie between the two. So a share must be far from both of the `fitted`, on the same side.
     """
-    names, codes = outcome_names(predictor), (outcomes(predictor, x) for x in (proba, *fitted))
-    counts = np.array([np.bincount(each, minlength=len(names)) for each in codes])
-    totals, level = counts.sum(axis=1, keepdims=True), FALSE_ALARMS / 2 / len(names)
+    names, tables = outcome_names(predictor), (proba, *fitted)
+    counts = np.array([predictor.outcomes(each).sum(axis=0) for each in tables])
+    totals, level = np.array([[len(each)] for each in tables]), FALSE_ALARMS / 2 / counts.shape[1]
     found, *before = counts / (totals - counts).clip(1e-9)
     is_far = found > _ODDS_RATIO * np.max(before, axis=0)
     is_far |= found * _ODDS_RATIO < np.min(before, axis=0)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.features import Encoder, TableEncoder
-from weakly.predictor.predictor import Predictor
+from weakly.predictor.predictor import AnyPredictor
 
 _ROWS_PART = 0.1  # the rows that a class gains or loses, as a part of its size
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.02  # and they are five, or in a small table 2% of it
@@ -25,12 +25,8 @@ class Shortlist(NamedTuple):
     n_rows: int
 
 
-def outcomes(predictor: Predictor, proba: NDArray) -> NDArray:
-    """Each row's class as a code. Undecided rows are one more class, after the others."""
-    return np.where(predictor.decision.decided(proba), predictor.decision(proba), proba.shape[1])
-
-
-def outcome_names(predictor: Predictor) -> list[str]:
+def outcome_names(predictor: AnyPredictor) -> list[str]:
+    """Of the columns of `outcomes`. With several labels a row, there is no last one."""
     return [*(f"class {name!r}" for name in predictor.classes.tolist()), "'undecided'"]
 
 
@@ -44,7 +40,7 @@ def can_try(encoder: Encoder, column: str) -> bool:
 class ScoredSample:
     """Rows that are encoded at most once, so that trying other cells costs only their columns."""
 
-    predictor: Predictor
+    predictor: AnyPredictor
     typed: pl.DataFrame
     n_rows: int  # of the table that they were drawn from
 
@@ -60,11 +56,9 @@ class ScoredSample:
         """What these columns would do in place of the rows' own, if that matters."""
         proba = self.predictor.probabilities(self._encoded({each.name: each for each in columns}))
         names = outcome_names(self.predictor)
-        before, after = (outcomes(self.predictor, each) for each in (self.proba, proba))
-        n, is_moved = len(before), before != after
+        n, (before, after) = len(proba), map(self.predictor.outcomes, (self.proba, proba))
         sizes, new_sizes, lost, gained = (
-            np.bincount(codes, minlength=len(names))
-            for codes in (before, after, before[is_moved], after[is_moved])
+            rows.sum(axis=0) for rows in (before, after, before & ~after, after & ~before)
         )
         parts = (gained + lost) / np.maximum(sizes, new_sizes).clip(1)
         parts[gained + lost < min(_LEAST_ROWS, 1 + _LEAST_SHARE * n)] = 0
