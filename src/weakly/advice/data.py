@@ -1,6 +1,6 @@
 """A table as a fitted model sees it: the one way that advice reaches its rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
@@ -19,6 +19,8 @@ from weakly.dataset.lists import read_list
 from weakly.dataset.readers import RowMaker
 from weakly.dataset.rows import RowCounts, Rows, census, draw
 from weakly.predictor.drift.check import check_drift
+from weakly.predictor.multilabel import MultiLabelPredictor
+from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Table, matching
 from weakly.votes import Evidence, Votes, stack
@@ -39,6 +41,31 @@ class ScoredRows(NamedTuple):
     def fitted(self) -> NDArray:
         """True where the fit was given the row's class."""
         return self.entry >= 0
+
+
+class LightRows(NamedTuple):
+    """Scored, and without the features, so that all of a table's fit in memory."""
+
+    place: NDArray
+    proba: NDArray
+    hashes: NDArray
+    y: NDArray
+    listed: NDArray
+    votes: Votes | None
+
+    @classmethod
+    def of(cls, predictor: Predictor | MultiLabelPredictor, rows: Rows) -> "LightRows":
+        X, proba = predictor.score(rows.features)
+        return cls(rows.place, proba, predictor.encoder.hashes(X), rows.y, rows.listed, rows.votes)
+
+    @classmethod
+    def joined(cls, parts: Iterable["LightRows"]) -> "LightRows":
+        *arrays, votes = zip(*parts, strict=True)
+        stacked = None if any(each is None for each in votes) else stack(votes)
+        return cls._make([*map(np.concatenate, arrays), stacked])
+
+    def take(self, mask: NDArray) -> "LightRows":
+        return self._make(None if each is None else each[mask] for each in self)
 
 
 class HeldOut(NamedTuple):
@@ -111,18 +138,19 @@ class EvaluationData:
 
     def with_external(self, function: Callable[[Rows], Any]) -> list[Any]:
         """Its result on each block, and on the external rows, whose places follow as in a fit."""
-        if self.external is None:
-            return list(self.blocks.map(function))
-        maker = RowMaker(self.predictor.encoder.view(self.external), {}, self.classes)
-        after = (maker(b).as_external(self.table.height, "listed") for b in self.external.blocks)
-        return [*self.blocks.map(function), *map(function, after)]
+        return [*self.blocks.map(function), *map(function, self._external_rows())]
+
+    def _external_rows(self) -> Iterator[Rows]:
+        if self.external is not None:
+            maker = RowMaker(self.predictor.encoder.view(self.external), {}, self.classes)
+            for block in self.external.blocks:
+                yield maker(block).as_external(self.table.height, "listed")
 
     @cached_property
     def sample(self) -> ScoredRows:
         """The whole table, or a uniform sample of a large one. It is the same every time."""
         progress.begin("Scoring rows")
-        alike = RowCounts(*[self.table.height] * len(self.counts))  # no sort of row is favoured
-        return self.score(draw(self.blocks, alike, SAMPLE_SIZE, seed=0)[0])
+        return self.score(drawn(self.blocks, self.table.height))
 
     @cached_property
     def given(self) -> Given:
@@ -146,21 +174,20 @@ class EvaluationData:
     def labelled(self) -> HeldOut:
         """The labelled rows that can score the model."""
         progress.begin("Scoring rows")
-        parts = self.blocks.map(lambda rows: self._light(rows.take(rows.y != UNKNOWN)))
-        *arrays, votes = zip(*parts, strict=True)
-        place, proba, hashes, truth = map(np.concatenate, arrays)
+        place, proba, hashes, truth, _, votes = self._light_where(lambda rows: rows.y != UNKNOWN)
         known, n_rows = self.summary.known, max(self.table.height, self.summary.counts.in_table)
         entries, out = known.among_labelled(hashes, place, truth, n_rows)
         proba = known.out_of_fold(entries, proba)
         n_known = int(np.sum(entries[~out] >= 0))
-        kept = stack(votes)[~out] if self.has_votes else None
+        kept = None if votes is None else votes[~out]
         return HeldOut(truth[~out], place[~out], proba[~out], kept, entries[out], n_known)
 
     def held_out_positives(self, positive: int) -> tuple[NDArray, NDArray]:
         """The known positives that were not fitted: their probabilities, and weights that make up
         for a biased list."""
-        parts = self.with_external(lambda rows: self._light(rows.take(rows.listed))[:3])
-        place, proba, hashes = map(np.concatenate, zip(*parts, strict=True))
+        external = (LightRows.of(self.predictor, rows) for rows in self._external_rows())
+        listed = self._light_where(lambda rows: rows.listed)
+        place, proba, hashes, *_ = LightRows.joined([listed, *external])
         is_new = ~self.summary.known.were_fitted(hashes, place, np.full(len(place), positive))
         chance = np.ones(len(place))
         if self.summary.propensity is not None and is_new.any():
@@ -170,15 +197,20 @@ class EvaluationData:
         # One that was thought never to be listed counts as the least likely other.
         return proba[is_new], 1 / chance.clip(chance[chance > 0].min(initial=1))[is_new]
 
-    def _light(self, rows: Rows) -> tuple[Any, ...]:
-        """Scored, and without the features, so that all of a table's fit in memory."""
-        _, _, proba, hashes, _ = self.score(rows)
-        return rows.place, proba, hashes, rows.y, rows.votes
+    def _light_where(self, wanted: Callable[[Any], NDArray]) -> LightRows:
+        """`wanted` picks among the labelled and listed rows, by their `y` or `listed`."""
+        picked = self.blocks.map(lambda rows: rows.take(wanted(rows)))
+        return LightRows.joined(picked.map(partial(LightRows.of, self.predictor)))
 
     def score(self, rows: Rows) -> ScoredRows:
         X, proba = self.predictor.score(rows.features)
         hashes = self.predictor.encoder.hashes(X)
         return ScoredRows(rows, X, proba, hashes, self.summary.known.find(hashes, rows.place))
+
+
+def drawn(blocks: Blocks[Rows], n_rows: int) -> Rows:
+    alike = RowCounts(*[n_rows] * len(RowCounts._fields))  # no sort of row is favoured
+    return draw(blocks, alike, SAMPLE_SIZE, seed=0)[0]
 
 
 def check_count(n: Any) -> None:

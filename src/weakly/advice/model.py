@@ -9,6 +9,8 @@ from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import Numbering
 from weakly.dataset.readers import RowMaker
+from weakly.features import Encoder
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
@@ -29,6 +31,8 @@ class FittedModel(NamedTuple):
     def of(cls, model: Any) -> "FittedModel":
         if isinstance(model, cls):
             return model
+        if isinstance(model, WeakMultiLabelClassifier):
+            raise WeaklyError("This needs a model with one label a row, not a multi-label one.")
         if not isinstance(model, WeakClassifier):
             raise WeaklyError(f"Advice needs a fitted WeakClassifier, not {type(model).__name__}.")
         check_is_fitted(model)
@@ -80,15 +84,19 @@ class FittedModel(NamedTuple):
                 classes = getattr(self.summary.label_model, "schema_", self).classes
                 votes = Votes.from_matrix(votes, classes, names=self.rule_names)
             return by_position(votes, table, "`votes`")
-        if not self.rules:
-            warn(
-                "The model holds no rules, so their votes are left out. Give the Python rules "
-                "again (--rules, or `rules` in weakly.load), or pass `votes`."
-            )
-            return None
-        try:
-            encoder = self.predictor.encoder
-            return self.rules.using(encoder.embedder).reader(table, encoder.conventions)
-        except WeaklyError as error:  # new rows often lack a column of votes
-            warn(f"The rules can't read this table, so their votes are left out. {error}")
-            return None
+        return rules_reader(self.rules, self.predictor.encoder, table)
+
+
+def rules_reader(rules: Rules | None, encoder: Encoder, table: Table) -> Reader | None:
+    """Of the votes of a fitted model's rules, or else None and a warning."""
+    if not rules:
+        warn(
+            "The model holds no rules, so their votes are left out. Give the Python rules "
+            "again (--rules, or `rules` in weakly.load), or pass `votes`."
+        )
+        return None
+    try:
+        return rules.using(encoder.embedder).reader(table, encoder.conventions)
+    except WeaklyError as error:  # new rows often lack a column of votes
+        warn(f"The rules can't read this table, so their votes are left out. {error}")
+        return None

@@ -296,3 +296,9 @@ def column_names(values: list[str] | None, table: "Table") -> list[str] | None:
     return [
         n for each in values for n in ([each] if matching(each, table.columns) else each.split(","))
     ]
+
+
+def label_columns(labels: str | None, table: "Table", is_multilabel: bool) -> Any:
+    """--labels as `y`: one column or, with several labels a row, a column of flags for each."""
+    names = column_names([labels], table) if labels and is_multilabel else None
+    return [each.strip() for each in names] if names and len(names) > 1 else labels

@@ -1,7 +1,8 @@
 """The scores on which a cut is chosen or a table counted: those that the fit kept, or a table's."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from weakly.tables import Block, Reader, Table, View
 
 MIN_LABELS = 20  # fewer say less than the fit's own estimates
 _RANDOM_ROWS = 20_000  # of a table that is given to choose on
+
+Members = Sequence[tuple[Predictor, FitSummary]]  # models that share one encoder
 
 
 class HeldOutScores(NamedTuple):
@@ -78,40 +81,66 @@ def scores_of_table(
 ) -> HeldOutScores:
     if skip_known and len(summary.known.hashes) > len(summary.known.labels):
         warn("This model file is too old to leave known rows out of the precision. Fit again.")
-    n_rows, fraction = table.height, _RANDOM_ROWS / max(table.height, 1)
-    rows = scored_rows(predictor, summary, table, labels, np.array([fraction]))
+    (scores,) = scores_of_members([(predictor, summary)], table, labels, skip_known)
+    return scores
+
+
+def scores_of_members(
+    members: Members, table: Table, labels: Reader | None, skip_known: bool = False
+) -> list[HeldOutScores]:
+    """`labels` has a column for each. A member with too few of them goes by the fit's."""
+    fraction = _RANDOM_ROWS / max(table.height, 1)
+    scored = rows_of_members(members, table, labels, np.array([fraction]))
+    n_labels = max(np.sum(rows.truth != UNKNOWN) for rows in scored)
+    if labels is not None and n_labels < MIN_LABELS:
+        raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {n_labels}.")
+    return [
+        _held_out(*member, rows, table.height, fraction, skip_known)
+        for member, rows in zip(members, scored, strict=True)
+    ]
+
+
+def _held_out(
+    predictor: Predictor,
+    summary: FitSummary,
+    rows: ScoredRows,
+    n_rows: int,
+    fraction: float,
+    skip_known: bool,
+) -> HeldOutScores:
     random, audit = rows.take(rows.lot < fraction), rows.labelled()
     is_shifted = has_shifted(summary, random.proba) and not random.are_fitted(summary, n_rows)
     skipped = random.given if skip_known else None
     scores = scores_of_fit(summary)._replace(
         random=random.proba, skipped=skipped, drawn=min(fraction, 1)
     )
-    if labels is None:
+    if len(audit.truth) < MIN_LABELS:
         if not is_shifted:
             return scores
         shift = PriorShift.of(predictor, summary)
         return scores._replace(shares=shift.shares(random.proba, random.residuals, n_rows))
-    if (n_labels := len(audit.truth)) < MIN_LABELS:
-        raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {n_labels}.")
     shares = audited_shares(random.proba, audit.proba, audit.truth, n_rows) if is_shifted else None
     return scores._replace(labelled=audit.proba, truth=audit.truth, shares=shares, is_audited=True)
 
 
-def scored_rows(
-    predictor: Predictor,
-    summary: FitSummary,
+def rows_of_members(
+    members: Members,
     table: Table,
     labels: Reader | None,
     fractions: NDArray,
     segments: Reader | None = None,
-) -> ScoredRows:
-    """All labelled rows, and each segment's fraction of the others. By default there is one."""
-    view = predictor.encoder.view(table)
+) -> list[ScoredRows]:
+    """All labelled rows, and each segment's fraction of the others. By default there is one.
+
+    The rows are encoded once, and `labels` has a column for each member.
+    """
+    view = members[0][0].encoder.view(table)
     progress.begin("Scoring rows")
-    parts = table.blocks.map(
-        partial(_scored, predictor, summary, view, labels, fractions, segments)
-    )
-    return ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
+    blocks = table.blocks.map(partial(_scored, members, view, labels, fractions, segments))
+    return [
+        ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
+        for parts in zip(*blocks, strict=True)
+    ]
 
 
 def lots(block: Block) -> NDArray:
@@ -120,23 +149,27 @@ def lots(block: Block) -> NDArray:
 
 
 def _scored(
-    predictor: Predictor,
-    summary: FitSummary,
+    members: Members,
     view: View,
     labels: Reader | None,
     fractions: NDArray,
     segments: Reader | None,
     block: Block,
-) -> ScoredRows:
-    lot, known = lots(block), summary.known
-    truth = np.full(len(lot), UNKNOWN) if labels is None else labels(block)
+) -> list[ScoredRows]:
+    lot, encoder = lots(block), members[0][0].encoder
+    shape = len(lot), len(members)
+    truths = np.full(shape, UNKNOWN) if labels is None else labels(block).reshape(shape)
     segment = np.zeros(len(lot), int) if segments is None else segments(block)
-    wanted = (lot < fractions[segment]) | (truth != UNKNOWN)
-    (X, proba), truth = predictor.score(view(block.frame.filter(wanted))), truth[wanted]
-    entry = known.find(predictor.encoder.hashes(X), block.start + np.flatnonzero(wanted))
-    if len(known.labels):
-        given = np.append(known.labels, UNKNOWN)[entry]
-    else:  # a version 1 file, which holds neither classes nor probabilities
-        given, truth = np.full(len(entry), UNKNOWN), np.where(entry < 0, truth, UNKNOWN)
-    scores = known.out_of_fold(entry, proba), summary.residuals(X, proba)
-    return ScoredRows(*scores, lot[wanted], segment[wanted], given, truth)
+    wanted = (lot < fractions[segment]) | (truths != UNKNOWN).any(axis=1)
+    X: Any = encoder(view(block.frame.filter(wanted))) if wanted.any() else None
+    hashes, places, scored = encoder.hashes(X), block.start + np.flatnonzero(wanted), []
+    for (predictor, summary), truth in zip(members, truths[wanted].T, strict=True):
+        known, none = summary.known, np.empty((0, len(predictor.classes)))
+        proba, entry = none if X is None else predictor.probabilities(X), known.find(hashes, places)
+        if len(known.labels):
+            given = np.append(known.labels, UNKNOWN)[entry]
+        else:  # a version 1 file, which holds neither classes nor probabilities
+            given, truth = np.full(len(entry), UNKNOWN), np.where(entry < 0, truth, UNKNOWN)
+        scores = known.out_of_fold(entry, proba), summary.residuals(X, proba)
+        scored.append(ScoredRows(*scores, lot[wanted], segment[wanted], given, truth))
+    return scored

@@ -19,7 +19,7 @@ from weakly.dataset.classes import labels_reader
 from weakly.predictor.audit import audited_shares
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.prior_shift import ASSUMPTION, BELIED, PriorShift, Shares
-from weakly.predictor.scores import MIN_LABELS, ScoredRows, scored_rows
+from weakly.predictor.scores import MIN_LABELS, ScoredRows, rows_of_members
 from weakly.predictor.summary import ClassShares
 from weakly.tables import Table, matching
 
@@ -96,7 +96,7 @@ def count(
     n_scored = max(_CELLS // len(fitted.classes), _LEAST_ROWS)
     fraction = n_scored / table.height
     fractions = np.maximum(_LEAST_ROWS / sizes, fraction)
-    rows = scored_rows(fitted.predictor, fitted.summary, table, labels, fractions, segments)
+    (rows,) = rows_of_members([fitted[:2]], table, labels, fractions, segments)
     if labels is None:
         check_drift(fitted.predictor, fitted.summary, table, allow_shift=True)
     elif (rows.truth == UNKNOWN).all():

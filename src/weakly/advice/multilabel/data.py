@@ -1,0 +1,148 @@
+"""A multi-label model and a table as advice sees them. Each row is encoded once for all classes."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from weakly.advice.data import EvaluationData, LightRows, ScoredRows, drawn
+from weakly.advice.model import FittedModel, rules_reader
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN, no_and_yes
+from weakly.compute import progress
+from weakly.dataset.classes import Numbering
+from weakly.dataset.label_sets import LabelSets
+from weakly.dataset.lists import marks_reader, read_class_lists
+from weakly.dataset.readers import RowMaker
+from weakly.dataset.rows import RowCounts, Rows, census
+from weakly.multilabel import WeakMultiLabelClassifier
+from weakly.predictor.drift.check import check_drift
+from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary, as_pair
+from weakly.rules import Rules
+from weakly.tables import Reader, Table
+
+YES = 1  # the code of "has the class", in a member
+
+
+def is_multilabel(model: Any) -> bool:
+    return isinstance(model, WeakMultiLabelClassifier | FittedMultiLabel)
+
+
+class FittedMultiLabel(NamedTuple):
+    """All that advice uses of a `WeakMultiLabelClassifier`."""
+
+    predictor: MultiLabelPredictor
+    summary: MultiLabelSummary
+    rules: Rules | None
+    id_column: str | None
+    order: Any  # the classes as the user listed them, which an indicator matrix follows
+
+    @classmethod
+    def of(cls, model: Any) -> "FittedMultiLabel":
+        if isinstance(model, cls):
+            return model
+        check_is_fitted(model)
+        fitted = model.predictor_, model.fit_summary_, model.fitted_rules
+        return cls(*fitted, model.id_column, model.classes)
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.predictor.classes.tolist()
+
+    def member(self, code: int) -> FittedModel:
+        """One class as yes or no. It keeps all rules, so its rows come from `Rows.of_class`."""
+        fitted = self.predictor.members[code], self.summary.members[code]
+        return FittedModel(*fitted, self.rules, self.id_column, Numbering(None, None))
+
+    def labels_reader(self, y: Any, table: Table, X: Any = None) -> Reader | None:
+        """Of rows × classes: 1, 0 or UNKNOWN."""
+        return None if y is None else LabelSets.of(y, table, X).reader(self.classes, self.order)
+
+    def row_maker(
+        self, table: Table, labels: Reader | None = None, listed: Reader | None = None
+    ) -> RowMaker:
+        """Reads a block's features, and its votes, labels and known positives if there are any."""
+        encoder = self.predictor.encoder
+        votes = rules_reader(self.rules, encoder, table) if self.summary.rules else None
+        readers = {"votes": votes, "y": labels, "listed": listed}
+        return RowMaker(encoder.view(table), readers, self.classes, multilabel=True)
+
+
+class MultiLabelData:
+    """As `EvaluationData`, but labels, lists, probabilities and entries are rows × classes."""
+
+    def __init__(
+        self, model: Any, X: Any, y: Any = None, positives: Any = None, id_column: str | None = None
+    ) -> None:
+        self.model = FittedMultiLabel.of(model)
+        self.predictor, self.summary, self.rules = self.model[:3]
+        self.classes, self.table = self.model.classes, self.predictor.encoder.open(X)
+        if not self.table.height:
+            raise WeaklyError(f"{self.table.name} has no rows.")
+        lists, column = [], id_column or self.model.id_column
+        if positives is not None:
+            lists = read_class_lists(positives, "positives", self.table, column, self.classes)
+        if id_column is not None and all(each.listed is None for each in lists):
+            raise WeaklyError("An id column is for matching a table of positives: pass one too.")
+        kinds = self.predictor.encoder.kinds
+        self.external = {each.code: each.usable_rows(kinds, all) for each in lists}
+        listed = marks_reader(lists, len(self.classes)) if lists else None
+        maker = self.model.row_maker(self.table, self.model.labels_reader(y, self.table, X), listed)
+        check_drift(self.predictor, self.summary, self.table, allow_shift=True)
+        self.has_votes = maker.readers["votes"] is not None
+        progress.begin("Applying rules" if self.has_votes else "Reading")
+        self.blocks = self.table.blocks.map(maker).keep()
+        self.counts: RowCounts = self.blocks.sum(census)
+
+    def of_class(self, code: int) -> EvaluationData:
+        """As that class's yes/no model sees the table. Keep the result, as it caches."""
+        return _ClassData(self, code)
+
+    @cached_property
+    def sample(self) -> ScoredRows:
+        """The whole table, or a uniform sample of a large one. It is the same every time."""
+        progress.begin("Scoring rows")
+        rows = drawn(self.blocks, self.table.height)
+        X, proba = self.predictor.score(rows.features)
+        hashes = self.predictor.encoder.hashes(X)
+        entries = [each.known.find(hashes, rows.place) for each in self.summary.members]
+        return ScoredRows(rows, X, proba, hashes, np.column_stack(entries))
+
+    @cached_property
+    def known(self) -> LightRows:
+        """The rows with a label or a listing for any class, scored by the saved model."""
+        progress.begin("Scoring rows")
+        return LightRows.joined(self.blocks.map(partial(_known, self.predictor)))
+
+
+def _known(predictor: MultiLabelPredictor, rows: Rows) -> LightRows:
+    return LightRows.of(predictor, rows.take(((rows.y != UNKNOWN) | rows.listed).any(axis=1)))
+
+
+class _ClassData(EvaluationData):
+    """Takes its rows and their scores from the whole, and so reads nothing itself."""
+
+    def __init__(self, whole: MultiLabelData, code: int) -> None:
+        self.whole, self.code, self.model = whole, code, whole.model.member(code)
+        self.predictor, self.summary, self.rules = self.model[:3]
+        self.classes, self.table = no_and_yes(whole.classes[code]), whole.table
+        self.pos_label, self.external = self.classes[YES], whole.external.get(code)
+        self.has_votes = whole.has_votes and self.summary.label_model is not None
+        names = self.classes if self.has_votes else None
+        self._own = partial(Rows.of_class, code=code, names=names)
+        self.blocks = whole.blocks.map(self._own)
+        self.counts = self.blocks.sum(census)
+
+    @cached_property
+    def sample(self) -> ScoredRows:
+        (rows, X, proba, hashes, entry), code = self.whole.sample, self.code
+        return ScoredRows(self._own(rows), X, as_pair(proba[:, code]), hashes, entry[:, code])
+
+    def _light_where(self, wanted: Callable[[Any], NDArray]) -> LightRows:
+        (place, proba, hashes, y, listed, votes), code = self.whole.known, self.code
+        votes = votes.of_class(code, self.classes) if votes is not None and self.has_votes else None
+        own = LightRows(place, as_pair(proba[:, code]), hashes, y[:, code], listed[:, code], votes)
+        return own.take(wanted(own))
