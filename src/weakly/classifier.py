@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,10 +20,8 @@ from weakly.predictor.periods import check_later
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import scores_of_fit, scores_of_table
 from weakly.predictor.summary import FitSummary, describe
-from weakly.predictor.table import predictions
 from weakly.rules import Rules
 from weakly.settings import Settings
-from weakly.tables import check_output
 from weakly.training.fit import fit
 
 
@@ -177,48 +174,6 @@ class WeakClassifier(TableClassifier):
         proba = self.predict_proba(X)
         return self.predictor_.decision.named(proba, self.classes_)
 
-    def predict_table(
-        self,
-        X: Any,
-        *,
-        top: int | None = None,
-        reasons: int = 0,
-        pos_label: Any = None,
-        skip_known: bool = False,
-    ) -> pl.DataFrame:
-        """Give the columns of `X`, then `predicted` and one `p_<class>` each.
-
-        Parameters
-        ----------
-        X : table or path
-            The rows to classify.
-        top : int, optional
-            Give only this many rows, those likeliest to be `pos_label`, the best first.
-        reasons : int, default 0
-            Add this many of the columns or words that most favour each row's class.
-        pos_label : class, optional
-            The class that `top` ranks by. The default is that of `with_decision`.
-        skip_known : bool, default False
-            With `top`, pass over the rows whose class the fit was given.
-
-        Returns
-        -------
-        polars.DataFrame
-            The reasons are in `reason_1`, `reason_2` and so on.
-        """
-        check_is_fitted(self)
-        fitted, table = (self.predictor_, self.fit_summary_), self.predictor_.encoder.open(X)
-        return predictions(*fitted, table, top, reasons, pos_label, skip_known).collect()
-
-    def write_predictions(
-        self, X: Any, path: StrPath, *, client: Any = None, **options: Any
-    ) -> None:
-        """Write what `predict_table(X, **options)` gives to a file, a block at a time."""
-        check_is_fitted(self)
-        table = self.predictor_.encoder.open(X, client)
-        check_output(path, table.files)
-        predictions(self.predictor_, self.fit_summary_, table, **options).write(path)
-
     def with_decision(
         self,
         X: Any = None,
@@ -263,7 +218,7 @@ class WeakClassifier(TableClassifier):
         )
         model, fitted = copy(self), (self.predictor_, self.fit_summary_)
         if X is not None:
-            table = self.predictor_.encoder.open(X)
+            table = self._open(X)
             labels = labels_reader(y, self.classes_.tolist(), table, self.numbering, X)
             if y is not None:
                 check_later(self.fit_summary_.backtest, table)

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -14,7 +15,9 @@ from weakly import model_file
 from weakly.base.disk import StrPath
 from weakly.pages import notebook
 from weakly.predictor.drift.check import check_drift
+from weakly.predictor.table import predictions
 from weakly.rules import Rules
+from weakly.tables import Table, check_output
 
 
 def from_fit(path: str) -> Any:
@@ -45,14 +48,62 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self._checkpoint = checkpoint if self.warm_start else None
         return self
 
+    def _open(self, X: Any, client: Any = None) -> Table:
+        return self.predictor_.encoder.open(X, client, type(self).__name__)
+
     def predict_proba(self, X: Any) -> NDArray:
         """The probability of each class, rows × `classes_`."""
         check_is_fitted(self)
-        predictor, table = self.predictor_, self.predictor_.encoder.open(X)
+        predictor, table = self.predictor_, self._open(X)
         view = predictor.encoder.view(table)
         proba = np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
         check_drift(predictor, self.fit_summary_, table, proba)
         return proba
+
+    def predict_table(
+        self,
+        X: Any,
+        *,
+        top: int | None = None,
+        reasons: int = 0,
+        pos_label: Any = None,
+        skip_known: bool = False,
+    ) -> pl.DataFrame:
+        """Give the columns of `X`, then `predicted` and one `p_<class>` each.
+
+        With several labels a row, `predicted` is a list of classes, the likeliest first.
+
+        Parameters
+        ----------
+        X : table or path
+            The rows to classify.
+        top : int, optional
+            Give only this many rows, those likeliest to be `pos_label`, the best first.
+        reasons : int, default 0
+            Add this many of the columns or words that most favour each row's class.
+        pos_label : class, optional
+            The class that `top` ranks by. With one label a row, that of `with_decision` if unset.
+        skip_known : bool, default False
+            With `top`, pass over the rows whose class the fit was given.
+
+        Returns
+        -------
+        polars.DataFrame
+            The reasons are in `reason_1`, `reason_2` and so on. With several labels a row they are
+            a list in `reasons_<class>`, on the rows that get it: with `top`, for `pos_label` alone.
+        """
+        check_is_fitted(self)
+        fitted, table = (self.predictor_, self.fit_summary_), self._open(X)
+        return predictions(*fitted, table, top, reasons, pos_label, skip_known).collect()
+
+    def write_predictions(
+        self, X: Any, path: StrPath, *, client: Any = None, **options: Any
+    ) -> None:
+        """Write what `predict_table(X, **options)` gives to a file, a block at a time."""
+        check_is_fitted(self)
+        table = self._open(X, client)
+        check_output(path, table.files)
+        predictions(self.predictor_, self.fit_summary_, table, **options).write(path)
 
     def save(self, path: StrPath) -> None:
         """Write the model to one file, all or nothing. Rules written in Python are left out."""

@@ -23,7 +23,7 @@ def load(
     rules: Rules | None = None,
     trusted: Collection[str] = (),
     embeddings: bool | StrPath | None = None,
-) -> Any:
+) -> WeakClassifier | Any:  # a plain union would make every caller test which it got
     """Open a model file. No code in it is run.
 
     Parameters
@@ -70,6 +70,10 @@ def _try_out(model: Any) -> None:
     if not isinstance(model, WeakClassifier | WeakMultiLabelClassifier):
         raise WeaklyError("it holds no WeakClassifier.")
     check_is_fitted(model)
+    if isinstance(model, WeakMultiLabelClassifier) and not model.predictor_.matches(
+        model.fit_summary_
+    ):
+        raise ValueError("its parts don't match its classes")
     if model.transformer is None:
         blank = pl.DataFrame({name: [None] for name in model.predictor_.encoder.kinds})
         proba = model.predict_proba(blank)

@@ -1,5 +1,6 @@
 """The same job as `WeakClassifier`, where a row may have any number of the classes."""
 
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -8,11 +9,14 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from weakly.base.disk import StrPath
-from weakly.base.names import UNKNOWN
+from weakly.base.errors import WeaklyError
+from weakly.base.names import UNKNOWN, as_list, class_code
 from weakly.base.storage import stored
 from weakly.dataset.known import Arguments
-from weakly.dataset.label_sets import label_matrix
-from weakly.estimator import TableClassifier, from_fit
+from weakly.dataset.label_sets import LabelSets, label_matrix
+from weakly.estimator import TableClassifier
+from weakly.predictor.cuts import Cuts, options_by_class
+from weakly.predictor.decision import Choice
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary, describe_multilabel
 from weakly.rules import Rules
 from weakly.settings import Settings
@@ -34,7 +38,8 @@ class WeakMultiLabelClassifier(TableClassifier):
     label_model, end_model : estimator, optional
         As for `WeakClassifier`. Each class gets its own copy, which learns yes or no.
     classes : list, optional
-        The classes, where no rules name them, in the order of an indicator matrix's columns.
+        The classes, in the order of an indicator matrix's columns and of `classes_`. By default
+        they are those of the rules or labels, sorted.
     class_balance : mapping, optional
         For any of the classes, the share of rows that have it. They need not sum to 1.
     id_column, listed_by, linear, sample_size, random_state, warm_start : optional
@@ -43,8 +48,6 @@ class WeakMultiLabelClassifier(TableClassifier):
 
     predictor_: MultiLabelPredictor
     fit_summary_: MultiLabelSummary
-
-    thresholds_ = from_fit("predictor_.thresholds")
 
     def __init__(
         self,
@@ -120,14 +123,74 @@ class WeakMultiLabelClassifier(TableClassifier):
         given = Arguments(X, y, None, positives, negatives, answers, groups, sample_weight, client)
         return self._fit_by(partial(fit_multilabel, Settings.of(self, multilabel=True), given))
 
+    def predict_proba(self, X: Any) -> NDArray:
+        """The probability of each class, rows × `classes_`. A row's need not sum to 1."""
+        return super().predict_proba(X)[:, self._order]
+
     def predict(self, X: Any) -> NDArray:
         """An indicator matrix, rows × `classes_`: 1 where a probability exceeds `thresholds_`."""
-        proba = self.predict_proba(X)
-        return self.predictor_.decide(proba).astype(int)
+        proba = super().predict_proba(X)
+        return self.predictor_.decide(proba)[:, self._order].astype(int)
+
+    def with_decision(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        min_precision: Any = None,
+        threshold: Any = None,
+        false_positive_cost: Any = None,
+        false_negative_cost: Any = None,
+        pos_label: Any = None,
+        skip_known: bool = False,
+    ) -> Self:
+        """Copy the model, and change the cuts of some or all of the copy's classes.
+
+        Parameters
+        ----------
+        X, y : table and labels, optional
+            Rows, and true labels of a random part of them, to judge by in place of the fit's own.
+        min_precision : float or mapping, optional
+            Cut where this share of the rows that get a class truly have it. Where it is asked of
+            several classes, one that can't reach it goes to no row, with a warning.
+        threshold : float or mapping, optional
+            Cut at this probability.
+        false_positive_cost, false_negative_cost : float or mapping, optional
+            Cut where the expected cost is least. If only one is given, the other is 1.
+        pos_label : class, optional
+            The one class that a number is for, and not all. A mapping names its own classes.
+        skip_known : bool, default False
+            Meet `min_precision` on the rows of `X` of which the fit was not told that class.
+
+        Returns
+        -------
+        WeakMultiLabelClassifier
+            Its `decision_` says what to expect of each class, and `save` keeps the cuts.
+        """
+        check_is_fitted(self)
+        classes, cuts = self.predictor_.classes.tolist(), Cuts(self.predictor_, self.fit_summary_)
+        options = options_by_class(
+            classes,
+            pos_label,
+            min_precision=min_precision,
+            threshold=threshold,
+            false_positive_cost=false_positive_cost,
+            false_negative_cost=false_negative_cost,
+        )
+        table = labels = None
+        if X is not None:
+            table = self._open(X)
+            labels = None if y is None else LabelSets.of(y, table, X).reader(classes, self.classes)
+        elif y is not None or skip_known:
+            raise WeaklyError("Labels and skip_known need their rows: pass `X` too.")
+        model, scores = copy(self), cuts.scores(options, table, labels, skip_known)
+        model.predictor_, model.fit_summary_ = cuts.chosen(options, scores)
+        return model
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the labelled rows that get exactly their classes, as in scikit-learn."""
-        truth = label_matrix(y, self.classes_.tolist(), X, self.classes)
+        check_is_fitted(self)
+        truth = label_matrix(y, self.predictor_.classes.tolist(), X, self.classes)[:, self._order]
         is_known = truth != UNKNOWN
         weights = is_known.any(axis=1) * (1 if sample_weight is None else np.asarray(sample_weight))
         is_right = ((self.predict(X) == truth) | ~is_known).all(axis=1)
@@ -137,6 +200,55 @@ class WeakMultiLabelClassifier(TableClassifier):
         """What the fit used and found, as plain data."""
         check_is_fitted(self)
         return describe_multilabel(self.predictor_, self.fit_summary_)
+
+    @property
+    def _order(self) -> list[int]:
+        """The code of each of `classes_`: metrics pair our columns with those of the user's `y`."""
+        classes = self.predictor_.classes.tolist()
+        named = classes if self.classes is None else as_list(self.classes)
+        return [class_code(name, classes, "`classes`") for name in named]
+
+    @property
+    def classes_(self) -> NDArray:
+        classes = self.predictor_.classes[self._order]
+        if len(classes) > 2:
+            return classes
+        # scikit-learn's scorers take up to two `classes_` for one yes/no target, and keep only one
+        # column of `predict_proba`. They count the classes by this note, which is their own cache.
+        return classes.view(np.dtype(classes.dtype, metadata={"unique": np.tile(classes, 3)}))
+
+    @property
+    def class_balance_(self) -> NDArray:
+        return self.fit_summary_.shares.value[self._order]
+
+    @property
+    def class_balance_interval_(self) -> NDArray:
+        return self.fit_summary_.shares.interval[self._order]
+
+    @property
+    def decision_(self) -> dict[Any, Choice | None]:
+        """By class, what `with_decision` expects of its cut, or None if that did not set it."""
+        return Cuts(self.predictor_, self.fit_summary_).records()
+
+    @property
+    def thresholds_(self) -> NDArray:
+        """For each of `classes_`, its cut. Set them all, or some with a mapping."""
+        thresholds = self.predictor_.thresholds[self._order]
+        thresholds.flags.writeable = False  # a change to this copy would change nothing
+        return thresholds
+
+    @thresholds_.setter
+    def thresholds_(self, thresholds: Any) -> None:
+        classes = self.classes_.tolist()
+        if not hasattr(thresholds, "items"):
+            values = np.asarray(thresholds, object)
+            if values.shape not in ((), (len(classes),)) or thresholds is None:
+                raise WeaklyError(
+                    f"thresholds_ takes {len(classes)} numbers, one for each class, or one for "
+                    f"all, or a mapping by class, not {thresholds!r}."
+                )
+            thresholds = dict(zip(classes, np.broadcast_to(values, len(classes)), strict=True))
+        self.predictor_, self.fit_summary_ = Cuts(self.predictor_, self.fit_summary_).at(thresholds)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,7 @@
 """`weakly explain`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Option
 
@@ -17,14 +17,22 @@ def explain(
     row: Annotated[
         int, Option(min=1, metavar="N", help="1 is the first row under the header.")
     ] = 1,
+    pos_label: Annotated[
+        str | None,
+        Option(metavar="CLASS", help="With several labels a row: why this class, or why not."),
+    ] = None,
 ) -> None:
     """Show the votes on one row of DATA, and the words or columns that moved the classifier."""
     with given.opened() as (classifier, table):
-        result = weakly.explain(classifier, table, row - 1)
+        result: Any = weakly.explain(cast(Any, classifier), table, row - 1, pos_label=pos_label)
     if given.as_json:
         given.show_json(result)
         return
     output.say(f"Row {row:,}: {result['text']}")
+    (_show_several if result.get("multilabel") else _show_one)(result)
+
+
+def _show_one(result: Mapping[str, Any]) -> None:
     predicted = result["predicted"] if result["decided"] else "no class"
     output.say(f"Predicted: {predicted} ({_likeliest(result['probabilities'])})", "bold")
     output.say(_how_decided(result))
@@ -33,13 +41,36 @@ def explain(
         output.say(f"By the votes alone: {_likeliest(result['label_model'])}")
     elif result["votes"] is not None:
         output.say("No rule voted.")
+    _show_nearest(result)
+    _show_features(result, f"{result['predicted']} against {result['rival']}")
+
+
+def _show_several(result: Mapping[str, Any]) -> None:
+    output.say(f"Predicted: {', '.join(map(str, result['predicted'])) or 'no class'}", "bold")
+    _show_nearest(result)
+    for each in result["per_class"]:
+        name, (has, needs) = (
+            each["class"],
+            map(output.percent, (each["probability"], each["threshold"])),
+        )
+        why, side = ("Why", "above") if each["predicted"] else ("Why not", "not above")
+        output.say(f"{why} {name}: its probability of {has} is {side} its cut of {needs}.", "bold")
+        if each["votes"]:
+            output.show_table(["rule", "vote", "weight"], map(_vote, each["votes"]), left=2)
+        elif each["votes"] is not None:
+            output.say("No rule voted on it.")
+        if each["label_model"] is not None:
+            output.say(f"By the votes alone: {output.percent(each['label_model'])}")
+        _show_features(each, name)
+
+
+def _show_nearest(result: Mapping[str, Any]) -> None:
     if result["nearest"]:
         rows = (
             [each["class"], each["description"] or "(its fitted rows)", f"{each['similarity']:.2f}"]
             for each in result["nearest"]
         )
         output.show_table(["class", "nearest in meaning", "cosine"], rows, left=2)
-    _show_features(result)
 
 
 def _how_decided(result: Mapping[str, Any]) -> str:
@@ -66,13 +97,13 @@ def _likeliest(probabilities: dict[Any, float]) -> str:
     return ", ".join(f"{name}: {output.percent(share)}" for name, share in ranked)
 
 
-def _show_features(result: Mapping[str, Any]) -> None:
+def _show_features(result: Mapping[str, Any], of_what: Any) -> None:
     shown, rest = result["features"][:_MOST_FEATURES], result["features"][_MOST_FEATURES:]
     rows = [(_title(each["column"], each["name"]), each["amount"]) for each in shown]
     if rest:
         rows.append((f"({len(rest):,} more)", sum(each["amount"] for each in rest)))
     rows += [("(base)", result["base"]), ("(total)", result["score"])]
-    toward = f"{result['unit']} of {result['predicted']} against {result['rival']}"
+    toward = f"{result['unit']} of {of_what}"
     output.show_table(["feature", toward], ([name, f"{amount:+.3f}"] for name, amount in rows))
     if not result["linear"]:
         output.say("The model is not linear, so how the total is shared out is an estimate.")

@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from weakly.base.errors import WeaklyError, collected_warnings, warn
+from weakly.base.errors import WeaklyError, collected_warnings, quoted, warn
 from weakly.base.wording import about
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
 
 if TYPE_CHECKING:
-    from weakly.classifier import WeakClassifier
     from weakly.predictor.decision import Choice
     from weakly.predictor.figures import Hits
-    from weakly.predictor.scores import HeldOutScores
     from weakly.predictor.table import Predictions
     from weakly.tables import Table
 
@@ -66,10 +64,13 @@ def predict(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Write DATA's columns, then `predicted` and one `p_<class>` each."""
-    from weakly.predictor.choice import figures_of_table
+    """Write DATA's columns, then `predicted` and one `p_<class>` each.
+
+    With several labels a row, `predicted` is a list, and a cut is for every class or --pos-label.
+    """
+    from weakly.advice.count.hits import figures_of_top, labels_of
+    from weakly.advice.multilabel.data import is_multilabel
     from weakly.predictor.drift.check import MIN_ROWS
-    from weakly.predictor.figures import figures_of_list
     from weakly.predictor.table import predictions
     from weakly.tables import check_output
 
@@ -86,21 +87,27 @@ def predict(
     if save and not (asked or top):
         raise WeaklyError("--save needs a decision to save, such as --min-precision or --top.")
     check_output(path, [model, data])
-    classifier = options.load_model(model, trust, None, embedding_model)
+    classifier: Any = options.load_model(model, trust, None, embedding_model)
+    if (has_sets := is_multilabel(classifier)) and min_confidence is not None:
+        raise WeaklyError(
+            "--min-confidence is for one label a row. Here each class has a cut of its own, and a "
+            "row may get none: use --threshold or --min-precision."
+        )
     with collected_warnings() as warnings, options.working(scheduler) as client:
         table = reading.open(data, [*classifier.predictor_.encoder.kinds, labels], client)
         check_output(path, table.files)
         if save:
             _check_model_path(save, path, table.files)
+        y = options.label_columns(labels, table, has_sets)
         for_list = skip_known and min_precision is not None
         X = table if labels or for_list or classifier.fit_summary_.table_proba is None else None
-        if X is None and (asked or save) and _scores(classifier, table).shares is not None:
+        if X is None and (asked or save) and _has_shifted(classifier, table):
             X = table  # its shares have changed, so the fit's own rows don't speak for it
         if asked:
             asked |= {"pos_label": pos_label, "skip_known": for_list}
             fitted = classifier.predictor_, classifier.fit_summary_
             try:
-                classifier = classifier.with_decision(X, labels, **asked)
+                classifier = classifier.with_decision(X, y, **asked)
             except WeaklyError:
                 if fail_on_drift:  # a change may be why no cut will do
                     _stop_if_changed(predictions(*fitted, table))
@@ -115,19 +122,15 @@ def predict(
                 warn("This model file is too old to check for drift. Fit again.")
         decision, listed = classifier.decision_, None
         if made.top is not None and made.target is not None:
+            name = classifier.predictor_.classes[made.target].item()
             if save and len(made.top.scores) and not asked:
                 # A cut takes the rows above it, by probabilities that have single precision.
-                lowest, name = float(made.top.scores[-1]), classifier.classes_[made.target].item()
-                classifier = classifier.with_decision(
-                    X, labels, threshold=lowest * (1 - 1e-6), pos_label=name
-                )
-            scores = _scores(classifier, table, labels, skip_known)
-            fitted = classifier.predictor_, classifier.fit_summary_
-            decision, listed = figures_of_list(
-                *fitted, scores, made.target, made.top.scores, table.height
-            )
+                lowest = float(made.top.scores[-1]) * (1 - 1e-6)
+                classifier = classifier.with_decision(X, y, threshold=lowest, pos_label=name)
+            truth = labels_of(classifier, y, table)
+            decision, listed = figures_of_top(classifier, table, truth, made, skip_known)
         elif decision and not asked:
-            decision = figures_of_table(*fitted, _scores(classifier, table))
+            decision = _decision_on(classifier, table)
         made.write(path)
         if save:
             classifier.save(save)
@@ -135,29 +138,49 @@ def predict(
         return
     if as_json:
         result = {"rows": table.height, "classes": classifier.classes_, "output": path}
+        if has_sets and listed:
+            decision = classifier.decision_ | {listed["class"]: decision}
         found = {"decision": decision, "top": listed, "changes": made.changes}
         output.show_json(result | found | {"saved": save, "warnings": warnings})
         return
     output.say(_written(table.height, top, listed, path))
-    if listed and listed["rows"]:
-        output.say(_expected(listed))
-    if decision:
-        output.say(_decided(decision, "of this list " * (top is not None)))
     is_warned = min_precision is not None and not labels
-    if (figures := decision or listed) and figures.get("new_table") and not is_warned:
-        output.say(_shifted(figures, labels is not None))
+    if has_sets and not listed:
+        _show_cuts(decision, is_warned)
+    else:
+        if listed and listed["rows"]:
+            output.say(_expected(listed))
+        if decision:
+            output.say(_decided(decision, "of this list " * (top is not None)))
+        if (figures := decision or listed) and figures.get("new_table") and not is_warned:
+            output.say(_shifted(figures, labels is not None))
     if save:
         output.say(f"Saved the model with this decision to {save}.")
 
 
-def _scores(
-    classifier: "WeakClassifier", table: "Table", labels: str | None = None, skip: bool = False
-) -> "HeldOutScores":
-    from weakly.dataset.classes import labels_reader
+def _has_shifted(classifier: Any, table: "Table") -> bool:
+    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.predictor.cuts import Cuts
     from weakly.predictor.scores import scores_of_table
 
-    truth = labels_reader(labels, classifier.classes_.tolist(), table, classifier.numbering)
-    return scores_of_table(classifier.predictor_, classifier.fit_summary_, table, truth, skip)
+    fitted = classifier.predictor_, classifier.fit_summary_
+    if not is_multilabel(classifier):
+        return scores_of_table(*fitted, table, None).shares is not None
+    scores = Cuts(*fitted).scores(range(len(classifier.classes_)), table)
+    return any(each.shares is not None for each in scores.values())
+
+
+def _decision_on(classifier: Any, table: "Table") -> Any:
+    """`decision_`, with this table's figures where the saved ones don't hold."""
+    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.predictor.choice import figures_of_table
+    from weakly.predictor.cuts import Cuts
+    from weakly.predictor.scores import scores_of_table
+
+    fitted = classifier.predictor_, classifier.fit_summary_
+    if is_multilabel(classifier):
+        return Cuts(*fitted).records(table)
+    return figures_of_table(*fitted, scores_of_table(*fitted, table, None))
 
 
 def _stop_if_changed(made: "Predictions") -> None:
@@ -242,3 +265,34 @@ def _decided(choice: "Choice", of_what: str) -> str:
         most = f"at most {ends[1]:.0%}, and may be" if ends and ends[1] < 0.995 else "perhaps"
         said.append(f"Known positives bound it only from above: it is {most} far lower.")
     return " ".join(said)
+
+
+def _show_cuts(by_class: "dict[Any, Choice | None]", is_warned: bool) -> None:
+    if not (cuts := [each for each in by_class.values() if each]):
+        return
+    headers = ["class", "judged by", "cut", "rows", "precision", "recall"]
+    output.show_table(headers, map(_cut_row, cuts), left=2)
+    if n_others := len(by_class) - len(cuts):
+        output.say(f"The other {n_others:,} class(es) keep their cuts.")
+    if bounded := [each["class"] for each in cuts if each["at_most"] and each["precision"]]:
+        output.say(f"Known positives bound the precision of {quoted(bounded)} only from above.")
+    if (shifted := [each["class"] for each in cuts if each.get("new_table")]) and not is_warned:
+        output.say(f"The figures allow for this table's shares of {quoted(shifted)}.")
+
+
+def _cut_row(choice: "Choice") -> list[Any]:
+    basis = {"labels": f"{choice['labels']:,} labels", "probabilities": "its own guess"}
+    said = basis.get(choice["basis"], choice["basis"])
+    if (new := choice.get("new_table")) and new["is_guess"]:
+        said = "a guess, as the rows differ"
+    precision = "–" if choice["precision"] is None else f"{choice['precision']:.0%}"
+    if ends := choice["precision_interval"]:
+        precision += f" ({100 * ends[0]:.0f}–{100 * ends[1]:.0f})"
+    return [
+        choice["class"],
+        said,
+        "out of reach" if choice["rule"] == "unreachable" else f"{choice['threshold']:.3f}",
+        output.percent(choice["share"]),
+        precision,
+        output.percent(choice["recall"]),
+    ]

@@ -41,12 +41,12 @@ class Encoder:
     transformer_has_text: bool = False
     transformer_dense_width: int = 0
 
-    def open(self, X: Any, client: Any = None) -> Table:
+    def open(self, X: Any, client: Any = None, who: str = "the model") -> Table:
         table = open_table(X, self.kinds, None, client)
         if isinstance(X, np.ndarray | list) and table.columns[:1] in ([], ["x0"]):
             if len(table.columns) != len(self.input_columns):
                 raise WeaklyError(
-                    f"X has {len(table.columns)} features, but WeakClassifier is expecting "
+                    f"X has {len(table.columns)} features, but {who} is expecting "
                     f"{len(self.input_columns)} features as input."
                 )
             names = dict(zip(table.columns, self.input_columns, strict=True))

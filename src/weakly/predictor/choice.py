@@ -1,8 +1,9 @@
 """Choosing how a model decides: by a precision, by costs, by a threshold or by confidence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from weakly.base.wording import about, percent
 from weakly.positives.posterior import Z
 from weakly.predictor.decision import Choice, Decision
 from weakly.predictor.figures import Estimate, add_figures, blank_choice, estimate_precision
-from weakly.predictor.predictor import Predictor
+from weakly.predictor.predictor import AnyPredictor, Predictor
 from weakly.predictor.prior_shift import ASSUMPTION, BELIED, Shares
 from weakly.predictor.scores import HeldOutScores
 from weakly.predictor.summary import FitSummary, estimates_under
@@ -21,6 +22,17 @@ from weakly.predictor.summary import FitSummary, estimates_under
 MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss
 _SHORTFALL = 0.05  # of a saved cut's precision on a later table, that is worth a warning
 _LEAST_RECALL = 0.05  # a cut that finds less is too far out to be judged
+
+Doubt = Literal["unreachable", "unsure", "unchecked", "fallen", "shifted"]
+Note = Callable[[Doubt, str], None]  # takes a warning, with its kind
+
+
+class UnreachableError(WeaklyError):
+    """No cut gives the precision."""
+
+
+def _warn(doubt: Doubt, message: str) -> None:
+    warn(message)
 
 
 @dataclass(frozen=True)
@@ -75,7 +87,11 @@ def deciding_by(
 
 
 def choose(
-    predictor: Predictor, summary: FitSummary, options: DecisionOptions, scores: HeldOutScores
+    predictor: Predictor,
+    summary: FitSummary,
+    options: DecisionOptions,
+    scores: HeldOutScores,
+    note: Note = _warn,
 ) -> Decision:
     """The model's decision, changed as asked, with a record of what it should give.
 
@@ -94,11 +110,11 @@ def choose(
         rule = "costs" if options.threshold is None else "threshold"
     if options.min_precision is not None:
         if scores.shares is not None and not scores.is_audited:
-            warn(_shift_warning(predictor, summary.shares.value, scores.shares, target))
+            note("shifted", _shift_warning(predictor, summary.shares.value, scores.shares, target))
         estimate = estimate_precision(summary, decision, target, name, scores)
         if scores.skipped is not None:
             estimate = estimate.of_list(scores, required(target, predictor, "the list"))
-        cut, rule = _lowest_cut(estimate, options.min_precision, name), "min_precision"
+        cut, rule = _lowest_cut(estimate, options.min_precision, name, note), "min_precision"
         if target is None:
             decision = replace(decision, min_confidence=max(cut, options.min_confidence or 0))
         else:
@@ -124,7 +140,7 @@ def _shift_warning(predictor: Predictor, before: NDArray, now: Shares, target: i
 
 
 def figures_of_table(
-    predictor: Predictor, summary: FitSummary, scores: HeldOutScores
+    predictor: Predictor, summary: FitSummary, scores: HeldOutScores, note: Note = _warn
 ) -> Choice | None:
     """The model's record, with a later table's figures unless the saved ones hold there."""
     saved = predictor.decision.choice
@@ -134,21 +150,23 @@ def figures_of_table(
     assert choice is not None
     choice["rule"], promised, found = saved["rule"], saved["precision"], choice["precision"]
     if saved["rule"] == "min_precision" and promised and found and found < promised - _SHORTFALL:
-        warn(
+        note(
+            "fallen",
             f"The saved cut had a precision of about {promised:.0%}, but this table has other "
             f"class shares, and here it has about {found:.0%}. To choose a cut for this "
-            "table, pass --min-precision."
+            "table, pass --min-precision.",
         )
     return choice
 
 
-def _lowest_cut(estimate: Estimate, wanted: float, name: Any) -> float:
+def _lowest_cut(estimate: Estimate, wanted: float, name: Any, note: Note) -> float:
     if (curve := estimate.curve) is None:
         raise WeaklyError("There are no rows to choose a cut on. Pass a table as `X`.")
     if estimate.is_bound or estimate.basis == "probabilities":
-        warn(
+        note(
+            "unchecked",
             "No true label has checked this precision, and it may be far lower. Label 200 random "
-            "rows, and give them to the fit or here (--labels)."
+            "rows, and give them to the fit or here (--labels).",
         )
     errors = curve.errors
     if estimate.is_shifted:  # a lower share than the estimate would lower every precision
@@ -159,14 +177,15 @@ def _lowest_cut(estimate: Estimate, wanted: float, name: Any) -> float:
     best, what = int(sure.argmax()), "the decided rows" if name is None else repr(name)
     found = f"about {curve.precision[best]:.1%}, on {curve.shares[best]:.1%} of the rows"
     if curve.precision[best] + errors[best] < wanted:
-        raise WeaklyError(
+        raise UnreachableError(
             f"No cut gives a precision of {wanted:g} for {what}. The best is {found}. "
             "Ask for less, or take the best rows with --top."
         )
     low = curve.interval(best, estimate.ends)[0]
-    warn(
+    note(
+        "unsure",
         f"No cut surely gives a precision of {wanted:g}. This is the best: {found}, but it may be "
-        f"as low as {low:.0%}."
+        f"as low as {low:.0%}.",
     )
     return float(curve.thresholds[best])
 
@@ -185,7 +204,7 @@ def target_class(predictor: Predictor, summary: FitSummary, pos_label: Any = Non
     return 1 if classes == [0, 1] else int(summary.shares.value[1] <= summary.shares.value[0])
 
 
-def required(target: int | None, predictor: Predictor, purpose: str) -> int:
+def required(target: int | None, predictor: AnyPredictor, purpose: str) -> int:
     if target is None:
         raise WeaklyError(
             f"Say which of {quoted(predictor.classes)} {purpose} is for: pos_label, or --pos-label."

@@ -12,13 +12,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakly.base.names import no_and_yes
 from weakly.base.storage import stored
 from weakly.dataset.rows import RowCounts
 from weakly.features import Encoder
+from weakly.models import SoftLogisticRegression
+from weakly.models.linear import linear_scores, store
+from weakly.models.targets import softmax
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import ClassShares, FitSummary, describe
 
+YES = 1  # the code of "has the class", in a member
 _BASES = "guess", "known positives", "labels", "given"  # the least sure first
 
 
@@ -47,8 +52,24 @@ class MultiLabelPredictor:
 
     def probabilities(self, X: Any) -> NDArray:
         """Rows × classes, from encoded rows. A row's need not sum to 1."""
-        unread = self.encoder.unread(X)
-        return np.column_stack([member.probabilities(X, unread)[:, 1] for member in self.members])
+        if self._stacked is None:
+            own = (head.end_model.predict_proba(X) for head in self.heads)
+        else:
+            own = (softmax(logits[:, None]) for logits in linear_scores(self._stacked, X).T)
+        unread, pairs = self.encoder.unread(X), zip(self.heads, own, strict=True)
+        return np.column_stack([head.calibrated(p, X, unread)[:, YES] for head, p in pairs])
+
+    @cached_property
+    def _stacked(self) -> SoftLogisticRegression | None:
+        """The end models as one with an output for each, if that gives the very same logits."""
+        models = [head.end_model for head in self.heads]
+        if any(type(each) is not SoftLogisticRegression for each in models):
+            return None
+        if len({array.dtype for each in models for array in (each.coef_, each.intercept_)}) > 1:
+            return None
+        weights = np.column_stack([np.append(each.coef_, each.intercept_) for each in models])
+        store(stacked := SoftLogisticRegression(), weights)
+        return stacked
 
     def score(self, typed: pl.DataFrame) -> tuple[Any, NDArray]:
         """The rows' features and probabilities. With no rows, the features are None."""
@@ -66,6 +87,12 @@ class MultiLabelPredictor:
         return np.column_stack([*decided])
 
     outcomes = decide
+
+    def matches(self, summary: "MultiLabelSummary") -> bool:
+        """Whether each class has its own head and summary, as in any file that is not damaged."""
+        names = [no_and_yes(name) for name in self.classes.tolist()]
+        is_named = [head.classes.tolist() for head in self.heads] == names
+        return is_named and len(summary.members) == len(names)
 
 
 @stored("MultiLabelSummary", "counts skipped rules columns warnings members")

@@ -38,7 +38,11 @@ class Predictor:
 
     def probabilities(self, X: Any, unread: NDArray | None = None) -> NDArray:
         """Rows × classes, from encoded rows. `unread` is the encoder's mask, if it is at hand."""
-        proba = np.ascontiguousarray(self.end_model.predict_proba(X))  # so all rows sum alike
+        return self.calibrated(self.end_model.predict_proba(X), X, unread)
+
+    def calibrated(self, proba: NDArray, X: Any, unread: NDArray | None = None) -> NDArray:
+        """From the end model's own probabilities."""
+        proba = np.ascontiguousarray(proba)  # so all rows sum alike
         if self.calibration is not None:
             proba = softmax(self.calibration(centred_logits(proba), X))
         proba = np.array(proba, dtype=float)

@@ -13,6 +13,7 @@ from weakly.predictor.contributions import Explainable, class_scores, contributi
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
 
+FOR_YES = np.array([-1.0, 1.0])  # the contrast of a yes/no model: the log odds of yes
 _NEGLIGIBLE = 1e-6  # an amount that is only rounding
 _PAIRS = 16  # of orders, for a single row of a model that can only be sampled
 _SPARE = 3  # candidates for each reason, since some will only repeat another's word

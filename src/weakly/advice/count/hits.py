@@ -3,16 +3,21 @@
 from typing import Any
 
 from weakly.advice.model import FittedModel
+from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.errors import WeaklyError
-from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import labels_reader
+from weakly.estimator import TableClassifier
+from weakly.predictor.cuts import Cuts
+from weakly.predictor.decision import Choice
 from weakly.predictor.figures import Hits, figures_of_list
+from weakly.predictor.multilabel import YES
 from weakly.predictor.scores import scores_of_table
-from weakly.predictor.table import predictions
+from weakly.predictor.table import Predictions, predictions
+from weakly.tables import Reader, Table
 
 
 def expected_hits(
-    model: WeakClassifier,
+    model: TableClassifier,
     X: Any,
     y: Any = None,
     *,
@@ -25,7 +30,7 @@ def expected_hits(
 
     Parameters
     ----------
-    model : WeakClassifier
+    model : WeakClassifier or WeakMultiLabelClassifier
         Fitted.
     X : table
         The whole table, and not the list.
@@ -45,11 +50,32 @@ def expected_hits(
     dict
         Plain data, with the keys that docs/decisions.md lists.
     """
-    fitted = FittedModel.of(model)
+    fitted = FittedMultiLabel.of(model) if is_multilabel(model) else FittedModel.of(model)
     table = fitted.predictor.encoder.open(X, client)
-    labels = labels_reader(y, fitted.classes, table, fitted.numbering, X)
-    made = predictions(*fitted[:2], table, top, pos_label=pos_label, skip_known=skip_known)
-    if made.top is None or made.target is None:
+    labels = labels_of(model, y, table, X)
+    made = predictions(fitted.predictor, fitted.summary, table, top, 0, pos_label, skip_known)
+    return figures_of_top(model, table, labels, made, skip_known)[1]
+
+
+def labels_of(model: Any, y: Any, table: Table, X: Any = None) -> Reader | None:
+    if is_multilabel(model):
+        return FittedMultiLabel.of(model).labels_reader(y, table, X)
+    fitted = FittedModel.of(model)
+    return labels_reader(y, fitted.classes, table, fitted.numbering, X)
+
+
+def figures_of_top(
+    model: Any, table: Table, labels: Reader | None, made: Predictions, skip_known: bool
+) -> tuple[Choice | None, Hits]:
+    """The record of the model's cut, if any, with the list's figures; and the list's hits."""
+    if made.top is None or (code := made.target) is None:
         raise WeaklyError("`top` must be a number of rows, 1 or more, not None.")
-    scores = scores_of_table(*fitted[:2], table, labels, skip_known)
-    return figures_of_list(*fitted[:2], scores, made.target, made.top.scores, table.height)[1]
+    if not is_multilabel(model):
+        fitted = FittedModel.of(model)[:2]
+        scores = scores_of_table(*fitted, table, labels, skip_known)
+        return figures_of_list(*fitted, scores, code, made.top.scores, table.height)
+    cuts = Cuts(*FittedMultiLabel.of(model)[:2])
+    scores = cuts.scores([code], table, labels, skip_known)[code]
+    choice, hits = figures_of_list(*cuts.member(code), scores, YES, made.top.scores, table.height)
+    name = cuts.predictor.classes[code].item()
+    return choice and choice | {"class": name}, hits | {"class": name}

@@ -1,17 +1,23 @@
 """Why a model says what it does about one row."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, TypedDict, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from weakly.advice.examples import excerpts
 from weakly.advice.model import FittedModel
+from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.errors import WeaklyError, with_warnings
+from weakly.base.names import class_code
 from weakly.classifier import WeakClassifier
+from weakly.dataset.rows import Rows
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.contributions import unit
-from weakly.predictor.reasons import Contribution, against_rivals, explained
+from weakly.predictor.multilabel import YES
+from weakly.predictor.reasons import FOR_YES, Contribution, Explained, against_rivals, explained
 from weakly.tables import Block, Table
 from weakly.votes import Votes
 
@@ -49,13 +55,53 @@ class Explanation(TypedDict):
     warnings: list[str]
 
 
+# Why a row has one class, or lacks it. The score is for having it.
+ClassExplanation = TypedDict(
+    "ClassExplanation",
+    {
+        "class": Any,
+        "predicted": bool,
+        "probability": float,
+        "threshold": float,
+        "votes": list[Vote] | None,
+        "label_model": float | None,
+        "unit": str,
+        "score": float,
+        "base": float,
+        "linear": bool,
+        "features": list[Contribution],
+    },
+)
+
+
+class MultiLabelExplanation(TypedDict):
+    multilabel: bool
+    index: int
+    text: str
+    predicted: list[Any]
+    probabilities: dict[Any, float]
+    per_class: list[ClassExplanation]
+    nearest: list[Neighbour]
+    warnings: list[str]
+
+
+@overload
+def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None) -> Explanation: ...
+
+
+@overload
+def explain(
+    model: WeakMultiLabelClassifier, X: Any, index: int = 0, *, pos_label: Any = None
+) -> MultiLabelExplanation: ...
+
+
 @with_warnings
-def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None) -> Explanation:
+def explain(model: Any, X: Any, index: int = 0, *, votes: Any = None, pos_label: Any = None) -> Any:
     """Give the votes on one row, and the features that moved the classifier there.
 
     Parameters
     ----------
-    model : WeakClassifier
+    model : WeakClassifier or WeakMultiLabelClassifier
         Fitted.
     X : table
         A data frame or a path.
@@ -63,26 +109,35 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
         The row, from 0.
     votes : Votes, optional
         On the rows of `X`, for a model that was fitted with `votes`.
+    pos_label : class, optional
+        With several labels a row, the one class to explain, whether or not the row gets it.
 
     Returns
     -------
     dict
         Plain data, with the keys that docs/advice.md lists. `base` and the features' amounts add
-        up to `score`, which favours `predicted` over `rival`.
+        up to `score`, which favours `predicted` over `rival`. With several labels a row they do
+        so in `per_class`, for each class that the row gets and for the nearest miss.
     """
-    fitted = FittedModel.of(model)
+    if is_multilabel(model):
+        if votes is not None:
+            raise WeaklyError("A multi-label model takes no `votes`: its rules cast them.")
+        return _of_several(FittedMultiLabel.of(model), X, index, pos_label)
+    if pos_label is not None:
+        raise WeaklyError("Explaining by pos_label (--pos-label) is for several labels a row.")
+    return _of_one(FittedModel.of(model), X, index, votes)
+
+
+def _of_one(fitted: FittedModel, X: Any, index: int, votes: Any) -> Explanation:
     predictor, classes = fitted.predictor, fitted.classes
     table, decision = predictor.encoder.open(X), predictor.decision
-    if not isinstance(index, int | np.integer) or not 0 <= index < table.height:
-        raise WeaklyError(f"There is no such row: {table.name} has {table.height:,}.")
-    rows = fitted.row_maker(table, votes)(_block_at(fitted, table, index))
+    block = _block_at(fitted, table, index)
+    rows = fitted.row_maker(table, votes)(block)
     rows = rows.take(rows.place == index)
     x, proba = predictor.score(rows.features)
     predicted = int(decision(proba)[0])
     contrast = against_rivals(predictor, proba, np.array([predicted]))[0]
-    # A user's own features are taken as they are, from zero.
-    profile = fitted.summary.profile if predictor.encoder.spans else None
-    base, features, is_linear = explained(predictor, profile, rows.features, x, contrast)
+    base, features, is_linear = _explained(fitted, rows, x, contrast)
 
     def by_class(values: NDArray) -> dict[Any, float]:
         return dict(zip(classes, np.ravel(values).tolist(), strict=True))
@@ -100,7 +155,7 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
         decided=bool(decision.decided(proba)[0]),
         votes=None if rows.votes is None else _cast(label_model, rows.votes),
         label_model=None if rows.votes is None else by_class(label_model.predict_proba(rows.votes)),
-        nearest=_nearest(fitted, x),
+        nearest=_nearest(fitted, x, fitted.summary.centroids),
         unit=unit(predictor),
         score=base + sum(each["amount"] for each in features),
         base=base,
@@ -110,17 +165,88 @@ def explain(model: WeakClassifier, X: Any, index: int = 0, *, votes: Any = None)
     )
 
 
-def _block_at(model: FittedModel, table: Table, index: int) -> Block:
+def _of_several(
+    fitted: FittedMultiLabel, X: Any, index: int, pos_label: Any
+) -> MultiLabelExplanation:
+    predictor, classes, table = fitted.predictor, fitted.classes, fitted.predictor.encoder.open(X)
+    block = _block_at(fitted, table, index)
+    rows = fitted.row_maker(table)(block)
+    rows = rows.take(rows.place == index)
+    x, (proba,) = predictor.score(rows.features)
+    (is_given,) = predictor.decide(proba[None])
+    given = [code for code in np.argsort(-proba, kind="stable").tolist() if is_given[code]]
+    leads = logit(proba.clip(1e-12, 1 - 1e-12)) - logit(predictor.thresholds)
+    missed = [code for code in np.argsort(-leads, kind="stable").tolist() if not is_given[code]]
+    codes = given + missed[:1] if pos_label is None else [class_code(pos_label, classes)]
+
+    def of_class(code: int) -> ClassExplanation:
+        member, name = fitted.member(code), classes[code]
+        base, features, is_linear = _explained(member, rows, x, FOR_YES)
+        votes, by_votes = _votes_on(name, member, rows.of_class(code, member.classes).votes)
+        return {
+            "class": name,
+            "predicted": code in given,
+            "probability": float(proba[code]),
+            "threshold": member.predictor.decision.threshold,
+            "votes": votes,
+            "label_model": by_votes,
+            "unit": unit(member.predictor),
+            "score": base + sum(each["amount"] for each in features),
+            "base": base,
+            "linear": is_linear,
+            "features": features,
+        }
+
+    centroids = [m.centroids[YES] for m in fitted.summary.members if m.centroids is not None]
+    return MultiLabelExplanation(
+        multilabel=True,
+        index=int(index),
+        text=excerpts(rows.features)[0]["text"],
+        predicted=[classes[code] for code in given],
+        probabilities=dict(zip(classes, proba.tolist(), strict=True)),
+        per_class=[*map(of_class, codes)],
+        nearest=_nearest(
+            fitted, x, np.array(centroids) if len(centroids) == len(classes) else None
+        ),
+        warnings=[],
+    )
+
+
+def _votes_on(
+    name: Any, member: FittedModel, votes: Votes | None
+) -> tuple[list[Vote] | None, float | None]:
+    """A row's votes on one class under its plain name, and its probability by them alone."""
+    if votes is None or not votes.covered.any():
+        return None if votes is None else [], None
+    model, said = (
+        member.summary.label_model,
+        dict(zip(member.classes, (f"not {name}", name), strict=True)),
+    )
+    cast = [each | {"vote": said[each["vote"]]} for each in _cast(model, votes)]
+    return cast, None if model is None else float(model.predict_proba(votes)[0, YES])
+
+
+def _explained(model: FittedModel, rows: Rows, x: Any, contrast: NDArray) -> Explained:
+    # A user's own features are taken as they are, from zero.
+    profile = model.summary.profile if model.predictor.encoder.spans else None
+    return explained(model.predictor, profile, rows.features, x, contrast)
+
+
+def _block_at(model: FittedModel | FittedMultiLabel, table: Table, index: int) -> Block:
     """The row alone, unless a rule such as `x > x.mean()` needs the others."""
+    if not isinstance(index, int | np.integer) or not 0 <= index < table.height:
+        raise WeaklyError(f"There is no such row: {table.name} has {table.height:,}.")
     block = next(each for each in table.blocks if index < each.start + each.frame.height)
     if model.rules and not all(voter.row_by_row for voter in model.rules.voters.values()):
         return block
     return Block(block.frame.slice(index - block.start, 1), index)
 
 
-def _nearest(model: FittedModel, x: Any) -> list[Neighbour]:
+def _nearest(
+    model: FittedModel | FittedMultiLabel, x: Any, centroids: NDArray | None
+) -> list[Neighbour]:
     """The descriptions nearest the row in meaning, then the classes' centroids."""
-    encoder, centroids = model.predictor.encoder, getattr(model.summary, "centroids", None)
+    encoder = model.predictor.encoder
     vectors = encoder.text_vectors(x)
     if encoder.embedder is None or vectors is None or not vectors.any():
         return []
