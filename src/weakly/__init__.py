@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from weakly.advice.evaluate.comparison import compare as compare
     from weakly.advice.evaluate.evaluation import evaluate as evaluate
     from weakly.advice.explain.explanation import explain as explain
-    from weakly.advice.labelling import soft_labels as soft_labels
-    from weakly.advice.labelling import write_soft_labels as write_soft_labels
+    from weakly.advice.soft_labels import soft_labels as soft_labels
+    from weakly.advice.soft_labels import write_soft_labels as write_soft_labels
     from weakly.advice.suggest.fixes import suggest_fixes as suggest_fixes
     from weakly.advice.suggest.rows import suggest_rows as suggest_rows
     from weakly.advice.suggest.rules import suggest_rules as suggest_rules
@@ -48,7 +48,7 @@ _EXPORTS = {
     "advice.suggest.rows": ["suggest_rows"],
     "advice.suggest.rules": ["suggest_rules"],
     "advice.evaluate.comparison": ["compare"],
-    "advice.labelling": ["soft_labels", "write_soft_labels"],
+    "advice.soft_labels": ["soft_labels", "write_soft_labels"],
     "classifier": ["WeakClassifier"],
     "multilabel": ["WeakMultiLabelClassifier"],
     "loading": ["load"],

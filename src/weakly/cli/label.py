@@ -46,6 +46,11 @@ LabellingRules = Annotated[
 ]
 
 
+Multilabel = Annotated[
+    bool, Option("--multilabel", help="A row may have several of the rules' classes, or none.")
+]
+
+
 def label_model_named(name: LabelModelName, balance: list[str] | None) -> Any:
     from weakly.labels import DataProgramming, DawidSkene, LabelModel, MajorityVote
 
@@ -62,12 +67,13 @@ def label_model_named(name: LabelModelName, balance: list[str] | None) -> Any:
     return model.set_params(class_balance=shares)
 
 
-def _read_rules(path: Path, embedding_model: str | None, asking: Asking) -> Any:
+def _read_rules(path: Path, embedding_model: str | None, asking: Asking, multilabel: bool) -> Any:
     from weakly.embeddings import load_embedder
     from weakly.rules.rules import read_rules
 
     with asking.current():
-        return read_rules(path).using(load_embedder(embedding_model) if embedding_model else None)
+        found = read_rules(path).using(load_embedder(embedding_model) if embedding_model else None)
+    return found.as_multilabel() if multilabel else found
 
 
 def label(
@@ -78,6 +84,7 @@ def label(
     model_file: ModelFile = None,
     rules_file: LabellingRules = None,
     labels: Labels = None,
+    multilabel: Multilabel = False,
     label_model: LabelModelOption = LabelModelName.default,
     class_balance: Balance = None,
     trust: Trust = None,
@@ -86,7 +93,8 @@ def label(
     as_json: Json = False,
 ) -> None:
     """Write DATA's columns, then soft labels to train another model on."""
-    from weakly.advice.labelling import write_soft_labels
+    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.soft_labels import write_soft_labels
     from weakly.tables import check_output
 
     check_output(path, [each for each in (model_file, rules_file, data) if each])
@@ -98,16 +106,20 @@ def label(
             )
         with asking.current():
             source = options.load_model(model_file, trust, rules_file, embedding_model)
+        if multilabel and not is_multilabel(source):
+            raise WeaklyError("This model gives one label a row. Fit it with --multilabel.")
+        multilabel = is_multilabel(source)
         columns, weigher = source.predictor_.encoder.kinds, None
     elif rules_file:
-        source = _read_rules(rules_file, embedding_model, asking)
+        source = _read_rules(rules_file, embedding_model, asking, multilabel)
         weigher = label_model_named(label_model, class_balance)
-        columns = source.columns
+        columns, multilabel = source.columns, source.multilabel
     else:
         raise BadParameter("Give --model, or --rules for the votes alone.")
     with options.working(scheduler) as client:
         table = reading.open(data, [*columns, labels], client)
-        counts = write_soft_labels(source, table, path, labels, label_model=weigher)
+        y = options.label_columns(labels, table, multilabel)
+        counts = write_soft_labels(source, table, path, y, label_model=weigher)
     if path == "-":
         return
     if as_json:
@@ -118,9 +130,10 @@ def label(
     if covered or not model_file:
         said += f" The rules cover {covered:,} rows."
     if model_file and given:
-        said += f" {given:,} rows keep the class that you gave them."
+        said += f" {given:,} rows keep the class{'es' * multilabel} that you gave them."
     if not model_file and covered < n_rows:
-        said += " The rest all get one label: --model labels them by their features."
+        rest = "get no class" if multilabel and source.otherwise is None else "all get one label"
+        said += f" The rest {rest}: --model labels them by their features."
     output.say(said)
 
 
@@ -130,6 +143,7 @@ def rules(
     reading: Reading,
     asking: Asking,
     labels: Labels = None,
+    multilabel: Multilabel = False,
     embedding_model: options.EmbeddingModel = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -138,10 +152,10 @@ def rules(
     from weakly.advice.labelling import applied
     from weakly.votes import summarize
 
-    ruleset = _read_rules(rules_file, embedding_model, asking)
+    ruleset = _read_rules(rules_file, embedding_model, asking, multilabel)
     with options.working(scheduler) as client:
         table = reading.open(data, [*ruleset.columns, labels], client)
-        blocks = applied(ruleset, table, labels)
+        blocks = applied(ruleset, table, options.label_columns(labels, table, ruleset.multilabel))
         summary = summarize(blocks).to_dicts()
         covered = blocks.sum(lambda block: int(block.votes.covered.sum()))
     if as_json:

@@ -56,6 +56,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         """
         if not isinstance(votes, Votes):
             votes = _from_matrix(votes, y)
+        self._refuse_multilabel(votes.schema)
         block = Evidence(
             votes,
             None if y is None else true_codes(y, votes),
@@ -69,6 +70,7 @@ class VoteModel(ClassifierMixin, BaseEstimator):
         schema, n_rows, n_soft = blocks.sum(_describe) if len(blocks) else (None, 0, 0)
         if schema is None or not n_rows:
             raise WeaklyError("There are no rows to fit: the votes have 0 sample(s).")
+        self._refuse_multilabel(schema)
         if n_soft and not self._reads_strengths:
             warn(
                 f"{type(self).__name__} counts only the likeliest class of a vote with "
@@ -163,12 +165,21 @@ class VoteModel(ClassifierMixin, BaseEstimator):
                 )
             named = set(map(str, getattr(votes, "columns", ()))) == set(fitted.names)
             votes = Votes.from_matrix(votes, fitted.classes, names=None if named else fitted.names)
+        self._refuse_multilabel(votes.schema)
         if strange := sorted(set(votes.names) - set(fitted.names)):
             message = f"The fit saw no rule {quoted(strange)}. {nearest(strange[0], fitted.names)}"
             if len(strange) == len(votes.names):
                 raise WeaklyError(message)
             warn(f"{message} Until you fit again, its votes count as a typical rule's.")
         return votes.with_schema(self._sorted(votes.schema.simplified()))
+
+    def _refuse_multilabel(self, schema: VoteSchema) -> None:
+        if schema.multilabel:
+            raise WeaklyError(
+                f"These votes are for several labels a row, and {type(self).__name__} picks one. "
+                "Use weakly.soft_labels(rules, X), which fits one for each class, or "
+                "WeakMultiLabelClassifier."
+            )
 
     def _sorted(self, schema: VoteSchema) -> VoteSchema:
         """The same columns, with labels that index `classes_`."""
