@@ -23,6 +23,7 @@ from weakly.predictor.multilabel import MultiLabelPredictor
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Table, matching
+from weakly.tables.sheet import KEY
 from weakly.votes import Evidence, Votes, stack
 
 SAMPLE_SIZE = 20_000  # rows, for whatever needs their features in memory
@@ -65,7 +66,8 @@ class LightRows(NamedTuple):
         return cls._make([*map(np.concatenate, arrays), stacked])
 
     def take(self, mask: NDArray) -> "LightRows":
-        return self._make(None if each is None else each[mask] for each in self)
+        taken: list[Any] = [None if each is None else each[mask] for each in self]
+        return LightRows(*taken)
 
 
 class HeldOut(NamedTuple):
@@ -216,6 +218,15 @@ def drawn(blocks: Blocks[Rows], n_rows: int) -> Rows:
 def check_count(n: Any) -> None:
     if not isinstance(n, int | np.integer) or n < 1:
         raise WeaklyError(f"The number of suggestions must be 1 or more, not {n!r}.")
+
+
+def check_not_picked(table: Table) -> None:
+    """Of sheets, only the workbench's holds random rows, and that starts with `label`."""
+    if matching(KEY, table.columns) and table.columns[0] != "label":
+        raise WeaklyError(
+            "This is a sheet from `weakly suggest rows`. Its rows were picked for being hard, so "
+            "a score on them would mislead. Label a random sample, and evaluate on that."
+        )
 
 
 def check_remembered(summary: FitSummary) -> None:

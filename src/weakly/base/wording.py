@@ -9,7 +9,11 @@ from typing import Any
 TITLES = {
     "auc": "AUC",
     "brier": "Brier",
+    "micro_f1": "micro F1",
     "macro_f1": "macro F1",
+    "threshold": "cut",
+    "hamming_loss": "Hamming loss",
+    "rules_f1": "rules' F1",
     "f1": "F1",
     "positive_predictive_value": "positive predictive value (precision)",
     "sensitivity": "sensitivity (recall)",
@@ -26,7 +30,8 @@ PER_CLASS = (
     "detection_prevalence",
 )
 COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
-_NOT_SHARES = ("auc", "brier", "kappa")
+SET_SCORES = ("micro_f1", "macro_f1", "precision", "recall", "exact_match", "hamming_loss")
+_NOT_SHARES = ("auc", "average_precision", "threshold", "brier", "kappa")
 _MOST_CLASSES = 12  # in a line of shares
 _MOST_PREDICTED = 4  # classes, in a table of periods
 
@@ -300,6 +305,20 @@ def estimates(found: Mapping[str, Any]) -> list[tuple[str, str]]:
     if found["auc"] is not None:
         rows.append(("AUC, known against unlabeled", figure(found, "auc")))
     return rows
+
+
+def positives_table(found: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
+    """Of a multi-label evaluation's "positives"."""
+    rows = [
+        [
+            *(each["class"], f"{each['known']:,} {each['source']}"),
+            percent(each["recall"]) + within(each["recall_interval"]),
+            f"{percent(each['prior'])} ({basis_word(each['share_basis'])})",
+            about(each["precision"], each["precision_interval"]),
+        ]
+        for each in found
+    ]
+    return ["class", "known positives", "recall", "share", "precision"], rows
 
 
 def at_shares(points: Sequence[Any], shares: Sequence[float]) -> list[Any]:

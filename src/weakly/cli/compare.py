@@ -1,17 +1,13 @@
 """`weakly compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from weakly.base import wording
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Labels, Reading, Scheduler, Trust
-
-if TYPE_CHECKING:
-    from weakly.advice.evaluate.comparison import Change
-    from weakly.advice.evaluate.paired import Paired
 
 _SHOWN = 10  # kinds of change
 
@@ -32,6 +28,7 @@ def compare(
 ) -> None:
     """Show the rows on which two models differ, and with labels test which is better."""
     from weakly.advice.evaluate import comparison
+    from weakly.advice.multilabel.data import is_multilabel
     from weakly.tables import check_output
 
     if path:
@@ -40,7 +37,8 @@ def compare(
     with options.working(scheduler) as client:
         columns = before.predictor_.encoder.kinds | after.predictor_.encoder.kinds
         table = reading.open(data, [*columns, labels], client)
-        result = comparison.compare(before, after, table, labels, path=path)
+        y = options.label_columns(labels, table, is_multilabel(after))
+        result: Any = comparison.compare(before, after, table, y, path=path)
     if path == "-":
         return
     if as_json:
@@ -51,12 +49,13 @@ def compare(
     if result["paired"]:
         _show_test(result["paired"])
     if result["changes"]:
-        _show_changes(result["changes"], result["paired"] is not None)
+        show = _show_classes if is_multilabel(after) else _show_changes
+        show(result["changes"], result["paired"] is not None)
     if path:
         output.say(f"Wrote the {result['changed']:,} rows that changed to {path}.")
 
 
-def _show_test(test: "Paired") -> None:
+def _show_test(test: dict[str, Any]) -> None:
     rows = (
         [
             wording.title(name),
@@ -65,16 +64,13 @@ def _show_test(test: "Paired") -> None:
             " to ".join(f"{100 * end:+.1f}" for end in each["interval"]),
             wording.p_value(each["p"]),
         ]
-        for name, each in (
-            ("accuracy", test["accuracy"]),
-            ("balanced_accuracy", test["balanced_accuracy"]),
-            ("macro_f1", test["macro_f1"]),
-        )
+        for name, each in test.items()
+        if isinstance(each, dict)
     )
     output.show_table(["", "old", "new", "points", "95% interval", "p"], rows)
 
 
-def _show_changes(changes: list["Change"], has_labels: bool) -> None:
+def _show_changes(changes: list[Any], has_labels: bool) -> None:
     headers, shown = ["old", "new", "rows", *["fixed", "broken"] * has_labels], changes[:_SHOWN]
     rows = (
         [
@@ -98,6 +94,34 @@ def _show_changes(changes: list["Change"], has_labels: bool) -> None:
         for e in c["examples"]
     )
     output.show_table(["row", "old", "new", *["truth"] * has_labels, ""], examples, left=5)
+
+
+def _show_classes(changes: list[Any], has_labels: bool) -> None:
+    """With several labels a row."""
+    keys, models = (
+        ["gained", "lost", *["fixed", "broken"] * has_labels],
+        ["old", "new"] * has_labels,
+    )
+    rows = (
+        [
+            *(c["class"], *(f"{c[key]:,}" for key in keys)),
+            *(wording.percent(c["f1"] and c["f1"][each]) for each in models),
+        ]
+        for c in changes
+    )
+    output.show_table(["class", *keys, *(f"{each} F1" for each in models)], rows)
+    examples = (
+        [
+            str(e["index"] + 1),
+            f"{'gained' if e['gained'] else 'lost'} {c['class']}",
+            *["" if e["truth"] is None else "yes" if e["truth"] == e["gained"] else "no"]
+            * has_labels,
+            e["text"],
+        ]
+        for c in changes[:_SHOWN]
+        for e in c["examples"]
+    )
+    output.show_table(["row", "change", *["rightly"] * has_labels, ""], examples, left=4)
 
 
 def _name(name: Any, otherwise: str = "(no class)") -> str:

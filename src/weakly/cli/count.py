@@ -28,11 +28,14 @@ def count(
     as_json: Json = False,
 ) -> None:
     """Estimate each class's share and rows in DATA, with intervals."""
+    from weakly.advice.multilabel.data import is_multilabel
+
     with collected_warnings() as warnings:
         classifier = options.load_model(model, trust, None, embedding_model)
         with options.working(scheduler) as client:
             table = reading.open(data, [*classifier.predictor_.encoder.kinds, labels, by], client)
-            result = weakly.count(classifier, table, labels, by=by)
+            y = options.label_columns(labels, table, is_multilabel(classifier))
+            result = weakly.count(classifier, table, y, by=by)
     if as_json:
         output.show_json({**result, "warnings": warnings})
         return
@@ -42,7 +45,7 @@ def count(
         from weakly.predictor.choice import target_class
 
         # Of two classes, one says all.
-        is_binary = len(result["classes"]) == 2
+        is_binary = len(result["classes"]) == 2 and "multilabel" not in result
         code = target_class(classifier.predictor_, classifier.fit_summary_) if is_binary else None
         rows = (
             ["(missing)" if (name := part["value"]) is None else name[:60], *_cells(each), size]

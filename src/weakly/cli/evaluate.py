@@ -1,6 +1,6 @@
 """`weakly evaluate` and `weakly report`: how good a model is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +11,7 @@ from weakly.base import wording
 from weakly.base.errors import WeaklyError
 from weakly.base.wording import COMPARED, PER_CLASS, estimates, figure, interval, overall, title
 from weakly.cli import output
-from weakly.cli.options import Advising, Labels, Listing
+from weakly.cli.options import Advising, Labels, Listing, label_columns
 
 if TYPE_CHECKING:
     from weakly.tables import Table
@@ -28,13 +28,14 @@ Sample = Annotated[
 ]
 
 
-def _labels(labels: str | None, sample: Path | None, table: "Table") -> Any:
-    from weakly.advice.evaluate.evaluation import check_not_picked
+def _labels(model: Any, labels: str | None, sample: Path | None, table: "Table") -> Any:
+    from weakly.advice.data import check_not_picked
+    from weakly.advice.multilabel.data import is_multilabel
     from weakly.tables import open_table
     from weakly.tables.sheet import KEY, read_answers
 
     if sample is None:
-        return labels
+        return label_columns(labels, table, is_multilabel(model))
     if labels:
         raise WeaklyError("Pass --labels or --sample, not both.")
     check_not_picked(open_table(sample, [KEY]))
@@ -46,10 +47,13 @@ def evaluate(
 ) -> None:
     """Score a model by true labels or known positives, and never on a row that it learnt."""
     with given.opened() as (classifier, table):
-        y, listed = _labels(labels, sample, table), listing.arguments(table, given.reading)
+        y = _labels(classifier, labels, sample, table)
+        listed = listing.arguments(table, given.reading)
         result = weakly.evaluate(classifier, table, y, by=by, **listed)
     if given.as_json:
         given.show_json(result)
+    elif "multilabel" in result:
+        _show_multilabel(result)
     else:
         _show(result)
 
@@ -63,15 +67,16 @@ def report(
     by: By = None,
 ) -> None:
     """Write one self-contained page about a model, its rules and its predictions on DATA."""
-    from weakly.advice.data import EvaluationData
+    from weakly.advice.multilabel.data import data_for
     from weakly.report import page
 
     if str(path) == "-":
         raise WeaklyError("The report is a file: name one, such as -o report.html.")
     given.check_output(path, listing.positives, sample)
     with given.opened() as (classifier, table):
-        y, listed = _labels(labels, sample, table), listing.arguments(table, given.reading)
-        evaluated = EvaluationData(classifier, table, y, **listed)
+        y = _labels(classifier, labels, sample, table)
+        listed = listing.arguments(table, given.reading)
+        evaluated = data_for(classifier, table, y, **listed)
         result = page.write(evaluated, path, by, given.warnings)
     if given.as_json:
         given.show_json(result, output=path)
@@ -133,3 +138,25 @@ def _show_classes(classes: list[Any], scores: Mapping[str, Any]) -> None:
     rows = [[e["class"], f"{e['rows']:,}", *(figure(e, key) for key in keys)] for e in per_class]
     output.show_table(["class", "rows", "recall", "precision", "specificity", "F1", "AUC"], rows)
     output.say("--json has every figure for every class.")
+
+
+def _show_multilabel(result: Mapping[str, Any]) -> None:
+    def table(first: str, keys: Sequence[str], rows: Iterable[tuple[str, Any]]) -> None:
+        cells = (
+            [name, f"{each['rows']:,}", *(figure(each, key) for key in keys)] for name, each in rows
+        )
+        output.show_table([first, "rows", *map(title, keys)], cells)
+
+    _show_verdict(result["verdict"])
+    if result["positives"]:
+        output.show_table(*wording.positives_table(result["positives"]))
+    if not (scores := result["scores"]):
+        return
+    models = result["comparison"] or [scores | {"model": "classifier"}]
+    rows = ([title(key), *(figure(each, key) for each in models)] for key in wording.SET_SCORES)
+    output.show_table(["", *(each["model"] for each in models)], rows)
+    keys = ["threshold", "precision", "recall", "f1", *["rules_f1"] * (len(models) > 1), "auc"]
+    table("class", keys, ((each["class"], each) for each in scores["per_class"]))
+    if parts := result["slices"]:
+        names = (f"{each['by']}: {each['value'][:60]}" for each in parts)
+        table("slice", wording.SET_SCORES[:-1], zip(names, parts, strict=True))

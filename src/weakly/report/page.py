@@ -11,15 +11,20 @@ from markupsafe import Markup
 
 from weakly.advice.data import EvaluationData
 from weakly.advice.explain.overview import Overview, overview
+from weakly.advice.multilabel import overview as multilabel
+from weakly.advice.multilabel.data import MultiLabelData, data_for
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import collected_warnings
 from weakly.classifier import WeakClassifier
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.pages.templating import templates
 from weakly.tables import check_output
 
+Contents = Overview | multilabel.MultiLabelOverview
+
 
 def write_report(
-    model: WeakClassifier,
+    model: WeakClassifier | WeakMultiLabelClassifier,
     X: Any,
     y: Any = None,
     *,
@@ -29,7 +34,7 @@ def write_report(
     pos_label: Any = None,
     id_column: str | None = None,
     votes: Any = None,
-) -> Overview:
+) -> Contents:
     """Write one self-contained page about a model, its rules and its predictions on a table.
 
     Parameters
@@ -47,15 +52,20 @@ def write_report(
         The page's contents as plain data, with the keys that docs/advice.md lists.
     """
     with collected_warnings() as warnings:
-        data = EvaluationData(model, X, y, votes, positives, id_column, pos_label)
+        data = data_for(model, X, y, votes, positives, id_column, pos_label)
         return write(data, path, by, warnings)
 
 
-def write(data: EvaluationData, path: StrPath, by: Any, warnings: Sequence[str]) -> Overview:
+def write(
+    data: EvaluationData | MultiLabelData, path: StrPath, by: Any, warnings: Sequence[str]
+) -> Contents:
     """`warnings` is still being collected, and has been since before the table was read."""
     table = data.table
-    check_output(path, [*table.files, *(data.external.files if data.external else ())])
-    contents = overview(data, by)
+    lists = data.external.values() if isinstance(data, MultiLabelData) else [data.external]
+    check_output(path, [file for each in (table, *lists) if each for file in each.files])
+    contents = (
+        multilabel.overview(data, by) if isinstance(data, MultiLabelData) else overview(data, by)
+    )
     contents["warnings"] = list(dict.fromkeys([*contents["warnings"], *warnings]))
     contents["evaluation"]["warnings"] = contents["warnings"]
     page = _render(contents, Path(table.name).name if table.files else None)
@@ -64,12 +74,13 @@ def write(data: EvaluationData, path: StrPath, by: Any, warnings: Sequence[str])
     return contents
 
 
-def _render(contents: Overview, name: str | None) -> str:
+def _render(contents: Contents, name: str | None) -> str:
     own, shared = files("weakly.report") / "templates", files("weakly.pages") / "styles"
     style = "".join(each.read_text("utf-8") for each in (shared / "base.css", own / "report.css"))
     script = (own / "report.js").read_text("utf-8")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = templates("weakly.report").get_template("report.html")
+    template = "multilabel.html" if "multilabel" in contents else "report.html"
+    page = templates("weakly.report").get_template(template)
     return page.render(
         contents, name=name, style=Markup(style), script=Markup(script), digest=digest
     )

@@ -1,7 +1,7 @@
 """Each class's share and rows in a table, and in each of its segments."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import Any, TypedDict
 
 import numpy as np
@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from weakly.advice.count.segments import Segments
+from weakly.advice.data import check_not_picked
 from weakly.advice.evaluate.estimates import share_kind
-from weakly.advice.evaluate.evaluation import check_not_picked
 from weakly.advice.model import FittedModel
+from weakly.advice.multilabel.counting import joined, remarks
+from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.errors import WeaklyError, quoted, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import labels_reader
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.audit import audited_shares
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.prior_shift import ASSUMPTION, BELIED, PriorShift, Shares
@@ -24,6 +27,7 @@ from weakly.predictor.summary import ClassShares
 from weakly.tables import Table, matching
 
 _CELLS, _LEAST_ROWS = 200_000, 2_000  # probabilities to score; and rows, in the table or a segment
+_MOST_ROWS, _FEWEST_ROWS = 1_000_000, 200  # that all members score in all segments; and in one
 _LEVEL = 1e-4  # of the test that labelled rows are random
 
 ClassCount = TypedDict(
@@ -60,14 +64,19 @@ class Count(TypedDict):
 
 @with_warnings
 def count(
-    model: WeakClassifier, X: Any, y: Any = None, *, by: str | None = None, client: Any = None
+    model: WeakClassifier | WeakMultiLabelClassifier,
+    X: Any,
+    y: Any = None,
+    *,
+    by: str | None = None,
+    client: Any = None,
 ) -> Count:
     """Estimate how many rows of each class a table holds, with 95% intervals.
 
     Parameters
     ----------
-    model : WeakClassifier
-        Fitted.
+    model : WeakClassifier or WeakMultiLabelClassifier
+        Fitted. With several labels a row, each class is counted by itself.
     X : table
         A data frame or a path.
     y : array-like or str, optional
@@ -83,38 +92,54 @@ def count(
     dict
         Plain data, with the keys that docs/counting.md lists.
     """
-    fitted = FittedModel.of(model)
+    fitted = FittedMultiLabel.of(model) if is_multilabel(model) else FittedModel.of(model)
     table = fitted.predictor.encoder.open(X, client)
     if not table.height:
         raise WeaklyError(f"{table.name} has no rows.")
     if not (by is None or isinstance(by, str)):
         raise WeaklyError(f"`by` takes the name of one column, not a {type(by).__name__}.")
-    if (labels := labels_reader(y, fitted.classes, table, fitted.numbering, X)) is not None:
+    if isinstance(fitted, FittedModel):
+        members, labels = [fitted], labels_reader(y, fitted.classes, table, fitted.numbering, X)
+    else:
+        members = [*map(fitted.member, range(len(fitted.classes)))]
+        labels = fitted.labels_reader(y, table, X)
+    if labels is not None:
         check_not_picked(table)
     segments = None if by is None else Segments.of(table, by)
     sizes = np.array([table.height]) if segments is None else segments.sizes
-    n_scored = max(_CELLS // len(fitted.classes), _LEAST_ROWS)
+    # Most of several labels are rare, so they need more rows.
+    n_scored = max(_CELLS // len(fitted.classes), _LEAST_ROWS * min(len(members), 10))
     fraction = n_scored / table.height
-    fractions = np.maximum(_LEAST_ROWS / sizes, fraction)
-    (rows,) = rows_of_members([fitted[:2]], table, labels, fractions, segments)
+    least = np.clip(_MOST_ROWS // (len(members) * len(sizes)), _FEWEST_ROWS, _LEAST_ROWS)
+    fractions = np.maximum(least / sizes, fraction)
+    scored = rows_of_members([each[:2] for each in members], table, labels, fractions, segments)
     if labels is None:
         check_drift(fitted.predictor, fitted.summary, table, allow_shift=True)
-    elif (rows.truth == UNKNOWN).all():
+    elif all((rows.truth == UNKNOWN).all() for rows in scored):
         raise WeaklyError("No row has a label. Label some random rows, or count without labels.")
 
-    counter = _Counter(fitted, table, rows.take(rows.lot < fraction), rows.labelled())
-    basis, shares = counter.whole
-    result = Count(
-        verdict=[],
-        warnings=[],
-        rows=table.height,
-        labels=len(counter.audit.truth),
-        basis=basis,
-        classes=_classes(fitted, shares, table.height, basis),
-        by=None if segments is None else segments.column,
-        segments=[] if segments is None else list(counter.by(segments, rows, fractions)),
-    )
-    result["verdict"] = list(_verdict(result, fitted.summary.shares))
+    encoded = cache(lambda: segments and segments.encoded(fitted.predictor.encoder, table))
+
+    def counted(member: FittedModel, rows: ScoredRows) -> Count:
+        counter = _Counter(member, table, rows.take(rows.lot < fraction), rows.labelled())
+        basis, shares = counter.whole
+        return Count(
+            verdict=[],
+            warnings=[],
+            rows=table.height,
+            labels=len(counter.audit.truth),
+            basis=basis,
+            classes=_classes(member, shares, table.height, basis),
+            by=None if segments is None else segments.column,
+            segments=[] if segments is None else [*counter.by(segments, rows, fractions, encoded)],
+        )
+
+    counts, is_one = [*map(counted, members, scored)], isinstance(fitted, FittedModel)
+    result = counts[0] if is_one else joined(counts, fitted.classes)
+    result["verdict"] = [
+        *_verdict(result, fitted.summary.shares),
+        *(() if is_one else remarks(result)),
+    ]
     return result
 
 
@@ -139,8 +164,9 @@ class _Counter:
         return "changed shares", self.shift.shares(self.random.proba, self.random.residuals, n_rows)
 
     def by(
-        self, segments: Segments, rows: ScoredRows, fractions: NDArray
+        self, segments: Segments, rows: ScoredRows, fractions: NDArray, encoded: Callable[[], Any]
     ) -> Iterator[SegmentCount]:
+        """`encoded` gives `Segments.encoded`, which is dear and seldom needed."""
         _check_spread(np.bincount(self.audit.segment, minlength=len(fractions)), segments)
         predictor = self.model.predictor
         is_feature = any(matching(name, [segments.column]) for name in predictor.encoder.kinds)
@@ -148,7 +174,7 @@ class _Counter:
         is_learnt = is_feature and (not segments.is_dated or self.is_fitted)
         by_probabilities = None
         if is_learnt or (
-            not segments.is_dated and segments.go_with_features(predictor, self.table)
+            not segments.is_dated and segments.go_with_features(predictor, *encoded())
         ):
             by_probabilities = self.shift.of_parts(self.random.proba, self.whole[1])
 

@@ -11,6 +11,7 @@ from scipy import sparse, stats
 
 from weakly.base.errors import WeaklyError
 from weakly.base.wording import as_text
+from weakly.features import Encoder
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import lots
 from weakly.tables import Block, Table, View, detached, kind_of
@@ -56,17 +57,21 @@ class Segments:
     def names(self) -> list[str | None]:
         return [None if each is None else as_text(each) for each in self.values]
 
-    def go_with_features(self, predictor: Predictor, table: Table) -> bool:
+    def encoded(self, encoder: Encoder, table: Table) -> tuple[Any, NDArray]:
+        """Some random rows' features and segments."""
+        view, fraction = encoder.view(table), _TESTED_ROWS / table.height
+        typed, codes = zip(*table.blocks.map(partial(_drawn, self, view, fraction)), strict=True)
+        return encoder(pl.concat(typed, how="vertical_relaxed")), np.concatenate(codes)
+
+    @staticmethod
+    def go_with_features(predictor: Predictor, X: Any, codes: NDArray) -> bool:
         """Whether they differ in more than their shares.
 
         If not, the chance of a segment is linear in a row's probabilities, and nothing else about
         the row tells more. So each feature, and each step in the scores, is regressed on those,
         and what is left is compared between segments.
         """
-        view, fraction = predictor.encoder.view(table), _TESTED_ROWS / table.height
-        typed, codes = zip(*table.blocks.map(partial(_drawn, self, view, fraction)), strict=True)
-        X, proba = predictor.score(pl.concat(typed, how="vertical_relaxed"))
-        _, code = np.unique(np.concatenate(codes), return_inverse=True)
+        proba, code = predictor.probabilities(X), np.unique(codes, return_inverse=True)[1]
         n_groups, spare = code.max() + 1, len(code) - code.max() - proba.shape[1]
         X = X[:, np.asarray((X != 0).mean(axis=0)).ravel() >= _COMMON]
         if n_groups < 2 or spare < 1:

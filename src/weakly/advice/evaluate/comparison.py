@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from weakly.advice.evaluate.paired import Paired, paired, verdict
 from weakly.advice.examples import excerpts
 from weakly.advice.model import FittedModel
+from weakly.advice.multilabel.comparison import comparison
+from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
@@ -18,7 +20,7 @@ from weakly.compute import progress
 from weakly.dataset.classes import Numbering, labels_reader, rest_class
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import class_column, extended
-from weakly.tables import Block, Reader, View, check_output, free_names, write_table
+from weakly.tables import Block, Reader, Table, View, check_output, free_names, write_table
 
 EXAMPLES = 3  # of each kind of change
 
@@ -87,13 +89,13 @@ class _Compared:
 
 def compare(
     old: Any, new: Any, X: Any, y: Any = None, *, path: StrPath | None = None, client: Any = None
-) -> Comparison:
+) -> Any:
     """Compare two fitted classifiers on the same rows.
 
     Parameters
     ----------
-    old, new : WeakClassifier
-        They may differ in their features, classes and decisions.
+    old, new : WeakClassifier or WeakMultiLabelClassifier
+        Both of one kind. They may differ in their features, classes and decisions.
     X : table or path
         The rows, with the columns of both.
     y : array-like or str, optional
@@ -109,15 +111,19 @@ def compare(
     dict
         The changes, and with labels a paired test. docs/decisions.md lists the keys.
     """
+    if is_multilabel(old) != is_multilabel(new):
+        several, one = ("old", "new") if is_multilabel(old) else ("new", "old")
+        raise WeaklyError(
+            f"The {several} model gives several labels a row and the {one} one does not, so they "
+            "can't be compared. Evaluate each by itself."
+        )
+    if is_multilabel(new):
+        both = [FittedMultiLabel.of(each)._replace(rules=None) for each in (old, new)]
+        return comparison(both, _opened(both, X, path, client), X, y, path)
     models = [FittedModel.of(each)._replace(rules=None) for each in (old, new)]
     classes, codes, numbering = _classes_of_both(*models)
-    table = models[1].predictor.encoder.open(X, client)
-    if not table.height:
-        raise WeaklyError(f"{table.name} has no rows.")
-    if path is not None:
-        check_output(path, table.files)
+    table = _opened(models, X, path, client)
     views = [model.predictor.encoder.view(table) for model in models]
-    check_drift(models[1].predictor, models[1].summary, table, allow_shift=True)
     labels = labels_reader(y, classes, table, numbering, X)
     progress.begin("Scoring rows")
     before, after = map(_Compared, models, views, codes)
@@ -147,6 +153,17 @@ def compare(
         left_out=left_out,
         paired=test,
     )
+
+
+def _opened(models: list[Any], X: Any, path: StrPath | None, client: Any) -> Table:
+    table = models[1].predictor.encoder.open(X, client)
+    if not table.height:
+        raise WeaklyError(f"{table.name} has no rows.")
+    if path is not None:
+        check_output(path, table.files)
+    models[0].predictor.encoder.view(table)  # a lacking column is told before any drift
+    check_drift(models[1].predictor, models[1].summary, table, allow_shift=True)
+    return table
 
 
 def _classes_of_both(

@@ -1,18 +1,21 @@
 """How good a model is, by true labels or by known positives. No row is scored in sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.advice.data import EvaluationData, check_remembered
+from weakly.advice.data import EvaluationData, check_not_picked, check_remembered
 from weakly.advice.evaluate import curves, statistics
 from weakly.advice.evaluate.estimates import estimates
 from weakly.advice.evaluate.paired import macro_f1_p, mcnemar_p
 from weakly.advice.evaluate.results import Evaluation, ModelScores, Slice
 from weakly.advice.evaluate.slices import slices
 from weakly.advice.evaluate.verdict import verdict
+from weakly.advice.multilabel import evaluation as multilabel
+from weakly.advice.multilabel.data import MultiLabelData, data_for
+from weakly.advice.multilabel.results import MultiLabelEvaluation
 from weakly.base import metrics
 from weakly.base.errors import WeaklyError, with_warnings
 from weakly.base.names import as_names
@@ -20,11 +23,10 @@ from weakly.base.wording import of_periods
 from weakly.classifier import WeakClassifier
 from weakly.dataset.known_rows import Origin
 from weakly.labels import MajorityVote
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.choice import target_class
 from weakly.predictor.periods import check_later
 from weakly.predictor.summary import by_period
-from weakly.tables import Table, matching
-from weakly.tables.sheet import KEY
 from weakly.votes import Votes
 
 _POINTS = 50  # on a curve
@@ -32,7 +34,7 @@ _POINTS = 50  # on a curve
 
 @with_warnings
 def evaluate(
-    model: WeakClassifier,
+    model: WeakClassifier | WeakMultiLabelClassifier,
     X: Any,
     y: Any = None,
     *,
@@ -41,13 +43,13 @@ def evaluate(
     pos_label: Any = None,
     id_column: str | None = None,
     votes: Any = None,
-) -> Evaluation:
+) -> Evaluation | MultiLabelEvaluation:
     """Score a model by true labels or known positives, and never on a row that it learnt.
 
     Parameters
     ----------
-    model : WeakClassifier
-        Fitted.
+    model : WeakClassifier or WeakMultiLabelClassifier
+        Fitted. With several labels a row, `y` and `positives` are as in its fit.
     X : table
         A data frame or a path.
     y : array-like or str, optional
@@ -70,8 +72,13 @@ def evaluate(
     """
     if by and y is None:
         raise WeaklyError("Scores by slice need true labels: pass --labels, or `y`.")
-    result = evaluation(EvaluationData(model, X, y, votes, positives, id_column, pos_label), by)
-    if result["scores"] is None and result["positives"] is None and not _is_backtested(result):
+    data = data_for(model, X, y, votes, positives, id_column, pos_label)
+    result = (
+        multilabel.evaluation(data, by)
+        if isinstance(data, MultiLabelData)
+        else evaluation(data, by)
+    )
+    if not (result["scores"] or result["positives"] or _is_backtested(result)):
         raise WeaklyError(result["verdict"][0])
     return result
 
@@ -113,9 +120,9 @@ def evaluation(data: EvaluationData, by: Any = None) -> Evaluation:
     return result
 
 
-def _is_backtested(result: Evaluation) -> bool:
+def _is_backtested(result: Mapping[str, Any]) -> bool:
     """Whether labels of later rows scored the model in its fit."""
-    return bool(result["time"] and result["time"]["later"]["labels"])
+    return bool(result.get("time") and result["time"]["later"]["labels"])
 
 
 def _add_periods(result: Evaluation, data: EvaluationData) -> None:
@@ -127,15 +134,6 @@ def _add_periods(result: Evaluation, data: EvaluationData) -> None:
     if _is_backtested(result) and not (is_scored or found):
         result["verdict"] = []  # it said that nothing can score the model
     result["verdict"] += of_periods(result["time"])
-
-
-def check_not_picked(table: Table) -> None:
-    """Of sheets, only the workbench's holds random rows, and that starts with `label`."""
-    if matching(KEY, table.columns) and table.columns[0] != "label":
-        raise WeaklyError(
-            "This is a sheet from `weakly suggest rows`. Its rows were picked for being hard, so "
-            "a score on them would mislead. Label a random sample, and evaluate on that."
-        )
 
 
 def _add_scores(result: Evaluation, data: EvaluationData, by: list[str]) -> None:

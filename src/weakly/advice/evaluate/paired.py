@@ -110,22 +110,30 @@ def _measures(counts: NDArray, truth: NDArray, said: NDArray, n_classes: int) ->
 
 
 def verdict(test: Paired | None, n_rows: int, changed: int, left_out: int) -> list[str]:
-    said = [f"The models differ on {changed:,} of {n_rows:,} rows ({percent(changed / n_rows)})."]
+    findings = []
     if test is not None:
         lead = test["macro_f1"] if test["measure"] == "macro_f1" else test["accuracy"]
-        finding = (
-            f"The {test['better']} model is better"
-            if test["better"]
-            else "Neither is clearly better"
-        )
-        said += [
-            f"{finding}: {title(test['measure'])} goes from {percent(lead['old'])} to "
-            f"{percent(lead['new'])} (p: {p_value(lead['p'])}).",
+        findings = [
+            f"{finding(test['better'])}: {title(test['measure'])} goes from {percent(lead['old'])} "
+            f"to {percent(lead['new'])} (p: {p_value(lead['p'])}).",
             f"Of {test['rows']:,} labelled rows, the new model fixes {test['fixed']:,} and breaks "
             f"{test['broken']:,}.",
         ]
+    return framed(findings, test is not None, n_rows, changed, left_out)
+
+
+def finding(better: str | None) -> str:
+    return f"The {better} model is better" if better else "Neither is clearly better"
+
+
+def framed(
+    findings: list[str], is_tested: bool, n_rows: int, changed: int, left_out: int
+) -> list[str]:
+    """Between how much changed and what the test lacks."""
+    said = [f"The models differ on {changed:,} of {n_rows:,} rows ({percent(changed / n_rows)})."]
+    said += findings
     if left_out:
         said.append(f"{left_out:,} labelled rows are left out, as a fit was given their class.")
-    if test is None and changed:
+    if not is_tested and changed:
         said.append("To learn which is better, label random rows that neither fit was given.")
     return said

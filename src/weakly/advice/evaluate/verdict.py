@@ -34,21 +34,27 @@ def verdict(result: Evaluation, fitted_at_random: bool = False) -> list[str]:
         sentences += _of_comparison(result["comparison"], is_uneven(scores))
     if (found := result["positives"]) and (not scores or found["source"] == "held out"):
         sentences += _of_positives(found)
-    if not sentences and result["left_out"]:
-        return [
-            f"The model was fitted on all {result['left_out']:,} labelled rows, so they can't "
-            "score it. Label other rows, drawn at random."
-        ]
+    if not sentences:
+        return [unscored(result["left_out"])]
     if result["left_out"]:
         doubt = " Unless those were drawn at random, the rest are no random sample either."
         sentences.append(
             f"Left out: {result['left_out']:,} labelled rows that the model was fitted on."
             + ("" if fitted_at_random else doubt)
         )
-    return sentences or [
+    return sentences
+
+
+def unscored(left_out: int) -> str:
+    if left_out:
+        return (
+            f"The model was fitted on all {left_out:,} labelled rows, so they can't score it. "
+            "Label other rows, drawn at random."
+        )
+    return (
         "There is nothing to score the model by. Give true labels for a random sample of rows "
         "(--labels), or known positives that it was not fitted on."
-    ]
+    )
 
 
 def of_votes(coverage: float, agreement: float) -> list[str]:

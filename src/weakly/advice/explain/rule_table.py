@@ -1,14 +1,15 @@
 """Each rule's figures and example rows, and how pairs of rules meet."""
 
-from collections.abc import Mapping
-from typing import Any, TypedDict
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from weakly.advice.data import EvaluationData
-from weakly.advice.examples import excerpts
+from weakly.advice.examples import Excerpt, excerpts
+from weakly.advice.multilabel.data import MultiLabelData
 from weakly.base.names import UNKNOWN
 from weakly.compute.blocks import Blocks
 from weakly.predictor.summary import describe
@@ -20,6 +21,8 @@ from weakly.votes import Evidence, Votes, summarize
 
 _EXAMPLES, _WITH_EXAMPLES = 3, 500  # rows of each sort for a rule, and rules that get any
 _PAIRED = 24  # rules
+
+Data = EvaluationData | MultiLabelData
 
 Hit = TypedDict(
     "Hit", {"index": int, "text": str, "matches": list[list[int]], "class": Any, "labelled": bool}
@@ -52,14 +55,40 @@ class RulePairs(TypedDict):
     conflict: list[list[float]]
 
 
+class Beliefs(NamedTuple):
+    """What is thought of each row of the sample."""
+
+    posterior: NDArray  # rows × classes
+    has: NDArray  # rows × classes: True on its likeliest, or on each that is likelier than not
+    is_labelled: NDArray
+    named: Callable[[int], Any]  # a row's class, or its list of them
+
+    def hit(self, row: int, place: int, text: Excerpt) -> Hit:
+        is_labelled = bool(self.is_labelled[row])
+        return {"index": int(place), **text, "class": self.named(row), "labelled": is_labelled}
+
+
 def rule_table(data: EvaluationData) -> list[RuleRow]:
-    """Coverage, overlap and conflict are of all rows. The examples come from the sample."""
-    rules = {rule.name: rule for rule in data.rules.definitions} if data.rules else {}
     fitted = describe(data.predictor, data.summary)["rules"]
     opinions = {row["rule"]: row.get("estimated_precision") for row in fitted}
-    measured, examples = _measured(data) if data.counts.labelled else {}, _examples(data, rules)
+    measured, codes = _measured(data) if data.counts.labelled else {}, data.posterior.argmax(axis=1)
+    has, is_labelled = codes[:, None] == np.arange(len(data.classes)), data.given.labels != UNKNOWN
+    beliefs = Beliefs(data.posterior, has, is_labelled, lambda row: data.classes[codes[row]])
+    return rule_rows(data, data.evidence, opinions, measured, beliefs)
+
+
+def rule_rows(
+    data: Data,
+    evidence: Blocks[Evidence],
+    opinions: Mapping[str, float | None],
+    measured: Mapping[str, tuple[float | None, int]],
+    beliefs: Beliefs,
+) -> list[RuleRow]:
+    """Coverage, overlap and conflict are of all rows. The examples come from the sample."""
+    rules = {rule.name: rule for rule in data.rules.definitions} if data.rules else {}
+    examples = _examples(data, rules, beliefs)
     table = []
-    for row in summarize(data.evidence).to_dicts():
+    for row in summarize(evidence).to_dicts():
         precision, labelled = measured.get(name := row["rule"], (None, 0))
         none = Examples(hits=[], likely_mistakes=[], n_hits=0, n_likely_mistakes=0)
         table.append(
@@ -98,26 +127,30 @@ def _measured(data: EvaluationData) -> dict[str, tuple[float | None, int]]:
     return {row["rule"]: (row["precision"], round(row["coverage"] * len(truth))) for row in rows}
 
 
-def _picked(data: EvaluationData) -> dict[str, tuple[NDArray, NDArray]]:
+def _picked(votes: Votes | None, beliefs: Beliefs) -> dict[str, tuple[NDArray, NDArray]]:
     """For each rule, its rows of the sample: the hits shuffled, and the mistakes worst first."""
-    votes, posterior = data.sample.rows.votes, data.posterior
     assert votes is not None
-    schema, by_column, likeliest = votes.schema, votes.matrix.tocsc(), posterior.argmax(axis=1)
+    schema, by_column, posterior = votes.schema, votes.matrix.tocsc(), beliefs.posterior
     random, picked = np.random.default_rng(0), {}
     cast = schema.by_rule(np.diff(by_column.indptr))
     for rule in np.argsort(-cast, kind="stable")[:_WITH_EXAMPLES]:
         columns = np.flatnonzero(schema.rule == rule)
         hit = by_column[:, columns].tocoo()
         label, against = schema.label[columns[hit.col]], schema.against[columns[hit.col]]
-        is_wrong = (likeliest[hit.row] == label) == against
+        is_wrong = beliefs.has[hit.row, label] == against
         support = np.abs(against - posterior[hit.row, label])
         worst = hit.row[is_wrong][np.argsort(support[is_wrong], kind="stable")]
-        picked[schema.names[rule]] = random.permutation(hit.row[~is_wrong]), worst
+        picked[schema.names[rule]] = _once(random.permutation(hit.row[~is_wrong])), _once(worst)
     return picked
 
 
-def _examples(data: EvaluationData, rules: dict[str, Rule]) -> dict[str, Examples]:
-    picked, place = _picked(data), data.sample.rows.place
+def _once(rows: NDArray) -> NDArray:
+    """With several labels a row, a rule may vote on one row several times."""
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]
+
+
+def _examples(data: Data, rules: dict[str, Rule], beliefs: Beliefs) -> dict[str, Examples]:
+    picked, place = _picked(data.sample.rows.votes, beliefs), data.sample.rows.place
     wanted = np.unique(np.concatenate([at[:_EXAMPLES] for two in picked.values() for at in two]))
     cells = with_fields(data.table.fields.values(), rows_at(data.table, place[wanted].tolist()))
 
@@ -131,15 +164,7 @@ def _examples(data: EvaluationData, rules: dict[str, Rule]) -> dict[str, Example
         texts = excerpts(
             frame, read, data.rules.voters[name].spans if data.rules and name in rules else None
         )
-        return [
-            {
-                "index": int(place[row]),
-                **text,
-                "class": data.classes[data.posterior[row].argmax()],
-                "labelled": bool(data.given.labels[row] != UNKNOWN),
-            }
-            for row, text in zip(rows, texts, strict=True)
-        ]
+        return [beliefs.hit(row, place[row], text) for row, text in zip(rows, texts, strict=True)]
 
     return {
         name: Examples(
@@ -152,7 +177,7 @@ def _examples(data: EvaluationData, rules: dict[str, Rule]) -> dict[str, Example
     }
 
 
-def _columns_read(data: EvaluationData, rule: str) -> list[str]:
+def _columns_read(data: Data, rule: str) -> list[str]:
     """But for columns of votes, which show nothing of the row."""
     if not data.rules or rule not in data.rules.voters:
         return []

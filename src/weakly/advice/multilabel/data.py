@@ -1,7 +1,8 @@
 """A multi-label model and a table as advice sees them. Each row is encoded once for all classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,29 @@ YES = 1  # the code of "has the class", in a member
 
 def is_multilabel(model: Any) -> bool:
     return isinstance(model, WeakMultiLabelClassifier | FittedMultiLabel)
+
+
+def data_for(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    votes: Any = None,
+    positives: Any = None,
+    id_column: str | None = None,
+    pos_label: Any = None,
+) -> "EvaluationData | MultiLabelData":
+    """The table as either kind of model sees it."""
+    if not is_multilabel(model):
+        return EvaluationData(model, X, y, votes, positives, id_column, pos_label)
+    if votes is not None:
+        raise WeaklyError("A multi-label model takes no `votes`. A `votes_in` rule reads a column.")
+    if pos_label is not None:
+        if positives is None or isinstance(positives, Mapping):
+            raise WeaklyError("pos_label, or --pos-label, is the class of one list of positives.")
+        positives = {pos_label: positives}
+    elif isinstance(positives, Table | PathLike):
+        raise WeaklyError("Say which class the known positives are: pos_label, or --pos-label.")
+    return MultiLabelData(model, X, y, positives, id_column)
 
 
 class FittedMultiLabel(NamedTuple):
@@ -69,6 +93,25 @@ class FittedMultiLabel(NamedTuple):
         votes = rules_reader(self.rules, encoder, table) if self.summary.rules else None
         readers = {"votes": votes, "y": labels, "listed": listed}
         return RowMaker(encoder.view(table), readers, self.classes, multilabel=True)
+
+    def out_of_sample(self, rows: LightRows, n_rows: int) -> tuple[NDArray, NDArray, NDArray]:
+        """Of all labelled rows among `n_rows`, by class: the probabilities, out of fold where the
+        fit knew the label; where it did; and where the label must be left out."""
+        proba, (is_fitted, is_out) = rows.proba.copy(), np.zeros((2, *rows.y.shape), bool)
+        n_rows = max(n_rows, self.summary.counts.in_table)
+        for code, known in enumerate(each.known for each in self.summary.members):
+            at = np.flatnonzero(rows.y[:, code] != UNKNOWN)
+            labelled = rows.hashes[at], rows.place[at], rows.y[at, code]
+            entries, is_out[at, code] = known.among_labelled(*labelled, n_rows)
+            proba[at, code] = known.out_of_fold(entries, as_pair(proba[at, code]))[:, YES]
+            is_fitted[at, code] = entries >= 0
+        return proba, is_fitted, is_out
+
+
+class HeldOutSets(NamedTuple):
+    rows: LightRows  # with UNKNOWN for each label that is left out
+    left_out: int  # the rows with such a label
+    out_of_fold: int
 
 
 class MultiLabelData:
@@ -116,6 +159,18 @@ class MultiLabelData:
         """The rows with a label or a listing for any class, scored by the saved model."""
         progress.begin("Scoring rows")
         return LightRows.joined(self.blocks.map(partial(_known, self.predictor)))
+
+    @cached_property
+    def labelled(self) -> HeldOutSets:
+        """The labelled rows that can score the model."""
+        proba, is_fitted, is_out = self.model.out_of_sample(self.known, self.table.height)
+        rows = self.known._replace(proba=proba, y=np.where(is_out, UNKNOWN, self.known.y))
+        counts = (int(each.any(axis=1).sum()) for each in (is_out, is_fitted & ~is_out))
+        return HeldOutSets(rows.take((rows.y != UNKNOWN).any(axis=1)), *counts)
+
+    def is_listed(self, code: int) -> bool:
+        """Whether known positives of that class were given."""
+        return self.external.get(code) is not None or bool(self.known.listed[:, code].any())
 
 
 def _known(predictor: MultiLabelPredictor, rows: Rows) -> LightRows:

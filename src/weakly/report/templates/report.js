@@ -20,7 +20,7 @@ for (const heading of document.querySelectorAll(".sortable thead th")) {
   });
 }
 
-for (const button of document.querySelectorAll("#rules tbody button")) {
+for (const button of document.querySelectorAll("tbody button")) {
   button.addEventListener("click", () => {
     const examples = button.closest("tr").nextElementSibling;
     examples.hidden = !examples.hidden;
