@@ -75,6 +75,7 @@ def test_the_command(poor, ticket_model, new_tickets, weakly, tmp_path, monkeypa
     poor.save("old"), ticket_model.save("new")
     new_tickets.X.with_columns(tags=pl.Series(new_tickets.tags)).write_parquet("new.parquet")
     said = weakly("compare", "new", "old", "new.parquet", "--labels", "tags", "-o", "out.csv").out
-    assert "The old model is better" in said and "It is worse on" in said and "lost legal" in said
+    assert "The old model is better" in said and "new model is worse on" in said
+    assert "lost legal" in said
     result = json.loads(weakly("compare", "new", "old", "new.parquet", "--json").out)
     assert result["paired"] is None and result["changed"] == pl.read_csv("out.csv").height

@@ -82,6 +82,17 @@ def test_it_says_where_the_rules_win(ticket_model, new_tickets):
     assert "'billing'" in said.partition("It loses to the rules on ")[2].partition(".")[0]
 
 
+def test_a_vote_against_cancels_one_for(tickets, new_tickets):
+    rules = [
+        {"name": "for", "label": "bug", "keywords": ["crash"]},
+        {"name": "against", "not_label": "bug", "keywords": ["invoice"]},
+    ]
+    model = wk.WeakMultiLabelClassifier(wk.Rules(rules, column="text", multilabel=True))
+    has, found = new_tickets.truth[:, [1]], by_keywords(new_tickets.X)
+    scores = wk.evaluate(model.fit(tickets.X), new_tickets.X, has)["comparison"][1]
+    assert scores["micro_f1"] == pytest.approx(metrics.f1_score(has, found[:, 1] > found[:, 0]))
+
+
 def test_known_positives(tickets, new_tickets):
     rules = [
         {"name": n, "label": n, "keywords": [w]}

@@ -231,7 +231,7 @@ def _verdict(result: MultiLabelComparison, codes: list[NDArray]) -> list[str]:
         ]
         tested = [(each["class"], each["f1"]) for each in result["changes"] if each["f1"]]
         if worse := [name for name, f1 in tested if f1["difference"] < 0 and f1["p"] < LEVEL]:
-            findings.append(f"It is worse on {named(worse)}.")
+            findings.append(f"The new model is worse on {named(worse)}.")
     for which, own, other in zip(("old", "new"), codes, codes[::-1], strict=True):
         if only := [result["classes"][code] for code in np.setdiff1d(own, other)]:
             untested = ", which the test leaves out" if test else ""

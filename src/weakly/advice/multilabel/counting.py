@@ -40,4 +40,6 @@ def remarks(count: Any) -> Iterator[str]:
         names = [each["class"] for each in classes if each["basis"] == basis]
         if names and basis != count["basis"]:
             yield f"Counted {way}: {named(names)}."
+    if any(each["basis"] == "changed shares" for each in classes):
+        yield "The rows that lack a class must look as they did too, though others' shares change."
     yield "A row may have several classes or none, so the shares need not sum to 1."

@@ -117,9 +117,9 @@ def _unscored(
     if not (by_rules := predicted_by_rules(votes)).any():
         return []
     return [
-        f"The rules vote on {data.counts.covered / data.table.height:.1%} of the rows. Of the "
-        f"classes that they give, the classifier gives {predicted[by_rules].mean():.1%} too, and "
-        f"it adds {np.mean(predicted & ~by_rules) * len(data.classes):.2f} a row.",
+        f"The rules vote on {data.counts.covered / data.table.height:.1%} of the rows. The "
+        f"classifier keeps {predicted[by_rules].mean():.1%} of the labels that they give, and "
+        f"adds {np.sum(predicted & ~by_rules) / len(predicted):.2f} to a row on average.",
         "That is no measure of accuracy, as the rules may be wrong.",
     ]
 
