@@ -165,7 +165,7 @@ class Project:
         if names == self.names:
             return self.classes
         numbers = {str(each): each for each in typed_classes(names)}
-        return checked_classes([numbers.get(name, name) for name in names])
+        return checked_classes([numbers.get(name, name) for name in names], multilabel=False)
 
     def put_rule(self, keys: dict[str, Any], was: dict[str, Any] | None) -> None:
         self.rules_file.put(keys, None if was is None else self.rules_file.find(was))

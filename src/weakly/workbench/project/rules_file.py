@@ -32,12 +32,17 @@ def teaches(document: Mapping[str, Any]) -> bool:
 
 def _classes_of(document: Mapping[str, Any]) -> list[Any]:
     """Checks the whole document too."""
+    if document.get("multilabel") is True:
+        raise WeaklyError(
+            "it says `multilabel = true`, and the workbench handles only one label a row. "
+            "Use `weakly fit --ask` and `weakly suggest` instead."
+        )
     if teaches(document):
         return Rules.from_document(document).classes
     if switched_on := [keys | {"enabled": True} for keys in document.get("rule", [])]:
         return Rules.from_document({**document, "rule": switched_on}).classes
-    check_keys(document, ("classes", "column", "otherwise", "descriptions", "rule"))
-    return checked_classes(document["classes"]) if "classes" in document else []
+    check_keys(document, ("classes", "column", "otherwise", "descriptions", "multilabel", "rule"))
+    return checked_classes(document["classes"], multilabel=False) if "classes" in document else []
 
 
 class RulesFile(WatchedFile):
