@@ -6,6 +6,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from weakly.base.errors import quoted
+
 TITLES = {
     "auc": "AUC",
     "brier": "Brier",
@@ -33,6 +35,7 @@ COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "brier")
 SET_SCORES = ("micro_f1", "macro_f1", "precision", "recall", "exact_match", "hamming_loss")
 _NOT_SHARES = ("auc", "average_precision", "threshold", "brier", "kappa")
 _MOST_CLASSES = 12  # in a line of shares
+_MOST_TABULATED = 50  # classes, in a table of them
 _MOST_PREDICTED = 4  # classes, in a table of periods
 
 SETTLING_ANSWERS = 30  # from which the class shares are no guess
@@ -43,6 +46,8 @@ _REMEDIES = {
     "command": f"answer {SETTLING_ANSWERS} rows ({_ASK}), or give them (--class-balance)",
     "notebook": f"answer {SETTLING_ANSWERS} rows (suggest_rows, or {_ASK}), or give them "
     "(LabelModel's class_balance)",
+    "multi-label notebook": f"answer {SETTLING_ANSWERS} rows (suggest_rows, or {_ASK}), or give "
+    "them (class_balance)",
     "workbench": f"teach the model {SETTLING_ANSWERS} rows",
 }
 
@@ -120,6 +125,9 @@ def balance(shares: Mapping[Any, float], ends: Mapping[Any, Any], basis: str) ->
 
 def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterator[str]:
     """What a classifier's `summary()` says of the class shares, and of what rests on them."""
+    if summary.get("multilabel"):
+        yield from _below_class_table(summary, reader)
+        return
     basis, found = summary["class_balance_basis"], summary["positives"]
     if found:
         yield assumption(summary, reader)
@@ -135,6 +143,53 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
         yield balance(summary["class_balance"], summary["class_balance_interval"], basis)
     if line := guess(basis, reader):
         yield line
+
+
+def class_table(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """Of a multi-label `summary()`: the commonest classes, with the columns that it fills."""
+    classes = sorted(summary["per_class"], key=lambda each: -each["share"])[:_MOST_TABULATED]
+    counts = {"covered": "with a vote", "labels": "labels", "known_positives": "listed"}
+    keys = [key for key in counts if summary[key]]
+    rows = [
+        [
+            str(each["class"]),
+            "list" if each["basis"] == "known positives" else each["basis"],
+            percent(each["share"]),
+            "–".join(f"{100 * end:.1f}" for end in each["interval"])
+            * bool(telling(each["interval"])),
+            f"{each['threshold']:.2f}",
+            *(f"{each[key]:,}" for key in keys),
+        ]
+        for each in classes
+    ]
+    return ["class", "basis", "share", "95% interval", "cut", *(counts[key] for key in keys)], rows
+
+
+def _below_class_table(summary: Mapping[str, Any], reader: str) -> Iterator[str]:
+    classes = summary["per_class"]
+    if len(classes) > _MOST_TABULATED:
+        yield f"… and {len(classes) - _MOST_TABULATED:,} rarer classes."
+    yield "A row gets each class whose probability is above its cut, so it may get several or none."
+    listed = [each for each in classes if each["positives"]]
+    yield from dict.fromkeys(
+        assumption(each | {"class_balance_basis": each["basis"]}, reader) for each in listed
+    )
+    for each in listed[:_MOST_CLASSES]:
+        lines = chances_of_listing(each["positives"]["listing"] or [])
+        yield from (f"{each['class']}: {line}" for line in lines)
+    if bounded := [
+        each["class"] for each in listed if each["positives"]["prior_kind"] == "at most"
+    ]:
+        yield (
+            f"For {quoted(bounded)}, known positives bound the share only from above: it may be "
+            "well below its estimate."
+        )
+    guessed = [each["class"] for each in classes if each["basis"] == "guess"]
+    line = guess("guess", "multi-label notebook" if reader == "notebook" else reader)
+    if len(guessed) == len(classes):
+        yield line
+    elif guessed:
+        yield line.replace(GUESS, f"Some class shares are a guess: {quoted(guessed)}.")
 
 
 def assumption(summary: Mapping[str, Any], reader: str = "command") -> str:

@@ -6,58 +6,34 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from weakly.base.errors import WeaklyError, collected_warnings, quoted
-from weakly.base.wording import of_periods, period_note, period_table, shares_of_fit
+from weakly.base.errors import WeaklyError, collected_warnings
 from weakly.cli import ask as dialogue
 from weakly.cli import options, output
-from weakly.cli.label import (
-    Balance,
-    LabelModelName,
-    LabelModelOption,
-    label_model_named,
-    show_rules,
-)
-from weakly.cli.options import (
-    Asking,
-    Data,
-    Json,
-    Known,
-    Labels,
-    Positives,
-    Reading,
-    Scheduler,
-    option,
-)
+from weakly.cli.fit_lists import Lists
+from weakly.cli.fit_summary import show_summary
+from weakly.cli.label import Balance, LabelModelName, LabelModelOption, label_model_named
+from weakly.cli.options import Asking, Data, Json, Labels, Reading, Scheduler, option
 
 if TYPE_CHECKING:
     from weakly.classifier import WeakClassifier
     from weakly.tables import Table
 
-_MOST_RULES = 30  # shown after a fit
-
 
 def fit(
     data: Data,
     path: Annotated[Path, option("The model file to write.", "MODEL", "--output", "-o")],
+    lists: Lists,
     reading: Reading,
     asking: Asking,
     rules: Annotated[
         Path | None, option("A TOML file of rules, or a Python file to run.", "FILE")
     ] = None,
-    positives: Positives = None,
-    known: Known = None,
-    negatives: Annotated[
-        str | None,
-        option(
-            "A table of known negatives or of their ids, or the column that marks them.", "FILE"
-        ),
-    ] = None,
+    multilabel: Annotated[
+        bool, Option("--multilabel", help="A row may have several classes, or none.")
+    ] = False,
     id_column: Annotated[
-        str | None, option("The column that matches those tables to DATA.", "COLUMN", "--id")
-    ] = None,
-    pos_label: Annotated[str | None, option("The class of the known positives.", "CLASS")] = None,
-    prior: Annotated[
-        float | None, option("The share of positives in DATA, if known.", "SHARE")
+        str | None,
+        option("The column that matches --positives and --negatives to DATA.", "COLUMN", "--id"),
     ] = None,
     listed_by: Annotated[
         list[str] | None, option("The columns on which being a known positive depends.", "A,B")
@@ -109,62 +85,69 @@ def fit(
     from weakly.advice.suggest.interview import Interview, open_sheet, taught
     from weakly.classifier import WeakClassifier
     from weakly.dataset.classes import typed_classes
+    from weakly.multilabel import WeakMultiLabelClassifier
     from weakly.rules.rules import read_rules
-    from weakly.tables import check_output, matching
+    from weakly.tables import check_output
     from weakly.tables.sheet import read_answers
 
     sheets = list(answers or ())
     kept = None
     if ask:
         kept = sheets.pop() if sheets else path.parent / f"{path.stem}.answers.csv"
-    if not (
-        rules or positives or known or negatives or labels or sheets or (kept and kept.exists())
-    ):
+    if not (rules or lists.are_given or labels or sheets or (kept and kept.exists())):
         raise WeaklyError(
             "There is nothing to learn from. Pass --rules, --positives, --known or --labels."
         )
-    if ask and "-" in (data, positives, negatives):
+    if ask and (data == "-" or lists.read_stdin):
         raise WeaklyError("--ask reads your answers from standard input, so give tables as files.")
-    if positives and known:
-        raise WeaklyError("Pass --positives or --known, not both.")
-    if ranked and not (positives or known or negatives):
+    if ranked and not lists.are_given:
         raise WeaklyError("--ranked needs known positives or negatives. Else see predict --top.")
-    inputs: list[Any] = [each for each in (data, rules, positives, *sheets) if each]
     with asking.current(), options.cluster(scheduler) as client, ExitStack() as first_fit:
         warnings = first_fit.enter_context(collected_warnings())
         first_fit.enter_context(output.showing_progress())
         ruleset = read_rules(rules) if rules else None
-        wanted = [*(ruleset.columns if ruleset else ()), labels, known, id_column, group, weight]
-        wanted += [time, *(features or ()), *(ignore or ()), *(listed_by or ())]
+        if multilabel := multilabel or (ruleset is not None and ruleset.multilabel):
+            _check_multilabel(time, ranked)
+        wanted = [*(ruleset.columns if ruleset else ()), labels, lists.known, id_column, group]
+        wanted += [weight, time, *(features or ()), *(ignore or ()), *(listed_by or ())]
         table = reading.open(data, wanted, client)
-        listed = reading.open(positives, table.columns) if positives else None
-        is_file = negatives and not matching(negatives, table.columns)
-        others = reading.open(negatives, table.columns) if negatives and is_file else None
-        inputs += [file for each in (table, listed, others) if each for file in each.files]
-        is_default = label_model == LabelModelName.default and not class_balance
+        listed = (lists.by_class if multilabel else lists.of_one_class)(table, reading)
+        inputs: list[Any] = [*filter(None, (data, rules)), *sheets, *table.files, *listed.files]
         if kept:
             check_output(kept, inputs)
             inputs.append(kept)
         check_output(path, inputs)
         if ranked:
             check_output(ranked, [*inputs, path])
-        model = WeakClassifier(
-            ruleset,
-            features=options.column_names(features, table),
-            ignore=options.column_names(ignore, table),
-            embeddings=embedding_model or embeddings,
-            label_model=None if is_default else label_model_named(label_model, class_balance),
-            classes=typed_classes(classes.split(",")) if classes else None,
-            pos_label=typed_classes([pos_label])[0] if pos_label else None,
-            id_column=id_column,
-            time_column=time,
-            prior=prior,
-            listed_by=options.column_names(listed_by, table),
-            linear=linear,
-            sample_size=sample_size,
-            random_state=seed,
-            warm_start=bool(ask),
-        )
+        shared: dict[str, Any] = {
+            "features": options.column_names(features, table),
+            "ignore": options.column_names(ignore, table),
+            "embeddings": embedding_model or embeddings,
+            "classes": typed_classes(classes.split(",")) if classes else None,
+            "id_column": id_column,
+            "listed_by": options.column_names(listed_by, table),
+            "linear": linear,
+            "sample_size": sample_size,
+            "random_state": seed,
+            "warm_start": bool(ask),
+        }
+        model: Any
+        if multilabel:
+            model = WeakMultiLabelClassifier(
+                ruleset,
+                label_model=_label_model(label_model, None),
+                class_balance=lists.shares(class_balance),
+                **shared,
+            )
+        else:
+            model = WeakClassifier(
+                ruleset,
+                label_model=_label_model(label_model, class_balance),
+                pos_label=typed_classes([lists.pos_label])[0] if lists.pos_label else None,
+                time_column=time,
+                prior=lists.prior,
+                **shared,
+            )
         given = {row: label for each in sheets for row, label in read_answers(each, table).items()}
         sheet = open_sheet(kept, table) if kept else None
         of_reading = list(warnings)
@@ -172,9 +155,9 @@ def fit(
         def refit() -> None:
             model.fit(
                 table,
-                labels,
-                positives=listed or known,
-                negatives=others or negatives,
+                options.label_columns(labels, table, multilabel),
+                positives=listed.positives,
+                negatives=listed.negatives,
                 answers=given | taught(sheet) if sheet else given,
                 groups=group,
                 sample_weight=weight,
@@ -197,12 +180,31 @@ def fit(
     if as_json:
         output.show_json(summary | {"output": path} | ({"asked": asked} if asked else {}))
     else:
-        _show(summary, bool(ruleset is not None and ruleset.descriptions))
+        show_summary(summary, bool(ruleset is not None and ruleset.descriptions))
         if asked:
             dialogue.show_changes(asked, summary)
         output.say(f"Saved {path}.")
     if is_interrupted:
         raise Exit(130)
+
+
+def _check_multilabel(time: str | None, ranked: str | None) -> None:
+    if time:
+        raise WeaklyError(
+            "--time needs one label a row. With several, fit on the earlier rows, and run "
+            "`weakly evaluate` on the later ones."
+        )
+    if ranked:
+        raise WeaklyError(
+            "--ranked needs one label a row. With several, fit without it, and rank the rows for "
+            "a class with `weakly predict --top N --pos-label CLASS`."
+        )
+
+
+def _label_model(name: LabelModelName, balance: list[str] | None) -> Any:
+    """None leaves the choice to the fit."""
+    is_default = name == LabelModelName.default and not balance
+    return None if is_default else label_model_named(name, balance)
 
 
 def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:
@@ -219,37 +221,3 @@ def _write_ranked(model: "WeakClassifier", table: "Table", path: str) -> None:
     (name,) = free_names([f"p_{model.pos_label_}"], table.columns)
     frame = frame.hstack([pl.Series(name, model.unlabeled_proba_)])
     write_table(Table.of(frame[model.ranking_]).blocks, path)
-
-
-def _show(summary: dict[str, Any], is_described: bool) -> None:
-    rules, n_rows = summary["rules"], summary["rows"]
-    sources = [
-        "the descriptions" * is_described,
-        f"{len(rules):,} rules that cover {output.percent(summary['covered'] / n_rows)}"
-        * bool(rules),
-        f"{summary['known_positives']:,} known positives" * bool(summary["known_positives"]),
-        f"{summary['known_negatives']:,} known negatives" * bool(summary["known_negatives"]),
-        f"{summary['labels']:,} true labels" * bool(summary["labels"]),
-    ]
-    output.say(f"Learnt from {n_rows:,} rows: {', '.join(filter(None, sources))}.", "bold")
-    if rules:
-        show_rules(rules[:_MOST_RULES])
-    if len(rules) > _MOST_RULES:
-        output.say(f"… and {len(rules) - _MOST_RULES:,} more: see `weakly rules`.")
-    if summary["sample"]:
-        output.say(
-            f"The soft labels and the estimates come from a sample of {summary['sample']:,} rows."
-        )
-    for treatment in dict.fromkeys(summary["columns"].values()):
-        names = [name for name, each in summary["columns"].items() if each == treatment]
-        output.say(f"Used as {treatment}: {quoted(names, 20)}")
-    for reason in dict.fromkeys(summary["skipped"].values()):
-        names = [name for name, each in summary["skipped"].items() if each == reason]
-        output.say(f"Left out: {quoted(names, 20)} ({reason})")
-    for line in shares_of_fit(summary):
-        output.say(line)
-    if time := summary["time"]:
-        output.say(period_note(time))
-        output.show_table(*period_table(time))
-        for line in of_periods(time):
-            output.say(line)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from weakly.base.wording import balance, of_periods, percent, shares_of_fit, title
+from weakly.base.wording import balance, class_table, of_periods, percent, shares_of_fit, title
 
 Rows = Sequence[Mapping[str, Any]]  # one a rule
 _MOST_ROWS = 50
@@ -15,8 +15,9 @@ def of_classifier(name: str, summary: Mapping[str, Any]) -> str:
     if summary["rules"]:
         facts.append(_coverage(len(summary["rules"]), summary["covered"], summary["rows"]))
     facts += [f"{summary[k]:,} {title(k)}" for k in ("known_positives", "labels") if summary[k]]
-    lines = [*shares_of_fit(summary, "notebook"), *of_periods(summary["time"])]
-    return _card(name, facts, summary["rules"], lines, summary["warnings"])
+    lines = [*shares_of_fit(summary, "notebook"), *of_periods(summary.get("time"))]
+    classes = class_table(summary) if summary.get("multilabel") else None
+    return _card(name, facts, summary["rules"], lines, summary["warnings"], classes)
 
 
 def of_label_model(name: str, rules: Rows, shares: Mapping[Any, float]) -> str:
@@ -37,7 +38,14 @@ def _coverage(n_rules: int, n_covered: int, n_rows: int) -> str:
     return f"{n_rules:,} rules that cover {percent(n_covered / n_rows if n_rows else None)}"
 
 
-def _card(name: str, facts: list[str], rows: Rows, lines: Any = (), warnings: Any = ()) -> str:
+def _card(
+    name: str,
+    facts: list[str],
+    rows: Rows,
+    lines: Any = (),
+    warnings: Any = (),
+    classes: Any = None,
+) -> str:
     from weakly.pages.templating import templates
 
     return (
@@ -47,6 +55,7 @@ def _card(name: str, facts: list[str], rows: Rows, lines: Any = (), warnings: An
             name=name,
             facts=facts,
             warnings=warnings,
+            classes=classes,
             lines=lines,
             headers=[title(key) for key in (rows[0] if rows else ())],
             rows=[[_cell(value) for value in row.values()] for row in rows[:_MOST_ROWS]],
