@@ -170,6 +170,13 @@ def split_labels(text: str, classes: Sequence[Any] = ()) -> list[str] | None:
     return [] if "none" not in known and list(map(canonical, names)) == ["none"] else names
 
 
+def join_labels(names: Sequence[Any], classes: Sequence[Any]) -> str:
+    """`bug;billing` or `none`, or else a JSON list where `split_labels` would misread those."""
+    texts = list(map(str, names))
+    text = ";".join(texts) or "none"
+    return text if split_labels(text, classes) == texts else json.dumps(texts, ensure_ascii=False)
+
+
 @lru_cache(maxsize=8)
 def _canonical_names(classes: tuple[Any, ...]) -> frozenset[str]:
     return frozenset(map(canonical, classes))

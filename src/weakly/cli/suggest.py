@@ -8,7 +8,7 @@ from typer import Option
 import weakly
 from weakly.base.errors import WeaklyError, warn
 from weakly.cli import output
-from weakly.cli.options import Advising, Labels, Listing
+from weakly.cli.options import Advising, Labels, Listing, label_columns
 
 if TYPE_CHECKING:
     from weakly.tables import Table
@@ -40,7 +40,9 @@ def rules(
             given.check_output(kept, *table.files)
             rejections.reject(kept, reject)
         refused = rejections.read(kept)
-        result = weakly.suggest_rules(classifier, table, n, y=labels, rejected=refused)
+        result = weakly.suggest_rules(
+            classifier, table, n, y=_labels(labels, classifier, table), rejected=refused
+        )
         if not result["rules"]:
             why = "No simple test picks out a class among the rows with no vote"
             why = why if result["uncovered"] else "Every row has a vote"
@@ -64,46 +66,76 @@ def rows(
     labels: Labels = None,
 ) -> None:
     """Write the rows most worth labelling, as a sheet to fill in for `weakly fit --answers`."""
+    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.base.names import join_labels
+
     given.check_output(path)
     _check_unanswered(path)
     with given.opened() as (classifier, table):
         given.check_output(path, *table.files)
-        result = weakly.suggest_rows(classifier, table, n, y=labels)
+        result = weakly.suggest_rows(classifier, table, n, y=_labels(labels, classifier, table))
+        picked, what = result["rows"], "a class"
+        if is_multilabel(classifier):
+            classes = classifier.classes_.tolist()
+            picked = [row | {"predicted": join_labels(row["predicted"], classes)} for row in picked]
+            some, none = join_labels(classes[:2], classes), join_labels([], classes)
+            what = f"all of a row's classes, as in `{some}`, or `{none}`,"
         if path != "-" or not given.as_json:
-            _write(result["rows"], table, path)
+            _write(picked, table, path)
     if given.as_json:
         given.show_json(result, output=None if path == "-" else path)
     elif path != "-":
         output.say(f"Wrote {len(result['rows']):,} rows to {path}.")
-        output.say(f"Type a class under `answer`, then fit again with --answers {path}.")
+        output.say(f"Type {what} under `answer`, then fit again with --answers {path}.")
 
 
 def fixes(given: Advising, listing: Listing, n: Count = 20, labels: Labels = None) -> None:
     """List the given labels and known positives that are most likely wrong, judged out of fold."""
+    from weakly.advice.multilabel.data import is_multilabel
+
     with given.opened() as (classifier, table):
         listed = listing.arguments(table, given.reading)
-        result = weakly.suggest_fixes(classifier, table, n, y=labels, **listed)
+        result = weakly.suggest_fixes(
+            classifier, table, n, y=_labels(labels, classifier, table), **listed
+        )
     if given.as_json:
         given.show_json(result)
         return
+    several = is_multilabel(classifier)
     output.say(
-        f"The model disputes {result['disputed']:,} of {result['checked']:,} given classes. "
-        "It may be the one that is wrong: read the rows.",
+        f"The model disputes {result['disputed']:,} of {result['checked']:,} "
+        + ("rows' given classes. " if several else "given classes. ")
+        + "It may be the one that is wrong: read the rows.",
         "bold",
     )
     output.show_table(
-        ["row", "given", "likeliest other", "text"],
+        ["row", "given", "in doubt (its probability)" if several else "likeliest other", "text"],
         (
             [
                 f"{each['index'] + 1:,}" + ("" if each["in_table"] else " of the positives"),
-                f"{each['given']} ({output.percent(each['probability'])})",
-                f"{each['rival']} ({output.percent(each['rival_probability'])})",
+                *(_class_in_doubt if several else _rivals)(each),
                 each["text"],
             ]
             for each in result["rows"]
         ),
         left=4,
     )
+
+
+def _rivals(fix: Any) -> tuple[str, str]:
+    given = f"{fix['given']} ({output.percent(fix['probability'])})"
+    return given, f"{fix['rival']} ({output.percent(fix['rival_probability'])})"
+
+
+def _class_in_doubt(fix: Any) -> tuple[str, str]:
+    given = ", ".join(map(str, fix["given"])) or "none"
+    return given, f"{fix['problem']}: {fix['class']} ({output.percent(fix['probability'])})"
+
+
+def _labels(labels: str | None, classifier: Any, table: "Table") -> Any:
+    from weakly.advice.multilabel.data import is_multilabel
+
+    return label_columns(labels, table, is_multilabel(classifier))
 
 
 def _check_unanswered(path: str) -> None:

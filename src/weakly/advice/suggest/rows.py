@@ -1,9 +1,11 @@
 """Rows worth labelling: one typical row from each cluster, with more clusters where doubt is.
 
 While the class shares are a guess, the first rows also lean to those that tell most about them.
+With several labels a row, each class's yes/no model has an equal say in one ranking.
 """
 
-from typing import Any, TypedDict
+from itertools import compress
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,25 +15,28 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from weakly.advice.data import EvaluationData, ScoredRows, check_count
+from weakly.advice.multilabel.data import MultiLabelData
+from weakly.advice.suggest.members import Data, members_of, read
 from weakly.base.errors import WeaklyError, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.base.wording import SETTLING_ANSWERS
-from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.compute.arrays import turns
+from weakly.estimator import TableClassifier
 from weakly.models.calibration import centred_logits, softened
 from weakly.models.targets import softmax
 from weakly.positives.posterior import Z
 
 _DIMENSIONS = 64
+_UNSURE = 0.5  # the doubt that is worth a mention
 _DRAWS = 32  # of the class shares
 _MOST_CLUSTERS = 500  # past this, each gives several rows
 
 
 class RowToLabel(TypedDict):
     index: int
-    predicted: Any
-    probability: float
+    predicted: Any  # with several labels a row, this and `probability` are lists
+    probability: Any
     reason: str
 
 
@@ -40,9 +45,14 @@ class RowSuggestions(TypedDict):
     warnings: list[str]
 
 
+class _Stage(NamedTuple):
+    weight: NDArray  # of each row of the sample
+    up_to: int  # rows, with those of earlier stages
+
+
 @with_warnings
 def suggest_rows(
-    model: WeakClassifier, X: Any, n: int = 50, *, y: Any = None, votes: Any = None
+    model: TableClassifier, X: Any, n: int = 50, *, y: Any = None, votes: Any = None
 ) -> RowSuggestions:
     """Pick the rows most worth labelling. Give their labels to `fit` as `answers`.
 
@@ -51,7 +61,7 @@ def suggest_rows(
 
     Parameters
     ----------
-    model : WeakClassifier
+    model : WeakClassifier or WeakMultiLabelClassifier
         Fitted.
     X : table
         A data frame or a path.
@@ -68,28 +78,21 @@ def suggest_rows(
         Plain data, with the keys that docs/advice.md lists.
     """
     check_count(n)
-    return rows_to_label(EvaluationData(model, X, y, votes), n)
+    return rows_to_label(read(model, X, y, votes), n)
 
 
-def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
+def rows_to_label(data: Data, n: int) -> RowSuggestions:
     sample = data.sample
     progress.begin("Picking rows")
     _, firsts, group = np.unique(sample.hashes, return_index=True, return_inverse=True)
-    is_open = np.bincount(group, sample.fitted | (sample.rows.y != UNKNOWN)) == 0
+    # A row of which only some classes are known is still worth an answer.
+    is_known = (sample.fitted | (sample.rows.y != UNKNOWN)).reshape(len(group), -1).all(axis=1)
+    is_open = np.bincount(group, is_known) == 0
     if not is_open.any():
         raise WeaklyError("Every row has a label already, or is the same as one that has.")
     if is_open.sum() < n:
         warn(f"Only {is_open.sum():,} different rows are left to label.")
-    # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
-    doubts = doubt(sample.proba * data.predictor.decision.weights)
-    predicted = data.predictor.decision(sample.proba)
-    teaching, sizes = doubts + doubts.mean() + 1e-9, np.bincount(predicted)[predicted]
-    stages = [(teaching / np.sqrt(sizes), n)]  # so that a rare class gets its turn
-    if (shares := data.summary.shares).basis == "guess":
-        settling = share_information(sample.proba, shares.interval) ** 2
-        evened = teaching / sizes
-        wanted = max(SETTLING_ANSWERS - data.summary.counts.labelled, 0)
-        stages.insert(0, (settling / settling.sum() + evened / evened.sum(), min(n, wanted)))
+    stages = _pooled([_stages(each, n) for each in members_of(data)])
     pool, chosen = firsts[is_open], np.empty(0, int)
     points = _embedded(sample.X[pool], data.predictor.encoder.has_text)
     for weight, up_to in stages:
@@ -98,18 +101,35 @@ def rows_to_label(data: EvaluationData, n: int) -> RowSuggestions:
             with_copies = np.bincount(group, weight)[is_open]
             typical = _typical(points[left], with_copies[left], up_to - len(chosen))
             chosen = np.append(chosen, left[typical])
-    return {
-        "rows": [
-            {
-                "index": int(sample.rows.place[row]),
-                "predicted": data.classes[predicted[row]],
-                "probability": float(sample.proba[row, predicted[row]]),
-                "reason": _reason(sample, row, predicted[row], doubts[row]),
-            }
-            for row in pool[chosen]
-        ],
-        "warnings": [],
-    }
+    if isinstance(data, MultiLabelData):
+        return {"rows": [_with_classes(data, row) for row in pool[chosen]], "warnings": []}
+    return {"rows": [_with_class(data, row) for row in pool[chosen]], "warnings": []}
+
+
+def _stages(data: EvaluationData, n: int) -> list[_Stage]:
+    """One to settle the shares, if they are a guess, and then one to teach."""
+    proba, decision = data.sample.proba, data.predictor.decision
+    # Doubt alone would pick only odd rows, and a fit on those misjudges the ordinary ones.
+    doubts, predicted = doubt(proba * decision.weights), decision(proba)
+    teaching, sizes = doubts + doubts.mean() + 1e-9, np.bincount(predicted)[predicted]
+    last = _Stage(teaching / np.sqrt(sizes), n)  # so that a rare class gets its turn
+    if (shares := data.summary.shares).basis != "guess":
+        return [last]
+    settling, evened = share_information(proba, shares.interval) ** 2, teaching / sizes
+    wanted = max(SETTLING_ANSWERS - data.summary.counts.labelled, 0)
+    return [_Stage(settling / settling.sum() + evened / evened.sum(), min(n, wanted)), last]
+
+
+def _pooled(by_model: list[list[_Stage]]) -> list[_Stage]:
+    """Each model's weights come to the same total, however rare its class."""
+    if len(by_model) == 1:
+        return by_model[0]
+    settling = [stage for stages in by_model for stage in stages[:-1] if stage.up_to]
+    return [
+        _Stage(np.sum([w / w.sum() for w, _ in alike], axis=0), max(n for _, n in alike))
+        for alike in (settling, [stages[-1] for stages in by_model])
+        if alike
+    ]
 
 
 def share_information(proba: NDArray, interval: NDArray) -> NDArray:
@@ -149,6 +169,34 @@ def _typical(points: NDArray, weight: NDArray, n: int) -> NDArray:
     return np.lexsort((-np.bincount(cluster, weight)[cluster], turns(cluster, distance)))[:n]
 
 
+def _with_class(data: EvaluationData, row: int) -> RowToLabel:
+    proba, decision = data.sample.proba[[row]], data.predictor.decision
+    predicted = decision(proba)[0]
+    return {
+        "index": int(data.sample.rows.place[row]),
+        "predicted": data.classes[predicted],
+        "probability": float(proba[0, predicted]),
+        "reason": _reason(data.sample, row, predicted, doubt(proba * decision.weights)[0]),
+    }
+
+
+def _with_classes(data: MultiLabelData, row: int) -> RowToLabel:
+    rows, proba, cuts = data.sample.rows, data.sample.proba[row], data.predictor.thresholds
+    has = data.predictor.decide(proba[None])[0]
+    doubts = doubt(np.column_stack([(1 - proba) * cuts, proba * (1 - cuts)]))
+    reason = "typical of many rows"
+    if doubts.max() > _UNSURE:
+        reason = f"the classifier is unsure of {data.classes[doubts.argmax()]}"
+    elif rows.votes is not None and not rows.votes[row].covered[0]:
+        reason = "no rule votes"
+    return {
+        "index": int(rows.place[row]),
+        "predicted": list(compress(data.classes, has)),
+        "probability": proba[has].tolist(),
+        "reason": reason,
+    }
+
+
 def _reason(sample: ScoredRows, row: int, predicted: int, closeness: float) -> str:
     if sample.rows.votes is not None:
         votes = sample.rows.votes[row]
@@ -159,4 +207,4 @@ def _reason(sample: ScoredRows, row: int, predicted: int, closeness: float) -> s
             return "the rules conflict"
         if supported - {predicted}:
             return "the classifier overrules the rules"
-    return "the classifier is unsure" if closeness > 0.5 else "typical of many rows"
+    return "the classifier is unsure" if closeness > _UNSURE else "typical of many rows"

@@ -1,7 +1,9 @@
 """Rules worth adding: tests that reach rows with no vote, on whose class the model agrees."""
 
+import heapq
 from collections.abc import Iterable, Iterator
-from typing import Any, TypedDict
+from itertools import count, islice
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +11,21 @@ from scipy import sparse
 
 from weakly.advice.data import EvaluationData, check_count
 from weakly.advice.examples import Excerpt, excerpts
+from weakly.advice.multilabel.data import YES, MultiLabelData
 from weakly.advice.suggest import rejections
 from weakly.advice.suggest.candidates import Candidates, Test, candidates
+from weakly.advice.suggest.members import Data, members_of, read
 from weakly.advice.suggest.toml import as_toml
 from weakly.base.errors import with_warnings
 from weakly.base.metrics import exact_interval
-from weakly.classifier import WeakClassifier
 from weakly.compute import progress
+from weakly.estimator import TableClassifier
 from weakly.rules import Rules
 
 _PSEUDO_ROWS = 10  # typical rows added to a test's own, so that a rare one must be purer
 _PSEUDO_LABELS = 4  # what the model's opinion of a test is worth beside true labels
 _LEAST_LIFT = 0.6  # of the best test's
+_LEAST_YES_LIFT = 0.2  # or a class that no row has would get its turn too
 _REPEAT = 0.4  # multiplies a test's worth for each rule already picked for its class
 _KEYWORDS = 5  # in a rule: one word seldom reaches many rows, and more are hard to review
 _EXAMPLES = 3
@@ -58,9 +63,18 @@ class RuleSuggestions(TypedDict):
     warnings: list[str]
 
 
+class _Pick(NamedTuple):
+    data: EvaluationData
+    tests: list[Test]
+    label: int  # a code among the classes of `data`
+    name: Any  # of the class that the rule votes for
+    turn: int  # the rules that `data` has had before
+    worth: float
+
+
 @with_warnings
 def suggest_rules(
-    model: WeakClassifier,
+    model: TableClassifier,
     X: Any,
     n: int = 10,
     *,
@@ -70,9 +84,11 @@ def suggest_rules(
 ) -> RuleSuggestions:
     """Suggest rules for the rows that have no vote, best first.
 
+    With several labels a row, the classes take turns, each for the rows with no vote on it.
+
     Parameters
     ----------
-    model : WeakClassifier
+    model : WeakClassifier or WeakMultiLabelClassifier
         Fitted.
     X : table
         A data frame or a path.
@@ -91,21 +107,27 @@ def suggest_rules(
         The rules as data and as "toml", with the keys that docs/advice.md lists.
     """
     check_count(n)
-    return rules_to_add(EvaluationData(model, X, y, votes), n, rejected)
+    return rules_to_add(read(model, X, y, votes), n, rejected)
 
 
-def rules_to_add(data: EvaluationData, n: int, rejected: Iterable[str] = ()) -> RuleSuggestions:
+def rules_to_add(data: Data, n: int, rejected: Iterable[str] = ()) -> RuleSuggestions:
     features = data.sample.rows.features
     progress.begin("Trying rules")
     tried = _without(candidates(features), [rejected] if isinstance(rejected, str) else rejected)
-    suggestions = _checked(data, list(_best(data, tried, n)))
+    multilabel = isinstance(data, MultiLabelData)
+    names = data.classes if multilabel else [None]
+    by_model = (
+        _best(each, tried, name) for each, name in zip(members_of(data), names, strict=True)
+    )
+    picks = heapq.merge(*by_model, key=lambda pick: (pick.turn, -pick.worth))
+    taken = {each["rule"] for each in data.summary.rules or ()}
+    classes = None if data.rules is not None or taken else data.classes
+    suggestions = _checked(list(islice(picks, n)), taken)
     return RuleSuggestions(
         rows=data.table.height,
         uncovered=data.table.height - data.counts.covered,
         rules=suggestions,
-        toml=as_toml(
-            suggestions, None if data.rules is not None or data.model.rule_names else data.classes
-        ),
+        toml=as_toml(suggestions, classes, multilabel),
         warnings=[],
     )
 
@@ -138,20 +160,23 @@ def _precision(data: EvaluationData, hits: sparse.csc_array) -> NDArray:
     return counts / counts.sum(axis=1, keepdims=True)
 
 
-def _best(data: EvaluationData, tried: Candidates, n: int) -> Iterator[tuple[list[Test], int]]:
+def _best(data: EvaluationData, tried: Candidates, only: Any) -> Iterator[_Pick]:
     """Each rule's tests and class, greedily by lift² × √(rows that are still uncovered).
 
     Lift is the part of the way from the class's share to 1 that the test's precision goes.
+    If `data` is yes or no for the class `only`, all rules say yes.
     """
     tests, hits = tried
     if not tests:
         return
     precision, share = _precision(data, hits), data.posterior.mean(axis=0).clip(1e-6, 1 - 1e-6)
     label = (precision / np.sqrt(share)).argmax(axis=1)
+    label = label if only is None else np.full_like(label, YES)
     lift = ((precision[np.arange(len(label)), label] - share[label]) / (1 - share[label])).clip(0)
-    lift[lift < _LEAST_LIFT * lift.max()] = 0  # however many rows it reaches
-    searched = np.array([f"in {test.column}" * (test.key == "keywords") for test in tests])
-    titles = np.array([test.title for test in tests])
+    least = max(_LEAST_LIFT * lift.max(), 0 if only is None else _LEAST_YES_LIFT)
+    lift[lift < least] = 0  # however many rows it reaches
+    searched = np.array([test.column if test.key == "keywords" else None for test in tests], object)
+    titles = np.array([test.title for test in tests], object)
     still_open, favour = (~data.sample.rows.covered).astype(np.float32), np.ones(len(share))
 
     def take(weight: NDArray, floor: float) -> tuple[int, float] | None:
@@ -163,14 +188,16 @@ def _best(data: EvaluationData, tried: Candidates, n: int) -> Iterator[tuple[lis
         lift[titles == titles[best]] = 0  # the same threshold, moved a little, is no news
         return best, worth[best] / weight[best]
 
-    for _ in range(n):
+    for turn in count():
         if (first := take(favour[label], 0)) is None:
             return
         best, worth = first
         picked, alike = [tests[best]], (label == label[best]) & (searched == searched[best])
-        while searched[best] and len(picked) < _KEYWORDS and (more := take(alike, worth / 2)):
+        has_keywords = searched[best] is not None
+        while has_keywords and len(picked) < _KEYWORDS and (more := take(alike, worth / 2)):
             picked.append(tests[more[0]])
-        yield picked, int(label[best])
+        name = data.classes[label[best]] if only is None else only
+        yield _Pick(data, picked, int(label[best]), name, turn, worth)
         favour[label[best]] *= _REPEAT
 
 
@@ -195,19 +222,32 @@ def _new_name(title: str, taken: set[str]) -> str:
     return name
 
 
-def _checked(data: EvaluationData, picks: list[tuple[list[Test], int]]) -> list[Suggestion]:
+def _checked(picks: list[_Pick], taken: set[str]) -> list[Suggestion]:
     """The figures come from running each test as it is written, on the whole table."""
     if not picks:
         return []
     progress.begin("Checking rules")
-    parts = [(test, data.classes[label]) for tests, label in picks for test in tests]
-    alone = [_rule([test], str(j), label) for j, (test, label) in enumerate(parts)]
-    hits = Rules(alone, data.classes).apply(data.table).matrix.tocsc()
-    rows_of = iter(np.split(hits.indices, hits.indptr[1:-1]))
-    covered = np.concatenate(list(data.blocks.map(lambda rows: rows.covered)))
-    sample, given, taken = data.sample.rows, data.given, set(data.model.rule_names)
+    hits = _alone([test for pick in picks for test in pick.tests]).apply(picks[0].data.table)
+    by_test = hits.matrix.tocsc()
+    rows_of = iter(np.split(by_test.indices, by_test.indptr[1:-1]))
+    found = (_suggestion(pick, [*islice(rows_of, len(pick.tests))], taken) for pick in picks)
+    return list(filter(None, found))
 
-    def figures(rows: NDArray, label: int) -> Figures:
+
+def _alone(tests: list[Test]) -> Rules:
+    """A rule for each test, only to find what it hits."""
+    return Rules([_rule([test], str(j), 1) for j, test in enumerate(tests)], [0, 1])
+
+
+def _suggestion(pick: _Pick, hit: list[NDArray], taken: set[str]) -> Suggestion | None:
+    """`hit` has each test's rows. None if all of them have a vote."""
+    data, tests, label = pick[:3]
+    covered = np.concatenate(list(data.blocks.map(lambda rows: rows.covered)))
+    sample, given, rows = data.sample.rows, data.given, np.unique(np.concatenate(hit))
+    if covered[rows].all():
+        return None
+
+    def figures(rows: NDArray) -> Figures:
         labels = given.labels[given.is_fair & np.isin(sample.place, rows)]
         return Figures(
             coverage=len(rows) / data.table.height,
@@ -216,32 +256,19 @@ def _checked(data: EvaluationData, picks: list[tuple[list[Test], int]]) -> list[
             correct=int(np.sum(labels == label)),
         )
 
-    found = []
-    for tests, label in picks:
-        own = [next(rows_of) for _ in tests]
-        rows = np.unique(np.concatenate(own))
-        if covered[rows].all():
-            continue
-        here = np.isin(sample.place, rows)
-        rule = _rule(tests, _new_name(tests[0].title, taken), data.classes[label])
-        counted = figures(rows, label)
-        found.append(
-            Suggestion(
-                rule=rule,
-                **counted,
-                estimated_precision=float(
-                    _precision(data, sparse.csc_array(here[:, None] * 1.0))[0, label]
-                ),
-                precision_basis="labels" if counted["labelled"] > _PSEUDO_LABELS else "guess",
-                precision_interval=exact_interval(counted["correct"], counted["labelled"]),
-                parts=[
-                    Alternative(name=t.title, **figures(at, label))
-                    for t, at in zip(tests, own, strict=True)
-                ],
-                examples=_examples(data, rule, tests[0].column, np.flatnonzero(here)),
-            )
-        )
-    return found
+    here, counted = np.isin(sample.place, rows), figures(rows)
+    rule = _rule(tests, _new_name(tests[0].title, taken), pick.name)
+    return Suggestion(
+        rule=rule,
+        **counted,
+        estimated_precision=float(
+            _precision(data, sparse.csc_array(here[:, None] * 1.0))[0, label]
+        ),
+        precision_basis="labels" if counted["labelled"] > _PSEUDO_LABELS else "guess",
+        precision_interval=exact_interval(counted["correct"], counted["labelled"]),
+        parts=[Alternative(name=t.title, **figures(at)) for t, at in zip(tests, hit, strict=True)],
+        examples=_examples(data, rule, tests[0].column, np.flatnonzero(here)),
+    )
 
 
 def _examples(
@@ -250,7 +277,7 @@ def _examples(
     """Of the rows with no vote, drawn at random, as the best would flatter the rule."""
     rows, shuffled = data.sample.rows, np.random.default_rng(0).permutation(hit)
     shown = shuffled[np.argsort(rows.covered[shuffled], kind="stable")[:_EXAMPLES]]
-    (voter,) = Rules([rule], data.classes).voters.values()
+    (voter,) = Rules([rule | {"label": 1}], [0, 1]).voters.values()
     texts = excerpts(rows.features[shown], [column], voter.spans)
     return [
         Example(index=int(at), **text) for at, text in zip(rows.place[shown], texts, strict=True)
