@@ -1,5 +1,6 @@
 """The questions of `weakly fit --ask`. They go to standard error, apart from the results."""
 
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -20,14 +21,15 @@ if TYPE_CHECKING:
 _FEW_CLASSES, _LIKELIEST = 9, 5  # past a few, each row lists only its likeliest
 _MOST_COLUMNS, _MOST_CHARACTERS = 20, 1500  # of a row, and of a cell
 _MOST_CLASSES, _MOST_CHANGES = 12, 5  # in what changed
+_SEPARATOR = r"([\s,;]+)"
 
-Command = Enum("Command", ["skip", "undo", "quit", "list"])
+Command = Enum("Command", ["none", "skip", "undo", "quit", "list"])
 
 
 class Keys:
     """What each reply stands for: a class's name, or a command."""
 
-    def __init__(self, classes: list[str]) -> None:
+    def __init__(self, classes: list[str], multilabel: bool = False) -> None:
         from weakly.base.names import canonical
 
         self.classes, self.names = classes, [canonical(name) for name in classes]
@@ -35,8 +37,8 @@ class Keys:
         # Were classes 0 and 1 given the keys 1 and 2, every answer would invite a slip.
         is_numbered = any(name.isdecimal() for name in self.names)
         self.of_class = classes if is_numbered else [str(n + 1) for n in range(len(classes))]
-        self.of_command = {}
-        for command in Command:
+        self.multilabel, self.of_command = multilabel, {}
+        for command in (each for each in Command if multilabel or each != Command.none):
             spellings = command.name[0], command.name, f"/{command.name}"
             self.of_command[command] = next((s for s in spellings if s not in self.names), "")
         self.are_single = all(len(key) == 1 for key in (*self.of_class, *self.of_command.values()))
@@ -59,6 +61,26 @@ class Keys:
         ]
         return next(filter(None, found), [])
 
+    def parts(self, reply: str) -> list[str]:
+        """A line of several classes, cut at each separator that is not within a name."""
+        pieces, parts = re.split(_SEPARATOR, reply), []  # words, with a separator between each two
+        while pieces:
+            runs = ("".join(pieces[:n]) for n in range(len(pieces), 1, -2))
+            # `1,0` is two keys, though it is also a way to write the first.
+            named = (
+                r for r in runs if not re.fullmatch(r"[\d\s,;]+", r) and self.meanings(r, True)
+            )
+            parts.append(next(named, pieces[0]))
+            del pieces[: len(re.split(_SEPARATOR, parts[-1])) + 1]
+        return list(filter(None, parts))
+
+    def answer(self, meant: list[Any]) -> str:
+        """These classes, as the sheet keeps them."""
+        from weakly.base.names import join_labels
+
+        names = [name for name in self.classes if name in meant]
+        return join_labels(names, self.classes) if self.multilabel else names[0]
+
     def show(self, codes: list[int] | range) -> None:
         entries = [
             output.plain(f"[{key}]", "bold") + output.plain(f" {name}" * (key != name))
@@ -68,7 +90,7 @@ class Keys:
 
     @property
     def commands(self) -> str:
-        shown = [each for each in Command if each != Command.list or not self.is_few]
+        shown = [each for each in self.of_command if each != Command.list or not self.is_few]
         return "  ".join(f"[{self.of_command[each]}] {each.name}" for each in shown)
 
 
@@ -81,10 +103,16 @@ def conduct(interview: "Interview") -> bool:
     """Ask until there are enough answers or the user stops, and say whether Ctrl-C did that."""
     from weakly.tables.sheet import SKIPPED
 
-    keys, columns = Keys(interview.classes), interview.columns
-    is_instant = keys.are_single and sys.stdin.isatty()
+    keys, columns = Keys(interview.classes, interview.multilabel), interview.columns
+    is_instant = keys.are_single and sys.stdin.isatty() and not keys.multilabel
     how = "Press its key" if is_instant else "Type its key or part of its name, then Enter"
-    output.tell(f"Which class is each row? {how}. Answers go to {interview.sheet.path} at once.")
+    opening = f"Which class is each row? {how}."
+    if keys.multilabel:
+        opening = (
+            "Which classes does each row have? Type all their keys or parts of their names on one "
+            "line, then Enter. A class that you leave out counts as absent."
+        )
+    output.tell(f"{opening} Answers go to {interview.sheet.path} at once.")
     if not keys.is_few:
         keys.show(range(len(keys.classes)))
     try:
@@ -92,7 +120,8 @@ def conduct(interview: "Interview") -> bool:
             _show(question, columns, f"{interview.n_answers + 1:,} of {interview.n:,}")
             if not keys.is_few:
                 output.tell(f"The likeliest of {len(keys.classes):,} classes:", "dim")
-            keys.show(range(len(keys.classes)) if keys.is_few else question.likeliest[:_LIKELIEST])
+            likeliest = question.likeliest[: _FEW_CLASSES if keys.multilabel else _LIKELIEST]
+            keys.show(range(len(keys.classes)) if keys.is_few else likeliest)
             match _reply(keys, is_instant):
                 case Command.quit:
                     return False
@@ -141,18 +170,38 @@ def _reply(keys: Keys, is_instant: bool) -> str | Command:
         if not (typed := typer.getchar() if is_instant else sys.stdin.readline()):
             raise EOFError
         reply = typed.strip()
-        found = keys.meanings(reply, in_part=not is_instant) if reply else []
-        if found == [Command.list]:
+        parts = keys.parts(reply) if keys.multilabel else [reply] if reply else []
+        meant = [_meaning(keys, part, in_part=not is_instant) for part in parts]
+        if not parts:
+            output.tell(
+                f"For no class, type {keys.of_command[Command.none]}." if keys.multilabel else ""
+            )
+        elif None in meant:
+            continue
+        elif meant == [Command.list]:
             output.err.line()
             keys.show(range(len(keys.classes)))
-        elif len(found) == 1:
-            output.tell(f"→ {getattr(found[0], 'name', found[0])}")
-            return found[0]
-        elif found:
-            output.tell(f"{quoted([reply])} could be any of these:")
-            keys.show([code for code, name in enumerate(keys.classes) if name in found])
+        elif commands := [each for each in meant if isinstance(each, Command)]:
+            if len(meant) > 1:
+                output.tell(f"Type {commands[0].name!r} on a line of its own.")
+                continue
+            output.tell(f"→ {commands[0].name}")
+            return keys.answer([]) if commands[0] == Command.none else commands[0]
         else:
-            output.tell(f"{quoted([reply])} is no key or class." if reply else "")
+            output.tell(f"→ {(answer := keys.answer(meant))}")
+            return answer
+
+
+def _meaning(keys: Keys, text: str, in_part: bool) -> str | Command | None:
+    """Its only one. If it has none or several, the user is told."""
+    if len(found := keys.meanings(text, in_part)) == 1:
+        return found[0]
+    if found:
+        output.tell(f"{quoted([text])} could be any of these:")
+        keys.show([code for code, name in enumerate(keys.classes) if name in found])
+    else:
+        output.tell(f"{quoted([text])} is no key or class.")
+    return None
 
 
 def show_changes(asked: "Asked", after: Mapping[str, Any]) -> None:
@@ -164,17 +213,27 @@ def show_changes(asked: "Asked", after: Mapping[str, Any]) -> None:
     most = {
         name: max(p, before["class_balance"][name]) for name, p in after["class_balance"].items()
     }
-    names = sorted(most, key=lambda name: -most[name])[:_MOST_CLASSES]
+    names, more = sorted(most, key=lambda name: -most[name]), "rarer classes"
+    counts, moves = {}, []  # of rows, by class or else by pair of classes
+    if after.get("multilabel"):
+        counts = {c["class"]: [f"+{c['gained']:,} −{c['lost']:,}"] for c in asked["changes"]}
+        names, more = list(counts), "classes that changed less"
+    else:
+        moves = [f"{c['rows']:,} from {c['old']} to {c['new']}" for c in asked["changes"]]
+    shares = (f"{_basis(s)} share {t}" for s, t in ((before, "before"), (after, "now")))
     output.show_table(
-        ["class", *(f"{_basis(s)} share {t}" for s, t in ((before, "before"), (after, "now")))],
-        ([name, _share(before, name), _share(after, name)] for name in names),
+        ["class", *shares, *["rows"] * bool(counts)],
+        (
+            [name, _share(before, name), _share(after, name), *counts.get(name, ())]
+            for name in names[:_MOST_CLASSES]
+        ),
     )
-    if len(most) > len(names):
-        output.say(f"… and {len(most) - len(names):,} rarer classes.")
-    moves = [f"{c['rows']:,} from {c['old']} to {c['new']}" for c in asked["changes"]]
+    if len(names) > _MOST_CLASSES:
+        output.say(f"… and {len(names) - _MOST_CLASSES:,} {more}.")
     listed = ", ".join(moves[:_MOST_CHANGES]) + ", …" * (len(moves) > _MOST_CHANGES)
     output.say(
-        f"{asked['changed']:,} of {after['rows']:,} rows changed class"
+        f"{asked['changed']:,} of {after['rows']:,} rows "
+        + ("gained or lost a class" if counts else "changed class")
         + (f": {listed}." if moves else ".")
     )
     output.say(f"The answers are in {asked['sheet']}. Pass it to later fits with --answers.")

@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 
 from weakly.advice.evaluate.comparison import compare
+from weakly.advice.multilabel.data import is_multilabel
 from weakly.advice.suggest.rows import suggest_rows
 from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.classifier import WeakClassifier
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.tables import Table
 from weakly.tables.folders import would_join
 from weakly.tables.label_sheet import LabelSheet
@@ -33,7 +35,9 @@ class Asked(TypedDict):
     answers: int  # this and `skipped` count the new ones alone
     skipped: int
     changed: int  # the rows whose predicted class is no longer the same
-    changes: list[dict[str, Any]]  # those, by their `old` and `new` class
+    # Those, by their `old` and `new` class. With several labels a row, the rows that each `class`
+    # has `gained` and `lost`.
+    changes: list[dict[str, Any]]
     before: dict[str, Any]  # the class balance, by the keys of a summary
 
 
@@ -61,10 +65,15 @@ class Interview:
     """`model` is fitted, with a warm start, and `refit` fits it on the sheet as that then is."""
 
     def __init__(
-        self, model: WeakClassifier, refit: Callable[[], None], sheet: LabelSheet, n: int
+        self,
+        model: WeakClassifier | WeakMultiLabelClassifier,
+        refit: Callable[[], None],
+        sheet: LabelSheet,
+        n: int,
     ) -> None:
         self.model, self.refit, self.sheet, self.n = model, refit, sheet, n
         self.table, self.classes = sheet.table, [str(each) for each in model.classes_.tolist()]
+        self.multilabel = is_multilabel(model)
         self.before, self.at_start = copy(model), taught(sheet)
         self.fitted = self.at_start  # the answers that the model has learnt
         self.waiting: list[Question] = []
@@ -111,7 +120,7 @@ class Interview:
         return [Question(row, cells[at], order[at].tolist()) for at, row in enumerate(rows)]
 
     def answer(self, name: str) -> None:
-        """Give the next question a class, or SKIPPED."""
+        """Give the next question a class, or its classes from `join_labels`, or SKIPPED."""
         self._put(self.waiting[0], name)
         self.done.append((self.waiting.pop(0), name))
 
@@ -131,16 +140,27 @@ class Interview:
         if not taught(self.sheet) == self.fitted == self.at_start:
             self.refit()
         with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # of drift
-            moved = compare(self.before, self.model, self.table)
+            changed, changes = self._class_changes() if self.multilabel else self._moves()
         before = self.before.summary()
         keys = "class_balance", "class_balance_interval", "class_balance_basis"
         return Asked(
             sheet=str(self.sheet.path),
             answers=self.n_answers,
             skipped=len(self.done) - self.n_answers,
-            changed=moved["changed"],
-            changes=[
-                {"old": c["old"], "new": c["new"], "rows": c["rows"]} for c in moved["changes"]
-            ],
+            changed=changed,
+            changes=changes,
             before={key: before[key] for key in keys},
         )
+
+    def _moves(self) -> tuple[int, list[dict[str, Any]]]:
+        moved = compare(self.before, self.model, self.table)
+        moves = [{"old": c["old"], "new": c["new"], "rows": c["rows"]} for c in moved["changes"]]
+        return moved["changed"], moves
+
+    def _class_changes(self) -> tuple[int, list[dict[str, Any]]]:
+        old, new = (each.predict(self.table) == 1 for each in (self.before, self.model))
+        gained, lost = (new & ~old).sum(axis=0).tolist(), (old & ~new).sum(axis=0).tolist()
+        counts = zip(self.model.classes_.tolist(), gained, lost, strict=True)
+        changes = [{"class": name, "gained": up, "lost": down} for name, up, down in counts]
+        changes.sort(key=lambda each: -each["gained"] - each["lost"])
+        return int((old != new).any(axis=1).sum()), changes
