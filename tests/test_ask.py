@@ -210,12 +210,14 @@ def test_the_sheet_may_not_join_the_table(ask):
         [f"card {'x' * n}" for n in range(1, 78)],
     ],
 )
-def test_every_class_and_command_has_a_reply_of_its_own(classes):
-    keys = Keys(classes)
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_every_class_and_command_has_a_reply_of_its_own(classes, multilabel):
+    keys = Keys(classes, multilabel)
+    commands = [each for each in Command if multilabel or each != Command.none]
     for name, key in zip(classes, keys.of_class, strict=True):
         assert keys.meanings(key, True) == keys.meanings(name, True) == [name]
-    assert [keys.meanings(keys.of_command[each], True) for each in Command] == [
-        [each] for each in Command
+    assert [keys.meanings(keys.of_command[each], True) for each in commands] == [
+        [each] for each in commands
     ]
 
 

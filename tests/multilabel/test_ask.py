@@ -100,7 +100,9 @@ def test_only_a_line_that_is_wholly_understood_is_saved(ask):
     assert list(sheet().values()) == ["billing;bug;delivery", "none", "?"]
     for said in "For no class, type n.", "'nonsense' is no key", "'b' could be", "line of its own":
         assert said in result.err
-    assert re.search(r"What 2 new answers changed.*\n +bug .* \+\d+ −\d+", result.out, re.S)
+    assert re.search(
+        r"What 2 new answers changed.*\n +bug +\S+ \(a guess\) .* \+\d+ −\d+", result.out, re.S
+    )
 
 
 @pytest.mark.parametrize(

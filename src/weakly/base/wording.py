@@ -148,7 +148,7 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
 def class_table(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     """Of a multi-label `summary()`: the commonest classes, with the columns that it fills."""
     classes = sorted(summary["per_class"], key=lambda each: -each["share"])[:_MOST_TABULATED]
-    counts = {"covered": "with a vote", "labels": "labels", "known_positives": "listed"}
+    counts = {"covered": "voted", "labels": "labels", "known_positives": "listed"}
     keys = [key for key in counts if summary[key]]
     rows = [
         [
@@ -162,14 +162,14 @@ def class_table(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
         ]
         for each in classes
     ]
-    return ["class", "basis", "share", "95% interval", "cut", *(counts[key] for key in keys)], rows
+    return ["class", "basis", "share", "interval", "cut", *(counts[key] for key in keys)], rows
 
 
 def _below_class_table(summary: Mapping[str, Any], reader: str) -> Iterator[str]:
     classes = summary["per_class"]
     if len(classes) > _MOST_TABULATED:
         yield f"… and {len(classes) - _MOST_TABULATED:,} rarer classes."
-    yield "A row gets each class whose probability is above its cut, so it may get several or none."
+    yield "Intervals are at 95%. A row gets each class whose probability is above its cut."
     listed = [each for each in classes if each["positives"]]
     yield from dict.fromkeys(
         assumption(each | {"class_balance_basis": each["basis"]}, reader) for each in listed

@@ -220,7 +220,7 @@ def show_changes(asked: "Asked", after: Mapping[str, Any]) -> None:
         names, more = list(counts), "classes that changed less"
     else:
         moves = [f"{c['rows']:,} from {c['old']} to {c['new']}" for c in asked["changes"]]
-    shares = (f"{_basis(s)} share {t}" for s, t in ((before, "before"), (after, "now")))
+    shares = (f"{_title(s)} {t}" for s, t in ((before, "before"), (after, "now")))
     output.show_table(
         ["class", *shares, *["rows"] * bool(counts)],
         (
@@ -239,10 +239,15 @@ def show_changes(asked: "Asked", after: Mapping[str, Any]) -> None:
     output.say(f"The answers are in {asked['sheet']}. Pass it to later fits with --answers.")
 
 
-def _basis(summary: Mapping[str, Any]) -> str:
-    return wording.basis_word(summary["class_balance_basis"])
+def _title(summary: Mapping[str, Any]) -> str:
+    """With several labels a row, each class has a basis of its own."""
+    basis = wording.basis_word(summary["class_balance_basis"])
+    return "share" if "per_class" in summary else f"{basis} share"
 
 
 def _share(summary: Mapping[str, Any], name: Any) -> str:
     share, ends = summary["class_balance"][name], summary["class_balance_interval"][name]
-    return wording.percent(share) + wording.within(ends)
+    is_guess = any(
+        c["class"] == name and c["basis"] == "guess" for c in summary.get("per_class", ())
+    )
+    return wording.percent(share) + (" (a guess)" if is_guess else wording.within(ends))

@@ -1,6 +1,7 @@
 """The known positives and negatives of `weakly fit`, and their class's share."""
 
 from dataclasses import dataclass
+from functools import partial
 from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -12,6 +13,7 @@ from weakly.cli.options import Reading, label_columns, option
 if TYPE_CHECKING:
     from weakly.tables import Table
 
+_option = partial(option, rich_help_panel="Known positives and negatives")
 _BY_CLASS = " With several labels a row, CLASS=FILE for any class."
 
 
@@ -26,11 +28,12 @@ class Lists:
     """With one label a row, the last of a repeated option counts."""
 
     positives: Annotated[
-        list[str] | None, option("A table of known positives, or of their ids." + _BY_CLASS, "FILE")
+        list[str] | None,
+        _option("A table of known positives, or of their ids." + _BY_CLASS, "FILE"),
     ] = None
     known: Annotated[
         str | None,
-        option(
+        _option(
             "The column that marks known positives. With several labels a row and no "
             "--pos-label, one of tags that may be incomplete.",
             "COLUMN",
@@ -38,16 +41,16 @@ class Lists:
     ] = None
     negatives: Annotated[
         list[str] | None,
-        option(
+        _option(
             "A table of known negatives or of their ids, or the column that marks them."
             + _BY_CLASS,
             "FILE",
         ),
     ] = None
-    pos_label: Annotated[str | None, option("The class of the known positives.", "CLASS")] = None
-    prior: Annotated[float | None, option("The share of positives in DATA, if known.", "SHARE")] = (
-        None
-    )
+    pos_label: Annotated[str | None, _option("The class of the known positives.", "CLASS")] = None
+    prior: Annotated[
+        float | None, _option("The share of positives in DATA, if known.", "SHARE")
+    ] = None
 
     @property
     def are_given(self) -> bool:

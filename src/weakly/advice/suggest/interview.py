@@ -142,14 +142,14 @@ class Interview:
         with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # of drift
             changed, changes = self._class_changes() if self.multilabel else self._moves()
         before = self.before.summary()
-        keys = "class_balance", "class_balance_interval", "class_balance_basis"
+        keys = "class_balance", "class_balance_interval", "class_balance_basis", "per_class"
         return Asked(
             sheet=str(self.sheet.path),
             answers=self.n_answers,
             skipped=len(self.done) - self.n_answers,
             changed=changed,
             changes=changes,
-            before={key: before[key] for key in keys},
+            before={key: before[key] for key in keys if key in before},
         )
 
     def _moves(self) -> tuple[int, list[dict[str, Any]]]:
