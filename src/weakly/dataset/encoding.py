@@ -65,6 +65,17 @@ class Encoded:
         return self.scaler(self.X)
 
     @cached_property
+    def dense(self) -> NDArray:
+        """The encoder's dense features, unscaled and finite."""
+        if self.scaler.units is None:
+            return self.features.dense
+        return Matrix.of(_finite(self.X), width := self.encoder.dense_width).dense[:, :width]
+
+    @cached_property
+    def unread(self) -> NDArray:
+        return self.encoder.unread(self.X)
+
+    @cached_property
     def hashes(self) -> NDArray:
         return self.encoder.hashes(self.X)
 

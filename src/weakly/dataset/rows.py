@@ -63,7 +63,8 @@ class Rows(NamedTuple):
         if self.y.ndim == 1:
             return self
         own = {field: getattr(self, field).any(axis=1) for field in _BY_CLASS}
-        return self._replace(**own | {"y": np.where((self.y != UNKNOWN).any(axis=1), 0, UNKNOWN)})
+        own["y"] = np.where((self.y != UNKNOWN).any(axis=1), 0, UNKNOWN)
+        return self._replace(**own)
 
     def take(self, mask: NDArray) -> "Rows":
         taken: list[Any] = [None if each is None else each[mask] for each in self[1:]]

@@ -15,6 +15,7 @@ from weakly.models.logistic import log_loss
 from weakly.models.targets import softmax
 
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
+_CELLS_AT_ONCE = 2**17
 
 
 @stored("Calibration", "scale bias weights")
@@ -103,22 +104,34 @@ class CalibrationPosterior:
 
     @property
     def mode(self) -> Calibration:
-        return self._at(self.point)
+        scale, bias = self._at(self.point)
+        return Calibration(float(scale), bias)
 
     @property
     def log_evidence(self) -> float:
         """The log probability of the targets, averaged over the prior."""
         return -self.cost - np.linalg.slogdet(self.precision)[1] / 2
 
-    def draws(self, n: int, random: np.random.Generator) -> list[Calibration]:
+    def drawn_means(self, logits: NDArray, n: int, random: np.random.Generator) -> NDArray:
+        """Draws × classes: the rows' mean probabilities under each of `n` random calibrations."""
         noise = random.standard_normal((len(self.point), n))
-        steps = np.linalg.solve(np.linalg.cholesky(self.precision).T, noise)
-        return [self._at(self.point + step) for step in steps.T]
+        points = self.point + np.linalg.solve(np.linalg.cholesky(self.precision).T, noise).T
+        by_class, means = np.ascontiguousarray(logits.T), []
+        for some in np.array_split(points, n * logits.size // _CELLS_AT_ONCE + 1):
+            scale, bias = self._at(some)
+            odds = np.multiply.outer(scale.astype(logits.dtype), by_class)  # draws × classes × rows
+            odds += bias[..., None]
+            odds -= odds.max(axis=1, keepdims=True)
+            np.exp(odds, out=odds)
+            means.append((odds @ (1 / odds.sum(axis=1))[..., None])[..., 0] / len(logits))
+        return np.concatenate(means)
 
-    def _at(self, point: NDArray) -> Calibration:
-        change = self.sds * point
-        alpha = max(float(change[0]), -1.0)
-        return Calibration(1 + alpha, (change[1:] - alpha * self.mean).astype(self.mean.dtype))
+    def _at(self, points: NDArray) -> tuple[NDArray, NDArray]:
+        """The scale and the bias, of one point or of several."""
+        change = self.sds * points
+        alpha = change[..., 0].clip(-1.0)
+        bias = change[..., 1:] - np.multiply.outer(alpha, self.mean)
+        return 1 + alpha, bias.astype(self.mean.dtype)
 
 
 def fit_calibration(

@@ -135,9 +135,12 @@ def _summary(
         checks.check_predictions(called, shares.value if is_told else None, target.classes)
 
     optional: dict[str, Any] = {}
-    if (vectors := predictor.encoder.text_vectors(sample.encoded.X)) is not None:
+    if predictor.encoder.embedding is not None:
+        vectors = sample.encoded.dense[:, predictor.encoder.sections["embedding"]]
         soft_labels = combined.soft.labeller.proba(combined.soft.logits, rows)
-        optional["centroids"] = normalize(soft_labels.T @ vectors).astype(np.float32)
+        optional["centroids"] = normalize(soft_labels.T.astype(vectors.dtype) @ vectors).astype(
+            np.float32
+        )
     if sample.is_whole:
         optional["out_of_fold"] = proba[~rows.external]
     if (positive := target.positive) is not None:
@@ -152,7 +155,7 @@ def _summary(
         counts=target.counts,
         n_sampled=None if sample.is_whole else len(proba),
         skipped=features.skipped,
-        profile=features.profile.under(predictor, features.frame, sample.encoded.X, sample.uniform),
+        profile=features.profile.under(predictor, features.frame, sample.encoded, sample.uniform),
         label_model=label_fit and label_fit.label_model,
         rules=label_fit and estimates.with_precisions(label_fit, proba, sample),
         shares=shares,

@@ -24,13 +24,14 @@ class Mixture(NamedTuple):
     n_rows: int
 
     @classmethod
-    def fit(cls, X: Any, proba: NDArray) -> Self:
-        X = _dense(X)
-        by_class = np.linalg.lstsq(proba.astype(float), X, rcond=None)[0]
-        explained = (proba @ by_class).var(axis=0) / X.var(axis=0).clip(1e-12)
+    def fit(cls, X: NDArray, proba: NDArray) -> Self:
+        proba = proba.astype(float)
+        by_class = np.linalg.pinv(proba, 1e-12) @ X
+        of_fit = (by_class * (np.cov(proba.T, ddof=0) @ by_class)).sum(axis=0)
+        explained = of_fit / X.var(axis=0).clip(1e-12)
         best = np.argsort(-explained, kind="stable")[:_MOST_FEATURES]
         best = best[(explained[best] >= _TELLING) & (np.ptp(X[:, best], axis=0) > 0)]
-        return cls(best, by_class[:, best], X[:, best].std(axis=0), len(X))
+        return cls(best, by_class[:, best], X[:, best].std(axis=0, dtype=float), len(X))
 
     def residuals(self, X: Any, proba: NDArray) -> NDArray:
         if not len(proba):

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.storage import stored
+from weakly.dataset.encoding import Encoded
 from weakly.features import Encoder
 from weakly.predictor.drift.columns import ColumnProfile
 from weakly.predictor.drift.effects import ScoredSample, can_try
@@ -48,18 +49,21 @@ class Profile:
         partners = partners_of(columns, typed.sample(min(len(typed), 5_000), seed=0))
         return cls(columns, np.nan_to_num(means, posinf=0, neginf=0), common, partners)
 
-    def under(self, predictor: Predictor, typed: pl.DataFrame, X: Any, uniform: NDArray) -> Self:
+    def under(
+        self, predictor: Predictor, typed: pl.DataFrame, encoded: Encoded, uniform: NDArray
+    ) -> Self:
         """With what the fitted model makes of the `uniform` rows of the sample."""
         encoder, n = predictor.encoder, _STORED_CELLS // len(predictor.classes) + 1
         if not len(rows := np.random.default_rng(0).permutation(np.flatnonzero(uniform))[:n]):
             return self
         sample = ScoredSample(predictor, typed[rows], len(rows))
-        sample.X = X[rows]
+        sample.X = encoded.X[rows]
+        sample.proba = predictor.probabilities(sample.X, encoded.unread[rows])
         # A change in these kinds of column can't be undone later, so they are tried blank now.
         kinds = ("text", "date", "vector") if len(self.columns) > 1 else ()
         names = [x for x, how in encoder.treatments.items() if how in kinds and can_try(encoder, x)]
         idle = [name for name in names if not sample.effect([typed[name].clear(len(rows))])]
-        mixture = Mixture.fit(sample.X[:, : encoder.dense_width], sample.proba)
+        mixture = Mixture.fit(encoded.dense[rows], sample.proba)
         return replace(self, proba=sample.proba.astype(np.float32), idle=idle, mixture=mixture)
 
 

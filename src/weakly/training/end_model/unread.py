@@ -20,7 +20,7 @@ _IMITATIONS = 500
 def allowing_for_unread(fitted: EndModel, labelled: LabelledSample) -> EndModel:
     """It is fitted to the table's unread rows, and to imitations that are worth a few more."""
     sample, wanted = labelled.sample, labelled.held_out()
-    unread = sample.encoded.encoder.unread(sample.encoded.X)
+    unread = sample.encoded.unread
     drawn = sample.drawn(sample.weight, _IMITATIONS)
     imitated = centred_logits(fitted.model.predict_proba(_imitations(sample, drawn)))
     imitated = imitated if fitted.calibration is None else fitted.calibration(imitated)
@@ -39,4 +39,5 @@ def _imitations(sample: Sample, rows: NDArray) -> NDArray | sparse.csr_array:
     X, sections = sample.encoded.X, sample.encoded.encoder.sections
     own, others = np.zeros((2, X.shape[1]), X.dtype)
     own[sections["columns"]] = others[sections["terms"]] = 1
-    return X[rows] * own + X[np.roll(rows, len(rows) // 2)] * others
+    partners = np.roll(rows, len(rows) // 2)
+    return X[rows] @ sparse.diags_array(own) + X[partners] @ sparse.diags_array(others)

@@ -112,11 +112,8 @@ def _by_labels(evidence: ShareEvidence, logits: NDArray, sample: Sample) -> tupl
     random, drawn, draws = np.random.default_rng(0), sample.drawn(unknown, DRAWN_ROWS), []
     for (z, posterior), mode, n in zip(models, modes, random.multinomial(DRAWS, odds), strict=True):
         # The drawn rows give only the change from the mode, so that their own noise cancels.
-        at_mode, *others = (
-            softmax(each(z[drawn])).mean(axis=0).clip(1e-12)
-            for each in (posterior.mode, *posterior.draws(n, random))
-        )
-        draws += [mode * each / at_mode for each in others]
+        at_mode = softmax(posterior.mode(z[drawn])).mean(axis=0).clip(1e-12)
+        draws += [*(mode * posterior.drawn_means(z[drawn], n, random).clip(1e-12) / at_mode)]
     # Rows of one probability still differ by chance, which matters where few are left.
     n_rows, part = max(round(unknown.sum()), 1), unknown.sum() / sample.weight.sum()
     counts = random.multinomial(n_rows, draws / np.sum(draws, axis=1, keepdims=True))
