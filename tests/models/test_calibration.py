@@ -37,9 +37,10 @@ def test_the_posterior_is_near_that_of_importance_sampling():
     likelihood = np.exp((targets * log_softmax(revised, axis=2)).sum(axis=(1, 2)))
     posterior = CalibrationPosterior.of(logits, targets, 0.3, 0.5, centre=np.zeros(3))
     assert posterior.log_evidence == pytest.approx(np.log(likelihood.mean()), abs=0.1)
-    drawn = [[each.scale, *each.bias] for each in posterior.draws(4000, random)]
-    expected = np.cov(prior[:, 0].T, aweights=likelihood / likelihood.max())
-    assert np.cov(np.transpose(drawn)) == pytest.approx(expected, abs=0.015)
+    means, weights = softmax(revised, axis=2).mean(axis=1), likelihood / likelihood.max()
+    drawn = posterior.drawn_means(logits, 4000, random)
+    assert drawn.mean(axis=0) == pytest.approx(np.average(means, 0, weights), abs=0.01)
+    assert np.cov(drawn.T) == pytest.approx(np.cov(means.T, aweights=weights), rel=0.15)
 
 
 def test_logits_that_point_the_wrong_way_are_dropped_and_not_turned_round():

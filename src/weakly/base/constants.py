@@ -42,15 +42,12 @@ CHECKS = 10  # the labels that take it halfway to 1, on the log scale
 # Several labels a row.
 RIVAL_SHARPNESS = 1.5  # of the descriptions' logits, where classes compete for a row
 RIVAL_NORM = 3.0  # 1 would give each row one class, and a high one all that come near its best
-VOTE_GAIN = 2.5  # of a class's log odds by the votes, which the label model keeps low
+VOTE_GAIN = 2.0  # of a class's log odds by the votes, which the label model keeps low
 CENTROID_SLOPE = 2.0  # the log odds that a standard deviation of the centroid score adds
-MISSED_IF_TAGGED, MISSED_IF_BARE = (
-    0.2,
-    1.5,
-)  # for each row that a class's rules find, by other votes
+MISSED_IF_TAGGED = 0.4  # among rows with a vote for some class: those missed for each one found
+MISSED_IF_BARE = 1.2  # likewise among the other rows
 UNTOLD_SHARE = 0.05  # of a class that has no vote and no description
-TRIGGER_SCALE = 5.0  # of a term that a rule votes on, so that the penalty spares it
-JOINT_CS = (30.0, 3.0, 0.3, 0.03)  # as END_CS
+TRIGGER_SCALE = 2.0  # of a term that a rule votes on, so that the penalty spares it
 LEAST_CUT = 0.2  # the best cut for F1 would give a class that is absent to every row
 
 # Known positives and negatives.

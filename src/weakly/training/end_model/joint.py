@@ -57,9 +57,9 @@ def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks["ByClass"])
             loss += log_loss(found[-1](logits), targets)[0]
         return found, loss
 
-    C, first = constants.JOINT_CS[0], fit(0, constants.JOINT_CS[0])
+    C, first = constants.END_CS[0], fit(0, constants.END_CS[0])
     least = calibrated(first)[1]
-    for lower in constants.JOINT_CS[1:]:
+    for lower in constants.END_CS[1:]:
         candidate = fit(0, lower, first)
         if (loss := calibrated(candidate)[1]) >= least:
             break
