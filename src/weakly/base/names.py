@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from weakly.base.errors import WeaklyError, nearest
 
 UNKNOWN = -1
+YES = 1  # the code of the second of `no_and_yes`
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
-YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
+YES_WORDS, NO_WORDS = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 MARKS = "x", "×", "✓", "✔"  # yes, in a column for one class
 ONE_CLASS = "For several labels a row, use WeakMultiLabelClassifier, or --multilabel."
 _QUOTED_LIST = re.compile(r"""\[(['"]).*\1\]""")
@@ -117,7 +118,7 @@ def not_a_label(value: Any, row: int, classes: Sequence[Any], where: str) -> Wea
     hint = (
         "For an unlabeled row, use null." if canonical(value) == "-1" else nearest(value, classes)
     )
-    if canonical(value) in YES + NO and all(isinstance(name, str) for name in classes):
+    if canonical(value) in YES_WORDS + NO_WORDS and all(isinstance(name, str) for name in classes):
         hint += (
             " For labels 0, 1 and so on, fit with the classes in that order (`classes`, or "
             "--classes), or with the class that 1 stands for (`pos_label`, or --pos-label)."

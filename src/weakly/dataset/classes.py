@@ -13,10 +13,10 @@ from weakly.base import limits
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import (
     MISSING,
-    NO,
+    NO_WORDS,
     ONE_CLASS,
     UNKNOWN,
-    YES,
+    YES_WORDS,
     as_list,
     canonical,
     class_code,
@@ -147,13 +147,16 @@ def _named_aliases(
             aliases = {str(number): code for number, code in enumerate(codes) if code is not None}
     if len(classes) == 2:
         meanings_of_one = [  # the first that is known decides
-            *(code if canonical(name) in YES else 1 - code for code, name in _flags_among(classes)),
+            *(
+                code if canonical(name) in YES_WORDS else 1 - code
+                for code, name in _flags_among(classes)
+            ),
             find(numbering.pos_label),
             aliases.get("1"),
             None if rest is None else 1 - rest,
         ]
         if known := [code for code in meanings_of_one if code is not None and code != UNKNOWN]:
-            aliases = dict.fromkeys(YES, known[0]) | dict.fromkeys(NO, 1 - known[0])
+            aliases = dict.fromkeys(YES_WORDS, known[0]) | dict.fromkeys(NO_WORDS, 1 - known[0])
     if rest is not None:
         aliases |= dict.fromkeys(map(canonical, numbering.rest), rest)
     if rest is not None and 1 - rest in map(find, labels):

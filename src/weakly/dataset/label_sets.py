@@ -21,9 +21,9 @@ from weakly.base.errors import WeaklyError, nearest, quoted, warn
 from weakly.base.names import (
     MARKS,
     MISSING,
-    NO,
+    NO_WORDS,
     UNKNOWN,
-    YES,
+    YES_WORDS,
     as_list,
     canonical,
     class_code,
@@ -44,8 +44,8 @@ _BLANK = -2  # a flag, until it is known whether blanks mean "lacks"
 _FLAGS = (
     dict.fromkeys((*MISSING, "-1"), UNKNOWN)
     | dict.fromkeys(("", "-", "none", "nan"), _BLANK)
-    | dict.fromkeys(YES + MARKS, 1)
-    | dict.fromkeys(NO, 0)
+    | dict.fromkeys(YES_WORDS + MARKS, 1)
+    | dict.fromkeys(NO_WORDS, 0)
 )
 _ENTRIES = {"1": 1, "true": 1, "0": 0, "false": 0} | dict.fromkeys(("-1", "nan", "null"), UNKNOWN)
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
 from weakly.base.errors import warn
-from weakly.base.names import MARKS, MISSING, NO, UNKNOWN, YES, canonical, split_labels
+from weakly.base.names import MARKS, MISSING, NO_WORDS, UNKNOWN, YES_WORDS, canonical, split_labels
 from weakly.tables import kind_of
 from weakly.tables.nested import flattened, is_list, unwrapped
 
@@ -76,7 +76,7 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
 
 def _is_telling(name: str) -> bool:
     """Flags and small numbers are spelt like such classes by chance."""
-    return not (name in YES + NO or name.isdecimal())
+    return not (name in YES_WORDS + NO_WORDS or name.isdecimal())
 
 
 def _holds_sets(values: pl.Series, classes: Sequence[Any]) -> bool:
@@ -105,7 +105,8 @@ def flags_of_classes(frame: pl.DataFrame, known: KnownClasses) -> Collection[str
         for key in names & {canonical(values.name), canonical(values.name).rpartition(".")[2]}
         if kind_of(values.dtype) != "other"
         and all(
-            canonical(each) in (*YES, *NO, *MARKS, *MISSING, "-1", key) for each in values.unique()
+            canonical(each) in (*YES_WORDS, *NO_WORDS, *MARKS, *MISSING, "-1", key)
+            for each in values.unique()
         )
     }
     return found if len(set(found.values())) >= min(len(known.classes), 2) else ()
@@ -129,7 +130,8 @@ def lone_flag_like_classes(frame: pl.DataFrame, known: KnownClasses) -> str | No
     if (known.y != UNKNOWN).any() or known.listed.any():
         return None
     if not all(
-        canonical(name) in YES + NO and not canonical(name).isdecimal() for name in known.classes
+        canonical(name) in YES_WORDS + NO_WORDS and not canonical(name).isdecimal()
+        for name in known.classes
     ):
         return None
     flags = [
@@ -137,7 +139,7 @@ def lone_flag_like_classes(frame: pl.DataFrame, known: KnownClasses) -> str | No
         for values in frame
         if kind_of(values.dtype) in ("text", "flag")
         and values.n_unique() <= 4
-        and all(canonical(each) in YES + NO + MISSING for each in values.unique())
+        and all(canonical(each) in YES_WORDS + NO_WORDS + MISSING for each in values.unique())
     ]
     return flags[0] if len(flags) == 1 else None
 

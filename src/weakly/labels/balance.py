@@ -1,6 +1,7 @@
 """Classes and their shares, as users give them."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,23 @@ def class_shares(balance: Any, classes: Any) -> NDArray:
             f"summing to 1, not {balance!r}."
         )
     return shares / shares.sum()
+
+
+def shares_by_class(balance: Any, classes: list[Any]) -> dict[int, float]:
+    """With several labels a row, the share of each class that a user gave one for, by its code."""
+    if balance is None:
+        return {}
+    shares = dict(balance.items()) if hasattr(balance, "items") else None
+    if shares is None or not all(
+        isinstance(p, Real) and 0 <= float(p) <= 1 for p in shares.values()
+    ):
+        raise WeaklyError(
+            "With several labels a row, class_balance maps any of the classes to the share of "
+            f"rows that have it, between 0 and 1, as in {{{classes[0]!r}: 0.1}}, not {balance!r}."
+        )
+    codes = (class_code(name, classes, "class_balance") for name in shares)
+    inside = np.clip([*shares.values()], 1e-6, 1 - 1e-6)  # so that the log odds are finite
+    return dict(zip(codes, inside.tolist(), strict=True))
 
 
 def _by_name(balance: Any, classes: list[Any]) -> dict[Any, Any] | None:

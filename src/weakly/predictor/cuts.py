@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import class_code
+from weakly.base.names import YES, class_code
 from weakly.predictor.choice import (
     DecisionOptions,
     Doubt,
@@ -19,7 +19,7 @@ from weakly.predictor.choice import (
     figures_of_table,
 )
 from weakly.predictor.decision import Choice, Decision
-from weakly.predictor.multilabel import YES, MultiLabelPredictor, MultiLabelSummary
+from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.scores import HeldOutScores, scores_of_fit, scores_of_members
 from weakly.predictor.summary import FitSummary

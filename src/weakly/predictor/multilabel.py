@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.base.names import no_and_yes
+from weakly.base.names import YES, no_and_yes
 from weakly.base.storage import stored
 from weakly.dataset.rows import RowCounts
 from weakly.features import Encoder
@@ -23,7 +23,6 @@ from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import ClassShares, FitSummary, describe
 
-YES = 1  # the code of "has the class", in a member
 _BASES = "guess", "known positives", "labels", "given"  # the least sure first
 
 
@@ -83,7 +82,7 @@ class MultiLabelPredictor:
 
     def decide(self, proba: NDArray) -> NDArray:
         """Rows × classes: True where a row gets a class."""
-        decided = (h.decision(as_pair(p)) == 1 for h, p in zip(self.heads, proba.T, strict=True))
+        decided = (h.decision(as_pair(p)) == YES for h, p in zip(self.heads, proba.T, strict=True))
         return np.column_stack([*decided])
 
     outcomes = decide
@@ -110,7 +109,7 @@ class MultiLabelSummary:
         """Of the rows that have each class. The basis is that of the least sure."""
         value, interval, bases = zip(*(each.shares for each in self.members), strict=True)
         basis = min(bases, key=_BASES.index)
-        return ClassShares(np.array(value)[:, 1], np.array(interval)[:, 1], basis)
+        return ClassShares(np.array(value)[:, YES], np.array(interval)[:, YES], basis)
 
     @cached_property
     def table_proba(self) -> NDArray | None:
@@ -126,7 +125,7 @@ class MultiLabelSummary:
 
 def _of_yes(pairs: list[Any]) -> NDArray | None:
     """Rows × classes, from each member's probabilities of the same rows, if all have them."""
-    return None if any(p is None for p in pairs) else np.column_stack([p[:, 1] for p in pairs])
+    return None if any(p is None for p in pairs) else np.column_stack([p[:, YES] for p in pairs])
 
 
 def describe_multilabel(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, warn
-from weakly.base.names import class_code
+from weakly.base.names import YES, class_code
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset.known_rows import KnownRows
@@ -19,7 +19,7 @@ from weakly.predictor.choice import required, target_class
 from weakly.predictor.drift import Profile
 from weakly.predictor.drift.check import Drift, check_drift
 from weakly.predictor.drift.effects import Shortlist
-from weakly.predictor.multilabel import YES, MultiLabelPredictor, MultiLabelSummary
+from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.reasons import FOR_YES, against_rivals, amounts, explainable, reasons
 from weakly.predictor.summary import FitSummary

@@ -5,12 +5,12 @@ from typing import Any
 from weakly.advice.model import FittedModel
 from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.errors import WeaklyError
+from weakly.base.names import YES
 from weakly.dataset.classes import labels_reader
 from weakly.estimator import TableClassifier
 from weakly.predictor.cuts import Cuts
 from weakly.predictor.decision import Choice
 from weakly.predictor.figures import Hits, figures_of_list
-from weakly.predictor.multilabel import YES
 from weakly.predictor.scores import scores_of_table
 from weakly.predictor.table import Predictions, predictions
 from weakly.tables import Reader, Table

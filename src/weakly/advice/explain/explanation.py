@@ -11,12 +11,11 @@ from weakly.advice.examples import excerpts
 from weakly.advice.model import FittedModel
 from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.errors import WeaklyError, with_warnings
-from weakly.base.names import class_code
+from weakly.base.names import YES, class_code
 from weakly.classifier import WeakClassifier
 from weakly.dataset.rows import Rows
 from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.contributions import unit
-from weakly.predictor.multilabel import YES
 from weakly.predictor.reasons import FOR_YES, Contribution, Explained, against_rivals, explained
 from weakly.tables import Block, Table
 from weakly.votes import Votes

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from weakly.advice.multilabel.data import YES
 from weakly.advice.multilabel.verdict import named
+from weakly.base.names import YES
 
 _WAYS = {
     "audit": "by true labels",

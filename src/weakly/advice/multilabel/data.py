@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from weakly.advice.data import EvaluationData, LightRows, ScoredRows, drawn
 from weakly.advice.model import FittedModel, rules_reader
 from weakly.base.errors import WeaklyError
-from weakly.base.names import UNKNOWN, no_and_yes
+from weakly.base.names import UNKNOWN, YES, no_and_yes
 from weakly.compute import progress
 from weakly.dataset.classes import Numbering
 from weakly.dataset.label_sets import LabelSets
@@ -24,8 +24,6 @@ from weakly.predictor.drift.check import check_drift
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary, as_pair
 from weakly.rules import Rules
 from weakly.tables import Reader, Table
-
-YES = 1  # the code of "has the class", in a member
 
 
 def is_multilabel(model: Any) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ from sklearn.base import clone
 
 from weakly.advice.labelling import Guessed, Labelling, Labels, applied, guess, settle
 from weakly.advice.multilabel.data import FittedMultiLabel
-from weakly.base.errors import WeaklyError, collected_warnings, quoted, warn
-from weakly.base.names import UNKNOWN, class_code, no_and_yes
+from weakly.base.errors import collected_warnings, quoted, warn
+from weakly.base.names import UNKNOWN, YES, no_and_yes
 from weakly.compute import progress
+from weakly.labels.balance import shares_by_class
 from weakly.labels.base import leaning_to
 from weakly.predictor.drift.check import check_drift
-from weakly.predictor.multilabel import YES, as_pair
+from weakly.predictor.multilabel import as_pair
 from weakly.predictor.table import lists_column
 from weakly.rules import Rules
 from weakly.tables import Block, Table
@@ -77,13 +77,7 @@ def _copies(label_model: Any, classes: list[Any]) -> list[Any]:
     copies = [clone(label_model) for _ in classes]
     if (balance := stated_balance(label_model)) is None:
         return copies
-    shares = dict(balance.items()) if hasattr(balance, "items") else None
-    if shares is None or not all(isinstance(p, Real) and 0 < float(p) < 1 for p in shares.values()):
-        raise WeaklyError(
-            "With several labels a row, class_balance maps any of the classes to the share of "
-            f"rows that have it, between 0 and 1, not {balance!r}."
-        )
-    pairs = {class_code(name, classes, "class_balance"): [1 - p, p] for name, p in shares.items()}
+    pairs = {code: [1 - p, p] for code, p in shares_by_class(balance, classes).items()}
     unstated = type(label_model)().class_balance
     return [
         each.set_params(class_balance=pairs.get(at, unstated)) for at, each in enumerate(copies)

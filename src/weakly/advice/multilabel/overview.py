@@ -10,11 +10,11 @@ from weakly.advice.evaluate.slices import slices
 from weakly.advice.examples import excerpts
 from weakly.advice.explain.rule_table import Beliefs, Hit, RuleRow, rule_rows
 from weakly.advice.explain.top_features import TopFeatures, features_of
-from weakly.advice.multilabel.data import YES, MultiLabelData
+from weakly.advice.multilabel.data import MultiLabelData
 from weakly.advice.multilabel.evaluation import evaluation, predicted_by_rules
 from weakly.advice.multilabel.results import MultiLabelEvaluation
 from weakly.advice.multilabel.verdict import named
-from weakly.base.names import UNKNOWN, as_names
+from weakly.base.names import UNKNOWN, YES, as_names
 from weakly.compute import progress
 from weakly.compute.arrays import index_in
 from weakly.predictor.multilabel import describe_multilabel

@@ -12,10 +12,10 @@ from scipy.special import softmax
 from weakly.advice.data import EvaluationData, ScoredRows, check_count, check_remembered
 from weakly.advice.examples import excerpts
 from weakly.advice.labelling import with_votes
-from weakly.advice.multilabel.data import YES, MultiLabelData
+from weakly.advice.multilabel.data import MultiLabelData
 from weakly.advice.suggest.members import Data, members_of, read
 from weakly.base.errors import WeaklyError, warn, with_warnings
-from weakly.base.names import UNKNOWN
+from weakly.base.names import UNKNOWN, YES
 from weakly.compute import progress
 from weakly.dataset.known_rows import Origin
 from weakly.dataset.rows import Rows

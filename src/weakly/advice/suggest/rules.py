@@ -11,13 +11,14 @@ from scipy import sparse
 
 from weakly.advice.data import EvaluationData, check_count
 from weakly.advice.examples import Excerpt, excerpts
-from weakly.advice.multilabel.data import YES, MultiLabelData
+from weakly.advice.multilabel.data import MultiLabelData
 from weakly.advice.suggest import rejections
 from weakly.advice.suggest.candidates import Candidates, Test, candidates
 from weakly.advice.suggest.members import Data, members_of, read
 from weakly.advice.suggest.toml import as_toml
 from weakly.base.errors import with_warnings
 from weakly.base.metrics import exact_interval
+from weakly.base.names import YES
 from weakly.compute import progress
 from weakly.estimator import TableClassifier
 from weakly.rules import Rules

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
-from weakly.base.names import NO, YES
+from weakly.base.names import NO_WORDS, YES_WORDS
 
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?)\s*(week|day|hour|minute|second|millisecond)s?\s*", re.I)
 # Python's readers take more, such as 'nan' for a number and '0930' for a time.
@@ -69,7 +69,9 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "code": str,
     "local date": str,
     "number": number,
-    "flag": lambda text: (dict.fromkeys(YES, True) | dict.fromkeys(NO, False))[text.lower()],
+    "flag": lambda text: (dict.fromkeys(YES_WORDS, True) | dict.fromkeys(NO_WORDS, False))[
+        text.lower()
+    ],
     "date": _date,
     "time": _time,
     "duration": _duration,
