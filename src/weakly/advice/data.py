@@ -125,6 +125,11 @@ class EvaluationData:
         self.counts: RowCounts = self.blocks.sum(census)
 
     @property
+    def members(self) -> list["EvaluationData"]:
+        """The table as each of the model's members sees it."""
+        return [self]
+
+    @property
     def n_positives(self) -> int:
         return self.counts.listed + (self.external.height if self.external else 0)
 

@@ -99,8 +99,7 @@ class Guessed(NamedTuple):
 
 
 def by_classifier(model: FittedModel, table: Table, X: Any, y: Any, votes: Any) -> Labelling:
-    truth = labels_reader(y, model.classes, table, model.numbering, X)
-    maker = model.row_maker(table, votes, truth)
+    maker = model.row_maker(table, votes, model.labels_reader(y, table, X))
     check_drift(model.predictor, model.summary, table)
     propensity, bare = model.propensity_reader(table), model._replace(rules=None)
 

@@ -7,10 +7,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.classifier import WeakClassifier
-from weakly.dataset.classes import Numbering
+from weakly.dataset.classes import Numbering, labels_reader
+from weakly.dataset.label_sets import LabelSets
 from weakly.dataset.readers import RowMaker
 from weakly.features import Encoder
 from weakly.multilabel import WeakMultiLabelClassifier
+from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
@@ -53,6 +55,14 @@ class FittedModel(NamedTuple):
         """Of the rules or voters in the fit."""
         return [each["rule"] for each in self.summary.rules or ()]
 
+    @property
+    def members(self) -> list["FittedModel"]:
+        """The models with one label a row that it consists of."""
+        return [self]
+
+    def labels_reader(self, y: Any, table: Table, X: Any = None) -> Reader | None:
+        return labels_reader(y, self.classes, table, self.numbering, X)
+
     def row_maker(
         self, table: Table, votes: Any, labels: Reader | None = None, listed: Reader | None = None
     ) -> RowMaker:
@@ -84,10 +94,67 @@ class FittedModel(NamedTuple):
                 classes = getattr(self.summary.label_model, "schema_", self).classes
                 votes = Votes.from_matrix(votes, classes, names=self.rule_names)
             return by_position(votes, table, "`votes`")
-        return rules_reader(self.rules, self.predictor.encoder, table)
+        return _rules_reader(self.rules, self.predictor.encoder, table)
 
 
-def rules_reader(rules: Rules | None, encoder: Encoder, table: Table) -> Reader | None:
+class FittedMultiLabel(NamedTuple):
+    """All that advice uses of a `WeakMultiLabelClassifier`."""
+
+    predictor: MultiLabelPredictor
+    summary: MultiLabelSummary
+    rules: Rules | None
+    id_column: str | None
+    order: Any  # the classes as the user listed them, which an indicator matrix follows
+
+    @classmethod
+    def of(cls, model: Any) -> "FittedMultiLabel":
+        if isinstance(model, cls):
+            return model
+        check_is_fitted(model)
+        fitted = model.predictor_, model.fit_summary_, model.fitted_rules
+        return cls(*fitted, model.id_column, model.classes)
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.predictor.classes.tolist()
+
+    def member(self, code: int) -> FittedModel:
+        """One class as yes or no. It keeps all rules, so its rows come from `Rows.of_class`."""
+        fitted = self.predictor.members[code], self.summary.members[code]
+        return FittedModel(*fitted, self.rules, self.id_column, Numbering(None, None))
+
+    @property
+    def members(self) -> list[FittedModel]:
+        return [*map(self.member, range(len(self.classes)))]
+
+    def labels_reader(self, y: Any, table: Table, X: Any = None) -> Reader | None:
+        """Of rows × classes: 1, 0 or UNKNOWN."""
+        return None if y is None else LabelSets.of(y, table, X).reader(self.classes, self.order)
+
+    def row_maker(
+        self, table: Table, labels: Reader | None = None, listed: Reader | None = None
+    ) -> RowMaker:
+        """Reads a block's features, and its votes, labels and known positives if there are any."""
+        encoder = self.predictor.encoder
+        votes = _rules_reader(self.rules, encoder, table) if self.summary.rules else None
+        readers = {"votes": votes, "y": labels, "listed": listed}
+        return RowMaker(encoder.view(table), readers, self.classes, multilabel=True)
+
+
+def is_multilabel(model: Any) -> bool:
+    return isinstance(model, WeakMultiLabelClassifier | FittedMultiLabel)
+
+
+def fitted_model(model: Any) -> FittedModel | FittedMultiLabel:
+    return FittedMultiLabel.of(model) if is_multilabel(model) else FittedModel.of(model)
+
+
+def check_no_votes(votes: Any) -> None:
+    if votes is not None:
+        raise WeaklyError("A multi-label model takes no `votes`. A `votes_in` rule reads a column.")
+
+
+def _rules_reader(rules: Rules | None, encoder: Encoder, table: Table) -> Reader | None:
     """Of the votes of a fitted model's rules, or else None and a warning."""
     if not rules:
         warn(

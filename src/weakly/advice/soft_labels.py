@@ -6,9 +6,12 @@ import polars as pl
 
 from weakly.advice import labelling
 from weakly.advice.labelling import Labelling
-from weakly.advice.model import FittedModel
+from weakly.advice.model import (
+    FittedModel,
+    check_no_votes,
+    fitted_model,
+)
 from weakly.advice.multilabel import labelling as several
-from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.compute import progress
@@ -107,11 +110,10 @@ def _labelling(
         return by_rules(model, table, y, label_model)
     if label_model is not None:
         raise WeaklyError("A fitted model has its own label model. Choose another in the fit.")
-    fitted = FittedMultiLabel.of(model) if is_multilabel(model) else FittedModel.of(model)
+    fitted = fitted_model(model)
     table = fitted.predictor.encoder.open(X, client)
     check_output(path, table.files)
     if isinstance(fitted, FittedModel):
         return labelling.by_classifier(fitted, table, X, y, votes)
-    if votes is not None:
-        raise WeaklyError("A multi-label model takes no `votes`: its rules cast them.")
+    check_no_votes(votes)
     return several.by_classifier(fitted, table, X, y)

@@ -28,7 +28,7 @@ def compare(
 ) -> None:
     """Show the rows on which two models differ, and with labels test which is better."""
     from weakly.advice.evaluate import comparison
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
     from weakly.tables import check_output
 
     if path:

@@ -28,7 +28,7 @@ def count(
     as_json: Json = False,
 ) -> None:
     """Estimate each class's share and rows in DATA, with intervals."""
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
 
     with collected_warnings() as warnings:
         classifier = options.load_model(model, trust, None, embedding_model)

@@ -30,7 +30,7 @@ Sample = Annotated[
 
 def _labels(model: Any, labels: str | None, sample: Path | None, table: "Table") -> Any:
     from weakly.advice.data import check_not_picked
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
     from weakly.tables import open_table
     from weakly.tables.sheet import KEY, read_answers
 

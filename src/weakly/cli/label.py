@@ -93,7 +93,7 @@ def label(
     as_json: Json = False,
 ) -> None:
     """Write DATA's columns, then soft labels to train another model on."""
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
     from weakly.advice.soft_labels import write_soft_labels
     from weakly.tables import check_output
 

@@ -68,8 +68,8 @@ def predict(
 
     With several labels a row, `predicted` is a list, and a cut is for every class or --pos-label.
     """
-    from weakly.advice.count.hits import figures_of_top, labels_of
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.count.hits import figures_of_top
+    from weakly.advice.model import fitted_model, is_multilabel
     from weakly.predictor.drift.check import MIN_ROWS
     from weakly.predictor.table import predictions
     from weakly.tables import check_output
@@ -127,7 +127,7 @@ def predict(
                 # A cut takes the rows above it, by probabilities that have single precision.
                 lowest = float(made.top.scores[-1]) * (1 - 1e-6)
                 classifier = classifier.with_decision(X, y, threshold=lowest, pos_label=name)
-            truth = labels_of(classifier, y, table)
+            truth = fitted_model(classifier).labels_reader(y, table)
             decision, listed = figures_of_top(classifier, table, truth, made, skip_known)
         elif decision and not asked:
             decision = _decision_on(classifier, table)
@@ -159,20 +159,16 @@ def predict(
 
 
 def _has_shifted(classifier: Any, table: "Table") -> bool:
-    from weakly.advice.multilabel.data import is_multilabel
-    from weakly.predictor.cuts import Cuts
-    from weakly.predictor.scores import scores_of_table
+    from weakly.advice.model import fitted_model
+    from weakly.predictor.scores import scores_of_members
 
-    fitted = classifier.predictor_, classifier.fit_summary_
-    if not is_multilabel(classifier):
-        return scores_of_table(*fitted, table, None).shares is not None
-    scores = Cuts(*fitted).scores(range(len(classifier.classes_)), table)
-    return any(each.shares is not None for each in scores.values())
+    members = [each[:2] for each in fitted_model(classifier).members]
+    return any(each.shares is not None for each in scores_of_members(members, table, None))
 
 
 def _decision_on(classifier: Any, table: "Table") -> Any:
     """`decision_`, with this table's figures where the saved ones don't hold."""
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
     from weakly.predictor.choice import figures_of_table
     from weakly.predictor.cuts import Cuts
     from weakly.predictor.scores import scores_of_table

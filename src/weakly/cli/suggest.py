@@ -66,7 +66,7 @@ def rows(
     labels: Labels = None,
 ) -> None:
     """Write the rows most worth labelling, as a sheet to fill in for `weakly fit --answers`."""
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
     from weakly.base.names import join_labels
 
     given.check_output(path)
@@ -91,7 +91,7 @@ def rows(
 
 def fixes(given: Advising, listing: Listing, n: Count = 20, labels: Labels = None) -> None:
     """List the given labels and known positives that are most likely wrong, judged out of fold."""
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
 
     with given.opened() as (classifier, table):
         listed = listing.arguments(table, given.reading)
@@ -133,7 +133,7 @@ def _class_in_doubt(fix: Any) -> tuple[str, str]:
 
 
 def _labels(labels: str | None, classifier: Any, table: "Table") -> Any:
-    from weakly.advice.multilabel.data import is_multilabel
+    from weakly.advice.model import is_multilabel
 
     return label_columns(labels, table, is_multilabel(classifier))
 

@@ -9,10 +9,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from weakly.advice.data import EvaluationData
 from weakly.advice.explain.overview import Overview, overview
 from weakly.advice.multilabel import overview as multilabel
-from weakly.advice.multilabel.data import MultiLabelData, data_for
+from weakly.advice.multilabel.data import Data, MultiLabelData, data_for
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import collected_warnings
 from weakly.classifier import WeakClassifier
@@ -56,9 +55,7 @@ def write_report(
         return write(data, path, by, warnings)
 
 
-def write(
-    data: EvaluationData | MultiLabelData, path: StrPath, by: Any, warnings: Sequence[str]
-) -> Contents:
+def write(data: Data, path: StrPath, by: Any, warnings: Sequence[str]) -> Contents:
     """`warnings` is still being collected, and has been since before the table was read."""
     table = data.table
     lists = data.external.values() if isinstance(data, MultiLabelData) else [data.external]

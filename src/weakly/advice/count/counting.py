@@ -11,13 +11,11 @@ from scipy import stats
 from weakly.advice.count.segments import Segments
 from weakly.advice.data import check_not_picked
 from weakly.advice.evaluate.estimates import share_kind
-from weakly.advice.model import FittedModel
+from weakly.advice.model import FittedModel, fitted_model
 from weakly.advice.multilabel.counting import joined, remarks
-from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
 from weakly.base.errors import WeaklyError, quoted, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
-from weakly.dataset.classes import labels_reader
 from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.audit import audited_shares
 from weakly.predictor.drift.check import check_drift
@@ -92,17 +90,13 @@ def count(
     dict
         Plain data, with the keys that docs/counting.md lists.
     """
-    fitted = FittedMultiLabel.of(model) if is_multilabel(model) else FittedModel.of(model)
+    fitted = fitted_model(model)
     table = fitted.predictor.encoder.open(X, client)
     if not table.height:
         raise WeaklyError(f"{table.name} has no rows.")
     if not (by is None or isinstance(by, str)):
         raise WeaklyError(f"`by` takes the name of one column, not a {type(by).__name__}.")
-    if isinstance(fitted, FittedModel):
-        members, labels = [fitted], labels_reader(y, fitted.classes, table, fitted.numbering, X)
-    else:
-        members = [*map(fitted.member, range(len(fitted.classes)))]
-        labels = fitted.labels_reader(y, table, X)
+    members, labels = fitted.members, fitted.labels_reader(y, table, X)
     if labels is not None:
         check_not_picked(table)
     segments = None if by is None else Segments.of(table, by)

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from weakly.advice.model import FittedModel
-from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
+from weakly.advice.model import FittedModel, FittedMultiLabel, fitted_model, is_multilabel
 from weakly.base.errors import WeaklyError
 from weakly.base.names import YES
-from weakly.dataset.classes import labels_reader
 from weakly.estimator import TableClassifier
 from weakly.predictor.cuts import Cuts
 from weakly.predictor.decision import Choice
@@ -50,18 +48,11 @@ def expected_hits(
     dict
         Plain data, with the keys that docs/decisions.md lists.
     """
-    fitted = FittedMultiLabel.of(model) if is_multilabel(model) else FittedModel.of(model)
+    fitted = fitted_model(model)
     table = fitted.predictor.encoder.open(X, client)
-    labels = labels_of(model, y, table, X)
+    labels = fitted.labels_reader(y, table, X)
     made = predictions(fitted.predictor, fitted.summary, table, top, 0, pos_label, skip_known)
     return figures_of_top(model, table, labels, made, skip_known)[1]
-
-
-def labels_of(model: Any, y: Any, table: Table, X: Any = None) -> Reader | None:
-    if is_multilabel(model):
-        return FittedMultiLabel.of(model).labels_reader(y, table, X)
-    fitted = FittedModel.of(model)
-    return labels_reader(y, fitted.classes, table, fitted.numbering, X)
 
 
 def figures_of_top(

@@ -2,22 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, overload
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.advice.evaluate.paired import Paired, paired, verdict
+from weakly.advice.evaluate.paired import Paired, classes_of_either, paired, verdict
 from weakly.advice.examples import excerpts
-from weakly.advice.model import FittedModel
-from weakly.advice.multilabel.comparison import comparison
-from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
+from weakly.advice.model import FittedModel, FittedMultiLabel, is_multilabel
+from weakly.advice.multilabel.comparison import MultiLabelComparison, comparison
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
+from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.dataset.classes import Numbering, labels_reader, rest_class
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import class_column, extended
 from weakly.tables import Block, Reader, Table, View, check_output, free_names, write_table
@@ -87,9 +88,29 @@ class _Compared:
         return np.where(np.isnan(proba[:, 0]), labelled[name], self._classes(proba)), is_left_out
 
 
+@overload
+def compare(
+    old: WeakClassifier,
+    new: WeakClassifier,
+    X: Any,
+    y: Any = None,
+    *,
+    path: StrPath | None = None,
+    client: Any = None,
+) -> Comparison: ...
+@overload
+def compare(
+    old: WeakMultiLabelClassifier,
+    new: WeakMultiLabelClassifier,
+    X: Any,
+    y: Any = None,
+    *,
+    path: StrPath | None = None,
+    client: Any = None,
+) -> MultiLabelComparison: ...
 def compare(
     old: Any, new: Any, X: Any, y: Any = None, *, path: StrPath | None = None, client: Any = None
-) -> Any:
+) -> Comparison | MultiLabelComparison:
     """Compare two fitted classifiers on the same rows.
 
     Parameters
@@ -185,13 +206,7 @@ def _classes_of_both(
             ]
             others = [name for name in other.classes if find(name) != named]
             return model.classes, codes, model.numbering._replace(rest=others)
-    find = class_finder(new.classes)
-    dropped = [name for name in old.classes if find(name) in (None, UNKNOWN)]
-    if len(dropped) == len(old.classes):
-        raise WeaklyError(
-            f"The models share no class: {quoted(old.classes)} against {quoted(new.classes)}."
-        )
-    classes = new.classes + dropped
+    classes = classes_of_either(old.classes, new.classes)
     find = class_finder(classes)
     codes = [np.array([find(name) for name in each.classes]) for each in (old, new)]
     return classes, codes, new.numbering

@@ -1,12 +1,14 @@
 """Whether one of two classifiers is better, on the same labelled rows."""
 
 from collections import Counter
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, stats
 
+from weakly.base.errors import WeaklyError, quoted
+from weakly.base.names import UNKNOWN, class_finder
 from weakly.base.wording import p_value, percent, title
 
 DRAWS = 4_000
@@ -31,6 +33,15 @@ class Paired(TypedDict):
     accuracy: Measure
     balanced_accuracy: Measure
     macro_f1: Measure
+
+
+def classes_of_either(old: list[Any], new: list[Any]) -> list[Any]:
+    """The new model's, then any that only the old one has."""
+    find = class_finder(new)
+    dropped = [name for name in old if find(name) in (None, UNKNOWN)]
+    if len(dropped) == len(old):
+        raise WeaklyError(f"The models share no class: {quoted(old)} against {quoted(new)}.")
+    return new + dropped
 
 
 def paired(cells: dict[tuple[int, ...], int], n_classes: int, draws: int = DRAWS) -> Paired:

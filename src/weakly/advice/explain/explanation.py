@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from weakly.advice.examples import excerpts
-from weakly.advice.model import FittedModel
-from weakly.advice.multilabel.data import FittedMultiLabel, is_multilabel
+from weakly.advice.model import FittedModel, FittedMultiLabel, check_no_votes, is_multilabel
 from weakly.base.errors import WeaklyError, with_warnings
 from weakly.base.names import YES, class_code
 from weakly.classifier import WeakClassifier
@@ -119,8 +118,7 @@ def explain(model: Any, X: Any, index: int = 0, *, votes: Any = None, pos_label:
         so in `per_class`, for each class that the row gets and for the nearest miss.
     """
     if is_multilabel(model):
-        if votes is not None:
-            raise WeaklyError("A multi-label model takes no `votes`: its rules cast them.")
+        check_no_votes(votes)
         return _of_several(FittedMultiLabel.of(model), X, index, pos_label)
     if pos_label is not None:
         raise WeaklyError("Explaining by pos_label (--pos-label) is for several labels a row.")

@@ -6,22 +6,21 @@ from itertools import chain
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from weakly.advice.data import LightRows
-from weakly.advice.evaluate.paired import LEVEL, Measure, finding, framed
+from weakly.advice.evaluate.paired import LEVEL, Measure, classes_of_either, finding, framed
 from weakly.advice.examples import excerpts
-from weakly.advice.multilabel.data import FittedMultiLabel
+from weakly.advice.model import FittedMultiLabel
+from weakly.advice.multilabel.data import out_of_sample
 from weakly.advice.multilabel.statistics import paired_f1
 from weakly.advice.multilabel.verdict import named
 from weakly.base.disk import StrPath
-from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.base.wording import p_value, percent
 from weakly.compute import progress
 from weakly.dataset.label_sets import LabelSets
-from weakly.predictor.table import extended
+from weakly.predictor.table import extended, lists_column
 from weakly.tables import Block, Reader, Table, View, free_names, write_table
 
 _EXAMPLES = 3  # for each class
@@ -114,7 +113,7 @@ def comparison(
     is_out = np.zeros(truth.shape, bool)
     for each, blocks in zip(both, zip(*parts, strict=True), strict=True):
         rows = LightRows.joined(blocks)
-        proba, _, is_own = each.model.out_of_sample(rows, table.height)
+        proba, _, is_own = out_of_sample(each.model.summary, rows, table.height)
         saved.append(each.given(rows.proba))
         held_out.append(each.given(proba))
         is_out |= each.widened(is_own)
@@ -156,11 +155,7 @@ def comparison(
 
 def _classes_of_both(old: list[Any], new: list[Any]) -> tuple[list[Any], list[NDArray]]:
     """Sorted, with each model's codes among them."""
-    find = class_finder(new)
-    dropped = [name for name in old if find(name) in (None, UNKNOWN)]
-    if len(dropped) == len(old):
-        raise WeaklyError(f"The models share no class: {quoted(old)} against {quoted(new)}.")
-    classes = sorted(new + dropped, key=lambda name: (isinstance(name, str), name))
+    classes = sorted(classes_of_either(old, new), key=lambda name: (isinstance(name, str), name))
     return classes, [np.array([*map(class_finder(classes), each)]) for each in (old, new)]
 
 
@@ -241,10 +236,9 @@ def _verdict(result: MultiLabelComparison, codes: list[NDArray]) -> list[str]:
 
 def _changed(classes: list[Any], names: list[str], pair: tuple[Block, _Said]) -> Block:
     block, (old, new) = pair[0], pair[1].given
-    at, every = (old != new).any(axis=1), pl.Series(classes, strict=False)
-    old, new, labels = old[at], new[at], every.to_numpy()
+    at = (old != new).any(axis=1)
+    old, new, ties = old[at], new[at], np.zeros((at.sum(), len(classes)))
     lists = [
-        pl.Series([labels[row].tolist() for row in given], dtype=pl.List(every.dtype))
-        for given in (old, new, new & ~old, old & ~new)
+        lists_column(np.array(classes), ties, each) for each in (old, new, new & ~old, old & ~new)
     ]
     return extended(Block(block.frame.filter(at), block.start), names, lists)

@@ -7,27 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from weakly.advice.data import EvaluationData, LightRows, ScoredRows, drawn
-from weakly.advice.model import FittedModel, rules_reader
+from weakly.advice.model import FittedMultiLabel, check_no_votes, is_multilabel
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, YES, no_and_yes
 from weakly.compute import progress
-from weakly.dataset.classes import Numbering
-from weakly.dataset.label_sets import LabelSets
 from weakly.dataset.lists import marks_reader, read_class_lists
-from weakly.dataset.readers import RowMaker
 from weakly.dataset.rows import RowCounts, Rows, census
-from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary, as_pair
-from weakly.rules import Rules
-from weakly.tables import Reader, Table
-
-
-def is_multilabel(model: Any) -> bool:
-    return isinstance(model, WeakMultiLabelClassifier | FittedMultiLabel)
+from weakly.tables import Table
 
 
 def data_for(
@@ -38,12 +28,11 @@ def data_for(
     positives: Any = None,
     id_column: str | None = None,
     pos_label: Any = None,
-) -> "EvaluationData | MultiLabelData":
+) -> "Data":
     """The table as either kind of model sees it."""
     if not is_multilabel(model):
         return EvaluationData(model, X, y, votes, positives, id_column, pos_label)
-    if votes is not None:
-        raise WeaklyError("A multi-label model takes no `votes`. A `votes_in` rule reads a column.")
+    check_no_votes(votes)
     if pos_label is not None:
         if positives is None or isinstance(positives, Mapping):
             raise WeaklyError("pos_label, or --pos-label, is the class of one list of positives.")
@@ -53,57 +42,20 @@ def data_for(
     return MultiLabelData(model, X, y, positives, id_column)
 
 
-class FittedMultiLabel(NamedTuple):
-    """All that advice uses of a `WeakMultiLabelClassifier`."""
-
-    predictor: MultiLabelPredictor
-    summary: MultiLabelSummary
-    rules: Rules | None
-    id_column: str | None
-    order: Any  # the classes as the user listed them, which an indicator matrix follows
-
-    @classmethod
-    def of(cls, model: Any) -> "FittedMultiLabel":
-        if isinstance(model, cls):
-            return model
-        check_is_fitted(model)
-        fitted = model.predictor_, model.fit_summary_, model.fitted_rules
-        return cls(*fitted, model.id_column, model.classes)
-
-    @property
-    def classes(self) -> list[Any]:
-        return self.predictor.classes.tolist()
-
-    def member(self, code: int) -> FittedModel:
-        """One class as yes or no. It keeps all rules, so its rows come from `Rows.of_class`."""
-        fitted = self.predictor.members[code], self.summary.members[code]
-        return FittedModel(*fitted, self.rules, self.id_column, Numbering(None, None))
-
-    def labels_reader(self, y: Any, table: Table, X: Any = None) -> Reader | None:
-        """Of rows × classes: 1, 0 or UNKNOWN."""
-        return None if y is None else LabelSets.of(y, table, X).reader(self.classes, self.order)
-
-    def row_maker(
-        self, table: Table, labels: Reader | None = None, listed: Reader | None = None
-    ) -> RowMaker:
-        """Reads a block's features, and its votes, labels and known positives if there are any."""
-        encoder = self.predictor.encoder
-        votes = rules_reader(self.rules, encoder, table) if self.summary.rules else None
-        readers = {"votes": votes, "y": labels, "listed": listed}
-        return RowMaker(encoder.view(table), readers, self.classes, multilabel=True)
-
-    def out_of_sample(self, rows: LightRows, n_rows: int) -> tuple[NDArray, NDArray, NDArray]:
-        """Of all labelled rows among `n_rows`, by class: the probabilities, out of fold where the
-        fit knew the label; where it did; and where the label must be left out."""
-        proba, (is_fitted, is_out) = rows.proba.copy(), np.zeros((2, *rows.y.shape), bool)
-        n_rows = max(n_rows, self.summary.counts.in_table)
-        for code, known in enumerate(each.known for each in self.summary.members):
-            at = np.flatnonzero(rows.y[:, code] != UNKNOWN)
-            labelled = rows.hashes[at], rows.place[at], rows.y[at, code]
-            entries, is_out[at, code] = known.among_labelled(*labelled, n_rows)
-            proba[at, code] = known.out_of_fold(entries, as_pair(proba[at, code]))[:, YES]
-            is_fitted[at, code] = entries >= 0
-        return proba, is_fitted, is_out
+def out_of_sample(
+    summary: MultiLabelSummary, rows: LightRows, n_rows: int
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Of all labelled rows among `n_rows`, by class: the probabilities, out of fold where the
+    fit knew the label; where it did; and where the label must be left out."""
+    proba, (is_fitted, is_out) = rows.proba.copy(), np.zeros((2, *rows.y.shape), bool)
+    n_rows = max(n_rows, summary.counts.in_table)
+    for code, known in enumerate(each.known for each in summary.members):
+        at = np.flatnonzero(rows.y[:, code] != UNKNOWN)
+        labelled = rows.hashes[at], rows.place[at], rows.y[at, code]
+        entries, is_out[at, code] = known.among_labelled(*labelled, n_rows)
+        proba[at, code] = known.out_of_fold(entries, as_pair(proba[at, code]))[:, YES]
+        is_fitted[at, code] = entries >= 0
+    return proba, is_fitted, is_out
 
 
 class HeldOutSets(NamedTuple):
@@ -138,6 +90,10 @@ class MultiLabelData:
         self.blocks = self.table.blocks.map(maker).keep()
         self.counts: RowCounts = self.blocks.sum(census)
 
+    @property
+    def members(self) -> list[EvaluationData]:
+        return [*map(self.of_class, range(len(self.classes)))]
+
     def of_class(self, code: int) -> EvaluationData:
         """As that class's yes/no model sees the table. Keep the result, as it caches."""
         return _ClassData(self, code)
@@ -161,7 +117,7 @@ class MultiLabelData:
     @cached_property
     def labelled(self) -> HeldOutSets:
         """The labelled rows that can score the model."""
-        proba, is_fitted, is_out = self.model.out_of_sample(self.known, self.table.height)
+        proba, is_fitted, is_out = out_of_sample(self.summary, self.known, self.table.height)
         rows = self.known._replace(proba=proba, y=np.where(is_out, UNKNOWN, self.known.y))
         counts = (int(each.any(axis=1).sum()) for each in (is_out, is_fitted & ~is_out))
         return HeldOutSets(rows.take((rows.y != UNKNOWN).any(axis=1)), *counts)
@@ -169,6 +125,9 @@ class MultiLabelData:
     def is_listed(self, code: int) -> bool:
         """Whether known positives of that class were given."""
         return self.external.get(code) is not None or bool(self.known.listed[:, code].any())
+
+
+Data = EvaluationData | MultiLabelData
 
 
 def _known(predictor: MultiLabelPredictor, rows: Rows) -> LightRows:

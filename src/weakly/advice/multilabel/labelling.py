@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from weakly.advice.labelling import Guessed, Labelling, Labels, applied, guess, settle
-from weakly.advice.multilabel.data import FittedMultiLabel
+from weakly.advice.model import FittedMultiLabel
 from weakly.base.errors import collected_warnings, quoted, warn
 from weakly.base.names import UNKNOWN, YES, no_and_yes
 from weakly.compute import progress
@@ -28,7 +28,7 @@ from weakly.votes import Evidence
 def by_classifier(model: FittedMultiLabel, table: Table, X: Any, y: Any) -> Labelling:
     maker, predictor = model.row_maker(table, model.labels_reader(y, table, X)), model.predictor
     check_drift(predictor, model.summary, table)
-    members = [model.member(code)._replace(rules=None) for code in range(len(model.classes))]
+    members = model._replace(rules=None).members
     with collected_warnings():  # so that what all classes warn of is said once
         propensities = [member.propensity_reader(table) for member in members]
 

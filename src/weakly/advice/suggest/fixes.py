@@ -12,8 +12,7 @@ from scipy.special import softmax
 from weakly.advice.data import EvaluationData, ScoredRows, check_count, check_remembered
 from weakly.advice.examples import excerpts
 from weakly.advice.labelling import with_votes
-from weakly.advice.multilabel.data import MultiLabelData
-from weakly.advice.suggest.members import Data, members_of, read
+from weakly.advice.multilabel.data import Data, MultiLabelData, data_for
 from weakly.base.errors import WeaklyError, warn, with_warnings
 from weakly.base.names import UNKNOWN, YES
 from weakly.compute import progress
@@ -110,7 +109,7 @@ def suggest_fixes(
         Plain data, with the keys that docs/advice.md lists.
     """
     check_count(n)
-    data = read(model, X, y, votes, positives, id_column, pos_label)
+    data = data_for(model, X, y, votes, positives, id_column, pos_label)
     return _of_one_label(data, n) if isinstance(data, EvaluationData) else _of_several(data, n)
 
 
@@ -138,7 +137,7 @@ def _of_one_label(data: EvaluationData, n: int) -> FixSuggestions:
 
 
 def _of_several(data: MultiLabelData, n: int) -> FixSuggestions:
-    members, height = members_of(data), data.table.height
+    members, height = data.members, data.table.height
     judged = _judged(data, members)
     place, given, source, proba, _ = map(np.concatenate, zip(*judged, strict=True))
     code = np.repeat(np.arange(len(members)), [len(each.place) for each in judged])

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from weakly.advice.evaluate.comparison import compare
-from weakly.advice.multilabel.data import is_multilabel
+from weakly.advice.model import is_multilabel
 from weakly.advice.suggest.rows import suggest_rows
 from weakly.base.errors import WeaklyError, WeaklyWarning
 from weakly.classifier import WeakClassifier
@@ -140,27 +140,22 @@ class Interview:
         if not taught(self.sheet) == self.fitted == self.at_start:
             self.refit()
         with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # of drift
-            changed, changes = self._class_changes() if self.multilabel else self._moves()
+            moved: Any = compare(self.before, self.model, self.table)
         before = self.before.summary()
         keys = "class_balance", "class_balance_interval", "class_balance_basis", "per_class"
         return Asked(
             sheet=str(self.sheet.path),
             answers=self.n_answers,
             skipped=len(self.done) - self.n_answers,
-            changed=changed,
-            changes=changes,
+            changed=moved["changed"],
+            changes=self._changes(moved["changes"]),
             before={key: before[key] for key in keys if key in before},
         )
 
-    def _moves(self) -> tuple[int, list[dict[str, Any]]]:
-        moved = compare(self.before, self.model, self.table)
-        moves = [{"old": c["old"], "new": c["new"], "rows": c["rows"]} for c in moved["changes"]]
-        return moved["changed"], moves
-
-    def _class_changes(self) -> tuple[int, list[dict[str, Any]]]:
-        old, new = (each.predict(self.table) == 1 for each in (self.before, self.model))
-        gained, lost = (new & ~old).sum(axis=0).tolist(), (old & ~new).sum(axis=0).tolist()
-        counts = zip(self.model.classes_.tolist(), gained, lost, strict=True)
-        changes = [{"class": name, "gained": up, "lost": down} for name, up, down in counts]
-        changes.sort(key=lambda each: -each["gained"] - each["lost"])
-        return int((old != new).any(axis=1).sum()), changes
+    def _changes(self, found: list[Any]) -> list[dict[str, Any]]:
+        if not self.multilabel:
+            return [{key: each[key] for key in ("old", "new", "rows")} for each in found]
+        counts = {each["class"]: (each["gained"], each["lost"]) for each in found}
+        for name in self.model.predictor_.classes.tolist():  # its share may have moved all the same
+            counts.setdefault(name, (0, 0))
+        return [{"class": name, "gained": up, "lost": down} for name, (up, down) in counts.items()]

@@ -15,8 +15,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from weakly.advice.data import EvaluationData, ScoredRows, check_count
-from weakly.advice.multilabel.data import MultiLabelData
-from weakly.advice.suggest.members import Data, members_of, read
+from weakly.advice.multilabel.data import Data, MultiLabelData, data_for
 from weakly.base.errors import WeaklyError, warn, with_warnings
 from weakly.base.names import UNKNOWN
 from weakly.base.wording import SETTLING_ANSWERS
@@ -78,7 +77,7 @@ def suggest_rows(
         Plain data, with the keys that docs/advice.md lists.
     """
     check_count(n)
-    return rows_to_label(read(model, X, y, votes), n)
+    return rows_to_label(data_for(model, X, y, votes), n)
 
 
 def rows_to_label(data: Data, n: int) -> RowSuggestions:
@@ -92,7 +91,7 @@ def rows_to_label(data: Data, n: int) -> RowSuggestions:
         raise WeaklyError("Every row has a label already, or is the same as one that has.")
     if is_open.sum() < n:
         warn(f"Only {is_open.sum():,} different rows are left to label.")
-    stages = _pooled([_stages(each, n) for each in members_of(data)])
+    stages = _pooled([_stages(each, n) for each in data.members])
     pool, chosen = firsts[is_open], np.empty(0, int)
     points = _embedded(sample.X[pool], data.predictor.encoder.has_text)
     for weight, up_to in stages:

@@ -11,10 +11,9 @@ from scipy import sparse
 
 from weakly.advice.data import EvaluationData, check_count
 from weakly.advice.examples import Excerpt, excerpts
-from weakly.advice.multilabel.data import MultiLabelData
+from weakly.advice.multilabel.data import Data, MultiLabelData, data_for
 from weakly.advice.suggest import rejections
 from weakly.advice.suggest.candidates import Candidates, Test, candidates
-from weakly.advice.suggest.members import Data, members_of, read
 from weakly.advice.suggest.toml import as_toml
 from weakly.base.errors import with_warnings
 from weakly.base.metrics import exact_interval
@@ -108,7 +107,7 @@ def suggest_rules(
         The rules as data and as "toml", with the keys that docs/advice.md lists.
     """
     check_count(n)
-    return rules_to_add(read(model, X, y, votes), n, rejected)
+    return rules_to_add(data_for(model, X, y, votes), n, rejected)
 
 
 def rules_to_add(data: Data, n: int, rejected: Iterable[str] = ()) -> RuleSuggestions:
@@ -117,9 +116,7 @@ def rules_to_add(data: Data, n: int, rejected: Iterable[str] = ()) -> RuleSugges
     tried = _without(candidates(features), [rejected] if isinstance(rejected, str) else rejected)
     multilabel = isinstance(data, MultiLabelData)
     names = data.classes if multilabel else [None]
-    by_model = (
-        _best(each, tried, name) for each, name in zip(members_of(data), names, strict=True)
-    )
+    by_model = (_best(each, tried, name) for each, name in zip(data.members, names, strict=True))
     picks = heapq.merge(*by_model, key=lambda pick: (pick.turn, -pick.worth))
     taken = {each["rule"] for each in data.summary.rules or ()}
     classes = None if data.rules is not None or taken else data.classes
