@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
+from copy import copy
 from itertools import combinations
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,8 +16,10 @@ import polars as pl
 import pytest
 
 import weakly as wk
+from weakly.advice.suggest.interview import Interview, open_sheet
 from weakly.base.names import join_labels, split_labels
 from weakly.cli.ask import Keys
+from weakly.tables import open_table
 
 FIT = "fit", "data.csv", "--rules", "rules.toml", "-o", "m.weakly"
 
@@ -153,3 +156,12 @@ def test_in_a_terminal_a_key_waits_for_enter():
     os.close(ours)
     assert (process.returncode, asked["answers"]) == (0, 2)
     assert list(sheet().values()) == ["billing;delivery", "none"]
+
+
+def test_the_likeliest_classes_are_named_whatever_their_order(ticket_model, new_tickets):
+    model = copy(ticket_model).set_params(classes=new_tickets.classes[::-1])
+    table = open_table(new_tickets.X)
+    interview = Interview(model, lambda: None, open_sheet(Path("answers.csv"), table), 1)
+    question = interview.next()
+    likeliest = model.classes_[model.predict_proba(question.cells).argmax()]
+    assert interview.classes[question.likeliest[0]] == likeliest

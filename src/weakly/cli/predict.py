@@ -137,7 +137,7 @@ def predict(
     if path == "-":
         return
     if as_json:
-        result = {"rows": table.height, "classes": classifier.classes_, "output": path}
+        result = {"rows": table.height, "classes": classifier.predictor_.classes, "output": path}
         if has_sets and listed:
             decision = classifier.decision_ | {listed["class"]: decision}
         found = {"decision": decision, "top": listed, "changes": made.changes}

@@ -72,8 +72,8 @@ class Interview:
         n: int,
     ) -> None:
         self.model, self.refit, self.sheet, self.n = model, refit, sheet, n
-        self.table, self.classes = sheet.table, [str(each) for each in model.classes_.tolist()]
-        self.multilabel = is_multilabel(model)
+        self.table, self.multilabel = sheet.table, is_multilabel(model)
+        self.classes = [str(each) for each in model.predictor_.classes.tolist()]  # by their codes
         self.before, self.at_start = copy(model), taught(sheet)
         self.fitted = self.at_start  # the answers that the model has learnt
         self.waiting: list[Question] = []
