@@ -1,6 +1,7 @@
 import json
 import warnings
 from copy import copy
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import weakly as wk
+from weakly.predictor.multilabel import as_pair
+from weakly.predictor.prior_shift import has_shifted
 
 
 @pytest.fixture
@@ -136,11 +139,12 @@ def test_the_command_cuts_all_classes_by_columns_of_labels(predict):
 
 
 def test_a_saved_list_ends_where_it_did(predict, new_tickets):
-    run = predict("--top 50 --pos-label bug --save top.weakly")
+    """It is long, as the surest rows' probabilities are equal in single precision."""
+    run = predict("--top 200 --pos-label bug --save top.weakly")
     assert "likeliest to be 'bug'" in run.out
     assert ": yes" not in run.out
     with warnings.catch_warnings(action="ignore", category=wk.WeaklyWarning):
-        assert wk.load("top.weakly").predict(new_tickets.X)[:, 1].sum() == 50
+        assert wk.load("top.weakly").predict(new_tickets.X)[:, 1].sum() == 200
 
 
 def test_a_saved_precision_is_checked_on_a_table_with_other_shares(predict, tickets_of):
@@ -155,3 +159,14 @@ def test_a_least_confidence_is_refused(predict):
     run = predict("--min-confidence 0.8")
     assert run.code
     assert "--min-confidence is for one label a row" in run.err
+
+
+def test_many_classes_share_the_chance_of_a_false_shift():
+    random = np.random.default_rng(0)
+
+    def alarms():
+        fitted, new = (as_pair(random.beta(0.2, 2, 300)) for _ in range(2))
+        return [has_shifted(SimpleNamespace(table_proba=fitted), new, n) for n in (1, 40)]
+
+    alone, shared = np.array([[alarms() for _ in range(40)] for _ in range(50)]).any(axis=1).mean(0)
+    assert alone > 0.15 > shared

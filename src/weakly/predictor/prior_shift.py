@@ -162,13 +162,16 @@ class PriorShift:
         return _posterior(self.best.likelihoods(centred_logits(proba)), _normalised(shares))
 
 
-def has_shifted(summary: FitSummary, proba: NDArray) -> bool:
-    """Whether some class's mean probability is beyond chance, and far enough to matter."""
+def has_shifted(summary: FitSummary, proba: NDArray, n_models: int) -> bool:
+    """Whether some class's mean probability is beyond chance, and far enough to matter.
+
+    The models that are tested on one table share the level, as each one's classes do.
+    """
     if (fitted := summary.table_proba) is None or min(len(proba), len(fitted)) < _LEAST_ROWS:
         return False
     before, both = fitted.mean(axis=0, dtype=float), np.vstack([fitted, proba])
     error = both.std(axis=0) * np.sqrt(1 / len(fitted) + 1 / len(proba))
-    by_chance = stats.norm.isf(_LEVEL / 2 / (len(before) - 1)) * error
+    by_chance = stats.norm.isf(_LEVEL / 2 / (len(before) - 1) / n_models) * error
     least = np.maximum(by_chance, _LEAST_CHANGE * np.minimum(before, 1 - before))
     return bool((np.abs(proba.mean(axis=0) - before) > least).any())
 

@@ -95,7 +95,7 @@ def scores_of_members(
     if labels is not None and n_labels < MIN_LABELS:
         raise WeaklyError(f"Judging a cut takes at least {MIN_LABELS} labels, not {n_labels}.")
     return [
-        _held_out(*member, rows, table.height, fraction, skip_known)
+        _held_out(*member, rows, table.height, fraction, skip_known, len(members))
         for member, rows in zip(members, scored, strict=True)
     ]
 
@@ -107,9 +107,11 @@ def _held_out(
     n_rows: int,
     fraction: float,
     skip_known: bool,
+    n_members: int,
 ) -> HeldOutScores:
     random, audit = rows.take(rows.lot < fraction), rows.labelled()
-    is_shifted = has_shifted(summary, random.proba) and not random.are_fitted(summary, n_rows)
+    is_shifted = has_shifted(summary, random.proba, n_members)
+    is_shifted = is_shifted and not random.are_fitted(summary, n_rows)
     skipped = random.given if skip_known else None
     scores = scores_of_fit(summary)._replace(
         random=random.proba, skipped=skipped, drawn=min(fraction, 1)
