@@ -195,3 +195,10 @@ def test_the_workbench_declines_and_changes_no_file(weakly, rest):
     result = weakly("workbench", "data.csv", "--rules", "rules.toml", "--no-browser")
     assert result.code == 1 and "the workbench handles only one label a row" in result.err
     assert before == {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_the_flag_lets_rules_have_one_class(weakly, fitted):
+    rule = '{ name = "crash", label = "bug", keywords = ["crash"] }'
+    Path("one.toml").write_text(f'column = "text"\nrule = [{rule}]')
+    assert "set `multilabel` to true" in weakly(*FIT, "--rules", "one.toml").err
+    assert list(fitted(*FIT, "--rules", "one.toml", "--multilabel")) == ["bug"]

@@ -105,7 +105,7 @@ def fit(
     with asking.current(), options.cluster(scheduler) as client, ExitStack() as first_fit:
         warnings = first_fit.enter_context(collected_warnings())
         first_fit.enter_context(output.showing_progress())
-        ruleset = read_rules(rules) if rules else None
+        ruleset = read_rules(rules, multilabel) if rules else None
         if multilabel := multilabel or (ruleset is not None and ruleset.multilabel):
             _check_multilabel(time, ranked)
         wanted = [*(ruleset.columns if ruleset else ()), labels, lists.known, id_column, group]

@@ -72,8 +72,8 @@ def _read_rules(path: Path, embedding_model: str | None, asking: Asking, multila
     from weakly.rules.rules import read_rules
 
     with asking.current():
-        found = read_rules(path).using(load_embedder(embedding_model) if embedding_model else None)
-    return found.as_multilabel() if multilabel else found
+        rules = read_rules(path, multilabel)
+        return rules.using(load_embedder(embedding_model) if embedding_model else None)
 
 
 def label(

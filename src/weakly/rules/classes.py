@@ -25,7 +25,10 @@ def checked_classes(given: Any, multilabel: bool = False) -> list[Any]:
     if multilabel and not classes:
         raise WeaklyError('`classes` must list one or more, as in classes = ["bug", "billing"].')
     if not multilabel and len(classes) < 2:
-        raise WeaklyError('`classes` must list two or more, as in classes = ["ham", "spam"].')
+        hint = " For one class that a row has or lacks, set `multilabel` to true." * len(classes)
+        raise WeaklyError(
+            f'`classes` must list two or more, as in classes = ["ham", "spam"].{hint}'
+        )
     limits.check("classes", len(classes))
     if {type(name) for name in classes} not in ({str}, {int}, {bool}):
         raise WeaklyError("`classes` must be all names in quotes, or all whole numbers.")

@@ -301,12 +301,16 @@ class Rules:
         return views
 
 
-def read_rules(path: StrPath) -> Rules:
-    """A TOML file, or a Python file (which is run) that defines `rules`, or else some rules."""
-    if Path(path).suffix.lower() != ".py":
-        return Rules.from_toml(path)
+def read_rules(path: StrPath, multilabel: bool = False) -> Rules:
+    """A TOML file, or a Python file (which is run) that defines `rules`, or else some rules.
+
+    `multilabel` is as if the file said so, which lets it have a single class.
+    """
+    flag: dict[str, Any] = {"multilabel": True} if multilabel else {}
     with blaming(str(path)):
-        names = files.python_names(path)
+        if Path(path).suffix.lower() != ".py":
+            return Rules.from_document(files.toml_document(path) | flag)
+        names = files.python_names(path) | flag
         sets = [value for value in names.values() if isinstance(value, Rules)]
         loose = [v for v in names.values() if isinstance(v, Rule) or hasattr(v, "_resources")]
         rules = names.get("rules", sets[0] if len(sets) == 1 else loose)
@@ -315,7 +319,7 @@ def read_rules(path: StrPath) -> Rules:
                 "it defines no rules. Add: rules = weakly.Rules([...], classes=[...])"
             )
         if isinstance(rules, Rules):
-            return rules
+            return rules.as_multilabel() if multilabel else rules
         return Rules(rules, names.get("classes"), multilabel=names.get("multilabel") is True)
 
 
