@@ -13,7 +13,7 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, as_list, class_code
 from weakly.base.storage import stored
 from weakly.dataset.known import Arguments
-from weakly.dataset.label_sets import LabelSets, label_matrix
+from weakly.dataset.label_sets import as_label_sets, label_matrix
 from weakly.estimator import TableClassifier
 from weakly.predictor.cuts import Cuts, options_by_class
 from weakly.predictor.decision import Choice
@@ -180,7 +180,7 @@ class WeakMultiLabelClassifier(TableClassifier):
         table = labels = None
         if X is not None:
             table = self._open(X)
-            labels = None if y is None else LabelSets.of(y, table, X).reader(classes, self.classes)
+            labels = None if y is None else as_label_sets(y, table, X).reader(classes, self.classes)
         elif y is not None or skip_known:
             raise WeaklyError("Labels and skip_known need their rows: pass `X` too.")
         model, scores = copy(self), cuts.scores(options, table, labels, skip_known)

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import weakly as wk
 from weakly.compute.blocks import Blocks
-from weakly.dataset.label_sets import LabelSets, label_matrix
+from weakly.dataset.label_sets import as_label_sets, label_matrix
 from weakly.tables import Block, ReadOptions, Table, open_table, write_table
 from weakly.tables.sheet import ANSWER, read_answers, sheet_frame
 
@@ -54,7 +54,7 @@ def rows(n=6):
 
 def read(y, source=None, classes=None, order=None, name="y", options=None):
     table = in_blocks(rows() if source is None else source, options)
-    sets = LabelSets.of(y, table, name=name)
+    sets = as_label_sets(y, table, name=name)
     reader = pickle.loads(pickle.dumps(sets.reader(classes or sets.classes(), order)))
     matrix = np.concatenate(list(table.blocks.map(reader)))
     assert matrix.dtype == np.int8
@@ -62,7 +62,7 @@ def read(y, source=None, classes=None, order=None, name="y", options=None):
 
 
 def classes_of(y):
-    return LabelSets.of(y, in_blocks(rows(len(y)))).classes()
+    return as_label_sets(y, in_blocks(rows(len(y)))).classes()
 
 
 def saved(records, path):
@@ -123,7 +123,7 @@ def test_labels_by_value(form):
 @pytest.mark.parametrize("form", MATRICES)
 def test_an_indicator_matrix(form):
     y = MATRICES[form]
-    assert LabelSets.of(y, in_blocks(rows())).classes() == [0, 1, 2]
+    assert as_label_sets(y, in_blocks(rows())).classes() == [0, 1, 2]
     assert read(y) == label_matrix(y, CLASSES).tolist() == MATRIX.tolist()
     order = ["bug", "late parcel", "billing"]
     expected = pd.DataFrame(MATRIX, columns=order)[CLASSES]
@@ -139,7 +139,7 @@ def test_an_indicator_matrix(form):
 def test_a_column(cells, suffix, tmp_path):
     records = [{"text": "a; b", "Tags": cell} for cell in cells]
     path = saved(records, tmp_path / f"t{suffix}")
-    sets = LabelSets.of("tags", open_table(path))
+    sets = as_label_sets("tags", open_table(path))
     assert (sets.columns, sets.classes()) == (["Tags"], CLASSES)
     assert read("tags", path) == MATRIX.tolist()
 
@@ -254,7 +254,7 @@ def test_a_column_for_each_class(yes, no, suffix, tmp_path):
     matrix[0, 1] = -1
     flags = {c: [(no, yes, None)[v] for v in matrix[:, j]] for j, c in enumerate(CLASSES)}
     path = saved(rows() | flags, tmp_path / f"t{suffix}")
-    assert LabelSets.of(["Bug", "billing"], open_table(path)).columns == ["bug", "billing"]
+    assert as_label_sets(["Bug", "billing"], open_table(path)).columns == ["bug", "billing"]
     assert read(CLASSES[::-1], path) == read(pd.Index(CLASSES), path) == matrix.tolist()
     assert read(dict(zip("cab", CLASSES, strict=True)), path) == matrix[:, [1, 2, 0]].tolist()
     assert read(dict(enumerate(CLASSES)), path) == read(flags) == matrix.tolist()
@@ -317,7 +317,7 @@ def test_what_names_no_classes():
     with pytest.raises(wk.WeaklyError, match="continuous"):
         classes_of([[0.2, 0.7], [0.1, 0.9]])
     with pytest.raises(wk.WeaklyError, match="too many classes"):
-        LabelSets.of("text", Table.of(pl.DataFrame(rows(10_001))))
+        as_label_sets("text", Table.of(pl.DataFrame(rows(10_001))))
 
 
 @pytest.mark.parametrize("form", [np.array, list, partial(pd.DataFrame, columns=["a", "b"])])
@@ -404,4 +404,4 @@ def test_mostly_empty_lists_may_be_unlabeled():
 def test_a_reader_holds_none_of_the_tables_rows():
     table = open_table(rows(6000) | {"y": SETS * 1000, "bug": [0, 1] * 3000})
     for y in "y", ["bug"]:
-        assert len(pickle.dumps(LabelSets.of(y, table).reader(CLASSES))) < 2000
+        assert len(pickle.dumps(as_label_sets(y, table).reader(CLASSES))) < 2000

@@ -262,3 +262,11 @@ def test_a_damaged_file_fails_at_load(ticket_model, tmp_path, damage):
     model.save(path := tmp_path / "model.weakly")
     with pytest.raises(wk.WeaklyError, match=r"damaged.*don't match its classes"):
         wk.load(path)
+
+
+def test_a_frame_whose_columns_are_not_sorted(tickets):
+    X, y = tickets.X[:200], pl.DataFrame(tickets.truth[:200, [1, 0]], ["bug", "billing"])
+    with pytest.warns(wk.WeaklyWarning, match=r"pass classes=list\(y.columns\)"):
+        wk.WeakMultiLabelClassifier().fit(X, y)
+    model = wk.WeakMultiLabelClassifier(classes=list(y.columns)).fit(X, y)
+    assert (model.predict(X) == y.to_numpy()).mean() > 0.9

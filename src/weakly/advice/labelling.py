@@ -18,7 +18,7 @@ from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset.classes import Numbering, labels_reader
 from weakly.dataset.known_rows import KnownRows, Origin, confirmed, movable
-from weakly.dataset.label_sets import LabelSets
+from weakly.dataset.label_sets import as_label_sets
 from weakly.dataset.rows import Rows
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import column_names, extended
@@ -66,7 +66,7 @@ def _truth_reader(rules: Rules, table: Table, y: Any) -> Reader | None:
     if y is None or not rules.multilabel:
         return labels_reader(y, rules.classes, table, Numbering())
     classes = sorted(rules.classes)  # as a fit takes the columns of an indicator matrix
-    read, columns = LabelSets.of(y, table).reader(classes), places(rules.classes, classes)
+    read, columns = as_label_sets(y, table).reader(classes), places(rules.classes, classes)
     return lambda block: read(block)[:, columns]
 
 

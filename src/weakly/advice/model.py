@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.classifier import WeakClassifier
 from weakly.dataset.classes import Numbering, labels_reader
-from weakly.dataset.label_sets import LabelSets
+from weakly.dataset.label_sets import as_label_sets
 from weakly.dataset.readers import RowMaker
 from weakly.features import Encoder
 from weakly.multilabel import WeakMultiLabelClassifier
@@ -129,7 +129,7 @@ class FittedMultiLabel(NamedTuple):
 
     def labels_reader(self, y: Any, table: Table, X: Any = None) -> Reader | None:
         """Of rows × classes: 1, 0 or UNKNOWN."""
-        return None if y is None else LabelSets.of(y, table, X).reader(self.classes, self.order)
+        return None if y is None else as_label_sets(y, table, X).reader(self.classes, self.order)
 
     def row_maker(
         self, table: Table, labels: Reader | None = None, listed: Reader | None = None

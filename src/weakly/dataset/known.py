@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from weakly.base import limits
-from weakly.base.errors import WeaklyError, quoted
+from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import as_list, canonical, classes_in
 from weakly.dataset.classes import (
     Numbering,
@@ -15,7 +15,8 @@ from weakly.dataset.classes import (
     typed_classes,
 )
 from weakly.dataset.label_column import LabelColumn
-from weakly.dataset.label_sets import LabelSets
+from weakly.dataset.label_sets import as_label_sets
+from weakly.dataset.label_sets.flags import Flags
 from weakly.dataset.lists import KnownList, lone_id, marks_reader, read_class_lists, read_list
 from weakly.dataset.readers import answers_reader
 from weakly.settings import Settings
@@ -70,7 +71,7 @@ def one_a_row(settings: Settings, given: Arguments, table: Table) -> Known:
 
 def several_a_row(settings: Settings, given: Arguments, table: Table) -> Known:
     sets = {
-        argument: LabelSets.of(labels, table, given.X, argument)
+        argument: as_label_sets(labels, table, given.X, argument)
         for argument in _ROLES
         if (labels := getattr(given, argument)) is not None
     }
@@ -78,11 +79,15 @@ def several_a_row(settings: Settings, given: Arguments, table: Table) -> Known:
         found = [each.classes() for each in sets.values()]
         for name, what in _lists(given).items():
             is_by_class = isinstance(what, Mapping)
-            found.append([*what] if is_by_class else LabelSets.of(what, table, name=name).classes())
+            found.append(
+                [*what] if is_by_class else as_label_sets(what, table, name=name).classes()
+            )
         classes = classes_in(name for each in found for name in each)
     if not classes:
         raise WeaklyError("No row has any class, so there is nothing to learn.")
     limits.check("classes", len(classes))
+    if isinstance(y := sets.get("y"), Flags) and y.own is not None and settings.classes is None:
+        _warn_of_column_order(y.names, classes)
     lists, readers = [], dict[str, Reader | None]()
     for name, what in _lists(given).items():
         if own := read_class_lists(what, name, table, settings.id_column, classes):
@@ -91,6 +96,16 @@ def several_a_row(settings: Settings, given: Arguments, table: Table) -> Known:
     readers |= {name: each.reader(classes, settings.classes) for name, each in sets.items()}
     roles = {column: _ROLES[name] for name, each in sets.items() for column in each.columns}
     return Known(classes, None, lists, readers, roles)
+
+
+def _warn_of_column_order(columns: list[Any], classes: list[Any]) -> None:
+    """A metric pairs the columns of a data frame with those of `predict` by position."""
+    given, predicted = ([*map(canonical, each)] for each in (columns, classes))
+    if given != predicted and set(given) == set(predicted):
+        warn(
+            f"y has the columns {quoted(columns)}, but predictions have them sorted, as `classes_` "
+            "does. To keep their order, pass classes=list(y.columns)."
+        )
 
 
 def _lists(given: Arguments) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import class_code
-from weakly.dataset.label_sets import LabelSets
+from weakly.dataset.label_sets import as_label_sets
 from weakly.dataset.readers import RowMaker, ids_of, mask_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
@@ -93,7 +93,7 @@ def read_class_lists(
             )
             for key, each in given.items()
         ]
-    tags = LabelSets.of(given, table, name=name)
+    tags = as_label_sets(given, table, name=name)
     read, roles = tags.reader(classes), dict.fromkeys(tags.columns, f"marks the {name}")
     return [KnownList(name, lambda block: read(block) == 1, roles)]
 

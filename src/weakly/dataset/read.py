@@ -9,18 +9,10 @@ from weakly.base.errors import WeaklyError
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset import columns, known
-from weakly.dataset.classes import (
-    as_labels,
-    warn_of_order,
-)
+from weakly.dataset.classes import as_labels, warn_of_order
 from weakly.dataset.known import Arguments
 from weakly.dataset.lists import external_rows
-from weakly.dataset.readers import (
-    RowMaker,
-    group_reader,
-    votes_reader,
-    weight_reader,
-)
+from weakly.dataset.readers import RowMaker, group_reader, votes_reader, weight_reader
 from weakly.dataset.rows import RowCounts, Rows, census
 from weakly.dataset.times import time_reader, times_of_list
 from weakly.embeddings import Embedder, load_embedder

@@ -1,6 +1,6 @@
 """The arguments of a fit, checked and lined up with the table's blocks."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -66,18 +66,24 @@ def answers_reader(
     """`answers` are labels by row number, or else as `y` is."""
     if not isinstance(answers, dict):
         return labels_reader(answers, classes, table, numbering)
+    rows = row_numbers(answers, table, "answers")
+    codes = label_codes(list(answers.values()), classes, numbering).astype(np.int16)
+    return partial(answered, rows, np.arange(len(rows)), codes)
+
+
+def row_numbers(rows: Collection[Any], table: Table, name: str) -> NDArray:
     if strays := [
-        n for n in answers if not isinstance(n, int | np.integer) or not 0 <= n < table.height
+        n for n in rows if not (isinstance(n, int | np.integer) and 0 <= n < table.height)
     ]:
-        raise WeaklyError(f"`answers` names row {strays[0]!r}, outside 0 to {table.height - 1}.")
-    codes = label_codes(list(answers.values()), classes, numbering)
-    return partial(_answered, np.array(list(answers), int), codes)
+        raise WeaklyError(f"`{name}` names row {strays[0]!r}, outside 0 to {table.height - 1}.")
+    return np.array(list(rows), int)
 
 
-def _answered(rows: NDArray, codes: NDArray, block: Block) -> NDArray:
-    y = np.full(block.frame.height, UNKNOWN, np.int16)
+def answered(rows: NDArray, at: NDArray, labels: NDArray, block: Block) -> NDArray:
+    """A block's labels, where the table's `rows` have `labels[at]` and the others are UNKNOWN."""
+    y = np.full((block.frame.height, *labels.shape[1:]), UNKNOWN, labels.dtype)
     here = (rows >= block.start) & (rows < block.start + len(y))
-    y[rows[here] - block.start] = codes[here]
+    y[rows[here] - block.start] = labels[at[here]]
     return y
 
 

@@ -19,7 +19,7 @@ from weakly.base.disk import StrPath
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.base.wording import p_value, percent
 from weakly.compute import progress
-from weakly.dataset.label_sets import LabelSets
+from weakly.dataset.label_sets import as_label_sets
 from weakly.predictor.table import extended, lists_column
 from weakly.tables import Block, Reader, Table, View, free_names, write_table
 
@@ -100,7 +100,7 @@ def comparison(
 ) -> MultiLabelComparison:
     classes, codes = _classes_of_both(*(each.classes for each in models))
     order = models[1].order if classes == models[1].classes else None
-    labels = None if y is None else LabelSets.of(y, table, X).reader(classes, order)
+    labels = None if y is None else as_label_sets(y, table, X).reader(classes, order)
     both = [
         _Compared(model, model.predictor.encoder.view(table), own, len(classes))
         for model, own in zip(models, codes, strict=True)
