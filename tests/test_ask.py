@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 import weakly as wk
-from weakly.cli.ask import Command, Keys
+from weakly.cli.fit.ask import Command, Keys
 
 RULES = """\
 column = "text"

@@ -12,13 +12,13 @@ from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.base.storage import stored
-from weakly.dataset.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.known import Arguments
+from weakly.dataset.labels.classes import Numbering, label_codes, labels_reader
 from weakly.estimator import TableClassifier, from_fit
-from weakly.predictor import choice
+from weakly.predictor.cuts import choice
+from weakly.predictor.cuts.scores import scores_of_fit, scores_of_table
 from weakly.predictor.periods import check_later
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.scores import scores_of_fit, scores_of_table
 from weakly.predictor.summary import FitSummary, describe
 from weakly.rules import Rules
 from weakly.settings import Settings

@@ -13,9 +13,9 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, as_list, class_code
 from weakly.base.storage import stored
 from weakly.dataset.known import Arguments
-from weakly.dataset.label_sets import as_label_sets, label_matrix
+from weakly.dataset.labels.sets import as_label_sets, label_matrix
 from weakly.estimator import TableClassifier
-from weakly.predictor.cuts import Cuts, options_by_class
+from weakly.predictor.cuts.by_class import Cuts, options_by_class
 from weakly.predictor.decision import Choice
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary, describe_multilabel
 from weakly.rules import Rules

@@ -8,7 +8,13 @@ from scipy import sparse
 
 import weakly as wk
 from weakly.base.names import class_codes
-from weakly.dataset.classes import Numbering, as_labels, classes_of, label_codes, labels_reader
+from weakly.dataset.labels.classes import (
+    Numbering,
+    as_labels,
+    classes_of,
+    label_codes,
+    labels_reader,
+)
 from weakly.tables import open_table, typed_frame
 
 

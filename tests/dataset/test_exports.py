@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import weakly as wk
-from weakly.dataset.label_column import LabelColumn
+from weakly.dataset.labels.column import LabelColumn
 from weakly.tables import open_table
 
 TOOL = "comes from the labelling tool"

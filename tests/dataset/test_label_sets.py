@@ -14,7 +14,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import weakly as wk
 from weakly.compute.blocks import Blocks
-from weakly.dataset.label_sets import as_label_sets, label_matrix
+from weakly.dataset.labels.sets import as_label_sets, label_matrix
 from weakly.tables import Block, ReadOptions, Table, open_table, write_table
 from weakly.tables.sheet import ANSWER, read_answers, sheet_frame
 

@@ -18,7 +18,7 @@ import pytest
 import weakly as wk
 from weakly.advice.suggest.interview import Interview, open_sheet
 from weakly.base.names import join_labels, split_labels
-from weakly.cli.ask import Keys
+from weakly.cli.fit.ask import Keys
 from weakly.tables import open_table
 
 FIT = "fit", "data.csv", "--rules", "rules.toml", "-o", "m.weakly"

@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit, logit
 
 import weakly as wk
-from weakly.dataset.classes import Numbering, labels_reader
-from weakly.predictor.precision import precision_curve
-from weakly.predictor.scores import scores_of_table
+from weakly.dataset.labels.classes import Numbering, labels_reader
+from weakly.predictor.cuts.precision import precision_curve
+from weakly.predictor.cuts.scores import scores_of_table
 from weakly.tables import open_table
 
 

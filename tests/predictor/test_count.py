@@ -12,8 +12,8 @@ from scipy.special import expit, logit
 
 import weakly as wk
 from weakly.base.metrics import exact_interval
-from weakly.predictor import scores
 from weakly.predictor.audit import audited_shares
+from weakly.predictor.cuts import scores
 from weakly.predictor.prior_shift import PriorShift
 
 # A changed share moves the columns too, and the warnings of that have their own tests.

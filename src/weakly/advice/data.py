@@ -13,8 +13,8 @@ from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset.classes import labels_reader, settle_classes
 from weakly.dataset.known_rows import Origin
+from weakly.dataset.labels.classes import labels_reader, settle_classes
 from weakly.dataset.lists import read_list
 from weakly.dataset.readers import RowMaker
 from weakly.dataset.rows import RowCounts, Rows, census, draw

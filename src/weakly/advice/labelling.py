@@ -16,9 +16,9 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset.classes import Numbering, labels_reader
 from weakly.dataset.known_rows import KnownRows, Origin, confirmed, movable
-from weakly.dataset.label_sets import as_label_sets
+from weakly.dataset.labels.classes import Numbering, labels_reader
+from weakly.dataset.labels.sets import as_label_sets
 from weakly.dataset.rows import Rows
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import column_names, extended

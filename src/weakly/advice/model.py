@@ -7,8 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.classifier import WeakClassifier
-from weakly.dataset.classes import Numbering, labels_reader
-from weakly.dataset.label_sets import as_label_sets
+from weakly.dataset.labels.classes import Numbering, labels_reader
+from weakly.dataset.labels.sets import as_label_sets
 from weakly.dataset.readers import RowMaker
 from weakly.features import Encoder
 from weakly.multilabel import WeakMultiLabelClassifier

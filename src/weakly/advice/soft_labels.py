@@ -15,7 +15,7 @@ from weakly.advice.multilabel import labelling as several
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.compute import progress
-from weakly.dataset.classes import warn_of_order
+from weakly.dataset.labels.classes import warn_of_order
 from weakly.labels import LabelModel
 from weakly.rules import Rules
 from weakly.tables import check_output, open_table, write_table

@@ -17,13 +17,13 @@ from weakly.cli import (
     count,
     evaluate,
     explain,
-    fit,
     label,
     output,
     predict,
     suggest,
     workbench,
 )
+from weakly.cli.fit import command as fit_command
 from weakly.cli.options import with_groups
 
 app = typer.Typer(
@@ -36,7 +36,7 @@ suggest_app = typer.Typer(
     help="Suggest rules to add, rows to label, or labels to check.", no_args_is_help=True
 )
 for command in (
-    *(fit.fit, predict.predict, count.count, compare.compare, label.label, label.rules),
+    *(fit_command.fit, predict.predict, count.count, compare.compare, label.label, label.rules),
     *(evaluate.evaluate, evaluate.report, explain.explain, workbench.workbench, cache.cache),
 ):
     app.command()(with_groups(command))

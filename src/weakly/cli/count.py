@@ -42,7 +42,7 @@ def count(
     output.say(f"Of {result['rows']:,} rows:", "bold")
     output.show_table(_HEADERS, map(_cells, result["classes"]))
     if result["by"] is not None:
-        from weakly.predictor.choice import target_class
+        from weakly.predictor.cuts.choice import target_class
 
         # Of two classes, one says all.
         is_binary = len(result["classes"]) == 2 and "multilabel" not in result

@@ -12,8 +12,8 @@ from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
 
 if TYPE_CHECKING:
+    from weakly.predictor.cuts.figures import Hits
     from weakly.predictor.decision import Choice
-    from weakly.predictor.figures import Hits
     from weakly.predictor.table import Predictions
     from weakly.tables import Table
 
@@ -160,7 +160,7 @@ def predict(
 
 def _has_shifted(classifier: Any, table: "Table") -> bool:
     from weakly.advice.model import fitted_model
-    from weakly.predictor.scores import scores_of_members
+    from weakly.predictor.cuts.scores import scores_of_members
 
     members = [each[:2] for each in fitted_model(classifier).members]
     return any(each.shares is not None for each in scores_of_members(members, table, None))
@@ -169,9 +169,9 @@ def _has_shifted(classifier: Any, table: "Table") -> bool:
 def _decision_on(classifier: Any, table: "Table") -> Any:
     """`decision_`, with this table's figures where the saved ones don't hold."""
     from weakly.advice.model import is_multilabel
-    from weakly.predictor.choice import figures_of_table
-    from weakly.predictor.cuts import Cuts
-    from weakly.predictor.scores import scores_of_table
+    from weakly.predictor.cuts.by_class import Cuts
+    from weakly.predictor.cuts.choice import figures_of_table
+    from weakly.predictor.cuts.scores import scores_of_table
 
     fitted = classifier.predictor_, classifier.fit_summary_
     if is_multilabel(classifier):

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from weakly.base.errors import WeaklyError, quoted
-from weakly.dataset.exports import bookkeeping
+from weakly.dataset.labels.exports import bookkeeping
 from weakly.dataset.rows import Rows
 from weakly.features.leakage import KnownClasses
 from weakly.features.screening import CONSTANT, giveaways, screen

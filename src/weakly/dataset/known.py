@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import as_list, canonical, classes_in
-from weakly.dataset.classes import (
+from weakly.dataset.labels.classes import (
     Numbering,
     classes_of,
     labels_reader,
     settle_classes,
     typed_classes,
 )
-from weakly.dataset.label_column import LabelColumn
-from weakly.dataset.label_sets import as_label_sets
-from weakly.dataset.label_sets.flags import Flags
+from weakly.dataset.labels.column import LabelColumn
+from weakly.dataset.labels.sets import as_label_sets
+from weakly.dataset.labels.sets.flags import Flags
 from weakly.dataset.lists import KnownList, lone_id, marks_reader, read_class_lists, read_list
 from weakly.dataset.readers import answers_reader
 from weakly.settings import Settings

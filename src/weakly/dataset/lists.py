@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import class_code
-from weakly.dataset.label_sets import as_label_sets
+from weakly.dataset.labels.sets import as_label_sets
 from weakly.dataset.readers import RowMaker, ids_of, mask_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules

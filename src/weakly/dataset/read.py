@@ -9,8 +9,8 @@ from weakly.base.errors import WeaklyError
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset import columns, known
-from weakly.dataset.classes import as_labels, warn_of_order
 from weakly.dataset.known import Arguments
+from weakly.dataset.labels.classes import as_labels, warn_of_order
 from weakly.dataset.lists import external_rows
 from weakly.dataset.readers import RowMaker, group_reader, votes_reader, weight_reader
 from weakly.dataset.rows import RowCounts, Rows, census

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, as_list, class_codes, is_null
-from weakly.dataset.classes import Numbering, label_codes, labels_reader
+from weakly.dataset.labels.classes import Numbering, label_codes, labels_reader
 from weakly.dataset.rows import Rows
 from weakly.rules import Rules
 from weakly.tables import Block, Reader, Table, View, by_position

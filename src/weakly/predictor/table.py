@@ -15,7 +15,7 @@ from weakly.base.names import YES, class_code
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset.known_rows import KnownRows
-from weakly.predictor.choice import required, target_class
+from weakly.predictor.cuts.choice import required, target_class
 from weakly.predictor.drift import Profile
 from weakly.predictor.drift.check import Drift, check_drift
 from weakly.predictor.drift.effects import Shortlist

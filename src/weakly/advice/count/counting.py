@@ -18,9 +18,9 @@ from weakly.base.names import UNKNOWN
 from weakly.classifier import WeakClassifier
 from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.audit import audited_shares
+from weakly.predictor.cuts.scores import MIN_LABELS, ScoredRows, rows_of_members
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.prior_shift import ASSUMPTION, BELIED, PriorShift, Shares
-from weakly.predictor.scores import MIN_LABELS, ScoredRows, rows_of_members
 from weakly.predictor.summary import ClassShares
 from weakly.tables import Table, matching
 

@@ -6,10 +6,10 @@ from weakly.advice.model import FittedModel, FittedMultiLabel, fitted_model, is_
 from weakly.base.errors import WeaklyError
 from weakly.base.names import YES
 from weakly.estimator import TableClassifier
-from weakly.predictor.cuts import Cuts
+from weakly.predictor.cuts.by_class import Cuts
+from weakly.predictor.cuts.figures import Hits, figures_of_list
+from weakly.predictor.cuts.scores import scores_of_table
 from weakly.predictor.decision import Choice
-from weakly.predictor.figures import Hits, figures_of_list
-from weakly.predictor.scores import scores_of_table
 from weakly.predictor.table import Predictions, predictions
 from weakly.tables import Reader, Table
 

@@ -12,8 +12,8 @@ from scipy import sparse, stats
 from weakly.base.errors import WeaklyError
 from weakly.base.wording import as_text
 from weakly.features import Encoder
+from weakly.predictor.cuts.scores import lots
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.scores import lots
 from weakly.tables import Block, Table, View, detached, kind_of
 
 MOST_SEGMENTS = 500

@@ -17,7 +17,7 @@ from weakly.base.errors import WeaklyError, quoted
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
-from weakly.dataset.classes import Numbering, labels_reader, rest_class
+from weakly.dataset.labels.classes import Numbering, labels_reader, rest_class
 from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.predictor.drift.check import check_drift
 from weakly.predictor.table import class_column, extended

@@ -24,7 +24,7 @@ from weakly.classifier import WeakClassifier
 from weakly.dataset.known_rows import Origin
 from weakly.labels import MajorityVote
 from weakly.multilabel import WeakMultiLabelClassifier
-from weakly.predictor.choice import target_class
+from weakly.predictor.cuts.choice import target_class
 from weakly.predictor.periods import check_later
 from weakly.predictor.summary import by_period
 from weakly.votes import Votes

@@ -19,7 +19,7 @@ from weakly.base.disk import StrPath
 from weakly.base.names import UNKNOWN, class_finder
 from weakly.base.wording import p_value, percent
 from weakly.compute import progress
-from weakly.dataset.label_sets import as_label_sets
+from weakly.dataset.labels.sets import as_label_sets
 from weakly.predictor.table import extended, lists_column
 from weakly.tables import Block, Reader, Table, View, free_names, write_table
 

@@ -9,7 +9,7 @@ from weakly.advice.suggest import rejections
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import UNKNOWN, canonical, class_finder
 from weakly.compute.arrays import index_in
-from weakly.dataset.classes import typed_classes
+from weakly.dataset.labels.classes import typed_classes
 from weakly.rules.classes import checked_classes
 from weakly.tables.label_sheet import LabelSheet
 from weakly.tables.sheet import ANSWER, SAMPLE_LABEL, SKIPPED

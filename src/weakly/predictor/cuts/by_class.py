@@ -10,7 +10,7 @@ import numpy as np
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import YES, class_code
-from weakly.predictor.choice import (
+from weakly.predictor.cuts.choice import (
     DecisionOptions,
     Doubt,
     UnreachableError,
@@ -18,10 +18,10 @@ from weakly.predictor.choice import (
     deciding_by,
     figures_of_table,
 )
+from weakly.predictor.cuts.scores import HeldOutScores, scores_of_fit, scores_of_members
 from weakly.predictor.decision import Choice, Decision
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.scores import HeldOutScores, scores_of_fit, scores_of_members
 from weakly.predictor.summary import FitSummary
 from weakly.tables import Reader, Table
 

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.names import UNKNOWN
-from weakly.predictor.decision import Choice, Decision, NewShare
-from weakly.predictor.precision import (
+from weakly.predictor.cuts.precision import (
     Curve,
     curve_from_positives,
     precision_curve,
     precision_curves,
 )
+from weakly.predictor.cuts.scores import HeldOutScores
+from weakly.predictor.decision import Choice, Decision, NewShare
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.prior_shift import Shares, log_odds
-from weakly.predictor.scores import HeldOutScores
 from weakly.predictor.summary import FitSummary
 
 # A list of a table's top rows. docs/decisions.md explains the keys.

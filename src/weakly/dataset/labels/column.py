@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import ONE_CLASS, canonical, listed_in, lists_in
-from weakly.dataset.exports import Question, questions
+from weakly.dataset.labels.exports import Question, questions
 from weakly.tables import Block, Table, matching
 from weakly.tables.nested import Field, by_row, elements, flattened, is_list, sole
 

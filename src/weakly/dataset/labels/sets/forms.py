@@ -10,13 +10,13 @@ from scipy import sparse
 
 from weakly.base.errors import WeaklyError
 from weakly.base.names import as_list, canonical
-from weakly.dataset.classes import warn_of_order
-from weakly.dataset.label_column import question_in
-from weakly.dataset.label_sets.base import LabelSets
-from weakly.dataset.label_sets.cells import Values
-from weakly.dataset.label_sets.column import Column
-from weakly.dataset.label_sets.flags import FLAGS, Flags
-from weakly.dataset.label_sets.matrix import Matrix
+from weakly.dataset.labels.classes import warn_of_order
+from weakly.dataset.labels.column import question_in
+from weakly.dataset.labels.sets.base import LabelSets
+from weakly.dataset.labels.sets.cells import Values
+from weakly.dataset.labels.sets.column import Column
+from weakly.dataset.labels.sets.flags import FLAGS, Flags
+from weakly.dataset.labels.sets.matrix import Matrix
 from weakly.dataset.readers import row_numbers
 from weakly.tables import Table, as_frame, by_position, matching
 from weakly.tables.nested import Field

@@ -20,8 +20,8 @@ from weakly.base.names import (
     is_null,
     split_labels,
 )
-from weakly.dataset.classes import doubtful_labels, typed_classes, warn_of_marks
-from weakly.dataset.label_sets.base import (
+from weakly.dataset.labels.classes import doubtful_labels, typed_classes, warn_of_marks
+from weakly.dataset.labels.sets.base import (
     LabelSets,
     check_width,
     column_codes,

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
-from weakly.dataset.label_sets.base import LabelSets, check_width, column_codes, warn_of_signs
+from weakly.dataset.labels.sets.base import LabelSets, check_width, column_codes, warn_of_signs
 from weakly.tables import Block, Reader, Table, by_position
 
 

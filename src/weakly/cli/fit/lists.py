@@ -135,7 +135,7 @@ class Lists:
 def _keyed(pairs: list[tuple[Any, Any]], flag: str) -> dict[Any, Any]:
     """By class, which is a number if all are."""
     from weakly.base.names import canonical
-    from weakly.dataset.classes import typed_classes
+    from weakly.dataset.labels.classes import typed_classes
 
     typed, found = {canonical(n): n for n in typed_classes([name for name, _ in pairs])}, {}
     for name, value in pairs:

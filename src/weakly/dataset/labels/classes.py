@@ -27,7 +27,7 @@ from weakly.base.names import (
     listed_in,
     not_a_label,
 )
-from weakly.dataset.label_column import LabelColumn
+from weakly.dataset.labels.column import LabelColumn
 from weakly.tables import Block, Reader, Table, by_position
 
 _PRINTED_NULLS = ("nan", "<na>")  # what a null turns into in an array of text

@@ -4,6 +4,6 @@ The matrix holds 1 where a row has the class, 0 where it lacks it, and UNKNOWN e
 Start at forms.py.
 """
 
-from weakly.dataset.label_sets.forms import as_label_sets, label_matrix
+from weakly.dataset.labels.sets.forms import as_label_sets, label_matrix
 
 __all__ = ["as_label_sets", "label_matrix"]

@@ -12,11 +12,11 @@ from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import class_code
 from weakly.base.wording import about, percent
 from weakly.positives.posterior import Z
+from weakly.predictor.cuts.figures import Estimate, add_figures, blank_choice, estimate_precision
+from weakly.predictor.cuts.scores import HeldOutScores
 from weakly.predictor.decision import Choice, Decision
-from weakly.predictor.figures import Estimate, add_figures, blank_choice, estimate_precision
 from weakly.predictor.predictor import AnyPredictor, Predictor
 from weakly.predictor.prior_shift import ASSUMPTION, BELIED, Shares
-from weakly.predictor.scores import HeldOutScores
 from weakly.predictor.summary import FitSummary, estimates_under
 
 MARGIN = 0.75  # standard errors above the wanted precision, since falling short is the worse miss

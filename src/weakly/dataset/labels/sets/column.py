@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from weakly.base import limits
 from weakly.base.errors import warn
 from weakly.base.names import UNKNOWN
-from weakly.dataset.exports import Question, is_from_doccano
-from weakly.dataset.label_column import choices, warn_of_disputed_tasks
-from weakly.dataset.label_sets.base import missing_in
-from weakly.dataset.label_sets.cells import (
+from weakly.dataset.labels.column import choices, warn_of_disputed_tasks
+from weakly.dataset.labels.exports import Question, is_from_doccano
+from weakly.dataset.labels.sets.base import missing_in
+from weakly.dataset.labels.sets.cells import (
     Cell,
     Cells,
     Decoder,

@@ -20,8 +20,8 @@ from weakly.base.names import (
     class_finder,
     classes_in,
 )
-from weakly.dataset.classes import typed_classes
-from weakly.dataset.label_sets.base import LabelSets, missing_in, warn_of_signs
+from weakly.dataset.labels.classes import typed_classes
+from weakly.dataset.labels.sets.base import LabelSets, missing_in, warn_of_signs
 from weakly.tables import Block, Reader, Table, by_position
 from weakly.tables.nested import Field
 

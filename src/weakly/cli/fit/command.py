@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from weakly.base.errors import WeaklyError, collected_warnings
-from weakly.cli import ask as dialogue
 from weakly.cli import options, output
-from weakly.cli.fit_lists import Lists
-from weakly.cli.fit_summary import show_summary
+from weakly.cli.fit import ask as dialogue
+from weakly.cli.fit.lists import Lists
+from weakly.cli.fit.summary import show_summary
 from weakly.cli.label import Balance, LabelModelName, LabelModelOption, label_model_named
 from weakly.cli.options import Asking, Data, Json, Labels, Reading, Scheduler, option
 
@@ -84,7 +84,7 @@ def fit(
     """Train a classifier on DATA from rules, known positives, true labels, or any mix."""
     from weakly.advice.suggest.interview import Interview, open_sheet, taught
     from weakly.classifier import WeakClassifier
-    from weakly.dataset.classes import typed_classes
+    from weakly.dataset.labels.classes import typed_classes
     from weakly.multilabel import WeakMultiLabelClassifier
     from weakly.rules.rules import read_rules
     from weakly.tables import check_output

@@ -1,0 +1,1 @@
+"""`weakly fit`. Start at command.py."""

@@ -1,0 +1,1 @@
+"""Choosing a cut, and what to expect of it. Start at choice.py."""
