@@ -28,7 +28,6 @@ def compare(
 ) -> None:
     """Show the rows on which two models differ, and with labels test which is better."""
     from weakly.advice.evaluate import comparison
-    from weakly.advice.model import is_multilabel
     from weakly.tables import check_output
 
     if path:
@@ -37,7 +36,7 @@ def compare(
     with options.working(scheduler) as client:
         columns = before.predictor_.encoder.kinds | after.predictor_.encoder.kinds
         table = reading.open(data, [*columns, labels], client)
-        y = options.label_columns(labels, table, is_multilabel(after))
+        y = options.labels_for(after, labels, table)
         result: Any = comparison.compare(before, after, table, y, path=path)
     if path == "-":
         return
@@ -49,7 +48,7 @@ def compare(
     if result["paired"]:
         _show_test(result["paired"])
     if result["changes"]:
-        show = _show_classes if is_multilabel(after) else _show_changes
+        show = _show_classes if "multilabel" in result else _show_changes
         show(result["changes"], result["paired"] is not None)
     if path:
         output.say(f"Wrote the {result['changed']:,} rows that changed to {path}.")

@@ -28,13 +28,11 @@ def count(
     as_json: Json = False,
 ) -> None:
     """Estimate each class's share and rows in DATA, with intervals."""
-    from weakly.advice.model import is_multilabel
-
     with collected_warnings() as warnings:
         classifier = options.load_model(model, trust, None, embedding_model)
         with options.working(scheduler) as client:
             table = reading.open(data, [*classifier.predictor_.encoder.kinds, labels, by], client)
-            y = options.label_columns(labels, table, is_multilabel(classifier))
+            y = options.labels_for(classifier, labels, table)
             result = weakly.count(classifier, table, y, by=by)
     if as_json:
         output.show_json({**result, "warnings": warnings})

@@ -11,7 +11,7 @@ from weakly.base import wording
 from weakly.base.errors import WeaklyError
 from weakly.base.wording import COMPARED, PER_CLASS, estimates, figure, interval, overall, title
 from weakly.cli import output
-from weakly.cli.options import Advising, Labels, Listing, label_columns
+from weakly.cli.options import Advising, Labels, Listing, labels_for
 
 if TYPE_CHECKING:
     from weakly.tables import Table
@@ -30,12 +30,11 @@ Sample = Annotated[
 
 def _labels(model: Any, labels: str | None, sample: Path | None, table: "Table") -> Any:
     from weakly.advice.data import check_not_picked
-    from weakly.advice.model import is_multilabel
     from weakly.tables import open_table
     from weakly.tables.sheet import KEY, read_answers
 
     if sample is None:
-        return label_columns(labels, table, is_multilabel(model))
+        return labels_for(model, labels, table)
     if labels:
         raise WeaklyError("Pass --labels or --sample, not both.")
     check_not_picked(open_table(sample, [KEY]))

@@ -49,10 +49,8 @@ def _show_several(result: Mapping[str, Any]) -> None:
     output.say(f"Predicted: {', '.join(map(str, result['predicted'])) or 'no class'}", "bold")
     _show_nearest(result)
     for each in result["per_class"]:
-        name, (has, needs) = (
-            each["class"],
-            map(output.percent, (each["probability"], each["threshold"])),
-        )
+        name = each["class"]
+        has, needs = map(output.percent, (each["probability"], each["threshold"]))
         why, side = ("Why", "above") if each["predicted"] else ("Why not", "not above")
         output.say(f"{why} {name}: its probability of {has} is {side} its cut of {needs}.", "bold")
         if each["votes"]:

@@ -302,3 +302,9 @@ def label_columns(labels: str | None, table: "Table", is_multilabel: bool) -> An
     """--labels as `y`: one column or, with several labels a row, a column of flags for each."""
     names = column_names([labels], table) if labels and is_multilabel else None
     return [each.strip() for each in names] if names and len(names) > 1 else labels
+
+
+def labels_for(model: Any, labels: str | None, table: "Table") -> Any:
+    from weakly.advice.model import is_multilabel
+
+    return label_columns(labels, table, is_multilabel(model))

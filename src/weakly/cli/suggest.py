@@ -8,7 +8,7 @@ from typer import Option
 import weakly
 from weakly.base.errors import WeaklyError, warn
 from weakly.cli import output
-from weakly.cli.options import Advising, Labels, Listing, label_columns
+from weakly.cli.options import Advising, Labels, Listing, labels_for
 
 if TYPE_CHECKING:
     from weakly.tables import Table
@@ -41,7 +41,7 @@ def rules(
             rejections.reject(kept, reject)
         refused = rejections.read(kept)
         result = weakly.suggest_rules(
-            classifier, table, n, y=_labels(labels, classifier, table), rejected=refused
+            classifier, table, n, y=labels_for(classifier, labels, table), rejected=refused
         )
         if not result["rules"]:
             why = "No simple test picks out a class among the rows with no vote"
@@ -73,7 +73,7 @@ def rows(
     _check_unanswered(path)
     with given.opened() as (classifier, table):
         given.check_output(path, *table.files)
-        result = weakly.suggest_rows(classifier, table, n, y=_labels(labels, classifier, table))
+        result = weakly.suggest_rows(classifier, table, n, y=labels_for(classifier, labels, table))
         picked, what = result["rows"], "a class"
         if is_multilabel(classifier):
             classes = classifier.classes_.tolist()
@@ -96,7 +96,7 @@ def fixes(given: Advising, listing: Listing, n: Count = 20, labels: Labels = Non
     with given.opened() as (classifier, table):
         listed = listing.arguments(table, given.reading)
         result = weakly.suggest_fixes(
-            classifier, table, n, y=_labels(labels, classifier, table), **listed
+            classifier, table, n, y=labels_for(classifier, labels, table), **listed
         )
     if given.as_json:
         given.show_json(result)
@@ -130,12 +130,6 @@ def _rivals(fix: Any) -> tuple[str, str]:
 def _class_in_doubt(fix: Any) -> tuple[str, str]:
     given = ", ".join(map(str, fix["given"])) or "none"
     return given, f"{fix['problem']}: {fix['class']} ({output.percent(fix['probability'])})"
-
-
-def _labels(labels: str | None, classifier: Any, table: "Table") -> Any:
-    from weakly.advice.model import is_multilabel
-
-    return label_columns(labels, table, is_multilabel(classifier))
 
 
 def _check_unanswered(path: str) -> None:
