@@ -1,10 +1,9 @@
 """The settings of a fit, in one form each. Nothing below the estimator sees the estimator."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from weakly.base.disk import StrPath
@@ -41,9 +40,10 @@ class Settings:
     class_balance: Any = None
 
     @classmethod
-    def of(cls, estimator: BaseEstimator, multilabel: bool = False) -> Self:
-        names = {each.name for each in fields(cls)}  # a subclass may have parameters of its own
-        given = {name: value for name, value in vars(estimator).items() if name in names}
+    def of(cls, estimator: object, multilabel: bool = False) -> Self:
+        given = {f.name: getattr(estimator, f.name) for f in fields(cls) if f.default is MISSING}
+        own = ["class_balance"] if multilabel else ["pos_label", "time_column", "prior"]
+        given |= {name: getattr(estimator, name) for name in own}
         if multilabel and isinstance(given["rules"], Rules):
             given["rules"] = given["rules"].as_multilabel()
         for name, plain in ("features", as_names), ("classes", as_list):

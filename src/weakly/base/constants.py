@@ -48,7 +48,7 @@ MISSED_IF_TAGGED = 0.4  # among rows with a vote for some class: those missed fo
 MISSED_IF_BARE = 1.2  # likewise among the other rows
 UNTOLD_SHARE = 0.05  # of a class that has no vote and no description
 TRIGGER_SCALE = 2.0  # of a term that a rule votes on, so that the penalty spares it
-LEAST_CUT = 0.2  # the best cut for F1 would give a class that is absent to every row
+LEAST_CUT = 0.2  # so that a class that is absent goes to few rows, if any
 
 # Known positives and negatives.
 LIST_CS = (0.01, 1.0)  # of the linear members

@@ -100,7 +100,7 @@ def conclude(
         fitted = allowing_for_unread(fitted, LabelledSample(sample, combined.soft))
 
     # A list beside rules or descriptions must not change what the decision aims at.
-    sought = None if combined.propagated else target.positive
+    sought = None if combined.is_propagated else target.positive
     power = 0 if is_own else constants.DECISION_POWER / scale
     decision = estimates.choose_decision(fitted, sample, sought, power)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision, fitted.if_unread
@@ -113,7 +113,7 @@ def conclude(
 
 def _scale(combined: Combined) -> float:
     """Self-training grows sure of its own guesses, and only known rows can check them."""
-    if combined.propagated is None or combined.list_scores is not None:
+    if not combined.is_propagated or combined.list_scores is not None:
         return 1.0
     n_labels = combined.evidence.n_labels
     return constants.UNCHECKED_SCALE ** (constants.CHECKS / (constants.CHECKS + n_labels))

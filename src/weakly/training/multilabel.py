@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from weakly.base.errors import WeaklyError, collected_warnings
-from weakly.base.names import UNKNOWN, class_code, no_and_yes
+from weakly.base.errors import collected_warnings
+from weakly.base.names import UNKNOWN, no_and_yes
 from weakly.dataset.known import Arguments
 from weakly.dataset.read import read_dataset
 from weakly.dataset.rows import RowCounts, Rows
 from weakly.dataset.sample import Sample, Target, make_sample
+from weakly.labels.balance import shares_by_class
 from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
@@ -101,7 +101,7 @@ def _end_models(
 def _targets(whole: Target, settings: Settings) -> Iterator[Target]:
     balance = settings.class_balance
     balance = stated_balance(settings.label_model) if balance is None else balance
-    shares = _stated_shares(balance, whole.classes)
+    shares = shares_by_class(balance, whole.classes)
     for code, numbers in enumerate(whole.blocks.sum(_census_by_class).T.tolist()):
         counts = RowCounts(whole.counts.in_table, *numbers)
         view = _view(whole.classes, code, counts)
@@ -129,20 +129,6 @@ def _census_by_class(rows: Rows) -> NDArray:
         cast = rows.votes.matrix.tocoo()
         covered[cast.row, rows.votes.schema.label[cast.col]] = True
     return np.sum([covered, rows.y != UNKNOWN, rows.listed, rows.negative], axis=1)
-
-
-def _stated_shares(balance: Any, classes: list[Any]) -> dict[int, float]:
-    """By the code of each class that the user gave one for."""
-    if balance is None:
-        return {}
-    shares = dict(balance.items()) if hasattr(balance, "items") else {None: None}
-    if not all(isinstance(p, Real) and 0 <= float(p) <= 1 for p in shares.values()):
-        raise WeaklyError(
-            "With several labels a row, class_balance maps any of the classes to the share of "
-            f"rows that have it, between 0 and 1, as in {{{classes[0]!r}: 0.1}}, not {balance!r}."
-        )
-    codes = (class_code(name, classes, "class_balance") for name in shares)
-    return dict(zip(codes, np.clip([*shares.values()], 1e-6, 1 - 1e-6), strict=True))
 
 
 def _own(summary: FitSummary) -> FitSummary:

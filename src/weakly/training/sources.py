@@ -17,6 +17,7 @@ from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.dataset.sample import Sample, Target
+from weakly.models.folds import out_of_fold
 from weakly.models.targets import softmax
 from weakly.positives.known import check_counts
 from weakly.settings import Settings
@@ -27,7 +28,7 @@ from weakly.training.shares.picked import unpicked_labels
 from weakly.training.soft_labels import SoftLabels
 from weakly.training.stages.correction import correct
 from weakly.training.stages.descriptions import fit_descriptions
-from weakly.training.stages.joint import propagate_jointly, with_share
+from weakly.training.stages.joint import FirstStage, propagate_jointly
 from weakly.training.stages.lists import ListScores, is_long_enough, learn_from_lists
 from weakly.training.stages.propagation import Propagated, propagate
 from weakly.training.stages.votes import LabelModelFit, fit_votes
@@ -37,8 +38,9 @@ class Combined(NamedTuple):
     soft: SoftLabels
     label_fit: LabelModelFit | None
     evidence: ShareEvidence
-    propagated: Propagated | None  # for a refit
+    is_propagated: bool  # whether the first stage spread what it was told to other rows
     list_scores: ListScores | None = None
+    propagated: Propagated | None = None  # for a refit
 
 
 def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Combined:
@@ -67,7 +69,8 @@ def combine(sample: Sample, settings: Settings, last: Propagated | None) -> Comb
             shares = estimate_shares(evidence, propagated.by_features, sample)
             latest = spread(guess.settled(shares.value), propagated)
         soft = soft.then(latest.stage, latest.logits)
-    combined = with_known_rows(Combined(soft, label_fit, evidence, propagated), sample, settings)
+    so_far = Combined(soft, label_fit, evidence, propagated is not None, None, propagated)
+    combined = with_known_rows(so_far, sample, settings)
     if label_fit and not descriptions and combined.evidence.basis(sample) == "guess":
         checks.check_guess(label_fit.logits, sample)
     return combined
@@ -80,30 +83,24 @@ def combine_jointly(samples: Sequence[Sample], whole: Target, settings: Settings
     progress.begin("Labelling rows")
     vote_logits = [each and each.logits for each in fits]
     found = propagate_jointly(samples, vote_logits, descriptions, whole.otherwise)
-    combined = []
-    for sample, label_fit, propagated in zip(samples, fits, found, strict=True):
-        evidence, soft = (
-            ShareEvidence.of(sample),
-            SoftLabels.blank(sample, 2, sample.target.positive),
-        )
-        so_far = Combined(soft, label_fit, evidence, None)
-        is_told = propagated.stage.weights.any() or label_fit
-        if is_told or sample.list_class is None or not is_long_enough(sample):
-            labels = unpicked_labels(softmax(propagated.by_features), sample)
-            guess = Guess(propagated.shares, np.zeros(2, bool))
-            evidence = evidence._replace(guess=guess, labels=labels)
-            if evidence.balance is None and evidence.n_labels:
-                shares = estimate_shares(evidence, propagated.by_features, sample)
-                propagated = with_share(propagated, shares.value, sample)
-            soft = soft.then(propagated.stage, propagated.logits)
-            so_far = Combined(soft, label_fit, evidence, propagated)
-        combined.append(with_known_rows(so_far, sample, settings))
-    return combined
+    started = map(_started, found, fits, samples)
+    return [with_known_rows(*each, settings) for each in zip(started, samples, strict=True)]
+
+
+def _started(first: FirstStage, label_fit: LabelModelFit | None, sample: Sample) -> Combined:
+    evidence, soft = ShareEvidence.of(sample), SoftLabels.blank(sample, 2, sample.target.positive)
+    if not first.is_told and sample.list_class is not None and is_long_enough(sample):
+        return Combined(soft, label_fit, evidence, False)
+    labels = unpicked_labels(softmax(out_of_fold(first.by_fold, sample.fold)), sample)
+    evidence = evidence._replace(guess=Guess(first.shares, np.zeros(2, bool)), labels=labels)
+    if evidence.balance is None and evidence.n_labels:
+        first = first.at(estimate_shares(evidence, first.by_features, sample).value, sample)
+    return Combined(soft.then(*first[:3]), label_fit, evidence, True)
 
 
 def with_known_rows(so_far: Combined, sample: Sample, settings: Settings) -> Combined:
     """What the votes and descriptions say, revised by the lists and then by the labels."""
-    soft, label_fit, evidence, propagated, list_scores = so_far
+    soft, label_fit, evidence, is_propagated, list_scores, _ = so_far
     target, rows = sample.target, sample.rows
     if sample.list_class is not None and is_long_enough(sample):
         soft, evidence, list_scores = learn_from_lists(
@@ -115,7 +112,7 @@ def with_known_rows(so_far: Combined, sample: Sample, settings: Settings) -> Com
         _refuse_short_lists(sample)
     if target.listed_by and not (list_scores and list_scores.listing):
         warn("There are too few known positives to learn how they were listed (--listed-by).")
-    if propagated is None:
+    if not is_propagated:
         proba = np.tile(soft.shares(sample), (len(rows.y), 1))
         evidence = evidence._replace(labels=unpicked_labels(proba, sample))
         _check_classes_are_seen(sample)
@@ -125,7 +122,7 @@ def with_known_rows(so_far: Combined, sample: Sample, settings: Settings) -> Com
         soft = correct(soft, replace(sample, labels=labels), label_fit and label_fit.logits.schema)
     if sample.list_label.any():
         soft = soft.allowing_for_lists(sample)
-    return Combined(soft, label_fit, evidence, propagated, list_scores)
+    return so_far._replace(soft=soft, evidence=evidence, list_scores=list_scores)
 
 
 def _refuse_short_lists(sample: Sample) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from weakly.base import constants, metrics
 from weakly.base.errors import quoted
-from weakly.base.names import UNKNOWN
+from weakly.base.names import UNKNOWN, YES
 from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
@@ -27,6 +27,7 @@ from weakly.training.sources import Combined
 from weakly.training.stages.votes import LabelModelFit
 
 STORED_CELLS = 20_000  # of random rows' out-of-fold probabilities, which the summary keeps
+_FLAT = 0.05  # a range of probabilities
 
 
 def choose_decision(
@@ -39,8 +40,9 @@ def choose_decision(
     proba, model = fitted.out_of_fold.astype(float), fitted.model
     even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
     if sample.target.multilabel:
-        cut = best_threshold(proba[:, 1], sample.weight)
-        return even.with_threshold(1, max(cut, constants.LEAST_CUT))
+        # The best cut for F1 would give a class to all rows, if they can't be told apart.
+        least = constants.LEAST_CUT if np.ptp(proba[:, YES]) > _FLAT else 0.5
+        return even.with_threshold(YES, max(best_threshold(proba[:, YES], sample.weight), least))
     if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
         if isinstance(model, PUClassifier):
             return even.with_threshold(positive, model.threshold_)

@@ -69,7 +69,7 @@ def _out_of_fold(sample: Sample, fit: Callable[[int], Any]) -> NDArray:
 
 def _fit_on_positives(model: Any, combined: Combined, sample: Sample, seed: int) -> EndModel:
     name, rows, target = type(model).__name__, sample.rows, sample.target
-    if combined.propagated or not rows.listed.any() or len(target.classes) > 2:
+    if combined.is_propagated or not rows.listed.any() or len(target.classes) > 2:
         raise WeaklyError(f"{name} learns two classes from known positives alone, with no rules.")
     if target.listed_by:
         raise WeaklyError(f"{name} needs a random list. With `listed_by`, use another end model.")

@@ -7,21 +7,44 @@ share. So its stage needs no other class, and the later stages can take it as a 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base import constants
+from weakly.base.names import YES
 from weakly.dataset.sample import Sample
 from weakly.models.calibration import bias_for_shares
+from weakly.models.folds import out_of_fold
 from weakly.models.targets import softmax
 from weakly.training.shares.presence import presence
 from weakly.training.stages.centroids import CentroidScores, FeatureGroup
 from weakly.training.stages.descriptions import Descriptions
-from weakly.training.stages.propagation import Propagated, Propagation
+from weakly.training.stages.propagation import Propagation
 from weakly.training.stages.votes import VoteLogits
 
-_YES = np.array([0, 1], np.float32)
+_AS_LOGITS = np.array([0, 1], np.float32)  # times log odds, those of no and yes
+
+
+class FirstStage(NamedTuple):
+    """Of one class."""
+
+    stage: Propagation
+    logits: NDArray  # of the sample, each row left out of the centroids
+    by_fold: list[NDArray]  # likewise, had no row of that fold been known
+    by_features: NDArray  # held out, and without the votes
+    shares: NDArray
+    is_told: bool  # whether it comes of a vote or a description, and not of known rows alone
+
+    def at(self, shares: NDArray, sample: Sample) -> Self:
+        bias = bias_for_shares(self.logits, shares, sample.weight)
+        return self._replace(
+            stage=replace(self.stage, bias=self.stage.bias + bias),
+            logits=self.logits + bias,
+            by_fold=[each + bias for each in self.by_fold],
+            shares=shares,
+        )
 
 
 def propagate_jointly(
@@ -29,7 +52,7 @@ def propagate_jointly(
     vote_logits: Sequence[VoteLogits | None],
     descriptions: Descriptions | None,
     otherwise: int | None,
-) -> list[Propagated]:
+) -> list[FirstStage]:
     """`descriptions` are of all the classes, and the sequences have an entry for each."""
     sample = samples[0]  # all have the same features and weights
     by_votes = np.column_stack([*map(_log_odds, samples, vote_logits)])
@@ -38,32 +61,22 @@ def propagate_jointly(
         is_described = ~descriptions.is_bare
         likeness = descriptions(sample.features)[:, is_described]
     chance = presence(sample, by_votes, likeness, is_described)
-    is_untold = ~is_described & ~(by_votes > 0).any(axis=0)
-    if otherwise is not None and is_untold[otherwise]:
-        chance[:, otherwise], is_untold[otherwise] = (1 - chance).prod(axis=1), False
-    chance[:, is_untold] = constants.UNTOLD_SHARE
+    is_told = is_described | (by_votes > 0).any(axis=0)
+    if otherwise is not None and not is_told[otherwise] and is_told.any():
+        chance[:, otherwise], is_told[otherwise] = (1 - chance).prod(axis=1), True
+    chance[:, ~is_told] = constants.UNTOLD_SHARE
     shares = [_settle(each, chance[:, code]) for code, each in enumerate(samples)]
-    scores = _scores(sample, chance).times(constants.CENTROID_SLOPE * ~is_untold)
+    whole, *by_fold = _scores_by_fold(samples, chance, is_told)
 
     found = []
-    for code, share in enumerate(shares):
-        weights, bias, by_features = (each[..., code, None] * _YES for each in scores)
-        stage = Propagation(vote_logits[code], None, weights, bias, 0 * _YES, constants.VOTE_GAIN)
-        logits = by_features + stage.by_votes(samples[code].rows)
-        unshifted = Propagated(stage, logits, by_features, share, [], ())
-        found.append(with_share(unshifted, share, sample))
+    for code, own in enumerate(samples):
+        weights, bias, left_out = (each[..., code, None] * _AS_LOGITS for each in whole)
+        stage = Propagation(vote_logits[code], None, weights, bias, 0 * bias, constants.VOTE_GAIN)
+        votes = stage.by_votes(own.rows)
+        folds = [each.left_out[:, code, None] * _AS_LOGITS for each in by_fold[: own.n_folds]]
+        logits = left_out + votes, [each + votes for each in folds], out_of_fold(folds, own.fold)
+        found.append(FirstStage(stage, *logits, shares[code], is_told[code]).at(shares[code], own))
     return found
-
-
-def with_share(propagated: Propagated, shares: NDArray, sample: Sample) -> Propagated:
-    stage, logits, by_features = propagated[:3]
-    bias = bias_for_shares(logits, shares, sample.weight)
-    return propagated._replace(
-        stage=replace(stage, bias=stage.bias + bias),
-        logits=logits + bias,
-        by_features=by_features + bias_for_shares(by_features, shares, sample.weight),
-        shares=shares,
-    )
 
 
 def _log_odds(sample: Sample, vote_logits: VoteLogits | None) -> NDArray:
@@ -91,14 +104,32 @@ def _settle(sample: Sample, chance: NDArray) -> NDArray:
     return shares
 
 
-def _scores(sample: Sample, chance: NDArray) -> CentroidScores:
-    """Standardised. Each sort of feature counts by how well its score follows the `chance`."""
+def _scores_by_fold(
+    samples: Sequence[Sample], chance: NDArray, is_told: NDArray
+) -> list[CentroidScores]:
+    """With all the rows known to have a class, and then without each fold's."""
+    sample, folds = samples[0], np.column_stack([each.fold for each in samples])
     weight = sample.weight.astype(np.float32)
-    centred = (chance - sample.mean(chance).astype(np.float32)) * weight[:, None]
-    parts = []
-    for section in sample.encoded.sections:
-        scores = FeatureGroup(sample.features, section, weight).scores(chance * weight[:, None])
-        parts.append(scores.times((centred * scores.left_out).mean(axis=0).clip(0) ** 2))
+    groups = [FeatureGroup(sample.features, each, weight) for each in sample.encoded.sections]
+    seeds = np.column_stack([(s.labels == YES) | (s.list_label > 0) for s in samples])
+
+    def scores(seeds: NDArray) -> CentroidScores:
+        targets = np.maximum(chance * weight[:, None] * is_told, seeds)
+        counts = targets.sum(axis=0)
+        trust = np.sqrt(counts / (counts + constants.PSEUDO_COUNT))
+        return _standardised(groups, targets, is_told).times(constants.CENTROID_SLOPE * trust)
+
+    whole, held = scores(seeds), range(constants.FOLDS)
+    return [whole, *(scores(seeds & (folds != each)) if seeds.any() else whole for each in held)]
+
+
+def _standardised(groups: list[FeatureGroup], targets: NDArray, is_told: NDArray) -> CentroidScores:
+    """Each sort of feature counts by how well its score follows the targets, if those are many."""
+    centred, parts = targets - targets.mean(axis=0), []
+    for group in groups:
+        scores = group.scores(targets)
+        fit = (centred * scores.left_out).mean(axis=0).clip(0) ** 2
+        parts.append(scores.times(np.where(is_told, fit, 1)))
     weights, bias, left_out = zip(*parts, strict=True)
     summed = CentroidScores(np.vstack(weights), np.sum(bias, axis=0), np.sum(left_out, axis=0))
     return summed.times(1 / summed.left_out.std(axis=0).clip(1e-20))
