@@ -47,6 +47,7 @@ CENTROID_SLOPE = 2.0  # the log odds that a standard deviation of the centroid s
 MISSED_IF_TAGGED = 0.4  # among rows with a vote for some class: those missed for each one found
 MISSED_IF_BARE = 1.2  # likewise among the other rows
 UNTOLD_SHARE = 0.05  # of a class that has no vote and no description
+LEAST_CORRECTING = 2  # labels of yes, and of no: what a lone one teaches can't be held out
 TRIGGER_SCALE = 2.0  # of a term that a rule votes on, so that the penalty spares it
 LEAST_CUT = 0.2  # so that a class that is absent goes to few rows, if any
 

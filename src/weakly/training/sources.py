@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from weakly.base import constants
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
@@ -118,7 +119,9 @@ def with_known_rows(so_far: Combined, sample: Sample, settings: Settings) -> Com
         _check_classes_are_seen(sample)
 
     labels = np.where(sample.labels == UNKNOWN, UNKNOWN, evidence.labels)  # a list has had its say
-    if (labels != UNKNOWN).any() and (rows.y == UNKNOWN).any():
+    counts = np.bincount(labels[labels != UNKNOWN], minlength=2)
+    is_enough = counts.min() >= constants.LEAST_CORRECTING if target.multilabel else counts.any()
+    if is_enough and (rows.y == UNKNOWN).any():
         soft = correct(soft, replace(sample, labels=labels), label_fit and label_fit.logits.schema)
     if sample.list_label.any():
         soft = soft.allowing_for_lists(sample)
