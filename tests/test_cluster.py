@@ -91,6 +91,26 @@ def test_any_partitioning_gives_the_results_of_memory(
     np.testing.assert_allclose(out[:, -2:].to_numpy(), expected, atol=5e-3)
 
 
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize("sample_size", [1000, 150])
+def test_several_labels_a_row_in_any_partitioning(tmp_path, place, table, sample_size):
+    rules = [
+        {"name": "prize", "label": "spam", "keywords": ["prize"]},
+        {"name": "size", "label": "large", "when": "size > 1.5"},
+        {"name": "guess", "votes_in": "guess"},
+    ]
+    table = table.with_columns(
+        guess=pl.when(pl.col("row") > 590).then(pl.lit("spam")),
+        label=pl.col("label").replace("ham", "none"),
+    )
+    rules = wk.Rules(rules, column="text", multilabel=True)
+    model = wk.WeakMultiLabelClassifier(rules, features=["text", "size"], sample_size=sample_size)
+    given = {"y": "label", "positives": {"spam": "known"}}
+    expected = model.fit(table, **given).predict_proba(table)
+    model.fit(partitioned(table, tmp_path / "in", [1, 77, 400]), **given, client=place)
+    np.testing.assert_allclose(model.predict_proba(table), expected, atol=0.02)
+
+
 def test_a_lazy_frame(place, monkeypatch, table, message_rules):
     monkeypatch.setattr(files, "BLOCK_ROWS", 250)
     model = wk.WeakClassifier(message_rules, features="text")

@@ -81,7 +81,8 @@ def votes_for(name, model, rows):
     """What the label model of this kind reads, where a loaded model can be given that."""
     if name == "probabilities":
         return probabilities(rows)
-    return None if model.rules is None or name == "python_rules" else model.rules.apply(rows)
+    has_none = model.rules is None or name in ("python_rules", "multilabel")
+    return None if has_none else model.rules.apply(rows)
 
 
 def models(data):
@@ -131,6 +132,16 @@ def models(data):
     yield "probabilities", model().fit(data, votes=probabilities(data))
     yield "own_estimator", model(rules, end_model=LogisticRegression()).fit(data)
     yield "vectors", model(rules, features=["size", "vector"]).fit(data)
+    tagged = [
+        {"name": "prize", "label": "spam", "keywords": ["prize"]},
+        {"name": "size", "label": "large", "when": "size > 2"},
+    ]
+    several = wk.WeakMultiLabelClassifier(
+        wk.Rules(tagged, column="text"), features=["text", "size"]
+    )
+    tags = [["spam", "large"] * int(truth[row]) if row < 40 else None for row in range(240)]
+    several.fit(data, tags, positives={"spam": "known"})
+    yield "multilabel", several.with_decision(threshold={"large": 0.6})
     with HTTPServer(("127.0.0.1", 0), StandInModel) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         prompts = wk.Rules(

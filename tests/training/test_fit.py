@@ -52,7 +52,7 @@ def test_several_targets_are_learnt_on_one_preparation():
     settings = Settings.of(wk.WeakClassifier(linear=True))
     dataset = read_dataset(settings, Arguments(X, np.where(is_labelled, truth, None)))
     prepared, sampled = prepare(dataset, settings)
-    all_classes = target_of(dataset, settings, sampled)
+    all_classes = target_of(dataset, settings, sampled, prepared.features.encoded.encoder)
     for code in range(3):
         recode = partial(against_the_rest, code)
         rows = {"blocks": all_classes.blocks.map(recode), "sampled": recode(all_classes.sampled)}

@@ -46,6 +46,7 @@ VOTE_GAIN = 2.0  # of a class's log odds by the votes, which the label model kee
 CENTROID_SLOPE = 2.0  # the log odds that a standard deviation of the centroid score adds
 MISSED_IF_TAGGED = 0.4  # among rows with a vote for some class: those missed for each one found
 MISSED_IF_BARE = 1.2  # likewise among the other rows
+MOST_MISSED = 0.25  # of the rows with no vote, so that a common class needs a sign of itself
 UNTOLD_SHARE = 0.05  # of a class that has no vote and no description
 LEAST_CORRECTING = 2  # labels of yes, and of no: what a lone one teaches can't be held out
 TRIGGER_SCALE = 2.0  # of a term that a rule votes on, so that the penalty spares it

@@ -38,6 +38,7 @@ class Target:
     keywords: Sequence[str] = ()  # with descriptions: each class's, as one text
     otherwise: int | None = None  # with descriptions: the class of rows that fit none
     votes_are_sampled: bool = False  # whether most rows have no vote only as they were not asked
+    unsampled: Any = None  # the places and the hashes of the known rows that are not `sampled`
     multilabel: bool = False  # whether a row may have several labels, or these are one's no and yes
 
 

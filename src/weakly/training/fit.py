@@ -52,7 +52,7 @@ def fit(
     with collected_warnings() as warnings:
         dataset = read_dataset(settings, given)
         prepared, rows = prepare(dataset, settings, last.features if last else None)
-        target = target_of(dataset, settings, rows)
+        target = target_of(dataset, settings, rows, prepared.features.encoded.encoder)
         start = last.start if last and last.features is prepared.features else None
         column = settings.time_column
         periods = None if column is None else cut_periods(target, column)  # it may refuse, so first

@@ -41,7 +41,8 @@ def fit_multilabel(
     with collected_warnings() as warnings:
         dataset = read_dataset(settings, given)
         prepared, rows = prepare(dataset, settings, last)
-        whole, features = target_of(dataset, settings, rows), prepared.features
+        features = prepared.features
+        whole = target_of(dataset, settings, rows, features.encoded.encoder)
         rules = None if rows.votes is None else _rule_summary(whole, prepared)
         members, summaries = zip(*_learn_each(prepared, whole, settings), strict=True)
         predictor = MultiLabelPredictor.of(dataset.classes, members)
@@ -113,6 +114,7 @@ def _targets(whole: Target, settings: Settings) -> Iterator[Target]:
             view(whole.sampled),
             balance=np.array([1 - shares[code], shares[code]]) if code in shares else None,
             listed_by=whole.listed_by if counts.listed else (),
+            unsampled=whole.unsampled,
             multilabel=True,
         )
 

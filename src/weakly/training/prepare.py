@@ -1,9 +1,12 @@
 """The first half of a fit: read the table, apply the rules, draw the sample and encode it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from weakly.base.errors import collected_warnings, warn
 from weakly.base.names import MISSING, canonical
@@ -11,8 +14,9 @@ from weakly.compute import progress
 from weakly.dataset.columns import screened
 from weakly.dataset.encoding import Encoded, fit_features
 from weakly.dataset.read import Dataset
-from weakly.dataset.rows import Design, Rows, draw
+from weakly.dataset.rows import Design, Rows, census, draw
 from weakly.dataset.sample import Target
+from weakly.features import Encoder
 from weakly.labels import class_shares
 from weakly.predictor.drift import Profile
 from weakly.settings import Settings
@@ -70,7 +74,7 @@ def _features(
     return Features(key, frame, encoded, profile, skipped, warnings)
 
 
-def target_of(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
+def target_of(dataset: Dataset, settings: Settings, rows: Rows, encoder: Encoder) -> Target:
     """The one that the dataset's own classes make."""
     classes, rules, stated = dataset.classes, dataset.rules, stated_balance(settings.label_model)
     prior = getattr(settings.end_model, "prior", None) if settings.prior is None else settings.prior
@@ -84,6 +88,7 @@ def target_of(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
         balance=None if stated is None or settings.multilabel else class_shares(stated, classes),
         listed_by=[*dict.fromkeys(map(dataset.table.find, settings.listed_by))],
         votes_are_sampled=rules is not None and rules.votes_on_a_sample,
+        unsampled=_unsampled_hashes(dataset, rows, encoder),
         multilabel=settings.multilabel,
     )
     if rules is None or not (rules.descriptions or settings.multilabel):
@@ -94,3 +99,16 @@ def target_of(dataset: Dataset, settings: Settings, rows: Rows) -> Target:
         keywords=[", ".join(rules.keywords_for(name)) for name in classes],
         otherwise=classes.index(rules.otherwise) if rules.otherwise in classes else None,
     )
+
+
+def _unsampled_hashes(dataset: Dataset, sample: Rows, encoder: Encoder) -> NDArray:
+    """The places and the hashes of the rows outside the sample of which a class is known."""
+    if census(sample)[2:] == dataset.counts[2:]:  # as many labelled, listed and negative
+        return np.empty((2, 0), np.uint64)
+    return np.hstack(list(dataset.blocks.map(partial(_hashed, encoder, sample.place))))
+
+
+def _hashed(encoder: Encoder, sampled: NDArray, rows: Rows) -> NDArray:
+    rows = rows.take(rows.of_any_class().is_known & ~np.isin(rows.place, sampled))
+    X = encoder(rows.features) if len(rows.place) else None
+    return np.array([rows.place.astype(np.uint64), encoder.hashes(X)])

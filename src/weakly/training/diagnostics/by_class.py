@@ -22,8 +22,8 @@ def check_classes(
         is_told[schema.label[(rows.votes.counts() > 0) & ~schema.against]] = True
     if not is_told.all():
         warn(
-            f"Nothing shows what {quoted(classes[~is_told])} looks like, so rows can't be told apart. "
-            "Give each such class a description, a rule that votes, or a few rows that have it."
+            f"Nothing shows what {quoted(classes[~is_told])} looks like. Give each such class a "
+            "description, a rule that votes, or a few rows that have it."
         )
     proba = np.column_stack(
         [each.table_proba[:, 1] for each in summaries if each.table_proba is not None]

@@ -93,8 +93,9 @@ def is_list_biased(share: Share | None, list_scores: ListScores, sample: Sample)
             f"by them at most {share.high:.1%} of the rows are positive, but "
             f"{n_found / n_labels:.1%} of the random labels are"
         )
+    of_which = f" of {sample.target.classes[sample.list_class]!r}" * sample.target.multilabel
     warn(
-        f"The known positives are biased: {why}. The estimates follow the labels. "
+        f"The known positives{of_which} are biased: {why}. The estimates follow the labels. "
         "Name all the columns on which listing depends, if you know them (--listed-by)."
     )
     return True

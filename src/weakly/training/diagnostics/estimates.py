@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from weakly.base import constants, metrics
 from weakly.base.errors import quoted
 from weakly.base.names import UNKNOWN, YES
+from weakly.compute.arrays import index_in
 from weakly.dataset.known_rows import KnownRows, Origin
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
-from weakly.features import Encoder
 from weakly.positives import PUClassifier
 from weakly.positives.blend import Blend
 from weakly.positives.calibration import best_threshold
@@ -134,9 +134,7 @@ def known_rows(proba: NDArray, sample: Sample) -> KnownRows:
     parts[0][-1][sample.labels[known] == UNKNOWN] = Origin.LIST
     told = (rows.y != UNKNOWN).sum(), rows.listed.sum(), rows.negative.sum()
     if told != (target.counts.labelled, target.counts.listed, target.counts.negatives):
-        entries = partial(
-            _unsampled, sample.encoded.encoder, rows.place[known], proba.shape[1], target.positive
-        )
+        entries = partial(_unsampled, target.unsampled, proba.shape[1], target.positive)
         parts += filter(None, target.blocks.map(entries))
     hashes, places, proba, labels, origins = map(np.concatenate, zip(*parts, strict=True))
     is_repeated = np.isin(hashes, distinct[sizes > 1])
@@ -144,12 +142,14 @@ def known_rows(proba: NDArray, sample: Sample) -> KnownRows:
 
 
 def _unsampled(
-    encoder: Encoder, sampled: NDArray, n_classes: int, positive: int | None, rows: Rows
+    unsampled: NDArray, n_classes: int, positive: int | None, rows: Rows
 ) -> list[NDArray]:
-    rows = rows.take(rows.is_known & ~np.isin(rows.place, sampled))
-    if not len(rows.y):
+    places, hashes = unsampled
+    at = index_in(rows.place, places.astype(rows.place.dtype))
+    is_wanted = rows.is_known & (at >= 0)
+    if not is_wanted.any():
         return []
-    hashes = encoder.hashes(encoder(rows.features))
+    rows, hashes = rows.take(is_wanted), hashes[at[is_wanted]]
     return _entries(rows, hashes, np.full((len(hashes), n_classes), np.nan, np.float32), positive)
 
 

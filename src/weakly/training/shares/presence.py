@@ -22,7 +22,7 @@ def presence(
     # Rules find only some of their class, and miss the most where no class has a vote.
     is_tagged = found.any(axis=1, keepdims=True)
     missed = np.where(is_tagged, constants.MISSED_IF_TAGGED, constants.MISSED_IF_BARE)
-    chance = (missed * sample.mean(by_votes > 0)).clip(max=0.5)
+    chance = (missed * sample.mean(by_votes > 0)).clip(max=constants.MOST_MISSED)
     if is_described.any():
         chance[:, is_described] = _among_rivals(sample, likeness, by_votes[:, is_described])
     return np.maximum(found, chance * (1 + verdict.clip(max=0))).astype(np.float32)

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from weakly.base import constants
 from weakly.base.names import YES
 from weakly.dataset.sample import Sample
-from weakly.models.calibration import bias_for_shares
+from weakly.models.calibration import bias_for_shares, fit_calibration
 from weakly.models.folds import out_of_fold
 from weakly.models.targets import softmax
+from weakly.predictor.multilabel import as_pair
 from weakly.training.shares.presence import presence
 from weakly.training.stages.centroids import CentroidScores, FeatureGroup
 from weakly.training.stages.descriptions import Descriptions
@@ -62,11 +63,16 @@ def propagate_jointly(
         likeness = descriptions(sample.features)[:, is_described]
     chance = presence(sample, by_votes, likeness, is_described)
     is_told = is_described | (by_votes > 0).any(axis=0)
-    if otherwise is not None and not is_told[otherwise] and is_told.any():
-        chance[:, otherwise], is_told[otherwise] = (1 - chance).prod(axis=1), True
+    takes_rest = (np.arange(len(samples)) == otherwise) & ~is_told & is_told.any()
+    chance[:, takes_rest], is_told = (chance < 0.5).all(axis=1, keepdims=True), is_told | takes_rest
     chance[:, ~is_told] = constants.UNTOLD_SHARE
-    shares = [_settle(each, chance[:, code]) for code, each in enumerate(samples)]
-    whole, *by_fold = _scores_by_fold(samples, chance, is_told)
+    chance = np.column_stack([*map(_settled, samples, chance.T, by_votes.T)])
+    shares = as_pair(sample.mean(chance).clip(0.5 / len(chance), 1 - 0.5 / len(chance)))
+    scores, slopes = _scores_by_fold(samples, chance, is_told), np.ones(len(samples), np.float32)
+    for code in np.flatnonzero(takes_rest):  # the other classes have settled which rows it has
+        logits = scores[0].left_out[:, code, None] * _AS_LOGITS
+        slopes[code] = fit_calibration(logits, as_pair(chance[:, code])).scale
+    whole, *by_fold = (each.times(slopes) for each in scores)
 
     found = []
     for code, own in enumerate(samples):
@@ -74,8 +80,8 @@ def propagate_jointly(
         stage = Propagation(vote_logits[code], None, weights, bias, 0 * bias, constants.VOTE_GAIN)
         votes = stage.by_votes(own.rows)
         folds = [each.left_out[:, code, None] * _AS_LOGITS for each in by_fold[: own.n_folds]]
-        logits = left_out + votes, [each + votes for each in folds], out_of_fold(folds, own.fold)
-        found.append(FirstStage(stage, *logits, shares[code], is_told[code]).at(shares[code], own))
+        parts = left_out + votes, [each + votes for each in folds], out_of_fold(folds, own.fold)
+        found.append(FirstStage(stage, *parts, shares[code], is_told[code]).at(shares[code], own))
     return found
 
 
@@ -85,23 +91,21 @@ def _log_odds(sample: Sample, vote_logits: VoteLogits | None) -> NDArray:
     return np.diff(vote_logits(sample.rows)[0])[:, 0]
 
 
-def _settle(sample: Sample, chance: NDArray) -> NDArray:
-    """The shares of no and yes. `chance` is shifted in place, if more is known of them."""
-    share, votes, balance = sample.mean(chance), sample.rows.votes, sample.target.balance
-    if balance is None and votes is not None:
+def _settled(sample: Sample, chance: NDArray, by_votes: NDArray) -> NDArray:
+    """One class's chances, shifted to its share if that is known better than they tell it."""
+    votes, weight = sample.rows.votes, np.zeros(len(chance))
+    if votes is not None:
         # A rule that says both yes and no, such as a prompt, speaks for the rows that it skips.
-        schema = votes.schema
-        is_two_sided = schema.by_rule(votes.counts() > 0) == 2
-        weight = sample.weight * (votes.matrix @ is_two_sided[schema.rule] > 0)
-        if weight.any():
-            share = (weight @ chance + constants.CHECKS * share) / (weight.sum() + constants.CHECKS)
-            chance[weight == 0] *= share / sample.mean(chance)
-    share = np.clip(share, 0.5 / len(chance), 0.99)
-    shares = np.array([1 - share, share]) if balance is None else balance
-    if balance is not None:
-        logits = np.log(np.column_stack([1 - chance, chance]).clip(1e-6))
-        chance[:] = softmax(logits + bias_for_shares(logits, shares, sample.weight))[:, 1]
-    return shares
+        is_two_sided = votes.schema.by_rule(votes.counts() > 0) == 2
+        weight = sample.weight * (votes.matrix @ is_two_sided[votes.schema.rule] > 0)
+    if (shares := sample.target.balance) is None:
+        if not weight.any():
+            return chance
+        found = weight @ (by_votes > 0) + constants.CHECKS * sample.mean(chance)
+        share = found / (weight.sum() + constants.CHECKS)
+        shares = np.array([1 - share, share])
+    logits = np.log(as_pair(chance).clip(1e-6))
+    return softmax(logits + bias_for_shares(logits, shares, sample.weight))[:, YES]
 
 
 def _scores_by_fold(
