@@ -3,7 +3,8 @@
     votes, descriptions ─► known positives and negatives ─► labels and answers
 
 Each stage revises the logits of the last, and is skipped if its source is absent. Those that need
-the class shares ask `estimate_shares`, with all that is known by then.
+the class shares ask `estimate_shares`, with all that is known by then. With several labels a row,
+the classes take the first stage together, and then each goes on alone.
 """
 
 from collections.abc import Sequence
@@ -91,6 +92,7 @@ def combine_jointly(samples: Sequence[Sample], whole: Target, settings: Settings
 def _started(first: FirstStage, label_fit: LabelModelFit | None, sample: Sample) -> Combined:
     evidence, soft = ShareEvidence.of(sample), SoftLabels.blank(sample, 2, sample.target.positive)
     if not first.is_told and sample.list_class is not None and is_long_enough(sample):
+        # The list says more, and is used best with nothing before it.
         return Combined(soft, label_fit, evidence, False)
     labels = unpicked_labels(softmax(out_of_fold(first.by_fold, sample.fold)), sample)
     evidence = evidence._replace(guess=Guess(first.shares, np.zeros(2, bool)), labels=labels)

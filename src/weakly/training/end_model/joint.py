@@ -5,6 +5,7 @@ Each class has its own logistic regression. `targets` are rows × 2·classes: ea
 
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,15 @@ from scipy import special
 
 from weakly.base import constants
 from weakly.compute import progress
+from weakly.compute.arrays import index_in
 from weakly.compute.blocks import Blocks
 from weakly.dataset.encoding import Scaler
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
 from weakly.features import Encoder
 from weakly.models import SoftLogisticRegression
-from weakly.models.calibration import fit_calibration
-from weakly.models.lbfgs import minimise
+from weakly.models.calibration import Calibration, fit_calibration
+from weakly.models.lbfgs import Solve, minimise
 from weakly.models.linear import Batch, Moments, cost, store
 from weakly.models.logistic import WIDEST, log_loss
 from weakly.models.matrix import Matrix
@@ -29,11 +31,12 @@ from weakly.training.end_model.default import TOL
 from weakly.training.end_model.labelled import EndModel, LabelledSample
 from weakly.training.soft_labels import Labeller
 
+ByClass = list[Rows]  # one block, as each class sees it
 _CENTRED = np.array([-0.5, 0.5], np.float32)  # from log odds to the logits of no and yes
 _TRIGGER_PRECISION, _TRIGGER_RECALL, _TRIGGER_ROWS = 0.9, 0.1, 3
 
 
-def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks["ByClass"]) -> list[EndModel]:
+def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks[ByClass]) -> list[EndModel]:
     """`all_rows` are those of a table that is larger than its sample."""
     progress.begin("Fitting the end model")
     samples = [each.sample for each in labelled]
@@ -48,7 +51,7 @@ def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks["ByClass"])
         kept = targets.any(axis=1)
         return solver.fit(Blocks.of((X[kept], targets[kept])), C, start)
 
-    def calibrated(weights: NDArray) -> tuple[list, float]:
+    def calibrated(weights: NDArray) -> tuple[list[Calibration], float]:
         """On the first fold: each class's calibration, and their loss."""
         odds, found, loss = X @ weights[:-1] + weights[-1], [], 0.0
         for code, rows in enumerate(folds.T == 0):
@@ -77,27 +80,23 @@ def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks["ByClass"])
     else:
         # More rows need another scale, which only rows that the model has not seen can tell.
         progress.begin("Encoding rows")
-        parts = sample.encoded.encoder, sample.encoded.scaler, scale
         labellers = [each.soft.labeller for each in labelled]
-        blocks = all_rows.map(partial(_batch, *parts, labellers)).keep()
+        parts = sample.encoded.encoder, sample.encoded.scaler, scale, labellers
+        blocks = all_rows.map(partial(_batch, *parts, sample.rows.place, folds == 0)).keep()
         progress.begin("Fitting the end model")
-        unseen = blocks.map(partial(_without, [s.rows.place[s.fold == 0] for s in samples]))
-        solver = _Solver.of(unseen)
+        solver = _Solver.of(unseen := blocks.map(_without_held))
         calibrations = calibrated(weights := solver.fit(unseen, C, first))[0]
-        weights = solver.fit(blocks.map(partial(_without, [])), C, weights)
+        weights = solver.fit(blocks.map(itemgetter(0, 1)), C, weights)
     units = sample.encoded.scaler.units
     weights[:-1] *= (scale if units is None else scale / units)[:, None]
     return [*map(EndModel, map(_model, weights.T), calibrations, out_of_fold)]
-
-
-ByClass = list[Rows]  # one block, as each class sees it
 
 
 class _Solver(NamedTuple):
     """All folds and classes have much the same curvature, which is dear to invert."""
 
     moments: Moments
-    inverses: dict
+    inverses: dict[float, Solve]  # by C
 
     @classmethod
     def of(cls, blocks: Blocks[Batch]) -> "_Solver":
@@ -130,20 +129,26 @@ def _targets(labelled: Sequence[LabelledSample], held: int | None) -> NDArray:
 
 
 def _batch(
-    encoder: Encoder, scaler: Scaler, scale: NDArray, labellers: list[Labeller], block: ByClass
-) -> tuple[Matrix, NDArray, NDArray]:
+    encoder: Encoder,
+    scaler: Scaler,
+    scale: NDArray,
+    labellers: list[Labeller],
+    sampled: NDArray,
+    is_held: NDArray,
+    block: ByClass,
+) -> tuple[Matrix, NDArray, tuple[NDArray, ...]]:
+    """With the cells of its targets that `is_held` marks, on the rows at the `sampled` places."""
     rows = block[0]
-    X = scaler(encoder(rows.features))
+    X, at = scaler(encoder(rows.features)), index_in(rows.place, sampled)
     proba = _side_by_side([each(X, own) for each, own in zip(labellers, block, strict=True)])
-    return X.scaled(scale), proba * rows.own_weight[:, None].astype(proba.dtype), rows.place
+    held = np.nonzero(np.tile(is_held[at] & (at >= 0)[:, None], 2))
+    return X.scaled(scale), proba * rows.own_weight[:, None].astype(proba.dtype), held
 
 
-def _without(places: Sequence[NDArray], block: tuple[Matrix, NDArray, NDArray]) -> Batch:
-    """With no weight on the rows at each class's places."""
-    X, targets, place = block
-    if not places:
-        return X, targets
-    return X, targets * np.tile(np.column_stack([~np.isin(place, each) for each in places]), 2)
+def _without_held(block: tuple[Matrix, NDArray, tuple[NDArray, ...]]) -> Batch:
+    X, targets, held = block
+    (targets := targets.copy())[held] = 0
+    return X, targets
 
 
 def _trigger_scale(samples: Sequence[Sample]) -> NDArray:

@@ -22,6 +22,7 @@ from weakly.predictor.multilabel import as_pair
 from weakly.training.shares.presence import presence
 from weakly.training.stages.centroids import CentroidScores, FeatureGroup
 from weakly.training.stages.descriptions import Descriptions
+from weakly.training.stages.lists import is_long_enough
 from weakly.training.stages.propagation import Propagation
 from weakly.training.stages.votes import VoteLogits
 
@@ -68,18 +69,18 @@ def propagate_jointly(
     chance[:, ~is_told] = constants.UNTOLD_SHARE
     chance = np.column_stack([*map(_settled, samples, chance.T, by_votes.T)])
     shares = as_pair(sample.mean(chance).clip(0.5 / len(chance), 1 - 0.5 / len(chance)))
-    scores, slopes = _scores_by_fold(samples, chance, is_told), np.ones(len(samples), np.float32)
-    for code in np.flatnonzero(takes_rest):  # the other classes have settled which rows it has
-        logits = scores[0].left_out[:, code, None] * _AS_LOGITS
-        slopes[code] = fit_calibration(logits, as_pair(chance[:, code])).scale
-    whole, *by_fold = (each.times(slopes) for each in scores)
+    scores, by_fold = _scores(samples, chance, is_told)
 
     found = []
     for code, own in enumerate(samples):
-        weights, bias, left_out = (each[..., code, None] * _AS_LOGITS for each in whole)
+        unit = _AS_LOGITS
+        if takes_rest[code]:  # the other classes have settled which rows it has
+            logits = np.outer(scores.left_out[:, code], unit)
+            unit = unit * fit_calibration(logits, as_pair(chance[:, code])).scale
+        weights, bias, left_out = (each[..., code, None] * unit for each in scores)
+        folds = [np.outer(each[:, code], unit) for each in by_fold[: own.n_folds]]
         stage = Propagation(vote_logits[code], None, weights, bias, 0 * bias, constants.VOTE_GAIN)
         votes = stage.by_votes(own.rows)
-        folds = [each.left_out[:, code, None] * _AS_LOGITS for each in by_fold[: own.n_folds]]
         parts = left_out + votes, [each + votes for each in folds], out_of_fold(folds, own.fold)
         found.append(FirstStage(stage, *parts, shares[code], is_told[code]).at(shares[code], own))
     return found
@@ -108,14 +109,14 @@ def _settled(sample: Sample, chance: NDArray, by_votes: NDArray) -> NDArray:
     return softmax(logits + bias_for_shares(logits, shares, sample.weight))[:, YES]
 
 
-def _scores_by_fold(
+def _scores(
     samples: Sequence[Sample], chance: NDArray, is_told: NDArray
-) -> list[CentroidScores]:
-    """With all the rows known to have a class, and then without each fold's."""
+) -> tuple[CentroidScores, list[NDArray]]:
+    """With all the rows known to have a class, and the sample's without each fold's."""
     sample, folds = samples[0], np.column_stack([each.fold for each in samples])
     weight = sample.weight.astype(np.float32)
     groups = [FeatureGroup(sample.features, each, weight) for each in sample.encoded.sections]
-    seeds = np.column_stack([(s.labels == YES) | (s.list_label > 0) for s in samples])
+    seeds = np.column_stack([*map(_seeds, samples)])
 
     def scores(seeds: NDArray) -> CentroidScores:
         targets = np.maximum(chance * weight[:, None] * is_told, seeds)
@@ -123,8 +124,14 @@ def _scores_by_fold(
         trust = np.sqrt(counts / (counts + constants.PSEUDO_COUNT))
         return _standardised(groups, targets, is_told).times(constants.CENTROID_SLOPE * trust)
 
-    whole, held = scores(seeds), range(constants.FOLDS)
-    return [whole, *(scores(seeds & (folds != each)) if seeds.any() else whole for each in held)]
+    whole, kept = scores(seeds), (seeds & (folds != held) for held in range(constants.FOLDS))
+    return whole, [(scores(each) if seeds.any() else whole).left_out for each in kept]
+
+
+def _seeds(sample: Sample) -> NDArray:
+    """The rows known to have the class, but for a list that is long enough for its own stage."""
+    is_listed = sample.list_label > 0
+    return (sample.labels == YES) | (is_listed & (is_listed.any() and not is_long_enough(sample)))
 
 
 def _standardised(groups: list[FeatureGroup], targets: NDArray, is_told: NDArray) -> CentroidScores:
