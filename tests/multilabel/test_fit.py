@@ -141,6 +141,20 @@ def test_given_shares_hold_on_the_table(tickets, ticket_rules):
         model.set_params(class_balance={"bug": 30}).fit(tickets.X)
 
 
+def test_a_class_that_most_rows_have_is_not_given_to_all(tickets_of, ticket_rules):
+    table = tickets_of(1200, 0, billing=0.9)
+    model = wk.WeakMultiLabelClassifier(ticket_rules, class_balance={"billing": 0.9}).fit(table.X)
+    assert model.predict(table.X)[:, 0].mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_class_with_every_vote_against_it_has_no_share(tickets):
+    rules = wk.Rules([{"name": "guess", "votes_in": "guess"}], tickets.classes, multilabel=True)
+    model = wk.WeakMultiLabelClassifier(rules).fit(
+        tickets.X.with_columns(guess=pl.Series(tickets.tags))
+    )
+    assert model.class_balance_ == pytest.approx(tickets.truth.mean(axis=0), abs=0.01)
+
+
 def test_otherwise_is_the_class_of_rows_with_no_other(tickets, new_tickets):
     words = {"billing": "invoice charged payment receipt", "bug": "crash error freezes broken"}
     voted = keywords(**{name: each.split() for name, each in words.items()})

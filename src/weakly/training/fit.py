@@ -99,10 +99,13 @@ def conclude(
     if not is_own and encoded.encoder.embedding:
         fitted = allowing_for_unread(fitted, LabelledSample(sample, combined.soft))
 
-    # A list beside rules or descriptions must not change what the decision aims at.
-    sought = None if combined.is_propagated else target.positive
-    power = 0 if is_own else constants.DECISION_POWER / scale
-    decision = estimates.choose_decision(fitted, sample, sought, power)
+    if target.multilabel:
+        decision = estimates.choose_cut(fitted, sample, shares)
+    else:
+        # A list beside rules or descriptions must not change what the decision aims at.
+        sought = None if combined.is_propagated else target.positive
+        power = 0 if is_own else constants.DECISION_POWER / scale
+        decision = estimates.choose_decision(fitted, sample, sought, power)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision, fitted.if_unread
     predictor = Predictor(np.array(target.classes), *parts)
     summary = _summary(predictor, fitted, sample, combined, shares, features)

@@ -23,7 +23,7 @@ def check_classes(
     if not is_told.all():
         warn(
             f"Nothing shows what {quoted(classes[~is_told])} looks like. Give each such class a "
-            "description, a rule that votes, or a few rows that have it."
+            "description, a rule that votes for it, or a few rows that have it."
         )
     proba = np.column_stack(
         [each.table_proba[:, 1] for each in summaries if each.table_proba is not None]

@@ -39,10 +39,6 @@ def choose_decision(
     """
     proba, model = fitted.out_of_fold.astype(float), fitted.model
     even = Decision(np.full(proba.shape[1], 1 / proba.shape[1]))
-    if sample.target.multilabel:
-        # The best cut for F1 would give a class to all rows, if they can't be told apart.
-        least = constants.LEAST_CUT if np.ptp(proba[:, YES]) > _FLAT else 0.5
-        return even.with_threshold(YES, max(best_threshold(proba[:, YES], sample.weight), least))
     if positive is not None and proba.shape[1] == 2 and sample.rows.listed.any():
         if isinstance(model, PUClassifier):
             return even.with_threshold(positive, model.threshold_)
@@ -51,6 +47,18 @@ def choose_decision(
     # Between the fewest errors and equal recall for every class, on the log scale.
     weights = sample.mean(proba).clip(1e-4) ** -power
     return Decision(weights / weights.sum())
+
+
+def choose_cut(fitted: EndModel, sample: Sample, shares: ClassShares) -> Decision:
+    """For one of several labels a row: the cut with the best expected F1, within reason."""
+    proba, share = fitted.out_of_fold[:, YES].astype(float), shares.value[YES]
+    cut = max(best_threshold(proba, sample.weight), constants.LEAST_CUT)
+    # F1 would have a class on all rows if they can't be told apart, or if most rows have it.
+    if np.ptp(proba) < _FLAT:
+        cut = 0.5
+    elif share > 0.5 and shares.basis != "guess":
+        cut = max(cut, np.quantile(proba, 1 - share, weights=sample.weight, method="inverted_cdf"))
+    return Decision(np.ones(2)).with_threshold(YES, cut)
 
 
 def of_positives(

@@ -83,7 +83,11 @@ def estimate_shares(evidence: ShareEvidence, logits: NDArray, sample: Sample) ->
         told = _product(Share(float(value[code]), *_interval(draws)[code]), told)
     elif told is not None and evidence.guess is not None:
         # A list's errors are mostly bias, so any share inside its interval is as likely as another.
-        told = told._replace(value=float(np.clip(value[code], told.low, told.high)))
+        inside = float(np.clip(value[code], told.low, told.high))
+        # But the guess at one of several labels is the rougher, and gets only half the say.
+        told = told._replace(
+            value=(inside + told.value) / 2 if sample.target.multilabel else inside
+        )
     interval = _interval(draws)
     if told is not None and code is not None:
         value = with_chance(np.log(value.clip(1e-12))[None], code, np.array([told.value]))[0]

@@ -66,7 +66,8 @@ def propagate_jointly(
     is_told = is_described | (by_votes > 0).any(axis=0)
     takes_rest = (np.arange(len(samples)) == otherwise) & ~is_told & is_told.any()
     chance[:, takes_rest], is_told = (chance < 0.5).all(axis=1, keepdims=True), is_told | takes_rest
-    chance[:, ~is_told] = constants.UNTOLD_SHARE
+    for code in np.flatnonzero(~is_told).tolist():  # any votes that it has are against it
+        chance[:, code] = constants.UNTOLD_SHARE * ~samples[code].rows.covered
     chance = np.column_stack([*map(_settled, samples, chance.T, by_votes.T)])
     shares = as_pair(sample.mean(chance).clip(0.5 / len(chance), 1 - 0.5 / len(chance)))
     scores, by_fold = _scores(samples, chance, is_told)
