@@ -180,7 +180,9 @@ class WeakMultiLabelClassifier(TableClassifier):
         table = labels = None
         if X is not None:
             table = self._open(X)
-            labels = None if y is None else as_label_sets(y, table, X).reader(classes, self.classes)
+            if y is not None:
+                sets = as_label_sets(y, table, X)
+                labels = sets.labels(classes, self.classes, self.predictor_.otherwise)
         elif y is not None or skip_known:
             raise WeaklyError("Labels and skip_known need their rows: pass `X` too.")
         model, scores = copy(self), cuts.scores(options, table, labels, skip_known)
@@ -190,7 +192,8 @@ class WeakMultiLabelClassifier(TableClassifier):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the labelled rows that get exactly their classes, as in scikit-learn."""
         check_is_fitted(self)
-        truth = label_matrix(y, self.predictor_.classes.tolist(), X, self.classes)[:, self._order]
+        classes, otherwise = self.predictor_.classes.tolist(), self.predictor_.otherwise
+        truth = label_matrix(y, classes, X, self.classes, otherwise)[:, self._order]
         is_known = truth != UNKNOWN
         weights = is_known.any(axis=1) * (1 if sample_weight is None else np.asarray(sample_weight))
         is_right = ((self.predict(X) == truth) | ~is_known).all(axis=1)

@@ -66,7 +66,8 @@ def _truth_reader(rules: Rules, table: Table, y: Any) -> Reader | None:
     if y is None or not rules.multilabel:
         return labels_reader(y, rules.classes, table, Numbering())
     classes = sorted(rules.classes)  # as a fit takes the columns of an indicator matrix
-    read, columns = as_label_sets(y, table).reader(classes), places(rules.classes, classes)
+    read = as_label_sets(y, table).labels(classes, None, rules.otherwise)
+    columns = places(rules.classes, classes)
     return lambda block: read(block)[:, columns]
 
 

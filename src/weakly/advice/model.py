@@ -129,7 +129,9 @@ class FittedMultiLabel(NamedTuple):
 
     def labels_reader(self, y: Any, table: Table, X: Any = None) -> Reader | None:
         """Of rows × classes: 1, 0 or UNKNOWN."""
-        return None if y is None else as_label_sets(y, table, X).reader(self.classes, self.order)
+        if y is None:
+            return None
+        return as_label_sets(y, table, X).labels(self.classes, self.order, self.predictor.otherwise)
 
     def row_maker(
         self, table: Table, labels: Reader | None = None, listed: Reader | None = None

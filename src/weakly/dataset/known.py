@@ -93,7 +93,10 @@ def several_a_row(settings: Settings, given: Arguments, table: Table) -> Known:
         if own := read_class_lists(what, name, table, settings.id_column, classes):
             lists += own
             readers[own[0].field] = marks_reader(own, len(classes))
-    readers |= {name: each.reader(classes, settings.classes) for name, each in sets.items()}
+    otherwise = None if settings.rules is None else settings.rules.otherwise
+    readers |= {
+        name: each.labels(classes, settings.classes, otherwise) for name, each in sets.items()
+    }
     roles = {column: _ROLES[name] for name, each in sets.items() for column in each.columns}
     return Known(classes, None, lists, readers, roles)
 

@@ -31,19 +31,21 @@ def as_pair(proba: NDArray) -> NDArray:
     return np.column_stack([1 - proba, proba])
 
 
-@stored("MultiLabelPredictor", "classes encoder heads")
+@stored("MultiLabelPredictor", "classes encoder heads otherwise")
 @dataclass(frozen=True)
 class MultiLabelPredictor:
     classes: NDArray  # sorted
     encoder: Encoder
     heads: list[Predictor]  # the members without the encoder, which a file should hold only once
+    otherwise: Any = None  # the class of rows with no other, kept here as rules may not be saved
 
     @classmethod
-    def of(cls, classes: Sequence[Any], members: Sequence[Predictor]) -> Self:
+    def of(
+        cls, classes: Sequence[Any], members: Sequence[Predictor], otherwise: Any = None
+    ) -> Self:
         none: Any = None
-        return cls(
-            np.array(classes), members[0].encoder, [replace(m, encoder=none) for m in members]
-        )
+        heads = [replace(each, encoder=none) for each in members]
+        return cls(np.array(classes), members[0].encoder, heads, otherwise)
 
     @cached_property
     def members(self) -> list[Predictor]:

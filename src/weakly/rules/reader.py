@@ -70,7 +70,7 @@ class VoteReader:
     def _votes(self, block: Block) -> Votes:
         frames, height = self._frames(block), block.frame.height
         keys = {
-            name: (voter.fingerprint, self.is_part, frames[name].digest())
+            name: (voter.fingerprint, self.otherwise, self.is_part, frames[name].digest())
             for name, voter in self.voters.items()
             if voter.fingerprint is not None
         }
@@ -110,8 +110,18 @@ class VoteReader:
                     results[name] = self._checked_vote(voters[name], frame)
             results |= _evaluated({n: r for n, r in results.items() if isinstance(r, pl.Expr)})
             for name, result in results.items():
-                is_ready = isinstance(result, VoteColumn)
-                yield name, result if is_ready else voters[name].as_column(result, height)
+                if isinstance(result, VoteColumn):
+                    yield name, result
+                else:
+                    yield name, voters[name].as_column(self._with_otherwise(result), height)
+
+    def _with_otherwise(self, votes: NDArray) -> NDArray:
+        """With several labels a row, an answer of no class is a vote for `otherwise`."""
+        if not self.multilabel or self.otherwise is None or votes.ndim < 2:
+            return votes
+        votes, is_none = votes.copy(), (votes < 0.5).all(axis=1)
+        votes[is_none, self.classes.index(self.otherwise)] = 1 - votes[is_none].max(axis=1)
+        return votes
 
     def _checked_vote(self, voter: Voter, frame: Frame) -> Any:
         """Refuse a rule such as `x > x.mean()`, whose votes would change with the partitioning."""

@@ -45,7 +45,8 @@ def fit_multilabel(
         whole = target_of(dataset, settings, rows, features.encoded.encoder)
         rules = None if rows.votes is None else _rule_summary(whole, prepared)
         members, summaries = zip(*_learn_each(prepared, whole, settings), strict=True)
-        predictor = MultiLabelPredictor.of(dataset.classes, members)
+        otherwise = None if dataset.rules is None else dataset.rules.otherwise
+        predictor = MultiLabelPredictor.of(dataset.classes, members, otherwise)
         by_class.check_classes(predictor, summaries, whole)
     summary = MultiLabelSummary(
         dataset.counts, features.skipped, rules, features.profile, warnings, [*map(_own, summaries)]

@@ -100,7 +100,8 @@ def comparison(
 ) -> MultiLabelComparison:
     classes, codes = _classes_of_both(*(each.classes for each in models))
     order = models[1].order if classes == models[1].classes else None
-    labels = None if y is None else as_label_sets(y, table, X).reader(classes, order)
+    otherwise = (each.predictor.otherwise for each in models)
+    labels = None if y is None else as_label_sets(y, table, X).labels(classes, order, *otherwise)
     both = [
         _Compared(model, model.predictor.encoder.view(table), own, len(classes))
         for model, own in zip(models, codes, strict=True)

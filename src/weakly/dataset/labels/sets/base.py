@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import as_list, canonical, class_code
-from weakly.tables import Reader, Table
+from weakly.base.names import UNKNOWN, as_list, canonical, class_code
+from weakly.tables import Block, Reader, Table
 
 
 class LabelSets(ABC):
@@ -22,6 +26,23 @@ class LabelSets(ABC):
 
         `order` lists the classes as the user did, which is how an indicator matrix's columns run.
         """
+
+    def labels(
+        self, classes: Sequence[Any], order: Sequence[Any] | None, *otherwise: Any
+    ) -> Reader:
+        """As `reader`, where a row that lacks all other classes has `otherwise`, if that is set."""
+        read, keys = self.reader(classes, order), {canonical(n) for n in otherwise if n is not None}
+        is_rest = np.array([canonical(name) in keys for name in classes])
+        return partial(_with_rest, read, is_rest) if 0 < is_rest.sum() < len(classes) else read
+
+
+def _with_rest(read: Reader, is_rest: NDArray, block: Block) -> NDArray:
+    matrix = read(block).copy()
+    others = matrix[:, ~is_rest]
+    matrix[np.ix_((others == 0).all(axis=1), is_rest)] = 1
+    # Columns of flags may have none for it.
+    matrix[(others == 1).any(axis=1, keepdims=True) & is_rest & (matrix == UNKNOWN)] = 0
+    return matrix
 
 
 def column_codes(classes: Sequence[Any], order: Sequence[Any] | None) -> list[int]:

@@ -45,13 +45,19 @@ def as_label_sets(y: Any, table: Table, X: Any = None, name: str = "y") -> Label
 
 
 def label_matrix(
-    y: Any, classes: Sequence[Any], X: Any = None, order: Sequence[Any] | None = None
+    y: Any,
+    classes: Sequence[Any],
+    X: Any = None,
+    order: Sequence[Any] | None = None,
+    otherwise: Any = None,
 ) -> NDArray:
     """The matrix of labels that are given by value, one for each row."""
     if not hasattr(y, "shape") and (isinstance(y, str | Mapping) or not isinstance(y, Sized)):
         raise WeaklyError("y should hold a list of classes for each row, or be a matrix of flags.")
     table = Table.of(pl.DataFrame(height=y.shape[0] if hasattr(y, "shape") else len(y)))
-    return as_label_sets(y, table, X).reader(as_list(classes), order)(table.blocks.first())
+    return as_label_sets(y, table, X).labels(as_list(classes), order, otherwise)(
+        table.blocks.first()
+    )
 
 
 def _flag_columns(y: Any, table: Table, name: str) -> tuple[list[Any], list[Field]] | None:
