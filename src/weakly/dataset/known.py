@@ -23,6 +23,7 @@ from weakly.settings import Settings
 from weakly.tables import Reader, Table
 
 _ROLES = {"y": "holds the labels", "answers": "holds the answers"}
+_FLAGS = {"positives": "--known", "negatives": "--negatives"}
 
 
 class Arguments(NamedTuple):
@@ -98,7 +99,19 @@ def several_a_row(settings: Settings, given: Arguments, table: Table) -> Known:
         name: each.labels(classes, settings.classes, otherwise) for name, each in sets.items()
     }
     roles = {column: _ROLES[name] for name, each in sets.items() for column in each.columns}
+    _check_one_role(roles, lists, table)
     return Known(classes, None, lists, readers, roles)
+
+
+def _check_one_role(roles: dict[str, str], lists: list[KnownList], table: Table) -> None:
+    """Labels that are also a list would count twice, and make the model far worse."""
+    for each in lists:
+        if name := min(roles.keys() & map(table.find, each.roles), default=None):
+            raise WeaklyError(
+                f"Column {name!r} {roles[name]}, so it can't give the known {each.name} too. "
+                "If it gives all of a row's classes, keep it as labels (--labels, or y). "
+                f"If it may miss some, pass it only as {_FLAGS[each.name]}, or `{each.name}`."
+            )
 
 
 def _warn_of_column_order(columns: list[Any], classes: list[Any]) -> None:
