@@ -171,6 +171,20 @@ def split_labels(text: str, classes: Sequence[Any] = ()) -> list[str] | None:
     return [] if "none" not in known and list(map(canonical, names)) == ["none"] else names
 
 
+def check_none_alone(names: Sequence[Any], find: Callable[[Any], int | None], row: int) -> None:
+    has_none = any(isinstance(n, str) and canonical(n) == "none" for n in names)
+    if has_none and find("none") == UNKNOWN and any(find(n) != UNKNOWN for n in names):
+        raise none_beside_a_class(row)
+
+
+def none_beside_a_class(row: int) -> WeaklyError:
+    """It is a slip or a class of that name, and nothing tells which."""
+    return WeaklyError(
+        f"Row {row + 1:,} has 'none', which means no class, beside a class. Remove one. "
+        "If 'none' is a class, name all the classes: `classes`, or --classes."
+    )
+
+
 def join_labels(names: Sequence[Any], classes: Sequence[Any]) -> str:
     """`bug;billing` or `none`, or else a JSON list where `split_labels` would misread those."""
     texts = list(map(str, names))

@@ -1,6 +1,6 @@
 """What every kind of rule offers, and the checks of its keys."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from typing import Any, ClassVar, Protocol, Self
 
@@ -9,7 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, nearest
-from weakly.base.names import UNKNOWN, canonical, class_code, class_finder, holds_several
+from weakly.base.names import (
+    UNKNOWN,
+    canonical,
+    check_none_alone,
+    class_code,
+    class_finder,
+    holds_several,
+)
 from weakly.embeddings import Embedder
 from weakly.rules.cells import Frame
 from weakly.rules.vote_column import SEVERAL, VoteColumn
@@ -74,13 +81,14 @@ def codes_of(
     return values.replace_strict(distinct, codes, default=UNKNOWN, return_dtype=pl.Int16).to_numpy()
 
 
-def codes_in(names: Iterable[Any], classes: Sequence[Any], find: Finder, row: int) -> list[int]:
+def codes_in(names: Sequence[Any], classes: Sequence[Any], find: Finder, row: int) -> list[int]:
     """The classes that a row's list names, where it may have several. Nulls are passed over."""
     codes = []
     for name in names:
         if (code := find(name)) is None:
             raise not_a_class(name, row, classes, multilabel=True)
         codes += [code] * (code != UNKNOWN)
+    check_none_alone(names, find, row)
     return codes
 
 

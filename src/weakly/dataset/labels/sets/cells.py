@@ -15,6 +15,7 @@ from weakly.base.names import (
     MISSING,
     UNKNOWN,
     canonical,
+    check_none_alone,
     class_finder,
     classes_in,
     is_null,
@@ -67,6 +68,8 @@ class Decoder:
                     f"{self.where}: {stray!r} on row {row + 1:,} is not a class. "
                     + nearest(stray, self.classes)
                 )
+            if "none" not in self.missing:
+                check_none_alone(names, find, row)
             had = [code for code in codes if code is not None and code != UNKNOWN]
             if had or all(isinstance(n, str) and canonical(n) == "none" for n in names):
                 flags[:], flags[had] = 0, 1
@@ -97,6 +100,7 @@ class Cells(LabelSets):
             )
         limits.check("classes", len(set(names)))
         _warn_of_commas(lists)
+        _warn_of_spaces(set(map(canonical, names)))
         is_text = any(isinstance(cell, str) and names for cell, names in lists.items())
         return typed_classes(classes_in(map(str, names))) if is_text else classes_in(names)
 
@@ -203,6 +207,15 @@ def _could_be_flags(cell: Cell, names: Sequence[Any]) -> bool:
     is_joined = isinstance(cell, str) and len(names) > 1 and cell.lstrip()[0] not in "[({"
     are_entries = all(each is None or canonical(each) in _ENTRIES for each in names)
     return are_entries and not is_joined and not isinstance(cell, frozenset)
+
+
+def _warn_of_spaces(names: set[str]) -> None:
+    """Spaces part no labels, as many names have them."""
+    if joined := sorted(n for n in names if " " in n and names.issuperset(n.split())):
+        warn(
+            f"Each of {quoted(joined, 3)} is taken to be one class, though its words are classes "
+            "too. Put ';' between a row's classes, or name them all: `classes`, or --classes."
+        )
 
 
 def _warn_of_commas(lists: Mapping[Cell, Sequence[Any]]) -> None:

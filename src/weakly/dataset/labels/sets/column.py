@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from weakly.base import limits
 from weakly.base.errors import warn
-from weakly.base.names import UNKNOWN
+from weakly.base.names import UNKNOWN, canonical, class_finder
 from weakly.dataset.labels.column import choices, warn_of_disputed_tasks
 from weakly.dataset.labels.exports import Question, is_from_doccano
 from weakly.dataset.labels.sets.base import missing_in
@@ -24,6 +24,7 @@ from weakly.dataset.labels.sets.cells import (
     first_rows_of,
     names_in,
 )
+from weakly.dataset.labels.sets.flags import FLAGS, Flags
 from weakly.tables import Block, Reader, Table
 
 
@@ -61,7 +62,19 @@ class Column(Cells):
                 )
         return Column(table, where, first_rows, missing, question, bool(n["several"]))
 
+    def _as_flags(self) -> Flags | None:
+        """A column of yes and no is about the class that it is named for."""
+        field, keys = self.question.field, set(map(canonical, self.first_rows)) - self.missing
+        if field.in_list or keys - FLAGS.keys() or not {0, 1} & {FLAGS[key] for key in keys}:
+            return None
+        return Flags(self.table, self.where, [field.path[-1]], [field])
+
+    def classes(self) -> list[Any]:
+        return (self._as_flags() or super()).classes()
+
     def reader(self, classes: Sequence[Any], order: Sequence[Any] | None = None) -> Reader:
+        if (flags := self._as_flags()) and class_finder(classes)(*flags.names) is not None:
+            return flags.reader(classes)
         decoder = self._decoder(classes, order)
         read = partial(_agreed, self.question, decoder)
         if self.has_several:

@@ -19,6 +19,7 @@ from weakly.base.names import (
     canonical,
     class_finder,
     classes_in,
+    none_beside_a_class,
 )
 from weakly.dataset.labels.classes import typed_classes
 from weakly.dataset.labels.sets.base import LabelSets, missing_in, warn_of_signs
@@ -26,6 +27,10 @@ from weakly.tables import Block, Reader, Table, by_position
 from weakly.tables.nested import Field
 
 _BLANK = -2  # a flag, until it is known whether blanks mean "lacks"
+_FORMS = (
+    "Labels are either a column of flags for each class, named as it is, "
+    "or one column that lists a row's classes, as in bug;billing."
+)
 FLAGS = (
     dict.fromkeys((*MISSING, "-1"), UNKNOWN)
     | dict.fromkeys(("", "-", "none", "nan"), _BLANK)
@@ -75,7 +80,7 @@ class Flags(LabelSets):
             if (code := find(name)) is None or (code == UNKNOWN and canonical(name) != "none"):
                 raise WeaklyError(
                     f"{self.name} has a column for {name!r}, which is not a class. "
-                    + nearest(name, classes)
+                    + f"{nearest(name, classes)} {_FORMS}"
                 )
             if code in places:
                 raise WeaklyError(f"{self.name} has two columns for {name!r}.")
@@ -99,7 +104,7 @@ def _flags_in(
             raise WeaklyError(
                 f"Column {each.name!r}: {strays[0]!r} on row "
                 f"{block.start + cells.to_list().index(strays[0]) + 1:,} is not a flag. "
-                "Use 1 and 0, yes and no, or x, and a blank where unknown."
+                f"Use 1 and 0, yes and no, or x, and a blank where unknown. {_FORMS}"
             )
         flags[:, j] = cells.replace_strict(codes, return_dtype=pl.Int8).to_numpy()
     return flags
@@ -114,6 +119,8 @@ def _count_flags(read: Reader, block: Block) -> dict[str, int]:
 def _flagged(read: Reader, places: list[int], width: int, is_marked: bool, block: Block) -> NDArray:
     flags, is_class = read(block), np.array(places) != UNKNOWN
     has_none = (flags[:, ~is_class] == 1).any(axis=1, keepdims=True)
+    if (is_both := has_none[:, 0] & (flags[:, is_class] == 1).any(axis=1)).any():
+        raise none_beside_a_class(block.start + int(is_both.argmax()))
     blanks_lack = has_none | (is_marked & (flags == 1).any(axis=1, keepdims=True))
     flags = np.where(flags == _BLANK, np.where(blanks_lack, 0, UNKNOWN), flags)
     matrix = np.full((len(flags), width), UNKNOWN, np.int8)
