@@ -20,6 +20,7 @@ TITLES = {
     "positive_predictive_value": "positive predictive value (precision)",
     "sensitivity": "sensitivity (recall)",
 }
+BY_POSITIVES = "Estimated from known positives, and not measured on labels"
 PER_CLASS = (
     "sensitivity",
     "specificity",

@@ -148,9 +148,12 @@ def _show_multilabel(result: Mapping[str, Any]) -> None:
 
     _show_verdict(result["verdict"])
     if result["positives"]:
+        output.say(f"{wording.BY_POSITIVES}:")
         output.show_table(*wording.positives_table(result["positives"]))
     if not (scores := result["scores"]):
         return
+    if result["positives"]:
+        output.say("Measured on labels:")
     models = result["comparison"] or [scores | {"model": "classifier"}]
     rows = ([title(key), *(figure(each, key) for each in models)] for key in wording.SET_SCORES)
     output.show_table(["", *(each["model"] for each in models)], rows)

@@ -35,7 +35,10 @@ def data_for(
     check_no_votes(votes)
     if pos_label is not None:
         if positives is None or isinstance(positives, Mapping):
-            raise WeaklyError("pos_label, or --pos-label, is the class of one list of positives.")
+            raise WeaklyError(
+                "Every class is scored, so pos_label, or --pos-label, isn't needed. "
+                "It only names the class of one list of positives."
+            )
         positives = {pos_label: positives}
     elif isinstance(positives, Table | PathLike):
         raise WeaklyError("Say which class the known positives are: pos_label, or --pos-label.")

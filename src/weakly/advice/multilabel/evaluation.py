@@ -37,16 +37,19 @@ def evaluation(data: MultiLabelData, by: Any = None) -> MultiLabelEvaluation:
         confused=[],
         positives=[],
     )
-    for code, name in enumerate(data.classes):
-        is_listed = data.summary.members[code].estimates or data.is_listed(code)
-        if is_listed and (found := estimates(data.of_class(code))):
-            found["class"] = name
-            result["positives"].append(found)
     if data.counts.labelled:
         check_not_picked(data.table)
         result["left_out"] = data.labelled.left_out
         if len(data.labelled.rows.y):
             _add_scores(result, data, as_names(by))
+    for code, name in enumerate(data.classes):
+        # The fit's own estimate is weaker than a score by labels, and would be mistaken for one.
+        is_scored = result["scores"] and result["scores"]["per_class"][code]["rows"]
+        is_listed = data.summary.members[code].estimates or data.is_listed(code)
+        found = estimates(data.of_class(code)) if is_listed else None
+        if found and (found["source"] == "held out" or not is_scored):
+            found["class"] = name
+            result["positives"].append(found)
     result["verdict"] = verdict(result)
     if result["scores"] and (n_known := data.labelled.out_of_fold):
         result["verdict"].append(

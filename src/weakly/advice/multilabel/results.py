@@ -38,4 +38,4 @@ class MultiLabelEvaluation(TypedDict):
     comparison: list[ModelScores]
     slices: list[Slice]
     confused: list[ConfusedPair]
-    positives: list[Estimates]  # for each class that has known positives
+    positives: list[Estimates]  # for each class with known positives, unless labels say more
