@@ -103,7 +103,7 @@ def _show_classes(changes: list[Any], has_labels: bool) -> None:
     )
     rows = (
         [
-            *(c["class"], *(f"{c[key]:,}" for key in keys)),
+            *(c["class"], *("–" if c[key] is None else f"{c[key]:,}" for key in keys)),
             *(wording.percent(c["f1"] and c["f1"][each]) for each in models),
         ]
         for c in changes

@@ -39,8 +39,8 @@ Change = TypedDict(
         "class": Any,
         "gained": int,
         "lost": int,
-        "fixed": int,  # of those rows, with a label that is not left out
-        "broken": int,
+        "fixed": int | None,  # as the test counts them, so None if only one model has the class
+        "broken": int | None,
         "f1": Measure | None,
         "examples": list[ChangedRow],
     },
@@ -110,31 +110,30 @@ def comparison(
     said = table.blocks.map(partial(_said, both, labels)).keep()
     gained, lost, changed = said.sum(_changes)
     parts, truths, found = zip(*said.map(lambda each: each[1:]), strict=True)
-    truth, saved, held_out = np.concatenate(truths), [], []
+    truth, held_out = np.concatenate(truths), []
     is_out = np.zeros(truth.shape, bool)
     for each, blocks in zip(both, zip(*parts, strict=True), strict=True):
         rows = LightRows.joined(blocks)
         proba, _, is_own = out_of_sample(each.model.summary, rows, table.height)
-        saved.append(each.given(rows.proba))
         held_out.append(each.given(proba))
         is_out |= each.widened(is_own)
     truth[is_out] = UNKNOWN
     shared = np.intersect1d(codes[0], codes[1])
     test, f1 = _test(truth[:, shared], *(each[:, shared] for each in held_out))
-    fixed, broken = _fixed_and_broken(truth, *saved)
+    fixed, broken = _fixed_and_broken(truth, *held_out)
     examples = sorted(chain(*found), key=lambda each: (-each[0], each[2]["index"]))
     changes: list[Change] = [
         {
             "class": classes[code],
             "gained": int(gained[code]),
             "lost": int(lost[code]),
-            "fixed": int(fixed[code]),
-            "broken": int(broken[code]),
+            "fixed": int(fixed[code]) if code in shared else None,
+            "broken": int(broken[code]) if code in shared else None,
             "f1": f1[np.searchsorted(shared, code)] if f1 and code in shared else None,
             "examples": [row for _, whose, row in examples if whose == code][:_EXAMPLES],
         }
         for code in np.argsort(-gained - lost, kind="stable")
-        if gained[code] or lost[code]
+        if gained[code] or lost[code] or fixed[code] or broken[code]
     ]
     if path is not None:
         names = free_names(["old", "new", "gained", "lost"], table.columns)
