@@ -67,6 +67,14 @@ def percent(share: float | None) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def coverage(n_rules: int, share: float | None) -> str:
+    return f"{counted(n_rules, 'rule')} that cover{'s' * (n_rules == 1)} {percent(share)}"
+
+
 def figure(scores: Mapping[str, Any], key: str) -> str:
     if key in _NOT_SHARES and scores[key] is not None:
         return f"{scores[key]:.3f}"
@@ -149,7 +157,7 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
 def class_table(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     """Of a multi-label `summary()`: the commonest classes, with the columns that it fills."""
     classes = sorted(summary["per_class"], key=lambda each: -each["share"])[:_MOST_TABULATED]
-    counts = {"covered": "voted", "labels": "labels", "known_positives": "listed"}
+    counts = {"covered": "voted either way", "labels": "labels", "known_positives": "listed"}
     keys = [key for key in counts if summary[key]]
     rows = [
         [

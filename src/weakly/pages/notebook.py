@@ -4,7 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from weakly.base.wording import balance, class_table, of_periods, percent, shares_of_fit, title
+from weakly.base.wording import (
+    balance,
+    class_table,
+    counted,
+    coverage,
+    of_periods,
+    percent,
+    shares_of_fit,
+    title,
+)
 
 Rows = Sequence[Mapping[str, Any]]  # one a rule
 _MOST_ROWS = 50
@@ -21,7 +30,7 @@ def of_classifier(name: str, summary: Mapping[str, Any]) -> str:
 
 
 def of_label_model(name: str, rules: Rows, shares: Mapping[Any, float]) -> str:
-    return _card(name, [f"{len(rules):,} rules"], rules, [balance(shares, {}, "votes")])
+    return _card(name, [counted(len(rules), "rule")], rules, [balance(shares, {}, "votes")])
 
 
 def of_votes(n_rows: int, n_covered: int, rules: Rows) -> str:
@@ -31,11 +40,11 @@ def of_votes(n_rows: int, n_covered: int, rules: Rows) -> str:
 def of_rules(classes: Sequence[Any], definitions: Mapping[str, list[str]]) -> str:
     """`definitions` has each rule's settings, as lines of text."""
     rows = [{"rule": name, "definition": lines} for name, lines in definitions.items()]
-    return _card("Rules", [f"{len(rows):,} rules", f"classes {_text(list(classes))}"], rows)
+    return _card("Rules", [counted(len(rows), "rule"), f"classes {_text(list(classes))}"], rows)
 
 
 def _coverage(n_rules: int, n_covered: int, n_rows: int) -> str:
-    return f"{n_rules:,} rules that cover {percent(n_covered / n_rows if n_rows else None)}"
+    return coverage(n_rules, n_covered / n_rows if n_rows else None)
 
 
 def _card(

@@ -3,7 +3,15 @@
 from typing import Any
 
 from weakly.base.errors import quoted
-from weakly.base.wording import class_table, of_periods, period_note, period_table, shares_of_fit
+from weakly.base.wording import (
+    class_table,
+    counted,
+    coverage,
+    of_periods,
+    period_note,
+    period_table,
+    shares_of_fit,
+)
 from weakly.cli import output
 from weakly.cli.label import show_rules
 
@@ -14,11 +22,10 @@ def show_summary(summary: dict[str, Any], is_described: bool) -> None:
     rules, n_rows = summary["rules"], summary["rows"]
     sources = [
         "the descriptions" * is_described,
-        f"{len(rules):,} rules that cover {output.percent(summary['covered'] / n_rows)}"
-        * bool(rules),
-        f"{summary['known_positives']:,} known positives" * bool(summary["known_positives"]),
-        f"{summary['known_negatives']:,} known negatives" * bool(summary["known_negatives"]),
-        f"{summary['labels']:,} true labels" * bool(summary["labels"]),
+        coverage(len(rules), summary["covered"] / n_rows) * bool(rules),
+        counted(summary["known_positives"], "known positive") * bool(summary["known_positives"]),
+        counted(summary["known_negatives"], "known negative") * bool(summary["known_negatives"]),
+        counted(summary["labels"], "true label") * bool(summary["labels"]),
     ]
     output.say(f"Learnt from {n_rows:,} rows: {', '.join(filter(None, sources))}.", "bold")
     if rules:
