@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -24,6 +24,7 @@ class WeaklyWarning(UserWarning):
 
 
 _collected: ContextVar[tuple[list[str], ...]] = ContextVar("collected", default=())
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -39,11 +40,30 @@ def collected_warnings() -> Iterator[list[str]]:
 
 def warn(message: str) -> None:
     """Give a warning, once for as long as warnings are being collected."""
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     is_new = [message not in messages for messages in _collected.get()]
     for messages in compress(_collected.get(), is_new):
         messages.append(message)
     if all(is_new):
         warnings.warn(message, WeaklyWarning, stacklevel=3)
+
+
+def naming_warnings(names: Sequence[object], results: Iterator[D]) -> list[D]:
+    """Take a result for each name. A warning comes once, with its names unless all gave it."""
+    taken, whose = [], dict[str, list[object]]()
+    for name in names:
+        token = _held.set(held := list[str]())
+        try:
+            taken.append(next(results))
+        finally:
+            _held.reset(token)
+        for message in dict.fromkeys(held):
+            whose.setdefault(message, []).append(name)
+    for message, own in whose.items():
+        warn(message if len(own) == len(names) else f"For {quoted(own)}: {message}")
+    return taken
 
 
 def quoted(names: Iterable[object], limit: int = 8) -> str:

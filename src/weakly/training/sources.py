@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weakly.base import constants
-from weakly.base.errors import WeaklyError, quoted, warn
+from weakly.base.errors import WeaklyError, naming_warnings, quoted, warn
 from weakly.base.names import UNKNOWN
 from weakly.compute import progress
 from weakly.dataset.sample import Sample, Target
@@ -86,7 +86,8 @@ def combine_jointly(samples: Sequence[Sample], whole: Target, settings: Settings
     vote_logits = [each and each.logits for each in fits]
     found = propagate_jointly(samples, vote_logits, descriptions, whole.otherwise)
     started = map(_started, found, fits, samples)
-    return [with_known_rows(*each, settings) for each in zip(started, samples, strict=True)]
+    revised = (with_known_rows(*each, settings) for each in zip(started, samples, strict=True))
+    return naming_warnings(whole.classes, revised)
 
 
 def _started(first: FirstStage, label_fit: LabelModelFit | None, sample: Sample) -> Combined:
