@@ -23,6 +23,7 @@ _TARGET_NAME = re.compile(
     r"((true|gold|actual)[\W_]?)?(labels?|class|target|truth|y)([\W_]?(id|name|true))?"
     r"|ground[\W_]?truth|gold"
 )
+_TAGS_NAME = re.compile(r"((true|gold|actual)[\W_]?)?(tags?|labels?|class(es)?|targets?)")
 _ENOUGH = 10  # rows that a column gets right and a constant would not; luck gives that 1 in 1,000
 
 
@@ -38,7 +39,7 @@ class KnownClasses:
 
 def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: bool) -> str | None:
     """Why a column is left out as a leak. Warns of one that only may be."""
-    if known.multilabel and _holds_sets(values, known.classes):
+    if known.multilabel and _holds_sets(values, known.classes, is_read_by_rules):
         return "holds the class names"
     if kind_of(values.dtype) == "other" or values.dtype.is_temporal():
         return None
@@ -79,15 +80,21 @@ def _is_telling(name: str) -> bool:
     return not (name in YES_WORDS + NO_WORDS or name.isdecimal())
 
 
-def _holds_sets(values: pl.Series, classes: Sequence[Any]) -> bool:
-    """Whether it names some classes, as in `bug;billing` or a list, and nothing else."""
+def _holds_sets(values: pl.Series, classes: Sequence[Any], is_read_by_rules: bool) -> bool:
+    """Whether it names some classes, as in `bug;billing` or a list, and nothing else.
+
+    One that is named like tags may list others too, as the rules may cover only some of them.
+    """
     cells = flattened(values)[1] if is_list(values.dtype) else values.drop_nulls()
     if kind_of(cells.dtype) != "text":
         return False
     names, found = set(map(canonical, classes)), False
+    is_tags = not is_read_by_rules and _TAGS_NAME.fullmatch(unwrapped(values.name))
     for cell in cells.unique():
         keys = [canonical(each) for each in split_labels(cell, classes) or ()]
-        if not names.issuperset(keys):
+        if is_tags:
+            keys = [key for key in keys if key in names]
+        elif not names.issuperset(keys):
             return False
         # Numbers tell only as a set: with repeats they are a vector.
         found |= any(map(_is_telling, keys)) or 1 < len(keys) == len(set(keys))
