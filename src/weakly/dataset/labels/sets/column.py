@@ -70,7 +70,7 @@ class Column(Cells):
         return Flags(self.table, self.where, [field.path[-1]], [field])
 
     def classes(self) -> list[Any]:
-        return (self._as_flags() or super()).classes()
+        return flags.classes() if (flags := self._as_flags()) else super().classes()
 
     def reader(self, classes: Sequence[Any], order: Sequence[Any] | None = None) -> Reader:
         if (flags := self._as_flags()) and class_finder(classes)(*flags.names) is not None:
