@@ -32,11 +32,12 @@ def test_changes_by_class_and_the_test(poor, ticket_model, new_tickets, tmp_path
     for each in result["changes"]:
         a, b, has = (m[:, classes.index(each["class"])] for m in (old, new, truth))
         assert (each["gained"], each["lost"]) == (np.sum(b > a), np.sum(b < a))
-        assert (each["fixed"], each["broken"]) == (
-            np.sum((a != b) & (b == has)),
-            np.sum((a != b) & (a == has)),
-        )
+        counts = np.sum((a != b) & (b == has)), np.sum((a != b) & (a == has))
+        is_shared = each["class"] in classes[1:4]
+        assert (each["fixed"], each["broken"]) == (counts if is_shared else (None, None))
         assert all(b[e["index"]] == e["gained"] != a[e["index"]] for e in each["examples"])
+    for key in "fixed", "broken":
+        assert sum(each[key] or 0 for each in result["changes"]) == result["paired"][key]
     for key in "micro", "macro":
         expected = [f1_score(truth[:, 1:4], each[:, 1:4], average=key) for each in (old, new)]
         assert [result["paired"][f"{key}_f1"][k] for k in ("old", "new")] == pytest.approx(expected)

@@ -292,7 +292,7 @@ def test_a_prompt_names_several_classes_in_one_call(server):
         return json.dumps({"answer": names}) if "response_format" in request else ", ".join(names)
 
     server.reply = reply
-    expected = [*ANSWERS[:3], [1, -1, -1]]
+    expected = [*ANSWERS[:2], [-1, -1, 1], [1, -1, -1]]  # no class is `otherwise`
     assert signed(prompted(server).apply(NUMBERED)) == expected
     assert len(server.requests) == 4
     last = server.requests[-1]
