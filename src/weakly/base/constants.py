@@ -42,7 +42,8 @@ CHECKS = 10  # the labels that take it halfway to 1, on the log scale
 # Several labels a row.
 RIVAL_SHARPNESS = 1.5  # of the descriptions' logits, where classes compete for a row
 RIVAL_NORM = 3.0  # 1 would give each row one class, and a high one all that come near its best
-VOTE_GAIN = 2.0  # of a class's log odds by the votes, which the label model keeps low
+RIVAL_VOTE_GAIN = 2.0  # of the votes' log odds there, which the label model keeps low
+VOTE_GAIN = 3.0  # likewise beside the centroid score, so that a vote for a rare class holds
 CENTROID_SLOPE = 2.0  # the log odds that a standard deviation of the centroid score adds
 MISSED_IF_TAGGED = 0.4  # among rows with a vote for some class: those missed for each one found
 MISSED_IF_BARE = 1.2  # likewise among the other rows

@@ -33,7 +33,7 @@ def _among_rivals(sample: Sample, likeness: NDArray, by_votes: NDArray) -> NDArr
 
     A cosine alone can't tell a common class from a rare one, but the other classes' cosines can.
     """
-    logits = constants.RIVAL_SHARPNESS * likeness + constants.VOTE_GAIN * by_votes
+    logits = constants.RIVAL_SHARPNESS * likeness + constants.RIVAL_VOTE_GAIN * by_votes
     norm = special.logsumexp(constants.RIVAL_NORM * logits, axis=1) / constants.RIVAL_NORM
     rest = rest_share(likeness[sample.uniform], by_votes[sample.uniform] > 0)
     sides = np.column_stack([np.zeros_like(norm), norm])
