@@ -1,16 +1,16 @@
 """Several labels a row: the mean of micro and macro F1 on test, and the time of a fit.
 
-    python benchmarks/multilabel.py DATA [--ablation]
+    python benchmarks/multilabel.py DATA [--times | --ablation]
 
 Each class has its description and one rule of its keywords. "100 labels" are the rows of
 `gold_100`. "A third of the tags" keeps each true tag with that chance, as known positives.
 
 Beside the sets of DATA/multilabel there are two made-up kinds. A "joined" set has 2,000 rows of one
-to three texts of a topic set. A "sparse" set keeps only every fifth class of a real one, so that
-many rows have none.
+to three texts of a topic set. A "1 in 5" set keeps only every fifth class of another, so that many
+rows have none.
 
-The time is the least of three fits from descriptions and keywords, with the embeddings cached. The
-single-label fit has the same rules, and with labels each row's first.
+--times gives the least of three fits from descriptions and keywords, with the embeddings cached.
+The single-label fit has the same rules, and with labels each row's first.
 
 --ablation changes one constant at a time, with no labels. "Left out" scores each set with the value
 that is best on the sets of other texts.
@@ -34,13 +34,13 @@ from weakly.base import constants
 
 JOINED = "agnews", "assistant", "emotion", "newsgroups", "stackoverflow"
 CHANGES = [  # with descriptions or not, a constant, and its other values
-    (True, "RIVAL_NORM", (1.0, 6.0)),
-    (True, "RIVAL_SHARPNESS", (1.0, 2.0)),
+    (True, "RIVAL_REACH", (2.0, 100.0)),
+    (True, "RIVAL_SHARPNESS", (0.0, 1.0)),
     (True, "CENTROID_SLOPE", (1.5, 2.5)),
     (True, "RIVAL_VOTE_GAIN", (1.0, 3.0)),
     (True, "VOTE_GAIN", (2.0, 4.0)),
     (True, "LEAST_CUT", (0.1, 0.3)),
-    (False, "TRIGGER_SCALE", (1.0, 5.0)),
+    (False, "TRIGGER_VALUE", (0.0, 1.0)),
     (False, "MISSED_IF_BARE", (0.5, 2.5)),
     (False, "MISSED_IF_TAGGED", (0.1, 1.0)),
 ]
@@ -118,10 +118,13 @@ def joined(folder):
 
 
 def other_tasks(data):
+    made = [joined(data / "topics" / name) for name in JOINED]
     sparse = [
-        t._replace(name=f"{t.name}, sparse", classes=t.classes[::5]) for t in real_tasks(data)
+        task._replace(name=f"{task.name}, 1 in {step}", classes=task.classes[start::step])
+        for task in (*real_tasks(data), made[-1])
+        for start, step in ((0, 5), (3, 7))
     ]
-    return [*(joined(data / "topics" / name) for name in JOINED), *sparse]
+    return [*made, *sparse]
 
 
 def scores(task):
@@ -213,13 +216,15 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
+    parser.add_argument("--times", action="store_true")
     parser.add_argument("--ablation", action="store_true")
     given = parser.parse_args()
     warnings.simplefilter("ignore", wk.WeaklyWarning)
     real, others = real_tasks(given.data), other_tasks(given.data)
     if given.ablation:
         print_ablation([*real, *others])
+    elif given.times:
+        print_times(max(real, key=lambda task: len(task.names)))
     else:
         print_scores(real, others)
         print_shares([*real, *others])
-        print_times(max(real, key=lambda task: len(task.names)))

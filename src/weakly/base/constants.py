@@ -41,7 +41,7 @@ CHECKS = 10  # the labels that take it halfway to 1, on the log scale
 
 # Several labels a row.
 RIVAL_SHARPNESS = 1.5  # of the descriptions' logits, where classes compete for a row
-RIVAL_NORM = 3.0  # 1 would give each row one class, and a high one all that come near its best
+RIVAL_REACH = 3.0  # in those logits: how far below the rows with its votes a class still reaches
 RIVAL_VOTE_GAIN = 2.0  # of the votes' log odds there, which the label model keeps low
 VOTE_GAIN = 3.0  # likewise beside the centroid score, so that a vote for a rare class holds
 CENTROID_SLOPE = 2.0  # the log odds that a standard deviation of the centroid score adds
@@ -50,7 +50,7 @@ MISSED_IF_BARE = 1.2  # likewise among the other rows
 MOST_MISSED = 0.25  # of the rows with no vote, so that a common class needs a sign of itself
 UNTOLD_SHARE = 0.05  # of a class that has no vote and no description
 LEAST_CORRECTING = 2  # labels of yes, and of no: what a lone one teaches can't be held out
-TRIGGER_SCALE = 2.0  # of a term that a rule votes on, so that the penalty spares it
+TRIGGER_VALUE = 0.5  # a term that a rule votes on is scaled up to this, so the penalty spares it
 LEAST_CUT = 0.2  # so that a class that is absent goes to few rows, if any
 
 # Known positives and negatives.

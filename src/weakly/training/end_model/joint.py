@@ -33,7 +33,7 @@ from weakly.training.soft_labels import Labeller
 
 ByClass = list[Rows]  # one block, as each class sees it
 _CENTRED = np.array([-0.5, 0.5], np.float32)  # from log odds to the logits of no and yes
-_TRIGGER_PRECISION, _TRIGGER_RECALL, _TRIGGER_ROWS = 0.9, 0.1, 3
+_TRIGGER_PRECISION, _TRIGGER_ROWS = 0.9, 3
 
 
 def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks[ByClass]) -> list[EndModel]:
@@ -162,9 +162,17 @@ def _trigger_scale(samples: Sequence[Sample]) -> NDArray:
         if votes is not None:
             hits[:, code] = votes.matrix @ (votes.schema.label == 1) > 0
     has_term = (X.rest != 0).astype(np.float32)
-    least = np.maximum(_TRIGGER_PRECISION * has_term.sum(axis=0)[:, None], _TRIGGER_ROWS)
-    is_trigger = (has_term.T @ hits >= least.clip(_TRIGGER_RECALL * hits.sum(axis=0))).any(axis=1)
-    factors = np.where(is_trigger, constants.TRIGGER_SCALE, 1)
+    least = np.maximum(_TRIGGER_PRECISION * has_term.sum(axis=0), _TRIGGER_ROWS)
+    is_trigger = np.zeros(len(least), bool)
+    for left in hits.T:
+        (terms,) = np.nonzero(has_term.T @ left >= least)
+        found = has_term[left > 0][:, terms].toarray()
+        # The fewest that cover the votes: the other words of a text that recurs are no triggers.
+        while found.size and (counts := found.sum(axis=0)).max() >= _TRIGGER_ROWS:
+            is_trigger[terms[best := counts.argmax()]] = True
+            found = found[found[:, best] == 0]
+    usual = abs(X.rest).sum(axis=0).clip(1e-9) / has_term.sum(axis=0).clip(1)
+    factors = np.where(is_trigger, constants.TRIGGER_VALUE / usual, 1).clip(1)
     return np.append(np.ones(X.dense.shape[1]), factors).astype(np.float32)
 
 

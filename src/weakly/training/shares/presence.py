@@ -34,8 +34,12 @@ def _among_rivals(sample: Sample, likeness: NDArray, by_votes: NDArray) -> NDArr
     A cosine alone can't tell a common class from a rare one, but the other classes' cosines can.
     """
     logits = constants.RIVAL_SHARPNESS * likeness + constants.RIVAL_VOTE_GAIN * by_votes
-    norm = special.logsumexp(constants.RIVAL_NORM * logits, axis=1) / constants.RIVAL_NORM
-    rest = rest_share(likeness[sample.uniform], by_votes[sample.uniform] > 0)
-    sides = np.column_stack([np.zeros_like(norm), norm])
+    best = logits.max(axis=1, keepdims=True)
+    random, hits = likeness[sample.uniform], by_votes[sample.uniform] > 0
+    rest = rest_share(random, hits)
+    sides = np.hstack([np.zeros_like(best), best])
     bias = bias_for_shares(sides, np.array([rest, 1 - rest]), sample.weight)
-    return special.expit(norm + bias[1] - bias[0])[:, None] * np.exp(logits - norm[:, None])
+    # A row on a topic that nobody described has a best class too, but is far from that one's votes.
+    usual = (random * hits).sum(axis=0) / (hits.sum(axis=0) + constants.PSEUDO_COUNT)
+    is_near = special.expit(2 * (likeness - usual + constants.RIVAL_REACH))
+    return special.expit(best + bias[1] - bias[0]) * np.exp(logits - best) * is_near
