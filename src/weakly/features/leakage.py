@@ -54,7 +54,8 @@ def reason_if_leak(values: pl.Series, known: KnownClasses, is_read_by_rules: boo
         "" if each is None or canonical(each) in absent else canonical(each) for each in distinct
     ]
     levels = sorted(set(spelt) - {""})
-    if not 0 < len(levels) <= max(len(known.classes), 2):  # a lone class is had or lacked
+    most = max(len(known.classes), 2 * known.multilabel)  # a lone label is had or lacked
+    if not 0 < len(levels) <= most:
         return None
     codes = [levels.index(each) if each else UNKNOWN for each in spelt]
     level = values.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
