@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import weakly as wk
-from weakly.predictor.multilabel import as_pair
+from weakly.models.targets import as_pair
 from weakly.predictor.prior_shift import has_shifted
 
 

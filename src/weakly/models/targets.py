@@ -90,11 +90,16 @@ def repeated(targets: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     return rows, codes, targets[rows, codes]
 
 
+def as_pair(proba: NDArray) -> NDArray:
+    """Rows × two classes, from the second one's probabilities."""
+    return np.column_stack([1 - proba, proba])
+
+
 def clipped(predictions: NDArray) -> NDArray:
     """Probabilities from a regression on each class, or on the second of two."""
     shares = predictions.clip(0, 1)
     if shares.shape[1] == 1:
-        return np.hstack([1 - shares, shares])
+        return as_pair(shares)
     shares[~shares.any(axis=1)] = 1
     return shares / shares.sum(axis=1, keepdims=True)
 

@@ -23,6 +23,7 @@ from scipy import sparse
 from weakly.compute.arrays import splitmix64
 from weakly.models import BoostedTrees, Forest, LinearProbabilityModel, SoftLogisticRegression
 from weakly.models.linear import linear_scores
+from weakly.models.targets import as_pair
 from weakly.models.trees import CELLS_AT_ONCE
 from weakly.positives import PUClassifier
 from weakly.positives.blend import Blend
@@ -57,7 +58,7 @@ def class_scores(predictor: Predictor, X: Any) -> NDArray:
     """Rows × classes, in the model's `unit`. Only the differences within a row mean anything."""
     if unit(predictor) == "probability":  # unclipped, so that it is linear
         scores = linear_scores(predictor.end_model, X)
-        return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+        return as_pair(scores) if scores.shape[1] == 1 else scores
     logs = np.log(predictor.probabilities(X).clip(1e-15))
     return logs - logs.mean(axis=1, keepdims=True)
 

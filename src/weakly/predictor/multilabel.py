@@ -18,17 +18,12 @@ from weakly.dataset.rows import RowCounts
 from weakly.features import Encoder
 from weakly.models import SoftLogisticRegression
 from weakly.models.linear import linear_scores, store
-from weakly.models.targets import softmax
+from weakly.models.targets import as_pair, softmax
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import ClassShares, FitSummary, describe
 
 _BASES = "guess", "known positives", "labels", "given"  # the least sure first
-
-
-def as_pair(proba: NDArray) -> NDArray:
-    """Rows × (no, yes), as a member has them, from one class's probabilities."""
-    return np.column_stack([1 - proba, proba])
 
 
 @stored("MultiLabelPredictor", "classes encoder heads otherwise")

@@ -15,8 +15,9 @@ from weakly.base.names import UNKNOWN, YES, no_and_yes
 from weakly.compute import progress
 from weakly.dataset.lists import marks_reader, read_class_lists
 from weakly.dataset.rows import RowCounts, Rows, census
+from weakly.models.targets import as_pair
 from weakly.predictor.drift.check import check_drift
-from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary, as_pair
+from weakly.predictor.multilabel import MultiLabelPredictor, MultiLabelSummary
 from weakly.tables import Table
 
 

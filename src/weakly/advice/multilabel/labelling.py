@@ -16,8 +16,8 @@ from weakly.base.names import UNKNOWN, YES, no_and_yes
 from weakly.compute import progress
 from weakly.labels.balance import shares_by_class
 from weakly.labels.base import leaning_to
+from weakly.models.targets import as_pair
 from weakly.predictor.drift.check import check_drift
-from weakly.predictor.multilabel import as_pair
 from weakly.predictor.table import lists_column
 from weakly.rules import Rules
 from weakly.tables import Block, Table

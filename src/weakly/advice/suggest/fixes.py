@@ -19,7 +19,7 @@ from weakly.compute import progress
 from weakly.dataset.known_rows import Origin
 from weakly.dataset.rows import Rows
 from weakly.estimator import TableClassifier
-from weakly.predictor.multilabel import as_pair
+from weakly.models.targets import as_pair
 
 _SURE = 0.75
 _NOISE = 0.1  # the share of given classes that may be arbitrary without counting against the model

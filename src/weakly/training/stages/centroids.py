@@ -79,9 +79,10 @@ def centroid_scores(
         return scores.times(fit_calibration(logits, wanted).scale)
 
     parts = [scaled(group.scores(targets)) for group in groups]
-    if len(parts) == 1:
-        return parts[0]
+    return parts[0] if len(parts) == 1 else scaled(summed(parts))
+
+
+def summed(parts: list[CentroidScores]) -> CentroidScores:
+    """Of groups of features that lie side by side, in this order."""
     weights, bias, left_out = zip(*parts, strict=True)
-    return scaled(
-        CentroidScores(np.vstack(weights), np.sum(bias, axis=0), np.sum(left_out, axis=0))
-    )
+    return CentroidScores(np.vstack(weights), np.sum(bias, axis=0), np.sum(left_out, axis=0))

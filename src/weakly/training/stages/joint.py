@@ -17,10 +17,9 @@ from weakly.base.names import YES
 from weakly.dataset.sample import Sample
 from weakly.models.calibration import bias_for_shares, fit_calibration
 from weakly.models.folds import out_of_fold
-from weakly.models.targets import softmax
-from weakly.predictor.multilabel import as_pair
+from weakly.models.targets import as_pair, softmax
 from weakly.training.shares.presence import presence
-from weakly.training.stages.centroids import CentroidScores, FeatureGroup
+from weakly.training.stages.centroids import CentroidScores, FeatureGroup, summed
 from weakly.training.stages.descriptions import Descriptions
 from weakly.training.stages.lists import is_long_enough
 from weakly.training.stages.propagation import Propagation
@@ -142,6 +141,5 @@ def _standardised(groups: list[FeatureGroup], targets: NDArray, is_told: NDArray
         scores = group.scores(targets)
         fit = (centred * scores.left_out).mean(axis=0).clip(0) ** 2
         parts.append(scores.times(np.where(is_told, fit, 1)))
-    weights, bias, left_out = zip(*parts, strict=True)
-    summed = CentroidScores(np.vstack(weights), np.sum(bias, axis=0), np.sum(left_out, axis=0))
-    return summed.times(1 / summed.left_out.std(axis=0).clip(1e-20))
+    total = summed(parts)
+    return total.times(1 / total.left_out.std(axis=0).clip(1e-20))
