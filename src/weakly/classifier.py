@@ -63,6 +63,9 @@ class WeakClassifier(TableClassifier):
         positives are taken to be a random sample of all.
     linear : bool, default=False
         Never choose trees for the default end model, so that it learns from all rows.
+    fast : bool, default=False
+        Embed only a sample of the texts, and make a model that predicts without the embedding
+        model, hundreds of times as fast. It changes nothing on a table with no free text.
     sample_size : int, default=50_000
         The rows drawn from a larger table for the steps that need them in memory.
     random_state : int, RandomState or None, default=0
@@ -102,6 +105,7 @@ class WeakClassifier(TableClassifier):
         prior: float | None = None,
         listed_by: Any = None,
         linear: bool = False,
+        fast: bool = False,
         sample_size: int = 50_000,
         random_state: Any = 0,
         warm_start: bool = False,
@@ -120,6 +124,7 @@ class WeakClassifier(TableClassifier):
         self.prior = prior
         self.listed_by = listed_by
         self.linear = linear
+        self.fast = fast
         self.sample_size = sample_size
         self.random_state = random_state
         self.warm_start = warm_start

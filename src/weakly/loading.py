@@ -37,6 +37,7 @@ def load(
     embeddings : True, str or path, optional
         The name or folder of the fit's embedding model, unless that is the default or
         "multilingual". Either that or True opens the model now, and fails if it is missing.
+        A fast model needs it only to be fitted again, or to run a `similar_to` rule.
 
     Returns
     -------
@@ -52,11 +53,12 @@ def load(
 
 def _attach_embedder(model: Any, given: bool | StrPath | None) -> None:
     """Have the features, the rules and any refit use the embedding model of the fit."""
-    encoder = model.predictor_.encoder
-    embedder = encoder.embedder
+    encoder, teacher = model.predictor_.encoder, model.fit_summary_.teacher
+    embedder = encoder.embedder if teacher is None else teacher.embedder
     if given and embedder is not None:
         embedder = embedder.opened(given)
-        model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
+        if teacher is None:
+            model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
     elif given and model.rules is not None and model.rules.needs_embeddings:
         embedder = load_embedder(given)
     if embedder is not None:

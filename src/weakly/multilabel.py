@@ -42,7 +42,7 @@ class WeakMultiLabelClassifier(TableClassifier):
         they are those of the rules or labels, sorted.
     class_balance : mapping, optional
         For any of the classes, the share of rows that have it. They need not sum to 1.
-    id_column, listed_by, linear, sample_size, random_state, warm_start : optional
+    id_column, listed_by, linear, fast, sample_size, random_state, warm_start : optional
         As for `WeakClassifier`.
     """
 
@@ -64,6 +64,7 @@ class WeakMultiLabelClassifier(TableClassifier):
         id_column: str | None = None,
         listed_by: Any = None,
         linear: bool = False,
+        fast: bool = False,
         sample_size: int = 50_000,
         random_state: Any = 0,
         warm_start: bool = False,
@@ -80,6 +81,7 @@ class WeakMultiLabelClassifier(TableClassifier):
         self.id_column = id_column
         self.listed_by = listed_by
         self.linear = linear
+        self.fast = fast
         self.sample_size = sample_size
         self.random_state = random_state
         self.warm_start = warm_start

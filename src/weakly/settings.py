@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from weakly.base import constants
 from weakly.base.disk import StrPath
 from weakly.base.errors import WeaklyError
 from weakly.base.names import as_list, as_names
@@ -28,6 +29,7 @@ class Settings:
     id_column: str | None
     listed_by: list[str]
     linear: bool
+    fast: bool
     sample_size: int
     random_state: int  # a seed, whatever was given
     warm_start: bool
@@ -59,3 +61,10 @@ class Settings:
             raise WeaklyError("`time_column` must be the name of one column.")
         if not (isinstance(self.sample_size, int | np.integer) and self.sample_size >= 100):
             raise WeaklyError(f"`sample_size` must be 100 or more, not {self.sample_size!r}.")
+        if self.fast and self.transformer is not None:
+            raise WeaklyError("A fast model has its own features: drop `fast` or `transformer`.")
+
+    @property
+    def rows_to_embed(self) -> int:
+        """By a fast fit. It follows `sample_size`, but stays put from 10,000 to the default."""
+        return min(self.sample_size, max(constants.EMBEDDED_ROWS, self.sample_size // 5))

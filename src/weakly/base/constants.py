@@ -26,6 +26,14 @@ ENGLISH_WORD_SHARE = 0.07  # unless so many of its words are the commonest Engli
 FOREIGN_SHARE = 0.25  # of the texts, past which that gives a warning
 UNREAD_PRIOR_ROWS = 10  # the weight of the belief that blank texts have the table's class shares
 
+# A fast model.
+EMBEDDED_ROWS = 10_000
+STUDENT_ROWS = 100_000  # about so many of a larger table teach the student
+STUDENT_TEMPERATURE = 2.0  # of its soft labels, whose small probabilities then teach more
+STATIC_WIDTH = 128  # the dimensions kept of the pieces' vectors
+RAREST_PIECE = 5  # rows: a piece in fewer gets no higher an IDF
+IMITATION_PENALTY = 0.3  # of the regression from a row's pieces to its embedding
+
 # Class shares.
 MISSED = 2.0  # where rules list only some classes: the most rows they miss for each they find
 SHARE_POWER = 1.5  # with descriptions, of the shares: soft assignment alone would even them out

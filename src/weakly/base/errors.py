@@ -66,6 +66,15 @@ def naming_warnings(names: Sequence[object], results: Iterator[D]) -> list[D]:
     return taken
 
 
+def quietly(function: Callable[P, D], *arguments: P.args, **keywords: P.kwargs) -> D:
+    """Call it, and drop its warnings."""
+    token = _held.set([])
+    try:
+        return function(*arguments, **keywords)
+    finally:
+        _held.reset(token)
+
+
 def quoted(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, quoted, for a message."""
     shown = [repr(str(name)) for name in islice(names, limit + 1)]

@@ -154,6 +154,23 @@ def shares_of_fit(summary: Mapping[str, Any], reader: str = "command") -> Iterat
         yield line
 
 
+def of_teacher(teacher: Mapping[str, Any] | None) -> Iterator[str]:
+    """What a summary's "teacher" comes to."""
+    if teacher is None:
+        return
+    yield (
+        f"This is a fast model, and every figure is its own. Its teacher read "
+        f"{teacher['embedded_rows']:,} rows with {teacher['embedding_model']}."
+    )
+    by_class = {name: x for name, x in teacher["agreement_by_class"].items() if x is not None}
+    if by_class:
+        least = min(by_class, key=by_class.__getitem__)
+        yield (
+            f"Out of fold, it agrees with its teacher on {percent(teacher['agreement'])} of the "
+            f"labels, and least on {quoted([least])} ({percent(by_class[least])})."
+        )
+
+
 def class_table(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     """Of a multi-label `summary()`: the commonest classes, with the columns that it fills."""
     classes = sorted(summary["per_class"], key=lambda each: -each["share"])[:_MOST_TABULATED]

@@ -1,8 +1,8 @@
-"""The encoder, fitted to the sample, and the sample's features."""
+"""The encoder, fitted to the sample."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,74 +16,21 @@ from weakly.base.names import MISSING, as_names, canonical
 from weakly.base.words import UNSPACED
 from weakly.compute.arrays import splitmix64
 from weakly.compute.blocks import Blocks
+from weakly.dataset.encoded import Encoded
 from weakly.dataset.read import Dataset
 from weakly.dataset.rows import Rows
+from weakly.embeddings import load_embedder
 from weakly.features import Encoder, TableEncoder
 from weakly.features.embedding import Embedding
 from weakly.features.parts import side_by_side
 from weakly.features.plain import Category
 from weakly.features.table_encoder import is_free_text, kinds_of, natural_order
 from weakly.features.transformers import as_expected, transformed
-from weakly.models.matrix import Matrix, column_units
 from weakly.rules import Rules
 from weakly.settings import Settings
 from weakly.tables import matching
 
 TERM_ROWS = 250_000  # of a larger table, about so many are read to choose the terms of text
-
-
-@dataclass(frozen=True)
-class Scaler:
-    """From encoded rows to what our own models learn from: no NaN, and columns of like size."""
-
-    dense_width: int
-    units: NDArray | None  # None for the built-in encoding, which needs none
-
-    def __call__(self, X: Any) -> Matrix:
-        if self.units is not None:
-            X = _finite(X) @ sparse.diags_array(1 / self.units)
-        return Matrix.of(X, self.dense_width, np.float32)
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """What does not depend on votes or labels, and so serves a refit too."""
-
-    encoder: Encoder
-    X: Any  # as the encoder gives it
-
-    @cached_property
-    def scaler(self) -> Scaler:
-        if isinstance(self.encoder.transformer, TableEncoder):
-            return Scaler(self.encoder.dense_width, None)
-        units = column_units(_finite(self.X))
-        units[self.encoder.sections["embedding"]] = 1
-        return Scaler(self.encoder.dense_width, units)
-
-    @cached_property
-    def features(self) -> Matrix:
-        return self.scaler(self.X)
-
-    @cached_property
-    def dense(self) -> NDArray:
-        """The encoder's dense features, unscaled and finite."""
-        if self.scaler.units is None:
-            return self.features.dense
-        return Matrix.of(_finite(self.X), width := self.encoder.dense_width).dense[:, :width]
-
-    @cached_property
-    def unread(self) -> NDArray:
-        return self.encoder.unread(self.X)
-
-    @cached_property
-    def hashes(self) -> NDArray:
-        return self.encoder.hashes(self.X)
-
-    @property
-    def sections(self) -> list[slice]:
-        """Those of the encoder's that hold any features."""
-        ranges = (range(self.X.shape[1])[each] for each in self.encoder.sections.values())
-        return [slice(each.start, each.stop) for each in ranges if each]
 
 
 def fit_features(
@@ -98,6 +45,8 @@ def fit_features(
             "Name the features, or use a label model alone: weakly label."
         )
     kinds, given = kinds_of(frame), settings.transformer
+    if embedder is None and settings.fast and _free_texts(frame, kinds):
+        embedder = load_embedder()
     embedded = [] if embedder is None else _to_embed(frame, kinds, settings.rules)
     encoder = Encoder(
         table.schema.names(),
@@ -121,6 +70,8 @@ def fit_features(
             encoder = replace(encoder, transformer_dense_width=np.shape(X)[1])
     if embedder is None or not embedded:
         return Encoded(encoder, X)
+    if not settings.fast:
+        replace(encoder, embedding=Embedding(embedded, embedder)).warn_if_slow(table)
     embedding, vectors = Embedding.fit_encode(embedded, embedder, frame)
     return Encoded(replace(encoder, embedding=embedding), side_by_side([vectors, X]))
 
@@ -186,10 +137,3 @@ def _has_words(values: pl.Series, average: int) -> bool:
     """Whether cells have so many words on average, unlike names, places and codes."""
     cells = values.cast(pl.String).drop_nulls()
     return cells.str.count_matches(rf"[{UNSPACED}]|[^\s{UNSPACED}]+").sum() >= average * len(cells)
-
-
-def _finite(X: Any) -> Any:
-    """With 0 for NaN and infinity, which a user's own end model may take."""
-    if not sparse.issparse(X):
-        return np.nan_to_num(X, posinf=0, neginf=0)
-    return sparse.csr_array((_finite(X.data), X.indices, X.indptr), X.shape)

@@ -1,11 +1,12 @@
 """The table of a fit and all that is known of its rows, as blocks of `Rows`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from weakly.base.errors import WeaklyError
+from weakly.base.errors import WeaklyError, warn
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.dataset import columns, known
@@ -13,9 +14,9 @@ from weakly.dataset.known import Arguments
 from weakly.dataset.labels.classes import as_labels, warn_of_order
 from weakly.dataset.lists import external_rows
 from weakly.dataset.readers import RowMaker, group_reader, votes_reader, weight_reader
-from weakly.dataset.rows import RowCounts, Rows, census
+from weakly.dataset.rows import RowCounts, Rows, census, is_drawn
 from weakly.dataset.times import time_reader, times_of_list
-from weakly.embeddings import Embedder, load_embedder
+from weakly.embeddings import Embedder, load_embedder, warn_if_slow
 from weakly.rules import Rules
 from weakly.settings import Settings
 from weakly.tables import Reader, Table, open_table
@@ -34,6 +35,7 @@ class Dataset:
     embedder: Embedder | None
     rules: Rules | None  # as they ran on this table, with the replies to their prompts
     is_pandas: bool
+    is_thinned: bool  # whether `blocks` hold only the rows that a fast fit may embed
 
 
 def read_dataset(settings: Settings, given: Arguments) -> Dataset:
@@ -61,6 +63,13 @@ def read_dataset(settings: Settings, given: Arguments) -> Dataset:
     readers |= _other_readers(settings, given, table)
     readers["votes"] = votes_reader(rules or None, given.votes, table)
     maker = RowMaker(table.view(wanted, not_missing), readers, classes, settings.multilabel)
+    chance = settings.rows_to_embed / table.height
+    embedded = rules.embedded_columns if rules else []
+    if is_thinned := bool(settings.fast and embedded and chance < 1):
+        maker = replace(maker, wanted=partial(is_drawn, chance=chance, seed=settings.random_state))
+    elif embedded and embedder is not None and not settings.fast:
+        view = table.view({embedded[0]: "prose"})
+        warn_if_slow(embedder, table, lambda frame: view(frame).to_series().cast(str))
     progress.begin("Applying rules" if rules else "Reading")
     blocks, place = table.blocks.map(maker).keep(), table.height
     for each in lists:
@@ -76,13 +85,17 @@ def read_dataset(settings: Settings, given: Arguments) -> Dataset:
                 rows = rows._replace(time=times_of_list(each.name, external, column, table, like))
             blocks, place = blocks.plus(rows), place + external.height
     counts = blocks.sum(census)
+    if is_thinned:
+        warn(
+            "`similar_to` embeds each row that it reads. So for a fast model the rules ran on "
+            f"{counts.in_table:,} of {table.height:,} rows, and their figures are of those."
+        )
+        counts = counts.scaled_to(table.height)
     for name, count in ("positives", counts.listed), ("negatives", counts.negatives):
         if getattr(given, name) is not None and not count:
             raise WeaklyError(f"There are no known {name}: none is marked, and none is listed.")
-    is_pandas = hasattr(given.X, "iloc")
-    return Dataset(
-        table, classes, positive, blocks, counts, skipped, not_missing, embedder, rules, is_pandas
-    )
+    found = table, classes, positive, blocks, counts, skipped, not_missing, embedder, rules
+    return Dataset(*found, hasattr(given.X, "iloc"), is_thinned)
 
 
 def _checked(settings: Settings, given: Arguments) -> Arguments:

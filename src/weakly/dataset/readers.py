@@ -1,6 +1,6 @@
 """The arguments of a fit, checked and lined up with the table's blocks."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -28,17 +28,26 @@ class RowMaker:
     readers: Mapping[str, Reader | None]  # of answers, and of the like-named fields of `Rows`
     classes: list[Any]  # sorted: the codes of votes and labels both index these
     multilabel: bool = False
+    wanted: Callable[[Rows], NDArray] | None = None  # the rows to keep and to vote on, if not all
 
     def __call__(self, block: Block) -> Rows:
-        n = block.frame.height
-        read = {name: reader(block) for name, reader in self.readers.items() if reader}
+        rows = self._without_votes(block)
+        if self.wanted is not None:
+            kept = self.wanted(rows)
+            rows, block = rows.take(kept), block._replace(frame=block.frame.filter(kept))
+        vote = self.readers.get("votes")
+        return rows._replace(votes=_in_order(vote(block), self.classes)) if vote else rows
+
+    def _without_votes(self, block: Block) -> Rows:
+        n, readers = block.frame.height, {**self.readers, "votes": None}
+        read = {name: reader(block) for name, reader in readers.items() if reader}
         no = np.zeros((n, len(self.classes)) if self.multilabel else n, bool)
         y = read.get("y", np.full(no.shape, UNKNOWN, np.int8 if self.multilabel else np.int16))
         # An answer that repeats a random label leaves it a random one.
         chosen = (read["answers"] != UNKNOWN) & (read["answers"] != y) if "answers" in read else no
         return Rows(
             self.features(block.frame),
-            _in_order(read["votes"], self.classes) if "votes" in read else None,
+            None,
             np.arange(n) + block.start,
             np.where(chosen, read.get("answers", y), y),
             read.get("listed", no),

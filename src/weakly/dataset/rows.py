@@ -1,5 +1,6 @@
 """A block of rows with all that is known of them, and a sample that fits in memory."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -110,6 +111,11 @@ class RowCounts(NamedTuple):
     listed: int
     negatives: int = 0
 
+    def scaled_to(self, in_table: int) -> "RowCounts":
+        """Of a table, from those of a part of it that holds all its known rows."""
+        covered = math.ceil(self.covered * in_table / self.in_table)
+        return self._replace(in_table=in_table, covered=min(covered, in_table))
+
 
 def _sorts(rows: Rows) -> NDArray:
     rows = rows.of_any_class()
@@ -136,6 +142,11 @@ def draw(blocks: Blocks[Rows], counts: RowCounts, size: int, seed: int) -> tuple
     weight = ~rows.external / _chance(chances, rows)
     uniform = ~rows.external & (_uniform(rows, seed) < chances[0])
     return rows, Design(weight / weight[~rows.external].mean(), uniform)
+
+
+def is_drawn(rows: Rows, chance: float, seed: int) -> NDArray:
+    """True on the known rows, and on those that a uniform `draw` with this chance would take."""
+    return rows.of_any_class().is_known | (_uniform(rows, seed) < chance)
 
 
 def _chance(chances: NDArray, rows: Rows) -> NDArray:

@@ -1,8 +1,8 @@
 """A target to learn, and its rows in memory: encoded, weighted, and dealt into folds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN
 from weakly.compute.arrays import splitmix64, turns
 from weakly.compute.blocks import Blocks
-from weakly.dataset.encoding import Encoded
-from weakly.dataset.rows import Design, RowCounts, Rows
+from weakly.dataset.encoded import Encoded
+from weakly.dataset.rows import Design, RowCounts, Rows, census
 from weakly.models.folds import deal
 from weakly.models.matrix import Matrix
 
@@ -66,6 +66,17 @@ class Sample:
     @property
     def features(self) -> Matrix:
         return self.encoded.features
+
+    @property
+    def for_teacher(self) -> Self:
+        """With the features that make the soft labels. Only a fast model learns on others."""
+        return self if self.encoded.teacher is None else replace(self, encoded=self.encoded.teacher)
+
+    @property
+    def alone(self) -> Self:
+        """As if it were the whole table."""
+        target = replace(self.target, blocks=Blocks.of(self.rows), counts=census(self.rows))
+        return replace(self, target=target)
 
     def mean(self, values: NDArray) -> Any:
         """Over the table."""

@@ -25,6 +25,7 @@ from weakly.embeddings.location import (
     locate,
     open_model,
 )
+from weakly.embeddings.tokenizer import Tokenizer
 from weakly.embeddings.vocabulary import seem_foreign
 
 # Model files hold this text's vector, so it never changes.
@@ -92,6 +93,14 @@ class Embedder:
                     "--embedding-model multilingual (in Python, embeddings='multilingual')."
                 )
         return embedded
+
+    def tokenizer(self) -> Tokenizer:
+        if (settings := open_model(self._found()).tokenizer_settings) is None:
+            raise WeaklyError(
+                f"The embedding model {self.name!r} has no tokenizer.json, which a fast model "
+                "needs. Use another, or fit without --fast."
+            )
+        return Tokenizer.of(settings)
 
     def opened(self, model: Any = True) -> "Embedder":
         """This embedder, ready to run: as it is, or from a name or folder with the same model."""

@@ -39,6 +39,10 @@ class Model(Protocol):
     @property
     def vocabulary(self) -> Vocabulary | None: ...
 
+    @property
+    def tokenizer_settings(self) -> str | None:
+        """As a tokenizer.json holds them."""
+
     def embed(self, texts: list[str]) -> NDArray:
         """Texts × dimensions, each row of length 1."""
 
@@ -159,6 +163,10 @@ class DefaultModel:
     @property
     def vocabulary(self) -> Vocabulary:
         return self._model.vocabulary
+
+    @property
+    def tokenizer_settings(self) -> str:
+        return self._model.tokenizer_settings
 
     def embed(self, texts: list[str]) -> NDArray:
         return self._model.embed(texts)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import joblib
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import require
 from weakly.embeddings.recipe import NotOnOnnx, Recipe
+from weakly.embeddings.tokenizer import compiled
 from weakly.embeddings.vocabulary import Vocabulary
 from weakly.embeddings.windows import averaged, windows
 
@@ -45,7 +45,8 @@ class OnnxModel:
         self.output = next((name for name in wanted if name in outputs), outputs[0])
 
         self.recipe, settings = recipe, json.loads(tokenizer.read_bytes())
-        self.tokenizer = _tokenizer(settings)
+        self.tokenizer_settings = json.dumps(settings | {"padding": None, "truncation": None})
+        self.tokenizer = compiled(self.tokenizer_settings)
         self.before, self.after = self._special_tokens()
         self.n_prompt = len(self._ids([recipe.prompt])[0])
         model = settings["model"]
@@ -118,13 +119,6 @@ def _external_weights(graph: Path, content: bytes) -> list[Path]:
     folder = graph.parent
     near = filter(Path.is_file, sorted({*folder.glob("*"), *folder.glob("*/*")} - {graph}))
     return [path for path in near if os.fsencode(path.relative_to(folder).as_posix()) in content]
-
-
-def _tokenizer(settings: dict[str, Any]) -> Any:
-    text = json.dumps(settings | {"padding": None, "truncation": None})
-    tokenizer = require("tokenizers", "embeddings").Tokenizer.from_str(text)
-    # Version 1 encodes only once compiled. sentence-transformers holds users at version 0.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _threads() -> int:

@@ -25,6 +25,8 @@ class TorchModel:
         if self.is_fast:
             self.vocabulary = Vocabulary(self._ids, tokenizer.unk_token_id, len(tokenizer))
             self.room = model.max_seq_length - len(tokenizer(self.prompt)["input_ids"])
+        backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+        self.tokenizer_settings = backend.to_str() if hasattr(backend, "to_str") else None
         self.fingerprint = self._fingerprint()
 
     def embed(self, texts: list[str]) -> NDArray:
@@ -36,10 +38,9 @@ class TorchModel:
         for each in model.state_dict().values():
             weights.update(each.float().cpu().contiguous().numpy())
         config = getattr(getattr(model[0], "auto_model", None), "config", None)
-        tokenizer = getattr(self.tokenizer, "backend_tokenizer", self.tokenizer)
         # The model's description holds its modules' settings, such as the pooling.
         parts = [weights.hexdigest(), str(model), config and config.to_json_string(), self.prompt]
-        parts += [tokenizer.to_str() if hasattr(tokenizer, "to_str") else tokenizer]
+        parts += [self.tokenizer_settings or self.tokenizer]
         return joblib.hash([*parts, model.max_seq_length, model.truncate_dim])
 
     def _ids(self, texts: list[str]) -> list[list[int]]:

@@ -40,7 +40,7 @@ class Embedding:
         cls, columns: list[str], embedder: Embedder, frame: pl.DataFrame
     ) -> tuple[Self, NDArray]:
         embedding = cls(columns, embedder)
-        vectors, familiarity = embedder.read(texts := embedding._texts(frame))
+        vectors, familiarity = embedder.read(texts := embedding.texts(frame))
         readable = texts.filter(familiarity >= constants.GIBBERISH_FAMILIARITY).unique()
         words = _words(readable).list.unique().explode().drop_nulls()
         repeated = _hashes(words.filter(words.is_duplicated()).unique())
@@ -56,13 +56,13 @@ class Embedding:
         return self.embedder.width
 
     def encode(self, frame: pl.DataFrame) -> NDArray:
-        texts = self._texts(frame)
+        texts = self.texts(frame)
         return self._without_gibberish(texts, *self.embedder.read(texts))
 
     def names(self, frame: pl.DataFrame) -> list[str]:
         return [f"meaning of {' and '.join(self.columns)}"] * self.width
 
-    def _texts(self, frame: pl.DataFrame) -> pl.Series:
+    def texts(self, frame: pl.DataFrame) -> pl.Series:
         cells = zip(*(frame[name].cast(pl.String).to_list() for name in self.columns), strict=True)
         return pl.Series(["\n".join(filter(None, row)) for row in cells], dtype=pl.String)
 

@@ -12,10 +12,11 @@ from scipy import sparse
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
 from weakly.compute.arrays import row_hashes
-from weakly.embeddings import Embedder
+from weakly.embeddings import Embedder, warn_if_slow
 from weakly.features.embedding import Embedding
 from weakly.features.parts import ColumnEncoder, Span, side_by_side
 from weakly.features.table_encoder import TableEncoder
+from weakly.features.text import Text
 from weakly.features.transformers import transformed
 from weakly.tables import Table, View, open_table
 
@@ -57,6 +58,12 @@ class Encoder:
         """Types the features of a table's blocks."""
         return table.view(self.kinds, self.not_missing, self.conventions)
 
+    def warn_if_slow(self, table: Table) -> None:
+        """For when all of its rows are about to be encoded."""
+        if (embedding := self.embedding) is not None:
+            view = self.view(table)
+            warn_if_slow(embedding.embedder, table, lambda frame: embedding.texts(view(frame)))
+
     def __call__(self, typed: pl.DataFrame) -> Any:
         """A dense or CSR matrix."""
         if self._is_built_in:
@@ -96,9 +103,13 @@ class Encoder:
         return replace(self, embedding=replace(self.embedding, embedder=embedder))
 
     @property
+    def texts(self) -> list[Text]:
+        return [part for part in self._parts if isinstance(part, Text)]
+
+    @property
     def has_text(self) -> bool:
         """Whether some features are the terms of free text, which are many and seldom set."""
-        return any(part.kind == "text" for part in self._parts) or self.transformer_has_text
+        return bool(self.texts) or self.transformer_has_text
 
     @property
     def dense_width(self) -> int:

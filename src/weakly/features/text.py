@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weakly.base.storage import stored
+from weakly.base.words import TOKEN, simplified
 from weakly.compute.threads import threaded
-from weakly.features.terms import BITS, Terms, batches, spellings, terms_of
+from weakly.features.terms import BITS, STEM, Terms, batches, spellings, terms_of
 
 MAX_TERMS = 2**17
 
@@ -83,8 +84,24 @@ class Text:
                 names[feature] = spelt[place]
         return names
 
+    def aliases(self, texts: pl.Series) -> pl.DataFrame:
+        """The `word` of each `row` that a `name` stands for: a stem (refu…) or a shape (00000)."""
+        tokens = simplified(texts).str.extract_all(TOKEN)
+        words, word = tokens.to_frame("word").with_row_index("row").explode("word"), pl.col("word")
+        stems = words.filter(word.str.len_chars() >= STEM)
+        shapes = words.filter(word.str.contains(r"\d"))
+        return pl.concat(
+            [
+                stems.with_columns(name=word.str.head(STEM) + "…"),
+                shapes.with_columns(name=word.str.replace_all(r"\d", "0")),
+            ]
+        )
+
+    def _terms(self, batch: pl.Series) -> Terms:
+        return terms_of(batch, self.stems)
+
     def _encode_batch(self, batch: pl.Series) -> sparse.csr_array:
-        return self._tf_idf(terms_of(batch, self.stems))
+        return self._tf_idf(self._terms(batch))
 
     def _tf_idf(self, terms: Terms) -> sparse.csr_array:
         places, features = self._look_up(terms.bucket)

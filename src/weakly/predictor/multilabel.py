@@ -21,7 +21,8 @@ from weakly.models.linear import linear_scores, store
 from weakly.models.targets import as_pair, softmax
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
-from weakly.predictor.summary import ClassShares, FitSummary, describe
+from weakly.predictor.summary import ClassShares, FitSummary, classes_given, describe
+from weakly.predictor.teacher import Teacher
 
 _BASES = "guess", "known positives", "labels", "given"  # the least sure first
 
@@ -108,6 +109,11 @@ class MultiLabelSummary:
         basis = min(bases, key=_BASES.index)
         return ClassShares(np.array(value)[:, YES], np.array(interval)[:, YES], basis)
 
+    @property
+    def teacher(self) -> Teacher | None:
+        """Its `predicted` is of the first class only."""
+        return self.members[0].teacher
+
     @cached_property
     def table_proba(self) -> NDArray | None:
         return _of_yes([each.table_proba for each in self.members])
@@ -164,5 +170,14 @@ def describe_multilabel(
                 strict=True,
             )
         ],
+        "teacher": _of_teacher(predictor, summary),
         "warnings": summary.warnings,
     }
+
+
+def _of_teacher(predictor: MultiLabelPredictor, summary: MultiLabelSummary) -> Any:
+    if summary.teacher is None:
+        return None
+    pairs = np.array([*map(classes_given, predictor.members, summary.members)])
+    ours, theirs = pairs[..., YES].transpose(1, 2, 0)
+    return summary.teacher.describe(ours, theirs, predictor.classes.tolist())

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakly.base.words import TOKEN, simplified
 from weakly.features import Encoder
-from weakly.features.terms import STEM
+from weakly.features.text import Text
 from weakly.predictor.contributions import Explainable, class_scores, contributions
 from weakly.predictor.drift import Profile
 from weakly.predictor.predictor import Predictor
@@ -54,10 +53,9 @@ def amounts(
         is_unread = pl.lit(unread[found.row]) & (pl.col("kind") == "embedding")
         name = pl.when(is_unread).then(pl.col("column") + " is blank or gibberish")
         lines = lines.with_columns(name=name.otherwise("name"))
-    texts = [span.column for span in predictor.encoder.spans if span.kind == "text"]
-    if not texts:
+    if not (texts := predictor.encoder.texts):
         return lines
-    words = pl.concat(_words_by_alias(typed[column]) for column in texts)
+    words = pl.concat(_words_by_alias(part, typed) for part in texts)
     return (
         lines.join(words, ["row", "column", "name"], "left", maintain_order="left")
         .with_columns(name=pl.coalesce("word", "name"))
@@ -77,16 +75,9 @@ def _described(encoder: Encoder, typed: pl.DataFrame, features: NDArray) -> pl.D
     return described.with_columns(kind=pl.Series(kinds).gather(span))
 
 
-def _words_by_alias(texts: pl.Series) -> pl.DataFrame:
-    """The row's own word for each stem (refu…) and each number's shape (00000)."""
-    tokens = simplified(texts.cast(pl.String).fill_null("")).str.extract_all(TOKEN)
-    words, word = tokens.to_frame("word").with_row_index("row").explode("word"), pl.col("word")
-    stems = words.filter(word.str.len_chars() >= STEM).with_columns(name=word.str.head(STEM) + "…")
-    shapes = words.filter(word.str.contains(r"\d")).with_columns(
-        name=word.str.replace_all(r"\d", "0")
-    )
-    aliases = pl.concat([stems, shapes]).unique(["row", "name"], keep="first")
-    return aliases.with_columns(column=pl.lit(texts.name))
+def _words_by_alias(part: Text, typed: pl.DataFrame) -> pl.DataFrame:
+    aliases = part.aliases(typed[part.column].cast(pl.String).fill_null(""))
+    return aliases.unique(["row", "name"], keep="first").with_columns(column=pl.lit(part.column))
 
 
 def reasons(lines: pl.DataFrame, typed: pl.DataFrame, n: int) -> list[pl.Series]:

@@ -17,6 +17,7 @@ from weakly.predictor.decision import Decision
 from weakly.predictor.drift import Profile
 from weakly.predictor.periods import Backtest
 from weakly.predictor.predictor import Predictor
+from weakly.predictor.teacher import Teacher
 
 
 @stored("ClassShares", "value interval basis")
@@ -32,7 +33,7 @@ class ClassShares(NamedTuple):
     "FitSummary",
     "counts n_sampled skipped label_model rules shares warnings known table_proba "
     "centroids profile pos_label prior prior_interval prior_kind sampling "
-    "recall_weights estimates backtest propensity listing listing_doubt",
+    "recall_weights estimates backtest propensity listing listing_doubt teacher",
 )
 @dataclass(frozen=True)
 class FitSummary:
@@ -48,6 +49,7 @@ class FitSummary:
     centroids: NDArray | None = None  # classes × dimensions: the mean embedding, of unit length
     profile: Profile | None = None  # of the table's columns, to tell when another's have changed
     backtest: Backtest | None = None  # with a time column
+    teacher: Teacher | None = None  # of a fast model
 
     # With known positives:
     pos_label: Any = None
@@ -92,7 +94,7 @@ class FitSummary:
 
 def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
     classes, counts, shares = predictor.classes.tolist(), summary.counts, summary.shares
-    positives = None
+    positives, teacher = None, summary.teacher
     if summary.prior_interval is not None:
         positives = {
             "class": summary.pos_label,
@@ -122,8 +124,16 @@ def describe(predictor: Predictor, summary: FitSummary) -> dict[str, Any]:
         "decision_weights": dict(zip(classes, predictor.decision.weights.tolist(), strict=True)),
         "positives": positives,
         "time": by_period(predictor, summary),
+        "teacher": teacher and teacher.describe(*classes_given(predictor, summary), classes),
         "warnings": summary.warnings,
     }
+
+
+def classes_given(predictor: Predictor, summary: FitSummary) -> tuple[NDArray, NDArray]:
+    """Random rows × classes: True where a fast model gives one, and where its teacher does."""
+    assert summary.teacher is not None and summary.table_proba is not None
+    ours = predictor.outcomes(summary.table_proba)[:, :-1]
+    return ours, summary.teacher.predicted[:, None] == np.arange(ours.shape[1])
 
 
 def by_period(predictor: Predictor, summary: FitSummary) -> dict[str, Any] | None:

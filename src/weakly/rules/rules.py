@@ -185,7 +185,13 @@ class Rules:
 
     @property
     def needs_embeddings(self) -> bool:
-        return bool(self.descriptions) or any(v.needs_embeddings for v in self.voters.values())
+        return bool(self.descriptions) or bool(self.embedded_columns)
+
+    @property
+    def embedded_columns(self) -> list[str]:
+        """Those that voting embeds."""
+        voters = (voter for voter in self.voters.values() if voter.needs_embeddings)
+        return list(dict.fromkeys(name for voter in voters for name in voter.columns or ()))
 
     def using(self, embedder: Embedder | None) -> Self:
         """The same rules, with this embedder for `similar_to`. None changes nothing."""

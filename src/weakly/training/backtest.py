@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from weakly.base.errors import WeaklyError, first_line
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset.encoding import Encoded
 from weakly.dataset.periods import Periods
 from weakly.dataset.rows import Design, census
 from weakly.dataset.sample import Sample, Target, make_sample
@@ -135,7 +134,7 @@ class _Fits:
             among = self.sample.weight * self.periods.is_reached
             ratio = _ratio(self.sample.rows.listed * self.sample.rows.own_weight, among, mask)
             prior = min(prior * (ratio or 1), max(prior, 0.99))
-        encoded = Encoded(features.encoded.encoder, features.encoded.X[mask])
+        encoded = features.encoded.take(mask)
         design = Design(weight / weight[~rows.external].mean(), design.uniform[mask])
         return Prepared(features._replace(frame=rows.features, encoded=encoded), design), replace(
             target, blocks=Blocks.of(rows), counts=census(rows), sampled=rows, prior=prior

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from weakly.base.errors import collected_warnings
+from weakly.base.errors import collected_warnings, quietly
 from weakly.base.names import UNKNOWN, no_and_yes
 from weakly.dataset.known import Arguments
 from weakly.dataset.read import read_dataset
@@ -21,13 +21,13 @@ from weakly.predictor.predictor import Predictor
 from weakly.predictor.summary import FitSummary
 from weakly.rules import Rules
 from weakly.settings import Settings
+from weakly.training.conclusion import conclude
 from weakly.training.diagnostics import by_class, rule_checks
 from weakly.training.end_model.blend import blend_as_end_model
 from weakly.training.end_model.default import fit_default
 from weakly.training.end_model.joint import fit_jointly
 from weakly.training.end_model.labelled import EndModel, LabelledSample
 from weakly.training.end_model.own import fit_own
-from weakly.training.fit import conclude
 from weakly.training.prepare import Features, Prepared, prepare, target_of
 from weakly.training.sources import Combined, combine_jointly
 from weakly.training.stages.votes import stated_balance
@@ -77,9 +77,13 @@ def _learn_each(
         settings = replace(settings, label_model=bare)
     seed = settings.random_state
     samples = [make_sample(each, features.encoded, prepared.design, seed) for each in targets]
-    combined = combine_jointly(samples, whole, settings)
+    combined = combine_jointly([each.for_teacher for each in samples], whole, settings)
     fitted = _end_models(samples, combined, whole, settings)
-    for each in zip(fitted, combined, samples, strict=True):
+    teachers: Sequence[EndModel | None] = [None] * len(samples)
+    if features.encoded.teacher is not None:
+        embedded = [each.for_teacher.alone for each in samples]
+        teachers = quietly(_end_models, embedded, combined, whole, settings)
+    for each in zip(fitted, teachers, combined, samples, strict=True):
         yield conclude(*each, features, settings.end_model is not None)
 
 
@@ -89,14 +93,13 @@ def _end_models(
     pairs = list(zip(samples, combined, strict=True))
     if settings.end_model is not None:
         return [fit_own(each, sample, settings) for sample, each in pairs]
-    labelled = [LabelledSample(sample, each.soft) for sample, each in pairs]
+    labelled = [LabelledSample.for_default(sample, each.soft) for sample, each in pairs]
     if not (settings.linear or samples[0].encoded.encoder.has_text):  # trees may do better
         return [fit_default(each, settings, ()) for each in labelled]
     blends = [None if settings.linear else blend_as_end_model(each) for each in labelled]
     codes = [code for code, blend in enumerate(blends) if blend is None]
     views = [_view(whole.classes, code, samples[code].target.counts) for code in codes]
-    all_rows = whole.blocks.map(lambda rows: [view(rows) for view in views])
-    linear = iter(fit_jointly([labelled[code] for code in codes], all_rows) if codes else ())
+    linear = iter(fit_jointly([labelled[c] for c in codes], whole.blocks, views) if codes else ())
     return [blend or next(linear) for blend in blends]
 
 
@@ -105,7 +108,9 @@ def _targets(whole: Target, settings: Settings) -> Iterator[Target]:
     balance = stated_balance(settings.label_model) if balance is None else balance
     shares = shares_by_class(balance, whole.classes)
     for code, numbers in enumerate(whole.blocks.sum(_census_by_class).T.tolist()):
-        counts = RowCounts(whole.counts.in_table, *numbers)
+        counts = RowCounts(*numbers)
+        if counts.in_table < whole.counts.in_table:
+            counts = counts.scaled_to(whole.counts.in_table)
         view = _view(whole.classes, code, counts)
         yield Target(
             no_and_yes(whole.classes[code]),
@@ -126,12 +131,13 @@ def _view(classes: list[Any], code: int, counts: RowCounts) -> Callable[[Rows], 
 
 
 def _census_by_class(rows: Rows) -> NDArray:
-    """For each class, its rows that are covered, labelled, listed and negative."""
+    """The fields of `RowCounts` × classes."""
     covered = np.zeros(rows.y.shape, bool)
     if rows.votes is not None:
         cast = rows.votes.matrix.tocoo()
         covered[cast.row, rows.votes.schema.label[cast.col]] = True
-    return np.sum([covered, rows.y != UNKNOWN, rows.listed, rows.negative], axis=1)
+    in_table = np.broadcast_to(~rows.external[:, None], covered.shape)
+    return np.sum([in_table, covered, rows.y != UNKNOWN, rows.listed, rows.negative], axis=1)
 
 
 def _own(summary: FitSummary) -> FitSummary:

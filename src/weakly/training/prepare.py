@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakly.base import constants
 from weakly.base.errors import collected_warnings, warn
 from weakly.base.names import MISSING, canonical
 from weakly.compute import progress
 from weakly.dataset.columns import screened
-from weakly.dataset.encoding import Encoded, fit_features
+from weakly.dataset.encoded import Encoded
+from weakly.dataset.encoding import fit_features
 from weakly.dataset.read import Dataset
 from weakly.dataset.rows import Design, Rows, census, draw
 from weakly.dataset.sample import Target
@@ -21,6 +23,8 @@ from weakly.labels import class_shares
 from weakly.predictor.drift import Profile
 from weakly.settings import Settings
 from weakly.training.stages.votes import stated_balance
+from weakly.training.student.features import student_of
+from weakly.training.student.imitation import Imitation
 
 
 class Features(NamedTuple):
@@ -46,8 +50,15 @@ def prepare(
 ) -> tuple[Prepared, Rows]:
     """With the sample's rows."""
     progress.begin("Choosing features")
-    rows, design = draw(dataset.blocks, dataset.counts, settings.sample_size, settings.random_state)
+    size = settings.rows_to_embed if settings.fast else settings.sample_size
+    # Thinned blocks lack the further rows with a vote that a draw would otherwise add.
+    counts = dataset.counts
+    counts = counts._replace(covered=counts.in_table) if dataset.is_thinned else counts
+    rows, design = draw(dataset.blocks, counts, size, settings.random_state)
     features = _features(dataset, settings, rows, design, last)
+    is_cut_short = size < min(settings.sample_size, counts.in_table) and not dataset.is_thinned
+    if is_cut_short and features.encoded.teacher is None:  # there was no text to embed
+        return prepare(dataset, replace(settings, fast=False), last)
     return Prepared(features, design), rows
 
 
@@ -58,6 +69,7 @@ def _features(
     skipped = dataset.skipped | screened(settings, rows, dataset.classes) | dataset.skipped
     key = (
         (settings.features, settings.ignore, repr(settings.embeddings), dataset.embedder is None),
+        settings.fast and (settings.rows_to_embed, settings.random_state),
         # The same object, unchanged: its own repr is cut short, and hides what a frozen one learnt.
         (settings.transformer, repr(getattr(settings.transformer, "get_params", dict)())),
         None if rules is None else (bool(rules.descriptions), rules.column, sorted(rules.columns)),
@@ -70,6 +82,12 @@ def _features(
         return last
     with collected_warnings() as warnings:
         encoded = fit_features(settings, dataset, rows, skipped)
+    if settings.fast and encoded.encoder.embedding is not None:
+        encoded = student_of(encoded, frame)
+        if (n_rows := dataset.counts.in_table) > np.count_nonzero(~rows.external):
+            chance = max(constants.STUDENT_ROWS, 2 * settings.sample_size) / n_rows
+            imitation = Imitation.fit(encoded, rows, chance, settings.random_state)
+            encoded = replace(encoded, beyond_sample=imitation)
     profile = Profile.of(frame.filter(design.uniform), encoded.X[design.uniform], encoded.encoder)
     return Features(key, frame, encoded, profile, skipped, warnings)
 

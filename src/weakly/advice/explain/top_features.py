@@ -87,7 +87,7 @@ def features_of(
             "features": [
                 Effect(column=names[j][0], name=names[j][1], effect=e)
                 for j, e in best
-                if not names[j][1].endswith("…")  # a stem repeats its word
+                if names[j][1] == names[j][1].strip("…")  # and no part of a word
             ][:_SHOWN],
         }
         for name, best in found

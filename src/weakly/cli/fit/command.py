@@ -68,6 +68,9 @@ def fit(
         bool, Option("--embeddings", help="Add the meaning of the text, by a pretrained model.")
     ] = False,
     embedding_model: options.EmbeddingModel = None,
+    fast: Annotated[
+        bool, Option("--fast", help="Embed only a sample, and save a model that embeds nothing.")
+    ] = False,
     label_model: LabelModelOption = LabelModelName.default,
     class_balance: Balance = None,
     linear: Annotated[
@@ -127,6 +130,7 @@ def fit(
             "id_column": id_column,
             "listed_by": options.column_names(listed_by, table),
             "linear": linear,
+            "fast": fast,
             "sample_size": sample_size,
             "random_state": seed,
             "warm_start": bool(ask),

@@ -8,6 +8,7 @@ from weakly.base.wording import (
     counted,
     coverage,
     of_periods,
+    of_teacher,
     period_note,
     period_table,
     shares_of_fit,
@@ -42,6 +43,8 @@ def show_summary(summary: dict[str, Any], is_described: bool) -> None:
     for reason in dict.fromkeys(summary["skipped"].values()):
         names = [name for name, each in summary["skipped"].items() if each == reason]
         output.say(f"Left out: {quoted(names, 20)} ({reason})")
+    for line in of_teacher(summary["teacher"]):
+        output.say(line)
     if summary.get("multilabel"):
         output.show_table(*class_table(summary), left=2)
     for line in shares_of_fit(summary):

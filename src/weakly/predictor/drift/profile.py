@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.storage import stored
-from weakly.dataset.encoding import Encoded
+from weakly.dataset.encoded import Encoded
 from weakly.features import Encoder
 from weakly.predictor.drift.columns import ColumnProfile
 from weakly.predictor.drift.effects import ScoredSample, can_try

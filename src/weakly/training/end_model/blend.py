@@ -24,7 +24,7 @@ def blend_as_end_model(labelled: LabelledSample) -> EndModel | None:
     if (
         labeller.n_classes != 2
         or labeller.propensity is not None  # its segments are no features
-        or sample.encoded.scaler.units is not None  # its members don't take the encoder's rows
+        or not sample.encoded.scaler.is_identity  # its members don't take the encoder's rows
         # Labels add only a linear term to the blend, and trees would make more of many.
         or not 2 * n_labels.min() <= np.count_nonzero(sample.list_label) <= constants.SHORT_LIST
     ):

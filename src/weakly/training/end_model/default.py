@@ -64,9 +64,10 @@ def fit_default(labelled: LabelledSample, settings: Settings, start: tuple[Any, 
         model = copy(fits[0]).fit_blocks(all_rows(sample.rows.place[held]))
         calibration = fit_calibration(_logits(sample, model, held), wanted[held])
         model.fit_blocks(all_rows(()))
-    if (units := sample.encoded.scaler.units) is not None:
+    if not (scaler := sample.encoded.scaler).is_identity:
         model = copy(model)
-        model.coef_ = model.coef_ / units
+        model.coef_ = scaler.folded(model.coef_.T).T
+        model.n_features_in_ = model.coef_.shape[1]
     return EndModel(model, calibration, out_of_fold, tuple(fits))
 
 

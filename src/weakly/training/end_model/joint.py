@@ -3,7 +3,7 @@
 Each class has its own logistic regression. `targets` are rows × 2·classes: each no, then each yes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -16,10 +16,9 @@ from weakly.base import constants
 from weakly.compute import progress
 from weakly.compute.arrays import index_in
 from weakly.compute.blocks import Blocks
-from weakly.dataset.encoding import Scaler
+from weakly.dataset.encoded import EncodedBlock
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
-from weakly.features import Encoder
 from weakly.models import SoftLogisticRegression
 from weakly.models.calibration import Calibration, fit_calibration
 from weakly.models.lbfgs import Solve, minimise
@@ -28,16 +27,18 @@ from weakly.models.logistic import WIDEST, log_loss
 from weakly.models.matrix import Matrix
 from weakly.models.targets import softmax
 from weakly.training.end_model.default import TOL
-from weakly.training.end_model.labelled import EndModel, LabelledSample
+from weakly.training.end_model.labelled import EndModel, LabelledSample, tempered
 from weakly.training.soft_labels import Labeller
 
-ByClass = list[Rows]  # one block, as each class sees it
+View = Callable[[Rows], Rows]  # gives a block as one class sees it
 _CENTRED = np.array([-0.5, 0.5], np.float32)  # from log odds to the logits of no and yes
 _TRIGGER_PRECISION, _TRIGGER_ROWS = 0.9, 3
 
 
-def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks[ByClass]) -> list[EndModel]:
-    """`all_rows` are those of a table that is larger than its sample."""
+def fit_jointly(
+    labelled: Sequence[LabelledSample], all_rows: Blocks[Rows], views: Sequence[View]
+) -> list[EndModel]:
+    """`all_rows` are those of a table that is larger than its sample, with all classes."""
     progress.begin("Fitting the end model")
     samples = [each.sample for each in labelled]
     sample, wanted = samples[0], [each.held_out() for each in labelled]
@@ -81,14 +82,14 @@ def fit_jointly(labelled: Sequence[LabelledSample], all_rows: Blocks[ByClass]) -
         # More rows need another scale, which only rows that the model has not seen can tell.
         progress.begin("Encoding rows")
         labellers = [each.soft.labeller for each in labelled]
-        parts = sample.encoded.encoder, sample.encoded.scaler, scale, labellers
-        blocks = all_rows.map(partial(_batch, *parts, sample.rows.place, folds == 0)).keep()
+        parts = sample.encoded.block_encoder, scale, labellers, labelled[0].temperature
+        blocks = all_rows.map(partial(_batch, *parts, sample.rows.place, folds == 0, views)).keep()
         progress.begin("Fitting the end model")
         solver = _Solver.of(unseen := blocks.map(_without_held))
         calibrations = calibrated(weights := solver.fit(unseen, C, first))[0]
         weights = solver.fit(blocks.map(itemgetter(0, 1)), C, weights)
-    units = sample.encoded.scaler.units
-    weights[:-1] *= (scale if units is None else scale / units)[:, None]
+    coef = sample.encoded.scaler.folded(weights[:-1] * scale[:, None])
+    weights = np.vstack([coef, weights[-1]], dtype=weights.dtype)
     return [*map(EndModel, map(_model, weights.T), calibrations, out_of_fold)]
 
 
@@ -129,18 +130,22 @@ def _targets(labelled: Sequence[LabelledSample], held: int | None) -> NDArray:
 
 
 def _batch(
-    encoder: Encoder,
-    scaler: Scaler,
+    encode: Callable[[Rows], EncodedBlock],
     scale: NDArray,
     labellers: list[Labeller],
+    temperature: float,
     sampled: NDArray,
     is_held: NDArray,
-    block: ByClass,
+    views: Sequence[View],
+    rows: Rows,
 ) -> tuple[Matrix, NDArray, tuple[NDArray, ...]]:
     """With the cells of its targets that `is_held` marks, on the rows at the `sampled` places."""
-    rows = block[0]
-    X, at = scaler(encoder(rows.features)), index_in(rows.place, sampled)
-    proba = _side_by_side([each(X, own) for each, own in zip(labellers, block, strict=True)])
+    encoded = encode(rows)
+    rows, X = encoded.taken(rows), encoded.scaled
+    pairs = zip(labellers, views, strict=True)
+    by_class = (each(encoded.for_labeller, view(rows)) for each, view in pairs)
+    proba = _side_by_side([tempered(each, temperature) for each in by_class])
+    at = index_in(rows.place, sampled)
     held = np.nonzero(np.tile(is_held[at] & (at >= 0)[:, None], 2))
     return X.scaled(scale), proba * rows.own_weight[:, None].astype(proba.dtype), held
 

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from weakly.base import constants
 from weakly.base.errors import warn
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
-from weakly.dataset.encoding import Scaler
+from weakly.dataset.encoded import EncodedBlock
 from weakly.dataset.rows import Rows
 from weakly.dataset.sample import Sample
-from weakly.features import Encoder
 from weakly.models.calibration import Calibration, bias_for_shares, centred_logits
 from weakly.models.linear import Batch
 from weakly.models.targets import softmax
@@ -43,6 +43,12 @@ class LabelledSample:
     sample: Sample
     soft: SoftLabels
     label_model: Any = None  # if given, a row with a vote keeps this model's own probabilities
+    temperature: float = 1.0  # of the targets; a calibration undoes it
+
+    @classmethod
+    def for_default(cls, sample: Sample, soft: SoftLabels) -> Self:
+        is_student = sample.encoded.teacher is not None
+        return cls(sample, soft, None, constants.STUDENT_TEMPERATURE if is_student else 1.0)
 
     def training_set(self, X: Any, held: int | None) -> tuple[Any, NDArray]:
         """Features and targets, without the fold `held` if the table can spare it."""
@@ -55,7 +61,7 @@ class LabelledSample:
         logits = self.soft.logits if held is None or held >= len(by_fold) else by_fold[held]
         proba = _by_votes(self.label_model, self.soft.labeller.proba(logits, rows), rows)
         weight = np.where(rows.external, 1, sample.weight) * self._kept(held)
-        return proba * weight[:, None].astype(proba.dtype)
+        return tempered(proba, self.temperature) * weight[:, None].astype(proba.dtype)
 
     def _kept(self, held: int | None) -> NDArray:
         kept = self.sample.fold != held
@@ -68,9 +74,8 @@ class LabelledSample:
 
     def all_rows(self, is_scaled: bool) -> Callable[[ArrayLike], Blocks[Batch]]:
         """Gives the whole table's features and targets in blocks, less the rows at some places."""
-        encoded, labeller = self.sample.encoded, self.soft.labeller
-        parts = encoded.encoder, encoded.scaler, labeller, self.label_model, is_scaled
-        blocks = batches(self.sample, partial(_batch, *parts))
+        parts = self.sample.encoded.block_encoder, self.soft.labeller, self.label_model
+        blocks = batches(self.sample, partial(_batch, *parts, self.temperature, is_scaled))
         return lambda places: blocks.map(partial(_without, places))
 
 
@@ -117,18 +122,26 @@ def warn_if_sampled(sample: Sample) -> None:
         )
 
 
+def tempered(proba: NDArray, temperature: float) -> NDArray:
+    if temperature == 1:
+        return proba
+    powers = proba ** (1 / temperature)
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
 def _batch(
-    encoder: Encoder,
-    scaler: Scaler,
+    encode: Callable[[Rows], EncodedBlock],
     labeller: Labeller,
     label_model: Any,
+    temperature: float,
     is_scaled: bool,
     rows: Rows,
 ) -> tuple[Any, NDArray, NDArray]:
-    scaled = scaler(X := encoder(rows.features))
-    proba = _by_votes(label_model, labeller(scaled, rows), rows)
-    targets = proba * rows.own_weight[:, None].astype(proba.dtype)
-    return scaled if is_scaled else X, targets, rows.place
+    block = encode(rows)
+    rows = block.taken(rows)
+    proba = _by_votes(label_model, labeller(block.for_labeller, rows), rows)
+    targets = tempered(proba, temperature) * rows.own_weight[:, None].astype(proba.dtype)
+    return block.scaled if is_scaled else block.X, targets, rows.place
 
 
 def _without(places: ArrayLike, block: tuple[Any, NDArray, NDArray]) -> Batch:

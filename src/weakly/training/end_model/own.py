@@ -93,7 +93,7 @@ def _fit_pu(model: PUClassifier, scores: ListScores | None, sample: Sample, seed
     """Gives out-of-fold probabilities. The list stage's `scores` serve, if it would learn those."""
     warn_if_sampled(sample)
     X, rows = sample.encoded.X, sample.rows._replace(weight=None)
-    if scores is None or model.estimator is not None or sample.encoded.scaler.units is not None:
+    if scores is None or model.estimator is not None or not sample.encoded.scaler.is_identity:
         n_known, n_unlabeled = (len(set(sample.group[r])) for r in (rows.listed, ~rows.listed))
         check_counts(n_known, n_unlabeled, sample.n_folds)
         alone = replace(

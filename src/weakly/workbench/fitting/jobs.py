@@ -5,7 +5,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from weakly.base import constants
 from weakly.predictor.summary import ClassShares
+from weakly.rules.kinds.choice import voter_type
 from weakly.votes import Votes
 from weakly.workbench.fitting.votes import LoneRule
 from weakly.workbench.project.inputs import Inputs
@@ -31,6 +33,12 @@ class Job:
         """All but the labels."""
         return replace(self, answers={})
 
+    def is_fast(self, inputs: Inputs) -> bool:
+        """Whether it would embed too many rows to wait for."""
+        embeds = any(voter_type(keys).needs_embeddings for keys in self.rules)
+        embeds |= bool(inputs.embedding_model or (self.document or {}).get("descriptions"))
+        return embeds and inputs.table.height > constants.EMBEDDED_ROWS
+
     def options(self, inputs: Inputs) -> dict[str, Any]:
         """The fit, by the names that `WeakClassifier` and its `fit` take, but with rules as data.
 
@@ -45,6 +53,7 @@ class Job:
             "id_column": inputs.id_column,
             "pos_label": next((each for each in self.classes if str(each) == self.positive), None),
             "embeddings": inputs.embedding_model,
+            "fast": self.is_fast(inputs),
         }
 
 
@@ -81,6 +90,7 @@ class Fitted:
     opinion: Opinion
     scores: dict[str, Any] | None
     verdict: list[str]
+    is_draft: bool = False  # from fewer rows than Save would use, while the full fit is under way
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from weakly.workbench.fitting.votes import LoneRule, is_slow
 from weakly.workbench.project.inputs import Inputs
 
 _ROWS_TO_LABEL, _LABELS_A_BATCH, _SUGGESTIONS = 30, 10, 6
+_DRAFT_ROWS = 1000  # embedded for a first model of a large table
 
 
 class Superseded(BaseException):
@@ -45,13 +46,20 @@ class Worker:
         self.opinion: jobs.Opinion | None = None
         self.document: dict[str, Any] | None = None  # of those rules
         self.replies: dict[LoneRule, Any] = {}  # to prompts, in case the disk cache is off
+        self.unsent: dict[str, LoneRule] = {}  # the rules whose votes the server lacks
+        self.has_embedded = False  # a large table's sample, which the cache then holds
 
     def handle(self, order: Order, job: Job) -> None:
         """Do what is not yet done, the most wanted first."""
         if job != self.job:
             self.job = None
             self._take_rules(job.document)
+            if job.is_fast(self.inputs) and not self.has_embedded:
+                draft = self._fit(job, sample_size=_DRAFT_ROWS)
+                self.send(jobs.Fitted(job, {}, draft, None, [], is_draft=True))
+            self._send_slow_votes()
             self.opinion = self._fit(job)
+            self.has_embedded |= job.is_fast(self.inputs)
             self.data = EvaluationData(self.model, self.table, self._column_of(job.answers))
             self.job = job
             self.scored: dict[int, str] | None = None
@@ -70,10 +78,10 @@ class Worker:
             self.queued_at = stage
 
     def _take_rules(self, document: dict[str, Any] | None) -> None:
-        """Make the prompts' calls, once, and send the votes that the server can't wait for."""
+        """Make the prompts' calls, once."""
         if document == self.document:
             return
-        rules = None
+        rules, slow = None, {}
         if document:
             slow = {k["name"]: LoneRule.of(k, document) for k in document["rule"] if is_slow(k)}
             held = {name: self.replies[lone] for name, lone in slow.items() if lone in self.replies}
@@ -82,18 +90,23 @@ class Worker:
             if slow:
                 named = self.inputs.embedding_model
                 rules = rules.using(load_embedder(named) if named else None).for_run(self.table)
-                votes = PreparedTable(self.table).apply(rules)
                 self.replies |= {slow[name]: each for name, each in rules.replies.items()}
-                self.send(jobs.SlowVotes({lone: votes.of_rule(n) for n, lone in slow.items()}))
             rules.llm = replace(rules.llm, ask="never")
-        self.rules, self.document = rules, document
+        self.rules, self.document, self.unsent = rules, document, slow
 
-    def _fit(self, job: Job) -> jobs.Opinion:
+    def _send_slow_votes(self) -> None:
+        """Those that the server can't wait for."""
+        if self.rules and self.unsent:
+            votes = PreparedTable(self.table).apply(self.rules)
+            self.send(jobs.SlowVotes({lone: votes.of_rule(n) for n, lone in self.unsent.items()}))
+        self.unsent = {}
+
+    def _fit(self, job: Job, **others: Any) -> jobs.Opinion:
         progress.begin("Fitting")
         # No warm start: it saves under half the time, and its figures would not be the command's.
         options, model = job.options(self.inputs) | {"rules": self.rules}, WeakClassifier()
         settings = {name: options.pop(name) for name in options.keys() & model.get_params()}
-        self.model = model.set_params(**settings).fit(self.table, **options)
+        self.model = model.set_params(**settings, **others).fit(self.table, **options)
         progress.begin("Predicting")
         proba, decision = model.predict_proba(self.table), model.predictor_.decision
         summary, classes = model.fit_summary_, [str(each) for each in model.classes_.tolist()]

@@ -25,13 +25,14 @@ function standing({ fit, model }) {
     return el("p.warning", `The fit failed: ${fit.error} `, model && "These figures are of the fit before. ",
       el("button", { id: "retry", onclick: () => change("retry") }, "Try again"));
   }
+  if (model?.is_draft) return el("p.note", "This is a first model, from a small sample. The full fit is running.");
   return model && el("p.note", fit.phase === "current"
     ? `Fitted on ${new Intl.ListFormat("en-GB").format(sources(model))}, as they now are.`
     : "These figures are out of date: your latest changes are not in them yet.");
 }
 
-function score({ model: { scores, headline, verdict }, labels }) {
-  return el("section",
+function score({ model: { scores, headline, verdict, is_draft }, labels }) {
+  return !is_draft && el("section",
     el("h2", "Score"),
     scores ? el("div.tiles",
       tile(percent(scores.accuracy), ["accuracy", el("br"), interval(scores.accuracy_interval)]),

@@ -172,7 +172,7 @@ def _fit(session: Session, order: Order) -> dict[str, Any]:
     fitted, failed = session.fitted, session.failed
     if order.job is None:
         return {"phase": "empty"}
-    if fitted and (fitted.job, fitted.sample) == (order.job, order.sample):
+    if fitted and not fitted.is_draft and (fitted.job, fitted.sample) == (order.job, order.sample):
         return {"phase": "current"}
     if failed and failed.order == order:
         return {"phase": "failed", "error": failed.error}
@@ -191,6 +191,7 @@ def _model(fitted: Fitted) -> dict[str, Any]:
         "labels": len(fitted.job.answers),
         "descriptions": len((fitted.job.document or {}).get("descriptions", ())),
         "has_positives": fitted.job.positive is not None,
+        "is_draft": fitted.is_draft,
         "scores": fitted.scores,
         "headline": headline(fitted.scores) if fitted.scores else [],
         "verdict": fitted.verdict,
