@@ -12,6 +12,8 @@ from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import chain
 from pathlib import Path
+from string import ascii_lowercase
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -159,14 +161,62 @@ def models(data):
     yield "prompts", prompted
 
 
+def made_up_model(folder, topics):
+    """An embedding model that averages random vectors, which are alike for the words of a topic.
+
+    It spells out any other word, a letter at a time.
+    """
+    import onnx
+    from onnx import TensorProto, helper, numpy_helper
+
+    random, letters = np.random.default_rng(0), [*ascii_lowercase, *"0123456789.,?!'"]
+    vectors = {word: 0.1 * random.normal(size=16) for word in ["[PAD]", "[UNK]", *letters]}
+    vectors |= {f"##{letter}": 0.1 * random.normal(size=16) for letter in letters}
+    for axis, words in zip(np.eye(16), topics, strict=False):
+        vectors |= {word: axis + 0.1 * random.normal(size=16) for word in words.split()}
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["words", "input_ids"], ["last_hidden_state"])],
+        "made up",
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, None)],
+        [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(np.array([*vectors.values()], "f4"), "words")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    folder.mkdir()
+    onnx.save(model, folder / "model.onnx")
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    marks = [
+        {"id": at, "content": mark, "special": True} | flags
+        for at, mark in enumerate(["[PAD]", "[UNK]"])
+    ]
+    pieces = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    pieces |= {"max_input_chars_per_word": 99, "vocab": {w: i for i, w in enumerate(vectors)}}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": marks,
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": None,
+        "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
+        "model": pieces,
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return folder
+
+
 def embedding_models(data):
-    """The kinds that need the default embedding model."""
+    """The kinds that need an embedding model."""
     described = wk.Rules(
         [{"name": "money", "label": "spam", "similar_to": ["Win a cash prize"]}],
         column="text",
         descriptions={"spam": "Offers of money", "ham": "Everyday life at home"},
     )
     yield "embeddings", wk.WeakClassifier(described, features=["text", "size"]).fit(data)
+    with TemporaryDirectory() as scratch:
+        topics = "prize cash offer offers money win", "lunch home thanks life everyday", "the"
+        folder = made_up_model(Path(scratch, "made-up"), topics)
+        fast = wk.WeakClassifier(described, features=["text", "size"], embeddings=folder, fast=True)
+        yield "fast", fast.fit(data)
 
 
 if __name__ == "__main__":

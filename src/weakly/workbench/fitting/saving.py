@@ -34,15 +34,13 @@ def commands(project: Project, job: Job) -> list[list[str]]:
 
 def _fit_flag(project: Project, name: str, value: Any) -> list[str]:
     """One of a job's options, as `weakly fit` takes it."""
-    if (
-        value is False or value in (None, [], {}) or name == "embeddings"
-    ):  # every command gets that one
+    if value in (None, [], {}) or name == "embeddings":  # every command gets that one
         return []
     match name, value:
         case "rules" | "answers", _:
             value = project.files.rules if name == "rules" else project.files.labels
         case "fast", _:
-            return ["--fast"]
+            return ["--fast"] * value
         case "positives", Table():
             value = value.name
         case "positives", _:
