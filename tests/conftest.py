@@ -12,6 +12,16 @@ import weakly as wk
 
 ROOT = Path(__file__).parent.parent
 
+# No test may reach Amazon, a cloud's metadata service or the user's own credentials.
+for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+    del os.environ[name]
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

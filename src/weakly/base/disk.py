@@ -2,16 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bs4 import UnicodeDammit
 
+from weakly.base import stores
 from weakly.base.errors import WeaklyError, first_line
+from weakly.base.stores import StrPath as StrPath
+from weakly.base.stores import cause, is_address
 
-StrPath = str | os.PathLike[str]
+_UNFINISHED = ".weakly-unfinished-"
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
@@ -23,25 +26,51 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """A place to write a file or folder, which becomes `path` only once it is whole."""
-    target = Path(path).resolve()
+def staging(path: StrPath) -> Iterator[Path]:
+    """A hidden folder beside `path`, on its disk or in its store, for what is not yet whole."""
+    if is_address(path):
+        with stores.staging(path, _UNFINISHED) as folder:
+            yield folder
+        return
     try:
-        with TemporaryDirectory(prefix=".weakly-unfinished-", dir=target.parent) as staging:
-            draft = Path(staging) / "draft"
-            yield draft
-            if draft.is_file():
-                with draft.open("rb+") as file:
-                    os.fsync(file.fileno())  # a full disk may show only now
-                if target.is_file():
-                    shutil.copymode(target, draft)
-                elif target.exists() and not target.is_dir():
-                    raise OSError("it is not an ordinary file")
-            elif target.is_dir():
-                target.rename(Path(staging) / "previous")
-            draft.replace(target)
+        with TemporaryDirectory(prefix=_UNFINISHED, dir=Path(path).resolve().parent) as folder:
+            yield Path(folder)
     except OSError as error:
-        raise WeaklyError(f"Can't write {path}: {error.strerror or error}.") from error
+        raise WeaklyError(f"Can't write {path}: {cause(error)}.") from error
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """A place on this machine to write a file, which becomes `path` only once it is whole."""
+    if is_address(path):
+        with TemporaryDirectory(prefix=_UNFINISHED) as scratch:
+            yield (draft := Path(scratch, "draft"))
+            stores.upload(draft, path)
+        return
+    target = Path(path).resolve()
+    with staging(path) as hidden:
+        yield (draft := hidden / "draft")
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())  # a full disk may show only now
+        if target.is_file():
+            shutil.copymode(target, draft)
+        elif target.exists() and not target.is_dir():
+            raise OSError("it is not an ordinary file")
+        draft.replace(target)
+
+
+def replace_folder(path: StrPath, drafts: Mapping[str, Path], hidden: Path) -> None:
+    """Make `path` a folder of these files, by name, which lie in its `staging` folder."""
+    target = stores.located(path).resolve()
+    if is_address(path):
+        stores.replace_folder(target, drafts, hidden)
+        return
+    (whole := hidden / "draft").mkdir()
+    for name, draft in drafts.items():
+        draft.rename(whole / name)
+    if target.is_dir():
+        target.rename(hidden / "previous")
+    whole.replace(target)
 
 
 class WatchedFile:
@@ -67,10 +96,10 @@ class WatchedFile:
                 self.content, self.problem = content, None
                 self.parse(content)
         except OSError as error:
-            self.content, self.problem = b"?", f"Can't read {self.path}: {error.strerror}."
+            self.content, self.problem = b"?", f"Can't read {self.path}: {cause(error)}."
         except ValueError as error:
-            cause = first_line(error)
-            self.problem = cause if cause.startswith(str(self.path)) else f"{self.path}: {cause}"
+            fault = first_line(error)
+            self.problem = fault if fault.startswith(str(self.path)) else f"{self.path}: {fault}"
         return (self.content, self.problem) != before
 
     def write(self, content: bytes) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from weakly.base import limits
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import WeaklyError, first_line
+from weakly.base.stores import cause, reached
 from weakly.base.version import __version__
 from weakly.model_file.migrations import MIGRATIONS
 from weakly.model_file.objects import ObjectReader, ObjectWriter
@@ -37,8 +38,9 @@ def write(path: StrPath, model: object) -> None:
 
 def read(path: StrPath, trusted: Collection[str], check: Callable[[Any], None]) -> Any:
     """The stored model, once `check` has tried it."""
+    source = reached(path)
     try:
-        with zipfile.ZipFile(path) as archive:
+        with source.open("rb") as stream, zipfile.ZipFile(stream) as archive:
             entries = archive.infolist()
             _check_sizes({f"{e.filename}{i or ''}": e.file_size for i, e in enumerate(entries)})
             members = {entry.filename: _unpacked(archive, entry) for entry in entries}
@@ -58,7 +60,7 @@ def read(path: StrPath, trusted: Collection[str], check: Callable[[Any], None]) 
     except WeaklyError as error:
         raise WeaklyError(f"Can't load {path}: {error}") from error
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise WeaklyError(f"Can't load {path}: {error.strerror}.") from error
+        raise WeaklyError(f"Can't load {path}: {cause(error)}.") from error
     except Exception as error:  # a damaged file can fail anywhere, in any way
         raise WeaklyError(
             f"Can't load {path}: it is damaged, cut short or no weakly model ({first_line(error)})."

@@ -35,7 +35,7 @@ Parser = Callable[[str, int], Cells]  # of whole rows, given the number of lines
 
 def parts_of(wanted: Collection[str], options: ReadOptions, file: File) -> list[Part]:
     with file.reading():
-        source = FileBytes(file.path)
+        source = FileBytes.of(file.path)
         head = source.head(_HEAD_BYTES)
         for signatures, what in _OTHER_FORMATS.items():
             if head.startswith(signatures):

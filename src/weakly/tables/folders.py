@@ -3,7 +3,6 @@
 import glob
 from collections.abc import Sequence
 from fnmatch import fnmatch
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -11,6 +10,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from weakly.base.errors import WeaklyError, nearest, quoted, warn
+from weakly.base.stores import is_address, located, objects, reached
+from weakly.tables.formats.ranges import opened
 from weakly.tables.parts import File
 
 _TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".gz")
@@ -26,21 +27,20 @@ class Found(NamedTuple):
 
 def would_join(path: Path, source: str) -> bool:
     """Whether a new file could be read as part of this folder or glob."""
-    data = Path(source).expanduser()
+    data = located(source).expanduser()
     is_inside = data.resolve() in path.resolve().parents
     return is_inside or fnmatch(str(path.absolute()), str(data.absolute()))
 
 
 def find_files(source: str) -> Found:
-    path = Path(source).expanduser()
+    path = reached(source).expanduser()
     if path.is_dir():
         root, (paths, are_texts) = path, _in_folder(path)
     elif path.exists():
         root, paths, are_texts = path.parent, [path] if path.is_file() else [], False
     else:
-        root = Path(*takewhile(lambda step: glob.escape(step) == step, path.parts))
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        paths = sorted(filter(Path.is_file, matches))
+        root = next(each for each in (path, *path.parents) if glob.escape(str(each)) == str(each))
+        paths = _matching(path, root)
         are_texts = all(map(_is_text, paths)) and _start_differently(paths)
     if not paths:
         beside = [each.name for each in path.parent.glob("*") if each.suffix in (*_TABLES, ".json")]
@@ -51,12 +51,18 @@ def find_files(source: str) -> Found:
     return Found(files, root, are_texts)
 
 
+def _matching(pattern: Path, root: Path) -> list[Path]:
+    if is_address(pattern):  # fsspec's stars match hidden names too
+        matches = objects(pattern, is_glob=True)
+        return [each for each in matches if not _is_under(each.relative_to(root), (".",))]
+    return sorted(filter(Path.is_file, map(Path, glob.glob(str(pattern), recursive=True))))  # noqa: PTH207
+
+
 def _in_folder(folder: Path) -> tuple[list[Path], bool]:
-    paths = [
-        each
-        for each in sorted(folder.rglob("*"))
-        if each.is_file() and not _is_under(each.relative_to(folder), (".", "~$"))
-    ]
+    held = (
+        objects(folder) if is_address(folder) else sorted(filter(Path.is_file, folder.rglob("*")))
+    )
+    paths = [each for each in held if not _is_under(each.relative_to(folder), (".", "~$"))]
     tables = [
         each
         for each in paths
@@ -71,7 +77,7 @@ def _in_folder(folder: Path) -> tuple[list[Path], bool]:
             f"{folder} holds tables, so its {len(texts):,} text files are left out. "
             f"To read those instead, give a glob: '{folder / '**' / '*'}{texts[0].suffix}'."
         )
-    if texts and not tables and (others := sorted(set(paths) - set(texts))):
+    if texts and not tables and (others := sorted(set(paths) - set(texts), key=lambda p: p.parts)):
         shown = quoted((each.name for each in others), 3)
         warn(f"{folder}: left out {len(others):,} file(s) whose names are not of text ({shown}).")
     return tables or texts, not tables
@@ -89,8 +95,8 @@ def _start_differently(paths: Sequence[Path]) -> bool:
     """Tables that go together start with one header, or with the signature of their format."""
     starts = set()
     for path in paths[:100]:
-        with path.open("rb") as stream:
-            line = stream.readline(1000)
+        with opened(path) as stream:
+            line = b"".join(stream.read(1000).partition(b"\n")[:2])
         if line.startswith((b"PAR1", b"\x1f\x8b", b'{"')):
             return False
         starts.add(bytes(sorted(line.strip().lower())))  # the columns may come in any order

@@ -13,6 +13,7 @@ from xml.etree.ElementTree import ParseError
 import polars as pl
 
 from weakly.base.errors import WeaklyError, first_line
+from weakly.base.stores import cause, is_address
 
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, ParseError)
 
@@ -42,7 +43,7 @@ class Cells:
 class File(NamedTuple):
     name: str  # as the user knows it
     path: Path
-    stamp: tuple[int, ...]  # changes when the file does
+    stamp: tuple[Any, ...]  # changes when the file does
     partition: Mapping[str, Any]  # the columns that its folders' names hold
 
     @classmethod
@@ -71,8 +72,10 @@ class File(NamedTuple):
             raise WeaklyError("it changed while it was being read. Try again once it is complete.")
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def _stamp(path: Any) -> tuple[Any, ...]:
     status = path.stat()
+    if is_address(path):  # its times are in whole seconds, but it has a version or a checksum
+        return status.st_size, str(status.as_info())
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -128,6 +131,6 @@ def _cause(error: BaseException) -> str:
         return str(damaged(error))
     if isinstance(error, MemoryError):
         return "there is not enough memory."
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}."
+    if isinstance(error, OSError):
+        return f"{cause(error)}."
     return first_line(error)

@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
+from weakly.base.stores import is_address, located
 from weakly.compute import progress
 from weakly.compute.blocks import Blocks
 from weakly.tables import files
@@ -97,7 +98,7 @@ def _collected(lazy: pl.LazyFrame) -> Cells:
 
 def _from_path(source: str, wanted: list[str], options: ReadOptions, client: Any) -> Table:
     name, scratch = "standard input" if source == "-" else source, None
-    if source == "-" or Path(source).is_fifo():
+    if source == "-" or located(source).is_fifo():
         if client is not None:
             raise WeaklyError("Workers can't read a pipe. Give a file that they can all reach.")
         scratch = _Scratch()
@@ -124,12 +125,12 @@ def _from_path(source: str, wanted: list[str], options: ReadOptions, client: Any
     return table
 
 
-def _copied(pipe: str, name: str, path: Path) -> File:
+def _copied(source: str, name: str, path: Path) -> File:
     with reading(name), path.open("wb") as copy:
-        if pipe == "-":
+        if source == "-":
             shutil.copyfileobj(sys.stdin.buffer, copy)
         else:
-            with Path(pipe).open("rb") as stream:
+            with located(source).open("rb") as stream:
                 shutil.copyfileobj(stream, copy)
     return File.at(path, name)
 
@@ -137,6 +138,8 @@ def _copied(pipe: str, name: str, path: Path) -> File:
 def _from_database(file: File, query: str | None, untyped: bool, client: Any) -> Table:
     """Run the query once, and keep its result on disk. SQLite often holds numbers as text."""
     scratch, parts = _Scratch(), []
+    if is_address(file.path):  # a database opens only on a disk
+        file = _copied(file.name, file.name, scratch.folder / "database")
     with reading(file.name):
         for number, frame in enumerate(query_frames(file.path, query, files.BLOCK_ROWS)):
             frame.write_ipc(path := scratch.folder / str(number), compression="lz4")

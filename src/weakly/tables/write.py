@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -14,9 +15,10 @@ from uuid import uuid4
 
 import polars as pl
 
-from weakly.base.disk import StrPath, replacing
+from weakly.base.disk import StrPath, replace_folder, replacing, staging
 from weakly.base.errors import WeaklyError, first_line, quoted, warn
 from weakly.base.names import canonical
+from weakly.base.stores import is_address, located, reached
 from weakly.compute.blocks import Blocks
 from weakly.tables.formats.write_workbook import write_workbook
 from weakly.tables.nested import element_type, fields_of
@@ -29,21 +31,28 @@ _PART = re.compile(r"part-\d+\.parquet")
 
 def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
     """Refuse, before any work, a path that can't be written or that would replace an input."""
-    target = Path(path).resolve()
-    if os.fspath(path) == "-":
+    if str(path) == "-":
         return
-    if not target.parent.is_dir():
+    target = reached(path).resolve()
+    if is_address(path) and target == target.parent:
+        raise WeaklyError(f"Can't write {path}: name a file or a folder in that bucket.")
+    if not (is_address(path) or target.parent.is_dir()):  # a store makes its folders
         raise WeaklyError(f"Can't write {path}: there is no folder {target.parent}.")
-    for each in map(Path, inputs):
-        both_exist = target.exists() and each.exists()
-        is_same = target.samefile(each) if both_exist else target == each.resolve()
-        if is_same or target in each.resolve().parents:
-            raise WeaklyError(f"Won't write {path}: that would overwrite an input.")
+    if any(_holds(target, located(each).resolve()) for each in inputs):
+        raise WeaklyError(f"Won't write {path}: that would overwrite an input.")
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    """Whether they are one file, by whatever names, or `inner` is in the folder `outer`."""
+    if type(outer) is not type(inner):  # each kind of store has a type, and s3a:// that of s3://
+        return False
+    is_link = not is_address(outer) and outer.exists() and inner.exists() and outer.samefile(inner)
+    return is_link or inner.parts[: len(outer.parts)] == outer.parts
 
 
 def output_format(path: StrPath) -> str:
     """One of SUFFIXES, or "folder" (of Parquet parts) for a path that has no suffix."""
-    name, target = os.fspath(path).lower(), Path(path)
+    name, target = os.fspath(path).lower(), reached(path)
     if name == "-":
         return ".csv"
     if target.is_dir() and not all(_PART.fullmatch(each.name) for each in target.iterdir()):
@@ -60,29 +69,30 @@ def write_table(blocks: Blocks[Block], path: StrPath) -> None:
     if os.fspath(path) == "-":
         _write_file((block.frame for block in blocks), sys.stdout.buffer, suffix)
         return
-    with replacing(path) as draft:
-        if suffix == "folder":
-            _write_parts(blocks, draft)
-            return
+    if suffix == "folder":
+        with staging(path) as hidden:
+            parts = {f"part-{i:06d}.parquet": d for i, d in enumerate(_drafts(blocks, hidden))}
+            replace_folder(path, parts, hidden)
+        return
+    opener: Any = partial(gzip.open, compresslevel=4) if suffix.endswith(".gz") else open
+    with replacing(path) as draft, ExitStack() as stack:
         if blocks.remote:  # rows reach the file through shared storage, not through the scheduler
-            frames = map(pl.read_parquet, _write_parts(blocks, draft.with_name("parts")))
+            drafts = _drafts(blocks, stack.enter_context(staging(path)))
+            frames = map(pl.read_parquet, (each.read_bytes() for each in drafts))
         else:
             frames = map(lambda block: block.frame, blocks)  # noqa: C417
-        opener: Any = partial(gzip.open, compresslevel=4) if suffix.endswith(".gz") else open
         with opener(draft, "wb") as file:
             _write_file(frames, file, suffix.removesuffix(".gz"))
 
 
-def _write_parts(blocks: Blocks[Block], folder: Path) -> list[Path]:
-    drafts = folder.with_name("drafts")
-    folder.mkdir()
-    drafts.mkdir()
-    # A block may be written twice if a worker dies. Only the copy that it reported is kept.
-    written = list(blocks.map(partial(_write_draft, drafts)))
-    return [draft.rename(folder / f"part-{i:06d}.parquet") for i, draft in enumerate(written)]
+def _drafts(blocks: Blocks[Block], folder: Path) -> list[Path]:
+    """A block may be written twice if a worker dies. Only the copy that it reported is used."""
+    return list(blocks.map(partial(_write_draft, folder)))
 
 
 def _write_draft(folder: Path, block: Block) -> Path:
+    if not (is_address(folder) or folder.is_dir()):
+        raise OSError("the workers can't see its folder. Name a shared one, or one in a store")
     path = folder / uuid4().hex
     with path.open("wb") as file:
         _write_parquet([block.frame], file)

@@ -14,6 +14,7 @@ import polars as pl
 from weakly.base.errors import WeaklyError, first_line, quoted, require
 from weakly.tables.formats import arrow, duckdb_types
 from weakly.tables.formats.frames import from_values
+from weakly.tables.formats.ranges import opened
 from weakly.tables.parts import File, damaged
 
 _ONLY_SELECT = "--query must be one SELECT statement, or another that only reads."
@@ -23,7 +24,7 @@ _TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') O
 
 
 def database_kind(path: Path) -> str | None:
-    with path.open("rb") as stream:
+    with opened(path) as stream:
         head = stream.read(16)
     if head == b"SQLite format 3\0":
         return "SQLite"

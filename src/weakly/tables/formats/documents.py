@@ -9,6 +9,7 @@ import polars as pl
 from weakly.base import limits
 from weakly.base.disk import decode
 from weakly.base.errors import WeaklyError
+from weakly.base.stores import located
 from weakly.tables.formats.ranges import BLOCK_BYTES
 from weakly.tables.parts import Cells, File, Outline, Part
 
@@ -24,7 +25,7 @@ def document_parts(files: Sequence[File], root: Path, encoding: str | None) -> l
             size = 0
         groups[-1].append(file)
         size += file.size
-    has_folders = any(Path(file.name).parent != root for file in files)
+    has_folders = any(located(file.name).parent != root for file in files)
     read = partial(_cells, root, has_folders, encoding)
     return [
         Part(
@@ -38,7 +39,7 @@ def document_parts(files: Sequence[File], root: Path, encoding: str | None) -> l
 
 
 def _cells(root: Path, has_folders: bool, encoding: str | None, files: Sequence[File]) -> Cells:
-    paths = [Path(file.name).relative_to(root) for file in files]
+    paths = [located(file.name).relative_to(root) for file in files]
     columns: dict[str, Sequence[str | None]] = {
         "path": [path.as_posix() for path in paths],
         "text": [_text(file, encoding) for file in files],

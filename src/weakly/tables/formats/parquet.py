@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from weakly.base.stores import is_address
 from weakly.tables.formats import arrow
+from weakly.tables.formats.ranges import BLOCK_BYTES, opened
 from weakly.tables.parts import Cells, File, Outline, Part, damaged
 
 Load = Callable[[], pl.DataFrame]
@@ -19,18 +22,20 @@ Load = Callable[[], pl.DataFrame]
 def parquet_parts(
     file: File, source: Path | bytes, wanted: Collection[str], block_rows: int, drop_empty: bool
 ) -> list[Part]:
-    with _opened(source) as opened:
-        schema, metadata = opened.schema_arrow, opened.metadata
+    with _opened(source) as parquet:
+        schema, metadata = parquet.schema_arrow, parquet.metadata
     groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
     loads: list[tuple[Load, int]]
     if any(map(arrow.needs_conversion, schema.types)):
         blank = arrow.frame_of(schema.empty_table())
         loads = [(partial(_row_group, source, i), group.num_rows) for i, group in enumerate(groups)]
     else:
-        blank = _slice(source, 0, 0)
+        is_here = isinstance(source, bytes) or not is_address(source)
+        read = partial(_slice, source) if is_here else partial(_fetched, source, _spans(groups))
+        blank = read(0, 0)
         starts = range(0, metadata.num_rows, block_rows)
         heights = [min(block_rows, metadata.num_rows - start) for start in starts]
-        loads = [(partial(_slice, source, i, n), n) for i, n in zip(starts, heights, strict=True)]
+        loads = [(partial(read, i, n), n) for i, n in zip(starts, heights, strict=True)]
     drop_empty = drop_empty and not all(_has_full_column(group, blank.columns) for group in groups)
     described = arrow.Metadata.of(schema, wanted)
     return [
@@ -58,7 +63,7 @@ def _cells(load: Load, metadata: arrow.Metadata, drop_empty: bool) -> Cells:
     return replace(metadata.cells(read.frame), empty=read.empty)
 
 
-def _slice(source: Path | bytes, start: int, height: int) -> pl.DataFrame:
+def _slice(source: Path | bytes | IO[bytes], start: int, height: int) -> pl.DataFrame:
     lazy = pl.scan_parquet(source, glob=False, hive_partitioning=False)
     try:
         return arrow.plain_frame(lazy.slice(start, height).collect())
@@ -66,9 +71,42 @@ def _slice(source: Path | bytes, start: int, height: int) -> pl.DataFrame:
         raise damaged(error) from error
 
 
+class _Span(NamedTuple):
+    """Where a row group lies."""
+
+    rows: range
+    offsets: range
+
+
+def _spans(groups: list[Any]) -> list[_Span]:
+    spans, row = [], 0
+    for group in filter(lambda group: group.num_rows and group.num_columns, groups):
+        columns = [group.column(i) for i in range(group.num_columns)]
+        starts = [each.dictionary_page_offset or each.data_page_offset for each in columns]
+        end = max(at + each.total_compressed_size for at, each in zip(starts, columns, strict=True))
+        spans.append(_Span(range(row, row := row + group.num_rows), range(min(starts), end)))
+    return spans
+
+
+def _fetched(path: Any, spans: list[_Span], start: int, height: int) -> pl.DataFrame:
+    """A slice of a file in a store, read from a sparse copy of its row groups and the footer.
+
+    So the columns get the types that they would from a disk, which Arrow's reader doesn't ensure.
+    """
+    needed = [s.offsets for s in spans if s.rows.start < start + height and start < s.rows.stop]
+    with opened(path) as stream, TemporaryFile() as copy:
+        footer = range(max((s.offsets.stop for s in spans), default=0), stream.seek(0, io.SEEK_END))
+        for offsets in (*needed, footer):
+            copy.seek(stream.seek(offsets.start))
+            for at in offsets[::BLOCK_BYTES]:
+                copy.write(stream.read(min(BLOCK_BYTES, offsets.stop - at)))
+        copy.seek(0)
+        return _slice(copy, start, height)
+
+
 def _row_group(source: Path | bytes, number: int) -> pl.DataFrame:
-    with _opened(source) as opened:
-        return arrow.frame_of(opened.read_row_group(number))
+    with _opened(source) as parquet:
+        return arrow.frame_of(parquet.read_row_group(number))
 
 
 @contextmanager
@@ -76,10 +114,10 @@ def _opened(source: Path | bytes) -> Iterator[Any]:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
-    try:
-        with ParquetFile(io.BytesIO(source) if isinstance(source, bytes) else source) as opened:
-            yield opened
-    except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None):  # from the system, and not from the parser
-            raise
-        raise damaged(error) from error
+    with io.BytesIO(source) if isinstance(source, bytes) else opened(source) as stream:
+        try:
+            yield ParquetFile(stream)
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):  # from the system, and not from the parser
+                raise
+            raise damaged(error) from error

@@ -12,28 +12,42 @@ from weakly.base.errors import WeaklyError
 
 BLOCK_BYTES = 8 * 2**20
 _BLOCK_LINES = 100_000  # as short rows take far more memory than bytes
+_AHEAD_BYTES = 2**18
 _GZIP = b"\x1f\x8b"
 _LINE_END = rb"(?:\r?\n|\r(?=[^\n]))"
 
 RowsFinder = Callable[[bytes], re.Match[bytes] | None]  # of the whole rows that start some bytes
 
 
+def opened(path: Path) -> Any:
+    """Left to itself, a store would fetch 50 MB ahead of every read."""
+    return path.open("rb", buffering=_AHEAD_BYTES)
+
+
 class FileBytes:
     """The bytes of a file, unpacked if it is gzip."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with path.open("rb") as stream:
-            self.is_packed = stream.read(2) == _GZIP
+    def __init__(self, path: Path, is_packed: bool) -> None:
+        self.path, self.is_packed = path, is_packed
         # gzip can only be unpacked from its start, so each range goes on where the last one ended.
         self._paused: list[Any] = []
         finalize(self, _close, self._paused)
 
+    @classmethod
+    def of(cls, path: Path) -> "FileBytes":
+        with opened(path) as stream:
+            return cls(path, stream.read(2) == _GZIP)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileBytes, (self.path,)
+        return FileBytes, (self.path, self.is_packed)  # a scheduler loads it, and can't read it
 
     def open(self) -> Any:
-        return gzip.open(self.path) if self.is_packed else self.path.open("rb")
+        stream = opened(self.path)
+        if not self.is_packed:
+            return stream
+        unpacked = gzip.GzipFile(mode="rb", fileobj=stream)
+        unpacked.myfileobj = stream  # which it then closes
+        return unpacked
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
