@@ -1,6 +1,5 @@
 """`weakly compare`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -13,8 +12,8 @@ _SHOWN = 10  # kinds of change
 
 
 def compare(
-    old: Annotated[Path, Argument(help="The model in use.")],
-    new: Annotated[Path, Argument(help="The model that might replace it.")],
+    old: Annotated[str, Argument(help="The model in use.")],
+    new: Annotated[str, Argument(help="The model that might replace it.")],
     data: Data,
     reading: Reading,
     labels: Labels = None,

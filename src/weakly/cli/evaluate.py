@@ -1,7 +1,6 @@
 """`weakly evaluate` and `weakly report`: how good a model is."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -23,12 +22,12 @@ By = Annotated[
     Option(metavar="NAME", help="Score apart each value of this column, or this rule's rows."),
 ]
 Sample = Annotated[
-    Path | None,
+    str | None,
     Option(metavar="FILE", help="The workbench's sheet of random rows, in place of --labels."),
 ]
 
 
-def _labels(model: Any, labels: str | None, sample: Path | None, table: "Table") -> Any:
+def _labels(model: Any, labels: str | None, sample: str | None, table: "Table") -> Any:
     from weakly.advice.data import check_not_picked
     from weakly.tables import open_table
     from weakly.tables.sheet import KEY, read_answers
@@ -60,7 +59,7 @@ def evaluate(
 def report(
     given: Advising,
     listing: Listing,
-    path: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
+    path: Annotated[str, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
     labels: Labels = None,
     sample: Sample = None,
     by: By = None,
@@ -69,7 +68,7 @@ def report(
     from weakly.advice.multilabel.data import data_for
     from weakly.report import page
 
-    if str(path) == "-":
+    if path == "-":
         raise WeaklyError("The report is a file: name one, such as -o report.html.")
     given.check_output(path, listing.positives, sample)
     with given.opened() as (classifier, table):

@@ -38,7 +38,7 @@ Balance = Annotated[
     Option("--class-balance", metavar="CLASS=SHARE", help="A class's share of the rows, if known."),
 ]
 ModelFile = Annotated[
-    Path | None, Option("--model", help="Label by this model's features, votes and true labels.")
+    str | None, Option("--model", help="Label by this model's features, votes and true labels.")
 ]
 LabellingRules = Annotated[
     Path | None,

@@ -30,10 +30,11 @@ Data = Annotated[
     str,
     Argument(
         help="A CSV, TSV, Parquet, JSON, xlsx or database file; a glob or folder of tables "
-        "or of text files; or - for stdin."
+        "or of text files, on disk or at an address such as s3://bucket/key; or - for stdin."
     ),
 ]
-Model = Annotated[Path, Argument(help="A model file made by `weakly fit`.")]
+# A table, a model or an output is text, as a Path would turn s3:// into s3:/.
+Model = Annotated[str, Argument(help="A model file made by `weakly fit`.")]
 RulesFile = Annotated[
     Path, Option("--rules", help="A TOML file of rules, or a Python file to run.")
 ]
@@ -271,7 +272,7 @@ def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
 
 
 def load_model(
-    path: Path,
+    path: str,
     trust: list[str] | None,
     rules: Path | None = None,
     embedding_model: str | None = None,

@@ -1,12 +1,12 @@
 """`weakly predict`."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from weakly.base.errors import WeaklyError, collected_warnings, quoted, warn
+from weakly.base.stores import located
 from weakly.base.wording import about
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
@@ -35,7 +35,7 @@ Labels = Annotated[
     str | None, _option("True labels of random rows, to judge the cut or list by.", "COLUMN")
 ]
 Reasons = Annotated[int, _option("Add the N columns or words that most favour each class.", "N")]
-Save = Annotated[Path | None, _option("Save the model with this decision.", "MODEL")]
+Save = Annotated[str | None, _option("Save the model with this decision.", "MODEL")]
 FailOnDrift = Annotated[
     bool,
     options.option("If DATA has changed, write nothing and exit with 3.", None, "--fail-on-drift"),
@@ -185,11 +185,11 @@ def _stop_if_changed(made: "Predictions") -> None:
         raise typer.Exit(3)
 
 
-def _check_model_path(save: Path, path: str, inputs: Any) -> None:
+def _check_model_path(save: str, path: str, inputs: Any) -> None:
     from weakly.tables import check_output
 
     check_output(save, inputs)
-    if save.resolve() == Path(path).resolve():
+    if located(save).resolve() == located(path).resolve():
         raise WeaklyError("--save and --output name the same file.")
 
 

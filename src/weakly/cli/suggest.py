@@ -1,12 +1,12 @@
 """`weakly suggest rules`, `rows` and `fixes`: what to do next."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import weakly
 from weakly.base.errors import WeaklyError, warn
+from weakly.base.stores import located, reached
 from weakly.cli import output
 from weakly.cli.options import Advising, Labels, Listing, labels_for
 
@@ -25,14 +25,14 @@ def rules(
         Option(metavar="NAME", help="A keyword, rule or column never to suggest again."),
     ] = None,
     rejected: Annotated[
-        Path | None,
+        str | None,
         Option(metavar="FILE", help="Where those are kept, if not beside MODEL as *.rejected.txt."),
     ] = None,
 ) -> None:
     """Print rules that would cover rows with no vote, as TOML to add to a rules file."""
     from weakly.advice.suggest import rejections
 
-    if rejected and not reject and not rejected.is_file():
+    if rejected and not reject and not reached(rejected).is_file():
         raise WeaklyError(f"There is no file {rejected}. Pass --reject too, to start it.")
     kept = rejected or rejections.beside(given.model)
     with given.opened() as (classifier, table):
@@ -137,7 +137,7 @@ def _check_unanswered(path: str) -> None:
     from weakly.tables import open_table
     from weakly.tables.sheet import ANSWER, KEY
 
-    if Path(path).is_file() and Path(path).stat().st_size:
+    if (found := located(path)).is_file() and found.stat().st_size:
         sheet = open_table(path, [KEY, ANSWER])
         if ANSWER in sheet.columns and any(cell not in (None, "") for cell in sheet.column(ANSWER)):
             raise WeaklyError(f"Won't overwrite {path}: it holds answers. Name another file.")

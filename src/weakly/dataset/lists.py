@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, quoted, warn
 from weakly.base.names import class_code
+from weakly.base.stores import is_address
 from weakly.dataset.labels.sets import as_label_sets
 from weakly.dataset.readers import RowMaker, ids_of, mask_reader
 from weakly.dataset.rows import Rows
@@ -61,9 +62,8 @@ def read_list(
     implied_id: Callable[[Table], str | None],
 ) -> KnownList:
     """With no `id_column`, `implied_id` may find one in the list's own table."""
-    if isinstance(given, str) and not matching(given, table.columns) and Path(given).exists():
-        given = Path(given)
-    if not _holds_rows(given):
+    may_be_path = isinstance(given, str) and not matching(given, table.columns)
+    if not (_holds_rows(given) or (may_be_path and (is_address(given) or Path(given).exists()))):
         roles = {given: f"marks the {name}"} if isinstance(given, str) else {}
         return KnownList(name, None if given is None else mask_reader(given, table, name), roles)
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import WeaklyError
+from weakly.base.stores import located
 from weakly.base.words import simplified
 
 _LONGEST = 60  # characters of a name
@@ -16,12 +17,12 @@ _LONGEST = 60  # characters of a name
 
 def beside(path: StrPath) -> Path:
     """The file that goes with a model or a rules file."""
-    return Path(path).with_suffix(".rejected.txt")
+    return located(path).with_suffix(".rejected.txt")
 
 
 def read(path: StrPath) -> list[str]:
     try:
-        lines = Path(path).read_text("utf-8-sig").splitlines()
+        lines = located(path).read_text("utf-8-sig").splitlines()
     except FileNotFoundError:
         return []
     except UnicodeDecodeError:

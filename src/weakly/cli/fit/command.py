@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from weakly.base.errors import WeaklyError, collected_warnings
+from weakly.base.stores import reached
 from weakly.cli import options, output
 from weakly.cli.fit import ask as dialogue
 from weakly.cli.fit.lists import Lists
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 def fit(
     data: Data,
-    path: Annotated[Path, option("The model file to write.", "MODEL", "--output", "-o")],
+    path: Annotated[str, option("The model file to write.", "MODEL", "--output", "-o")],
     lists: Lists,
     reading: Reading,
     asking: Asking,
@@ -43,7 +44,7 @@ def fit(
     ] = None,
     labels: Labels = None,
     answers: Annotated[
-        list[Path] | None, option("A filled-in sheet from `weakly suggest rows`.", "FILE")
+        list[str] | None, option("A filled-in sheet from `weakly suggest rows`.", "FILE")
     ] = None,
     ask: Annotated[
         int | None,
@@ -96,7 +97,8 @@ def fit(
     sheets = list(answers or ())
     kept = None
     if ask:
-        kept = sheets.pop() if sheets else path.parent / f"{path.stem}.answers.csv"
+        named = reached(sheets.pop() if answers else path)
+        kept = named if answers else named.parent / f"{named.stem}.answers.csv"
     if not (rules or lists.are_given or labels or sheets or (kept and kept.exists())):
         raise WeaklyError(
             "There is nothing to learn from. Pass --rules, --positives, --known or --labels."

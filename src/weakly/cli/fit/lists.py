@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from weakly.base.errors import WeaklyError
+from weakly.base.stores import is_address, located
 from weakly.cli.label import LabelModelName, label_model_named
 from weakly.cli.options import Reading, label_columns, option
 
@@ -104,7 +105,8 @@ class Lists:
         for value in values or ():
             name, _, source = value.partition("=")
             # A path may hold `=` too, as in a folder of partitions.
-            if name and source and not (Path(value).exists() or glob(value) or is_column(value)):  # noqa: PTH207
+            is_pair = not is_address(located(value)) and name and source
+            if is_pair and not (Path(value).exists() or glob(value) or is_column(value)):  # noqa: PTH207
                 pairs.append((name, source))
             elif self.pos_label:
                 pairs.append((self.pos_label, value))

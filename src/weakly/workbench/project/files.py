@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from weakly.base.errors import WeaklyError
+from weakly.base.stores import is_address
 from weakly.tables import Table, check_output
 from weakly.tables.folders import would_join
 
@@ -24,12 +25,14 @@ class Files:
     @classmethod
     def of(cls, table: Table, rules: Path | None, inputs: list[Path]) -> Self:
         data = Path(table.name).expanduser()
-        if not data.is_file() and not data.is_dir() and not set(table.name) & set("*?["):
+        is_glob = set(table.name) & set("*?[")
+        if not (data.is_file() or data.is_dir() or is_glob or is_address(table.name)):
             raise WeaklyError("The workbench needs a table on disk, which it can read again.")
         if rules and rules.suffix.lower() == ".py":
             raise WeaklyError("The workbench edits rules in TOML, and runs no Python file.")
         if not (rules or data.exists()):
-            raise WeaklyError("With a glob, name the rules file: --rules FILE. It may be new.")
+            what = "a glob" if is_glob else "an address"
+            raise WeaklyError(f"With {what}, name the rules file: --rules FILE. It may be new.")
         named_after = rules if rules and not data.exists() else data
         stem = Path(named_after.absolute().name.removesuffix(".gz")).stem
         rules = rules or data.parent / f"{stem}.rules.toml"
