@@ -24,6 +24,8 @@ import weakly as wk
 from weakly.base import stores
 from weakly.compute.blocks import Blocks
 from weakly.tables import Block, ReadOptions, check_output, open_table, write_table
+from weakly.workbench.project.inputs import Inputs
+from weakly.workbench.project.project import Project
 
 s3fs = pytest.importorskip("s3fs")
 USER, SECRET = "tester", "not-a-real-secret"
@@ -237,6 +239,15 @@ def test_positives_at_an_address(bucket, messages):
     np.testing.assert_array_equal(here, there)
 
 
+def test_the_workbench_keeps_its_own_files_on_disk(tmp_path, server, bucket):
+    server.pipe_file(f"{bucket}/t.csv", b"text\nHello\n")
+    table = open_table(f"{bucket}/t.csv")
+    with pytest.raises(wk.WeaklyError, match="With an address, name the rules file"):
+        Project(Inputs(table))
+    project = Project(Inputs(table, tmp_path / "mine.toml"))
+    assert project.files.model == tmp_path / "mine.weakly" and not project.faults()
+
+
 def test_workers_read_and_write(tmp_path, bucket, upload, contents, messages, message_rules):
     distributed = pytest.importorskip("distributed")
     (tmp_path / "in").mkdir()
@@ -288,11 +299,10 @@ def test_a_failed_write_keeps_the_old_output(bucket, contents, name):
 
 @pytest.mark.parametrize("old", [(), (1,), (1, 2, 3, 4)])
 def test_a_folder_is_replaced_whole_or_put_back(bucket, contents, monkeypatch, old):
-    def copy(sources, copy=stores._copy):
-        for target, source in sources.items():
-            if target.name == "part-000002.parquet" and not source.suffix:  # a new part
-                raise OSError("the quota is used up")
-            copy({target: source})
+    def copy(source, target, copy=stores._copy):
+        if target.name == "part-000002.parquet" and not source.suffix:  # a new part
+            raise OSError("the quota is used up")
+        copy(source, target)
 
     if old:
         write_table(blocks(*old), f"{bucket}/out")
@@ -305,6 +315,29 @@ def test_a_folder_is_replaced_whole_or_put_back(bucket, contents, monkeypatch, o
     assert frames(f"{bucket}/out")[0]["x"].to_list() == [8, 9] and len(contents()) == 2
 
 
+def test_old_parts_that_cannot_be_put_back_are_kept(bucket, contents, monkeypatch):
+    def copy(source, target, copy=stores._copy):
+        if target.parent.name == "out":
+            raise OSError("the connection is lost")
+        copy(source, target)
+
+    write_table(blocks(1), f"{bucket}/out")
+    monkeypatch.setattr(stores, "_copy", copy)
+    with pytest.raises(wk.WeaklyError, match="the connection is lost"):
+        write_table(blocks(2), f"{bucket}/out")
+    (backup,) = (name for name in contents() if "-previous/" in name)
+    assert frames(f"{bucket}/{backup}")[0]["x"].to_list() == [1]
+
+
+def test_a_worker_that_lacks_the_output_folder(tmp_path):
+    def unmounted(block):
+        shutil.rmtree(next(tmp_path.iterdir()))
+        return block
+
+    with pytest.raises(wk.WeaklyError, match="the workers can't see its folder"):
+        write_table(blocks(1).map(unmounted), tmp_path / "out")
+
+
 def test_no_input_is_overwritten(server, bucket):
     server.pipe_file(f"{bucket}/in/t.csv", b"x\n1\n")
     inputs = open_table(f"{bucket}/in/*.csv").files
@@ -315,8 +348,9 @@ def test_no_input_is_overwritten(server, bucket):
     check_output(f"{bucket}/i", inputs)
     with pytest.raises(wk.WeaklyError, match="it holds other files"):
         write_table(blocks(1), f"{bucket}/in")
-    with pytest.raises(wk.WeaklyError, match="name a file or a folder in that bucket"):
-        check_output(bucket, [])
+    for path in bucket, "s3://":
+        with pytest.raises(wk.WeaklyError, match="name a file or a folder in a bucket"):
+            check_output(path, [])
 
 
 def test_what_is_missing_is_named(server, bucket):

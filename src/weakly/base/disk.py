@@ -43,9 +43,8 @@ def staging(path: StrPath) -> Iterator[Path]:
 def replacing(path: StrPath) -> Iterator[Path]:
     """A place on this machine to write a file, which becomes `path` only once it is whole."""
     if is_address(path):
-        with TemporaryDirectory(prefix=_UNFINISHED) as scratch:
-            yield (draft := Path(scratch, "draft"))
-            stores.upload(draft, path)
+        with stores.replacing(path) as draft:
+            yield draft
         return
     target = Path(path).resolve()
     with staging(path) as hidden:

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -29,10 +31,10 @@ def located(path: StrPath) -> Any:
             "An address may not hold a password or a query. Put credentials where the store's "
             "library looks for them, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         )
-    upath = require("upath", "s3")
+    upath, address = require("upath", "s3"), re.sub(r"(?<=[^:/])/+$", "", address)
     with failing(f"Can't use {address}"):
         # A remembered listing would hide what other machines have written since.
-        return upath.UPath(address.rstrip("/"), use_listings_cache=False).resolve()
+        return upath.UPath(address, use_listings_cache=False).resolve()
 
 
 def reached(path: StrPath) -> Any:
@@ -94,41 +96,53 @@ def staging(path: StrPath, prefix: str) -> Iterator[Any]:
         with failing(f"Can't write {path}"):
             yield folder
     finally:
-        with suppress(Exception):  # the write has succeeded, or failed with an error of its own
-            _remove(objects(folder))
+        _discard(folder)
 
 
-def upload(draft: Path, path: StrPath) -> None:
-    """A store shows an object only once it is whole."""
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """A store shows an object only once all of it is uploaded."""
     target = reached(path)
-    with failing(f"Can't write {path}"):
+    with failing(f"Can't write {path}"), TemporaryDirectory(prefix="weakly-") as scratch:
         if target.is_dir():
             raise OSError("it is a folder")
+        yield (draft := Path(scratch, "draft"))
         target.fs.put_file(str(draft), target.path)
 
 
 def replace_folder(folder: Any, drafts: Mapping[str, Any], hidden: Any) -> None:
     """A store can't rename a folder. So copy the parts in, and put the old ones back on failure."""
-    previous = {each: hidden / each.name for each in objects(folder)}
-    _copy({kept: each for each, kept in previous.items()})
+    backup = hidden.with_name(f"{hidden.name}-previous")  # which stays if they can't be put back
+    previous = {each: backup / each.name for each in objects(folder)}
+    _each(_copy, previous, previous.values())
     try:
         _fill(folder, {folder / name: draft for name, draft in drafts.items()})
     except BaseException:
         _fill(folder, previous)
+        _discard(backup)
         raise
+    _discard(backup)
 
 
 def _fill(folder: Any, sources: Mapping[Any, Any]) -> None:
-    _copy(sources)
-    _remove([each for each in objects(folder) if each not in sources])
+    _each(_copy, sources.values(), sources)
+    _each(_remove, [each for each in objects(folder) if each not in sources])
 
 
-def _copy(sources: Mapping[Any, Any]) -> None:
-    """One at a time, so that none is still under way after a failure. The store does the work."""
-    for target, source in sources.items():
-        target.fs.cp_file(source.path, target.path)
+def _discard(folder: Any) -> None:
+    with suppress(Exception):  # the write has succeeded, or has failed with an error of its own
+        _each(_remove, objects(folder))
 
 
-def _remove(paths: list[Any]) -> None:
-    for path in paths:
-        path.fs.rm_file(path.path)
+def _copy(source: Any, target: Any) -> None:
+    source.fs.cp_file(source.path, target.path)
+
+
+def _remove(path: Any) -> None:
+    path.fs.rm_file(path.path)
+
+
+def _each(request: Callable[..., None], *arguments: Iterable[Any]) -> None:
+    """Many at once. Unlike with fsspec's own batches, none is still under way after a failure."""
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(request, *arguments))

@@ -39,7 +39,7 @@ def find_files(source: str) -> Found:
     elif path.exists():
         root, paths, are_texts = path.parent, [path] if path.is_file() else [], False
     else:
-        root = next(each for each in (path, *path.parents) if glob.escape(str(each)) == str(each))
+        root = next((p for p in path.parents if glob.escape(str(p)) == str(p)), path.parent)
         paths = _matching(path, root)
         are_texts = all(map(_is_text, paths)) and _start_differently(paths)
     if not paths:

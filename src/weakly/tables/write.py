@@ -35,7 +35,7 @@ def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
         return
     target = reached(path).resolve()
     if is_address(path) and target == target.parent:
-        raise WeaklyError(f"Can't write {path}: name a file or a folder in that bucket.")
+        raise WeaklyError(f"Can't write {path}: name a file or a folder in a bucket.")
     if not (is_address(path) or target.parent.is_dir()):  # a store makes its folders
         raise WeaklyError(f"Can't write {path}: there is no folder {target.parent}.")
     if any(_holds(target, located(each).resolve()) for each in inputs):
