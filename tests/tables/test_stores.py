@@ -239,8 +239,8 @@ def test_positives_at_an_address(bucket, messages):
     np.testing.assert_array_equal(here, there)
 
 
-def test_the_workbench_keeps_its_own_files_on_disk(tmp_path, server, bucket):
-    server.pipe_file(f"{bucket}/t.csv", b"text\nHello\n")
+def test_the_workbench_keeps_its_own_files_on_disk(tmp_path, server, bucket, messages):
+    server.pipe_file(f"{bucket}/t.csv", messages.write_csv().encode())
     table = open_table(f"{bucket}/t.csv")
     with pytest.raises(wk.WeaklyError, match="With an address, name the rules file"):
         Project(Inputs(table))
