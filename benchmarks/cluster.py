@@ -72,20 +72,25 @@ def is_serving():
         return True
 
 
-def timed(folder, line, meanwhile):
-    start = time.perf_counter()
+def n_tasks(client):
+    return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+
+def measured(folder, client, line, meanwhile):
+    """Seconds, and the number of Dask tasks."""
+    start, before = time.perf_counter(), n_tasks(client)
     with running([sys.executable, "-m", "weakly", *line.split()], cwd=folder) as command:
         while command.poll() is None:
             if meanwhile:
-                meanwhile(time.perf_counter() - start)
+                meanwhile(n_tasks(client) - before)
             time.sleep(0.05)
     assert command.returncode == 0
-    return time.perf_counter() - start
+    return time.perf_counter() - start, n_tasks(client) - before
 
 
-def kill_at_work(client, name, process, after, seconds):
+def kill_at_work(client, name, process, after, tasks):
     """So that Dask must repeat a task, and make again the blocks that the worker held."""
-    if seconds > after and process.poll() is None and any(client.processing([name]).values()):
+    if tasks > after and process.poll() is None and any(client.processing([name]).values()):
         process.kill()
 
 
@@ -119,16 +124,16 @@ def compare(folder, stack, hub, others, n_rows, suffix):
         data, model, out = (place + each for each in ("data", f"{name}.weakly", name))
         fit = f"fit {data} --rules rules.toml --features text -o {model} {flags}"
         predict = f"predict {model} {data} -o {out} {flags}"
-        seconds = timed(folder, fit, in_fit), timed(folder, predict, in_predict)
+        costs = measured(folder, client, fit, in_fit), measured(folder, client, predict, in_predict)
         if place:
             store.get(out, str(folder / name), recursive=True)
-        return seconds, pl.read_parquet(folder / name)
+        return costs, pl.read_parquet(folder / name)
 
     on_cluster = f"--scheduler {SCHEDULER}"
     local, whole = run("", "disk"), run("s3://bucket/", "whole", on_cluster)
     kills = [
-        partial(kill_at_work, client, name, workers[name], seconds / 3)
-        for name, seconds in zip(others, whole[0], strict=False)
+        partial(kill_at_work, client, name, workers[name], tasks / 2)
+        for name, (_, tasks) in zip(others, whole[0], strict=False)
     ]
     runs = {
         "One process, disk": local,
@@ -136,14 +141,16 @@ def compare(folder, stack, hub, others, n_rows, suffix):
         "3 workers, S3": whole,
         "The same, one killed in each step": run("s3://bucket/", "killed", on_cluster, *kills),
     }
-    assert [each.poll() for each in workers.values()] == [-9, -9, None]
+    assert [each.poll() for each in workers.values()] == [-9, -9, None], (
+        "no worker was caught at work"
+    )
     assert list(runs.values())[-1][1].equals(whole[1]), "losing a worker changed the result"
     print(f"| {n_rows:,} rows | fit, s | predict, s | Largest difference in probability |")
     print("| --- | ---: | ---: | ---: |")
     for name, ((fit, predict), out) in runs.items():
         assert out["text"].equals(local[1]["text"])
         difference = (out["p_1"] - local[1]["p_1"]).abs().max()
-        print(f"| {name} | {fit:.1f} | {predict:.1f} | {difference:.2g} |")
+        print(f"| {name} | {fit[0]:.1f} | {predict[0]:.1f} | {difference:.2g} |")
 
 
 def main():
