@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, Self
 
@@ -13,8 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from weakly import model_file
 from weakly.base.disk import StrPath
+from weakly.base.errors import WeaklyError
+from weakly.export import Export, export
+from weakly.features.table_encoder import feature_names
 from weakly.pages import notebook
 from weakly.predictor.drift.check import check_drift
+from weakly.predictor.multilabel import MultiLabelPredictor
 from weakly.predictor.table import predictions
 from weakly.rules import Rules
 from weakly.tables import Table, check_output
@@ -110,6 +115,58 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         saved = copy(self).set_params(rules=self.fitted_rules, embeddings=bool(self.embeddings))
         model_file.write(path, saved)
+
+    def export(self, path: StrPath) -> Export:
+        """Write the model as ONNX or SQL, which runs without this library.
+
+        The calibration and the decision are inside. The export is first run on made-up rows, and
+        nothing is written if it differs from the model. See docs/export.md.
+
+        Parameters
+        ----------
+        path : str or path
+            Its suffix picks the format: `.onnx`, which needs the `export` extra, or `.sql`.
+
+        Returns
+        -------
+        dict
+            The `files` written, and of the check its runtime (`checked_with`), its `checked_rows`
+            and the `largest_difference` in a probability.
+        """
+        check_is_fitted(self)
+        predictor = self.predictor_
+        if isinstance(predictor, MultiLabelPredictor):  # in the order of `classes_`
+            order = list(map(predictor.classes.tolist().index, self.classes_.tolist()))
+            heads = [predictor.heads[code] for code in order]
+            predictor = replace(predictor, classes=predictor.classes[order], heads=heads)
+        return export(predictor, path)
+
+    def get_feature_names_out(self, input_features: Any = None, *, X: Any = None) -> NDArray:
+        """Name the features that the end model reads, in the order of a linear one's `coef_`.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored: the names come from the fitted table. It is here for scikit-learn.
+        X : table or path, optional
+            Rows to spell the terms of text from, as the model keeps only their hashes. A term is
+            then named `text: prize`. One that is not in `X` has its number, as in `text[17]`.
+
+        Returns
+        -------
+        ndarray of str
+            One name for each feature, and no two alike.
+        """
+        check_is_fitted(self)
+        encoder = self.predictor_.encoder
+        typed = pl.DataFrame(schema=dict.fromkeys(encoder.kinds, pl.String))
+        if X is not None:
+            view = encoder.view(table := self._open(X))
+            typed = pl.concat(view(block.frame) for block in table.blocks)
+        if (described := encoder.describe(typed)) is None:
+            raise WeaklyError("The model's `transformer` gives its features no names.")
+        widths = [(span.column, span.kind, span.stop - span.start) for span in encoder.spans]
+        return feature_names([name for _, name in described], widths)
 
     @property
     def fitted_rules(self) -> Rules | None:

@@ -17,6 +17,7 @@ from weakly.cli import (
     count,
     evaluate,
     explain,
+    export,
     label,
     output,
     predict,
@@ -37,7 +38,8 @@ suggest_app = typer.Typer(
 )
 for command in (
     *(fit_command.fit, predict.predict, count.count, compare.compare, label.label, label.rules),
-    *(evaluate.evaluate, evaluate.report, explain.explain, workbench.workbench, cache.cache),
+    *(evaluate.evaluate, evaluate.report, explain.explain, export.export),
+    *(workbench.workbench, cache.cache),
 ):
     app.command()(with_groups(command))
 for subcommand in suggest.rules, suggest.rows, suggest.fixes:

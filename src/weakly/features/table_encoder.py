@@ -1,14 +1,17 @@
 """The default encoder: it picks a treatment for each column from its type and contents."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
@@ -23,8 +26,9 @@ MAX_LEVELS = 64  # a column with more is encoded as text, which is sparse
 _ROWS_AT_ONCE = 50_000  # bounds the memory of what is dense only on its way to being sparse
 
 
+# With feature names, scikit-learn's global `transform_output` would wrap our matrices in frames.
 @stored("TableEncoder", "kinds_ parts_")
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Encodes every column: as a float32 array, or with free text as a CSR array, text last.
 
     Features are in the order of their columns' names, so a table's own order changes nothing.
@@ -84,6 +88,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         encoded = [self.encode(rows) for rows in typed.iter_slices(_ROWS_AT_ONCE)]
         return sparse.vstack(encoded, "csr") if self.text_columns else np.vstack(encoded)
 
+    def get_feature_names_out(self, input_features: Any = None, *, X: Any = None) -> NDArray:
+        """Name the features, in the order of the columns that `transform` gives.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored: the names come from the fitted table. It is here for scikit-learn.
+        X : table, optional
+            Rows to spell the terms of text from, as the encoder keeps only their hashes. A term is
+            then named `text: prize`. One that is not in `X` has its number, as in `text[17]`.
+
+        Returns
+        -------
+        ndarray of str
+            One name for each feature, and no two alike.
+        """
+        check_is_fitted(self)
+        blank = pl.DataFrame(schema=dict.fromkeys(self.kinds_, pl.String))
+        typed = blank if X is None else typed_frame(X, self.kinds_)
+        names = [name for part in self.parts_ for name in part.names(typed)]
+        return feature_names(names, [(part.column, part.kind, part.width) for part in self.parts_])
+
     @property
     def text_columns(self) -> list[str]:
         return [part.column for part in self.parts_ if part.kind == "text"]
@@ -96,6 +122,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             name: "category" if kind == "text" and name not in texts else kind
             for name, kind in self.kinds_.items()
         }
+
+
+def feature_names(names: list[str], parts: list[tuple[str, str, int]]) -> NDArray:
+    """The parts' own `names`, made distinct. `parts` gives each one's column, kind and width."""
+    places = [(column, kind, at) for column, kind, width in parts for at in range(width)]
+    found, uses = list(names), Counter[str]()
+    for index, (column, kind, at) in enumerate(places):
+        if kind == "text":
+            found[index] = f"{column}: {names[index]}" if names[index] else f"{column}[{at}]"
+        elif kind not in ("number", "category"):
+            found[index] += f"[{at}]"
+    for index, name in enumerate(found):
+        while uses[found[index]]:
+            uses[name] += 1
+            found[index] = f"{name} ({uses[name]})"
+        uses[found[index]] += 1
+    return np.array(found, dtype=object)
 
 
 def kinds_of(frame: pl.DataFrame) -> dict[str, str]:
