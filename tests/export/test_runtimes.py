@@ -72,7 +72,7 @@ def test_known_positives(from_positives, agrees, new_rows):
 @pytest.fixture(scope="module", params=[None, BoostedTrees(10)], ids=["linear", "trees"])
 def multilabel(request, table_of):
     classes = ['z"\\', "it's", "never"]
-    flags = [table_of(seed)["label"] == "a" for seed in (0, 1)]
+    flags = [table_of(0)["label"] == "a", table_of(0)["visits"] > 1]
     y = [
         [name for name, has in zip(classes, row, strict=False) if has]
         for row in zip(*flags, strict=True)
@@ -80,7 +80,7 @@ def multilabel(request, table_of):
     y[::40] = [["never"]] * 10
     model = wk.WeakMultiLabelClassifier(classes=classes, end_model=request.param)
     model.fit(table_of(0).drop("label"), y)
-    model.thresholds_ = [0.3, float(np.median(model.predict_proba(table_of(7))[:, 1])), 1]
+    model.thresholds_ = [0.3, 0.4, 1]
     return model
 
 

@@ -1,6 +1,7 @@
 """What the SELECT takes and gives, beyond the model's probabilities."""
 
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -46,10 +47,27 @@ def test_other_ways_to_store_a_column(stored, sql, database, model, new_rows):
 
 
 def test_a_missing_column_is_an_error_and_not_a_string(sql):
-    with sqlite3.connect(":memory:") as database:
+    with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE data (size, visits, member, sent, born)")
         with pytest.raises(sqlite3.OperationalError, match=r"no such column: t\.city"):
             database.execute(sql)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_sqlites_work_is_in_proportion_to_the_rows(n_classes, table_of, exported):
+    table = table_of(0, n_classes=n_classes).select("visits", "size", "label")
+    sql = exported(wk.WeakClassifier(linear=True).fit(table, "label"), ".sql").read_text("utf-8")
+
+    def instructions(n_rows):
+        thousands = []
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute("CREATE TABLE data (visits, size)")
+            database.executemany("INSERT INTO data VALUES (?, ?)", [(1, 20)] * n_rows)
+            database.set_progress_handler(lambda: thousands.append(1), 1000)
+            database.execute(sql).fetchall()
+        return len(thousands)
+
+    assert instructions(2000) < 11 * instructions(200)
 
 
 def test_new_columns_make_way_for_the_tables(table_of, database, tmp_path):

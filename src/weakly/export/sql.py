@@ -42,7 +42,7 @@ class _Query:
         self.row = identifier(row_name)
         self.steps = {"numbered": f"SELECT row_number() OVER () AS {self.row}, data.* FROM data"}
 
-    def step(self, name: str, columns: Sequence[str]) -> list[str]:
+    def step(self, name: str, columns: Sequence[str], is_last: bool = False) -> list[str]:
         """Gives the new columns' names."""
         if len(columns) >= _MOST_COLUMNS:
             raise WeaklyError(
@@ -52,7 +52,12 @@ class _Query:
         names = [f"v{at}" for at in range(len(columns))]
         named = [f"{column} AS {each}" for column, each in zip(columns, names, strict=True)]
         listed = ",\n    ".join([f"t.{self.row}", *named])
-        self.steps[f"{name}_{len(self.steps)}"] = f"SELECT {listed}\n  FROM {[*self.steps][-1]} t"
+        sql = f"SELECT {listed}\n  FROM {[*self.steps][-1]} t"
+        if is_last:
+            # By now SQLite may expect hardly any rows, and so join with no index, in quadratic
+            # time. This adds no row, but has it expect as many as the table has.
+            sql += f"\n  UNION ALL SELECT 0{', 0' * len(names)} FROM data WHERE 1 = 0"
+        self.steps[f"{name}_{len(self.steps)}"] = sql
         return [f"t.{each}" for each in names]
 
     def select(self, columns: dict[str, str]) -> str:
@@ -75,7 +80,7 @@ def to_sql(formula: Formula) -> str:
     cells = query.step("cells", [sql_columns.cell(f"t.{identifier(n)}", kinds[n]) for n in kinds])
     values = query.step("values", list(map(sql_columns.value, cells, kinds.values())))
     logits = _logits(query, formula, dict(zip(kinds, values, strict=True)))
-    proba = _probabilities(query, formula, logits)
+    proba = query.step("proba", _probabilities(query, formula, logits), is_last=True)
     if formula.decision is None:
         predicted = _labels(formula, proba)
     else:
@@ -167,9 +172,9 @@ def _probabilities(query: _Query, formula: Formula, logits: list[str]) -> list[s
         [f"{number(a)} * {clipped(z, -most, most)} + {number(b)}" for z, most, a, b in steps],
     )
     if formula.is_softmax:
-        return query.step("proba", list(map(_exp, _log_softmax(query, logits))))
+        return list(map(_exp, _log_softmax(query, logits)))
     signs = ["-"] if formula.decision is None else ["", "-"]
-    return query.step("proba", [f"1 / (1 + {_exp(sign + z)})" for z in logits for sign in signs])
+    return [f"1 / (1 + {_exp(sign + z)})" for z in logits for sign in signs]
 
 
 def _log_softmax(query: _Query, logits: list[str]) -> list[str]:
