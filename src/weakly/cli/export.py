@@ -28,3 +28,5 @@ def export(model: Model, path: Output, trust: Trust = None, as_json: Json = Fals
         "missing, unseen and extreme values: it decides as the model does, and its probabilities "
         f"differ by at most {result['largest_difference']:.1g}."
     )
+    if path.suffix.lower() == ".sql":
+        output.say("In PostgreSQL, first SET jit = off: compiling many trees can take minutes.")

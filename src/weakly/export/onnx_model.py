@@ -7,10 +7,16 @@ from typing import Any
 import numpy as np
 from onnx import numpy_helper
 
+from weakly.export.cells import fill_value
 from weakly.export.formula import TINY, Formula, Split, Tree
 from weakly.export.onnx_graph import OUTPUTS, Graph, input_name
 from weakly.export.onnx_parts import PARTS, Encoded
+from weakly.features.plain import Number
 from weakly.predictor.decision import Decision
+
+_NODE_FIELDS = (
+    "treeids nodeids modes featureids truenodeids falsenodeids missing_value_tracks_true values"
+)
 
 
 def to_onnx(formula: Formula) -> tuple[bytes, dict[str, bytes]]:
@@ -20,10 +26,9 @@ def to_onnx(formula: Formula) -> tuple[bytes, dict[str, bytes]]:
     pairs = list(zip(formula.parts, formula.coefs, strict=True))
     encoded = [PARTS[part.kind](graph, part, coef) for part, coef in pairs]
     terms = [each.logits for each, coef in zip(encoded, formula.coefs, strict=True) if coef.any()]
-    if formula.ensembles or not terms:
-        terms.append(
-            _ensembles(graph, formula, encoded) if formula.ensembles else encoded[0].logits
-        )
+    if formula.ensembles:
+        terms.append(_ensembles(graph, formula, encoded))
+    terms = terms or [encoded[0].logits]  # zeros, which say how many rows there are
     logits = graph("Add", graph("Sum", *terms), formula.intercept)
     proba = _probabilities(graph, formula, logits)
     if formula.decision is None:
@@ -44,16 +49,19 @@ def _ensembles(graph: Graph, formula: Formula, encoded: list[Encoded]) -> str:
     used = sorted({split.part for split in formula.splits()}) or [0]
     stops = accumulate(formula.parts[at].width for at in used)
     starts = dict(zip(used, [0, *stops], strict=False))
+    fills = {at: fill_value(p) for at in used if isinstance(p := formula.parts[at], Number)}
     nodes: list[Any] = []
     leaves: list[tuple[int, int, int, float]] = []
 
     def add(node: Tree, tree: int, first: int, target: int) -> int:
         at = len(nodes)
-        nodes.append((tree, at - first, "LEAF", 0, 0, 0, 0.0))
+        nodes.append((tree, at - first, "LEAF", 0, 0, 0, 0, 0.0))
         if isinstance(node, Split):
             left, right = (add(side, tree, first, target) for side in (node.left, node.right))
             feature = starts[node.part] + node.feature
-            nodes[at] = tree, at - first, "BRANCH_LEQ", feature, left, right, node.threshold
+            nan_goes_left = int(fills.get(node.part, 0) <= node.threshold)
+            branch = "BRANCH_LEQ", feature, left, right, nan_goes_left, node.threshold
+            nodes[at] = tree, at - first, *branch
         else:
             leaves.append((tree, at - first, target, node))
         return at - first
@@ -65,9 +73,7 @@ def _ensembles(graph: Graph, formula: Formula, encoded: list[Encoded]) -> str:
         "TreeEnsembleRegressor",
         graph("Concat", *(encoded[at].compared for at in used), axis=1),
         n_targets=len(formula.ensembles),
-        **_lists(
-            "nodes", "treeids nodeids modes featureids truenodeids falsenodeids values", nodes
-        ),
+        **_lists("nodes", _NODE_FIELDS, nodes),
         **_lists("target", "treeids nodeids ids weights", leaves),
     )
     sums = graph.cast(sums, float)

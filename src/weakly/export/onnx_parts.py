@@ -32,9 +32,9 @@ def _number(graph: Graph, part: Number, coef: NDArray) -> Encoded:
     size = graph("Log", graph("Add", graph("Abs", spreads), root))
     squashed = graph("Mul", graph("Sign", spreads), size)
     scaled = _scaled(graph, squashed, is_missing, float(part.mean), part.scale)
-    filled = graph("Where", is_missing, cells.fill_value(part), value)
+    raw = graph("Where", is_missing, np.nan, value)
     mark = [graph.cast(is_missing, float)] if part.marks_missing else []
-    features, compared = (graph("Concat", each, *mark, axis=1) for each in (scaled, filled))
+    features, compared = (graph("Concat", each, *mark, axis=1) for each in (scaled, raw))
     return Encoded(graph("MatMul", features, coef), compared)
 
 

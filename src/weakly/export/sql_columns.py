@@ -1,5 +1,7 @@
 """SQL for what the encoder does with a column: read its cells, and make features of them."""
 
+import numpy as np
+
 from weakly.base.names import canonical
 from weakly.export import cells
 from weakly.export.sql_text import case, clipped, double, literal, number
@@ -37,9 +39,11 @@ def value(cell: str, kind: str) -> str:
 
 def scaled(part: Number, value: str) -> str:
     """The feature, but NULL where the value is missing."""
-    low, high = map(number, cells.raw_thresholds(part, [-cells.LIMIT, cells.LIMIT - 1e-9]))
+    with np.errstate(over="ignore"):
+        reach = part.spread * np.sinh(part.mean + part.scale * cells.LIMIT * np.array([-1, 1]))
+    low, high = map(number, (part.centre + reach).clip(-cells.LARGEST, cells.LARGEST))
     squashed = f"asinh(({value} - {number(part.centre)}) / {number(part.spread)})"
-    ends = (f"{value} <= {low}", -cells.LIMIT), (f"{value} > {high}", cells.LIMIT)
+    ends = (f"{value} < {low}", -cells.LIMIT), (f"{value} > {high}", cells.LIMIT)
     return case(ends, f"({squashed} - {number(part.mean)}) / {number(part.scale)}")
 
 
