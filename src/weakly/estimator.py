@@ -60,6 +60,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         """The probability of each class, rows × `classes_`."""
         check_is_fitted(self)
         predictor, table = self.predictor_, self._open(X)
+        predictor.encoder.warn_if_slow(table)
         view = predictor.encoder.view(table)
         proba = np.concatenate(list(table.blocks.map(lambda b: predictor.score(view(b.frame))[1])))
         check_drift(predictor, self.fit_summary_, table, proba)

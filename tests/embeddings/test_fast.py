@@ -1,6 +1,7 @@
 """Fast models. Most tests have a made-up embedding model, whose topics are known."""
 
 import runpy
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ import weakly as wk
 from weakly.base import constants
 from weakly.dataset.encoded import Scaler
 from weakly.embeddings import forecast, load_embedder, location
+from weakly.embeddings.tokenizer import compiled
 from weakly.features.pieces import Pieces
+from weakly.models import BoostedTrees
 from weakly.tables import files
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(No row|predicted|guess):weakly.WeaklyWarning")
@@ -205,6 +208,53 @@ def test_reasons_are_whole_words(folder):
     new = pl.DataFrame({"text": ["The ZYX", "some Cheese"], "size": 0.0})
     reasons = model.predict_table(new, reasons=1)["reason_1"].to_list()
     assert reasons == ["text: zyx", "text: cheese"]
+
+
+def served(path, rows):
+    """As docs/export.md does it."""
+    import onnxruntime
+
+    tokenizer = compiled(path.with_name("tokenizer.json").read_text("utf-8"))
+    inputs = {
+        name: np.array([each.ids for each in tokenizer.encode_batch(cells.to_list())], np.int64)
+        if cells.dtype == pl.String
+        else cells.to_numpy()
+        for name, cells in rows.fill_null("").to_dict().items()
+    }
+    return onnxruntime.InferenceSession(path).run(None, inputs)
+
+
+@pytest.mark.parametrize("kind", [wk.WeakClassifier, wk.WeakMultiLabelClassifier])
+def test_onnx_gives_the_models_probabilities(folder, tmp_path, kind):
+    def with_title(rows):
+        return rows.select("text", "size", predicted=pl.col("text").str.head(15))
+
+    model = fast(folder, kind=kind).set_params(features=None).fit(with_title(TRAIN))
+    written = model.export(tmp_path / "m.onnx")["files"]
+    assert [Path(each).name for each in written] == ["m.onnx", "tokenizer.json"]
+    odd = [None, "", "[PAD] [UNK]", "soup " * 700, "Zoë 谢谢 GOAL goal!", "'; --"]
+    odd_rows = pl.DataFrame({"text": odd, "size": np.nan})
+    for rows in map(with_title, (pl.concat([TEST, odd_rows], how="diagonal"), odd_rows[:2])):
+        proba, _ = served(tmp_path / "m.onnx", rows.rename({"predicted": "predicted_"}))
+        with warnings.catch_warnings(action="ignore"):
+            assert proba == pytest.approx(model.predict_proba(rows), abs=1e-5)
+
+
+def test_what_an_export_of_text_refuses(model, folder, tmp_path):
+    with pytest.raises(wk.WeaklyError, match=r"'text' to \.sql.*export to \.onnx"):
+        model.export(tmp_path / "m.sql")
+    (tmp_path / "tokenizer.json").write_text("{}")
+    with pytest.raises(wk.WeaklyError, match="another model's"):
+        model.export(tmp_path / "m.onnx")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["{}"]
+    trees = fast(folder, end_model=BoostedTrees(3)).fit(TRAIN)
+    with pytest.raises(wk.WeaklyError, match="trees on the text in 'text'"):
+        trees.export(tmp_path / "m.onnx")
+
+
+def test_the_pieces_have_names(model):
+    weights = dict(zip(model.get_feature_names_out(), model.end_model_.coef_.T, strict=True))
+    assert model.classes_[weights["text: tennis"].argmax()] == "sport"
 
 
 def test_a_table_with_no_text_gets_the_usual_model(cancer, cancer_rules):

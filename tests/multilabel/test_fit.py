@@ -241,3 +241,12 @@ def test_a_single_label_fit_names_this_one(tickets, ticket_rules):
         wk.WeakClassifier().fit(tickets.X, tickets.tags)
     with pytest.raises(wk.WeaklyError, match="WeakMultiLabelClassifier"):
         wk.WeakClassifier(ticket_rules).fit(tickets.X)
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_numbers_with_a_class_of_one_row_and_an_absent_one(seed):
+    X = np.random.default_rng(seed).normal(size=(300, 2))
+    y = np.column_stack([X[:, 0] > 0, X[:, 1] > 0.5, np.arange(300) == 3, np.zeros(300)])
+    model = wk.WeakMultiLabelClassifier(classes=list("abcd")).fit(X, y.astype(int))
+    assert np.mean(model.predict(X) == y) > 0.97

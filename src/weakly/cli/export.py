@@ -1,6 +1,5 @@
 """`weakly export`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -9,7 +8,7 @@ from weakly.base.errors import collected_warnings
 from weakly.cli import options, output
 from weakly.cli.options import Json, Model, Trust
 
-Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .onnx or .sql file.")]
+Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="An .onnx or .sql file.")]
 
 
 def export(model: Model, path: Output, trust: Trust = None, as_json: Json = False) -> None:
@@ -28,5 +27,5 @@ def export(model: Model, path: Output, trust: Trust = None, as_json: Json = Fals
         "missing, unseen and extreme values: it decides as the model does, and its probabilities "
         f"differ by at most {result['largest_difference']:.1g}."
     )
-    if path.suffix.lower() == ".sql":
+    if path.lower().endswith(".sql"):
         output.say("In PostgreSQL, first SET jit = off: compiling many trees can take minutes.")

@@ -34,6 +34,19 @@ class Tokenizer:
     def __call__(self, texts: list[str]) -> list[list[int]]:
         return [each.ids for each in _opened(self.settings).encode_batch(texts)]
 
+    def with_padding(self) -> str:
+        """A tokenizer.json that pads a batch to its longest text, with an id that is no piece."""
+        settings = json.loads(self.settings)
+        marks = [each for each in settings.get("added_tokens", ()) if each["special"]]
+        mark = marks[0] if marks else {"id": len(self), "content": "[PAD]"}
+        padding: dict[str, Any] = {
+            "strategy": "BatchLongest",
+            "direction": "Right",
+            "pad_to_multiple_of": None,
+        }
+        padding |= {"pad_id": mark["id"], "pad_type_id": 0, "pad_token": mark["content"]}
+        return json.dumps(settings | {"padding": padding}, ensure_ascii=False)
+
     def spelt(self, pieces: list[int]) -> list[str]:
         """Each as it reads after a word: " fund", or "ing". Padding and other marks are empty."""
         decode, (word,) = _opened(self.settings).decode, self(["a"])

@@ -10,15 +10,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError, first_line
+from weakly.embeddings.tokenizer import compiled
 from weakly.export import cells
 from weakly.export.formula import Formula
 from weakly.export.sql_text import identifier
+from weakly.features.pieces import Pieces
 from weakly.features.plain import Category, Number, as_floats
 from weakly.predictor.predictor import AnyPredictor
 
 ROWS = 1000
 TOLERANCE = 1e-4  # the model itself works in single precision
 _ODD_NUMBERS = [np.nan, np.nan, np.nan, np.inf, -np.inf, 0, 1e300, -1e300]
+_COMMON_PIECES = 100  # few enough that made-up texts repeat some
 _SECONDS = -3e10, 2e11  # dates with years of four digits
 
 Result = tuple[NDArray, NDArray]  # the probabilities, and the outcomes as the predictor gives them
@@ -44,6 +47,11 @@ def made_up_rows(formula: Formula) -> pl.DataFrame:
             gap = 0.5 if kind == "date" else 1e-12 * (np.abs(own) + part.spread)
             near = mixed(usual, np.append(np.subtract(own, gap), np.add(own, 2 * gap)), 0.5)
             columns[part.column] = _typed(mixed(near, _ODD_NUMBERS, 0.1), kind, random)
+        elif isinstance(part, Pieces):
+            common = part.spellings.gather(np.argsort(part.idf)[:_COMMON_PIECES]).to_list()
+            pieces = mixed(random.choice(common, (ROWS, 20)), part.spellings.to_numpy(), 0.3)
+            texts = ["".join(each[: random.integers(21)]) for each in pieces]
+            columns[part.column] = pl.Series(texts).scatter(0, None)
         elif not isinstance(part, Category):
             usual = part.centre + part.scale * random.normal(size=(ROWS, part.width)) / part.width
             columns[part.column] = pl.Series(mixed(usual, _ODD_NUMBERS, 0.02))
@@ -84,12 +92,17 @@ def run_sql(formula: Formula, sql: str, rows: pl.DataFrame) -> Result:
     return np.array([row[1:] for row in found], float), np.array(outcomes)
 
 
-def run_onnx(formula: Formula, model: bytes, rows: pl.DataFrame) -> Result:
+def run_onnx(formula: Formula, model: bytes, tokenizer: bytes | None, rows: pl.DataFrame) -> Result:
     import onnxruntime
 
     from weakly.export.onnx_graph import input_name
 
     inputs = {input_name(values.name, rows.columns): _tensor(values) for values in rows}
+    for part in formula.encoder.texts:
+        assert tokenizer is not None
+        texts = rows[part.column].fill_null("").to_list()
+        ids = [each.ids for each in compiled(tokenizer.decode()).encode_batch(texts)]
+        inputs[input_name(part.column, rows.columns)] = np.array(ids, np.int64)
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     proba, predicted = session.run(None, inputs)
     if formula.decision is None:

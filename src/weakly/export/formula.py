@@ -108,6 +108,9 @@ def formula_of(predictor: Predictor | MultiLabelPredictor) -> Formula:
             own[-1] += weight * getattr(model, "intercept_", 0)
             for output, trees in enumerate(_trees(model, encoder), first):
                 ensembles.append(Ensemble(output, weight, trees, isinstance(model, Forest)))
+    if ensembles and encoder.texts:
+        texts = quoted(each.column for each in encoder.texts)
+        raise WeaklyError(f"Can't export trees on the text in {texts}. Fit without `end_model`.")
     limit, scale, bias = np.hstack([_calibration(head) for head in heads])
     return Formula(
         encoder,

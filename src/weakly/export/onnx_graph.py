@@ -45,10 +45,15 @@ class Graph:
         return name
 
     def __call__(self, operator: str, *arguments: Any, **attributes: Any) -> str:
+        return self.several(1, operator, *arguments, **attributes)[0]
+
+    def several(self, n: int, operator: str, *arguments: Any, **attributes: Any) -> list[str]:
+        """The names of the `n` results of a node."""
         inputs = [each if isinstance(each, str) else self._constant(each) for each in arguments]
         name, domain = self._new_name(), "ai.onnx.ml" if operator in _ML_OPERATORS else ""
-        self._nodes.append(helper.make_node(operator, inputs, [name], domain=domain, **attributes))
-        return name
+        names = [f"{name}.{at}" for at in range(n)]
+        self._nodes.append(helper.make_node(operator, inputs, names, domain=domain, **attributes))
+        return names
 
     def cast(self, tensor: str, dtype: Any) -> str:
         return self("Cast", tensor, to=_element_type(dtype))
@@ -61,9 +66,9 @@ class Graph:
         """With all inputs, but only the nodes that the outputs need."""
         needed = {each.name for each in outputs}
         for node in reversed(self._nodes):
-            needed.update(node.input if node.output[0] in needed else ())
+            needed.update(() if needed.isdisjoint(node.output) else node.input)
         graph = helper.make_graph(
-            [node for node in self._nodes if node.output[0] in needed],
+            [node for node in self._nodes if not needed.isdisjoint(node.output)],
             "weakly",
             list(self._inputs.values()),
             outputs,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from weakly.export import cells
 from weakly.export.onnx_graph import Graph
+from weakly.features.pieces import Pieces
 from weakly.features.plain import Category, Number
 from weakly.features.vectors import Vector
 
@@ -57,10 +58,36 @@ def _vector(graph: Graph, part: Vector, coef: NDArray) -> Encoded:
     return Encoded(graph("MatMul", scaled, coef), rounded)
 
 
+def _pieces(graph: Graph, part: Pieces, coef: NDArray) -> Encoded:
+    """From a row's token ids. A piece that occurs n times adds an nth of its weight each time."""
+    graph.beside["tokenizer.json"] = part.tokenizer.with_padding().encode()
+    # One more id, of no piece, as a batch of blank texts has none at all.
+    ids = graph(
+        "Pad", graph.input(part.column, np.int64, f"{part.column} tokens"), [0, 0, 0, 1], -1
+    )
+    lookup = {"keys_int64s": part.buckets.tolist(), "values_int64s": list(range(part.width))}
+    feature = graph("LabelEncoder", ids, **lookup, default_int64=part.width)
+    shape = graph("Shape", feature)
+    row = graph("Unsqueeze", graph("Range", 0, graph("Gather", shape, 0), 1), [1])
+    _, _, which, counts = graph.several(
+        4, "Unique", graph("Add", graph("Mul", row, part.width + 1), feature)
+    )
+    count = graph.cast(graph("Reshape", graph("Gather", counts, which), shape), float)
+    idf = graph("Gather", np.append(part.idf, 0.0), feature)
+    value = graph("Mul", graph("Add", graph("Log", count), 1.0), idf)
+    share = graph("Div", value, count)
+    length = graph("Sqrt", graph("ReduceSum", graph("Mul", share, value), [1]))
+    share = graph("Unsqueeze", graph("Div", share, graph("Max", length, 1e-30)), [1])
+    weights = graph("Gather", np.pad(coef, [(0, 1), (0, 0)]).astype(np.float32), feature)
+    logits = graph("Squeeze", graph("MatMul", share, graph.cast(weights, float)), [1])
+    return Encoded(logits, "")  # trees on text are refused
+
+
 PARTS: dict[str, Callable[[Graph, Any, NDArray], Encoded]] = {
     "number": _number,
     "category": _category,
     "vector": _vector,
+    "text": _pieces,
 }
 
 

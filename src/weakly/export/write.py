@@ -7,10 +7,12 @@ from typing import TypedDict
 
 from weakly.base.disk import StrPath, replacing
 from weakly.base.errors import WeaklyError, quoted, require
+from weakly.base.stores import located
 from weakly.export import check
 from weakly.export.formula import formula_of
 from weakly.export.sql import to_sql
 from weakly.features import Encoder
+from weakly.features.pieces import Pieces
 from weakly.predictor.multilabel import MultiLabelPredictor
 from weakly.predictor.predictor import Predictor
 from weakly.tables import check_output
@@ -40,8 +42,8 @@ class Export(TypedDict):
 
 
 def export(predictor: Predictor | MultiLabelPredictor, path: StrPath) -> Export:
-    target, suffix = Path(path), Path(path).suffix.lower()
-    if suffix not in _REFUSED:
+    target = located(path)
+    if (suffix := target.suffix.lower()) not in _REFUSED:
         raise WeaklyError(f"Can't tell a format from the name {path}. End it in .onnx or .sql.")
     check_output(path, [])
     _check_columns(predictor.encoder, suffix)
@@ -57,10 +59,15 @@ def export(predictor: Predictor | MultiLabelPredictor, path: StrPath) -> Export:
         from weakly.export.onnx_model import to_onnx
 
         content, beside = to_onnx(formula)
-        result = check.run_onnx(formula, content, rows)
+        result = check.run_onnx(formula, content, beside.get("tokenizer.json"), rows)
     difference = check.compare(predictor, rows, result)
-    files = {target: content} | {target.with_name(name): each for name, each in beside.items()}
-    write_together(files)
+    others = {target.with_name(name): each for name, each in beside.items()}
+    for other, wanted in others.items():
+        if other.is_file() and other.read_bytes() != wanted:
+            raise WeaklyError(
+                f"{other} is another model's. Export to another folder, or remove it."
+            )
+    write_together(files := {target: content} | others)
     return Export(
         files=list(map(str, files)),
         checked_with=runtime,
@@ -70,7 +77,8 @@ def export(predictor: Predictor | MultiLabelPredictor, path: StrPath) -> Export:
 
 
 def _check_columns(encoder: Encoder, suffix: str) -> None:
-    for kind, remedy in _REFUSED[suffix].items():
+    is_fast = any(isinstance(each, Pieces) for each in encoder.texts)
+    for kind, remedy in ({} if is_fast and suffix == ".onnx" else _REFUSED[suffix]).items():
         if columns := [span.column for span in encoder.spans if span.kind == kind]:
             raise WeaklyError(
                 f"Can't export {_CONTENTS[kind]} {quoted(columns)} to {suffix}. {remedy}"

@@ -95,6 +95,9 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
         or least <= CLOSE_ENOUGH * wanted.sum()
     ):
         return best
+    folds = range(labelled.sample.n_folds)
+    if any(np.count_nonzero(labelled.targets(held).sum(axis=0)) < 2 for held in folds):
+        return best  # trees need two classes, and a fold may hold a rare one's only row
     trees = _fitted(
         BoostedTrees(80, learning_rate=0.2, max_depth=7, max_leaf_nodes=31), labelled, 0
     )
