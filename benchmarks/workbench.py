@@ -1,16 +1,18 @@
 """How long the workbench's page waits for its server, on 100,000 rows of text.
 
-    python benchmarks/workbench.py ../shared/data [--rows N]
+    python benchmarks/workbench.py ../shared/data [--rows N] [--descriptions]
 
 Each row joins the first half of one random agnews text to the second half of another. The real
 command runs with the set's twelve keywords as rules, and is asked over HTTP what the page would
 ask, while a second thread polls its state as the page does. A preview is one keystroke of a new
 rule, with its figures and first 30 rows. A label is timed until it is on disk and the next row has
 arrived. Requests count as "during a refit" if the server said so both before and after them.
+With `--descriptions` the classes are described too, and the cache starts empty.
 """
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -36,7 +38,7 @@ TYPED = {
 }
 
 
-def write_files(data: Path, folder: Path, n_rows: int) -> list[str]:
+def write_files(data: Path, folder: Path, n_rows: int, is_described: bool) -> list[str]:
     texts = pl.read_parquet(data / "topics/agnews/train.parquet")["text"].str.split(" ").to_list()
     pairs = np.random.default_rng(0).integers(len(texts), size=(n_rows, 2))
     rows = [texts[a][: len(texts[a]) // 2] + texts[b][len(texts[b]) // 2 :] for a, b in pairs]
@@ -45,7 +47,9 @@ def write_files(data: Path, folder: Path, n_rows: int) -> list[str]:
     rules = [
         {"name": w, "label": c["name"], "keywords": [w]} for c in classes for w in c["keywords"]
     ]
-    (folder / "news.rules.toml").write_text(tomlkit.dumps({"column": "text", "rule": rules}))
+    described = {each["name"]: each["description"] for each in classes if is_described}
+    document = {"column": "text", "descriptions": described, "rule": rules}
+    (folder / "news.rules.toml").write_text(tomlkit.dumps({k: v for k, v in document.items() if v}))
     return [each["name"] for each in classes]
 
 
@@ -90,9 +94,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--descriptions", action="store_true")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        classes = write_files(arguments.data, Path(folder), arguments.rows)
+        classes = write_files(arguments.data, Path(folder), arguments.rows, arguments.descriptions)
+        os.environ["WEAKLY_CACHE"] = f"{folder}/cache"
         command = [sys.executable, "-m", "weakly", "workbench", "news.parquet", "--no-browser"]
         start, done = time.perf_counter(), threading.Event()
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
@@ -100,6 +106,9 @@ def main() -> None:
                 page = Page(re.search(r"http://\S+", server.stdout.readline())[0], classes)
                 page.is_fitting()
                 opened = time.perf_counter() - start
+                while not page.client.post("state", json={}).json()["model"] and page.is_fitting():
+                    time.sleep(0.6)
+                first = time.perf_counter() - start
                 while page.is_fitting():
                     time.sleep(0.6)
                 fitted = time.perf_counter() - start
@@ -119,7 +128,10 @@ def main() -> None:
                 poller.join()
             finally:
                 server.terminate()
-    print(f"{arguments.rows:,} rows: open in {opened:.1f} s, with a model in {fitted:.0f} s.\n")
+    print(
+        f"{arguments.rows:,} rows: open in {opened:.1f} s, a first model in {first:.0f} s, "
+        f"and the full one in {fitted:.0f} s.\n"
+    )
     print_table(
         ["Request", "During a refit", "Requests", "Median, ms", "95th percentile", "Slowest"],
         (

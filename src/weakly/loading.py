@@ -54,15 +54,15 @@ def load(
 def _attach_embedder(model: Any, given: bool | StrPath | None) -> None:
     """Have the features, the rules and any refit use the embedding model of the fit."""
     encoder, teacher = model.predictor_.encoder, model.fit_summary_.teacher
-    embedder = encoder.embedder if teacher is None else teacher.embedder
-    if given and embedder is not None:
+    embedder, is_named = encoder.embedder, given and given is not True
+    if teacher is not None:  # no prediction needs it, so True opens nothing
+        embedder = teacher.embedder.opened(given) if is_named else teacher.embedder
+    elif given and embedder is not None:
         embedder = embedder.opened(given)
-        if teacher is None:
-            model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
+        model.predictor_ = replace(model.predictor_, encoder=encoder.using(embedder))
     elif given and model.rules is not None and model.rules.needs_embeddings:
         embedder = load_embedder(given)
     if embedder is not None:
-        is_named = given and given is not True
         model.embeddings = given if is_named else embedder.name == DEFAULT_NAME or embedder
         model.rules = None if model.rules is None else model.rules.using(embedder)
 

@@ -70,7 +70,7 @@ def test_a_saved_model_predicts_with_no_embedding_model_and_no_cache(
     model.save(tmp_path / "m")
     monkeypatch.setattr(location, "OnnxModel", None)
     location.open_model.cache_clear()
-    loaded = wk.load(tmp_path / "m")
+    loaded = wk.load(tmp_path / "m", embeddings=True)
     assert np.array_equal(loaded.predict_proba(TEST), model.predict_proba(TEST))
     assert accuracy(loaded) > 0.95
     assert loaded.summary()["teacher"] == model.summary()["teacher"]

@@ -7,6 +7,9 @@ import polars as pl
 import pytest
 
 from weakly import WeaklyError
+from weakly.base import constants
+from weakly.features import pieces
+from weakly.workbench.fitting import jobs, saving, worker
 from weakly.workbench.project import rows
 from weakly.workbench.session.snapshot import pieces
 
@@ -187,3 +190,28 @@ def test_columns_of_any_type_are_shown_and_labelled(start, folder):
 def test_a_long_cell_is_cut_around_its_first_match():
     assert pieces("abcdef", [(1, 3), (2, 4)], 10) == ["a", "bc", "", "d", "ef"]
     assert pieces("x" * 50 + "hit" + "y" * 50, [(50, 53)], 8) == ["…xx", "hit", "yyy…"]
+
+
+def test_a_large_table_gets_a_draft_and_then_the_fast_model_that_save_makes(
+    start, folder, embedder, monkeypatch
+):
+    monkeypatch.setattr(constants, "EMBEDDED_ROWS", 500)
+    monkeypatch.setattr(worker, "_DRAFT_ROWS", 100)
+    monkeypatch.setattr(pieces, "COMMON_PIECES", 0)  # which spares embedding the vocabulary
+    with (folder / "data.rules.toml").open("a") as file:
+        file.write('\n[descriptions]\nspam = "Offers of money"\nham = "Family life"\n')
+    tab, shown = start(), []
+    fitter = tab.session.trainer.worker
+    receive = fitter.send
+
+    def send(message):
+        receive(message)
+        if isinstance(message, jobs.Fitted):
+            state = tab("state")
+            shown.append((state["fit"]["phase"], state["model"]["is_draft"]))
+
+    fitter.send = send
+    tab.fit()
+    assert shown == [("working", True), ("current", False)]
+    assert fitter.model.summary()["teacher"]["embedded_rows"] == 600
+    assert "--fast" in saving.commands(tab.session.project, tab.session.order().job)[0]
