@@ -8,7 +8,6 @@ import pytest
 
 from weakly import WeaklyError
 from weakly.base import constants
-from weakly.features import pieces
 from weakly.workbench.fitting import jobs, saving, worker
 from weakly.workbench.project import rows
 from weakly.workbench.session.snapshot import pieces
@@ -197,7 +196,7 @@ def test_a_large_table_gets_a_draft_and_then_the_fast_model_that_save_makes(
 ):
     monkeypatch.setattr(constants, "EMBEDDED_ROWS", 500)
     monkeypatch.setattr(worker, "_DRAFT_ROWS", 100)
-    monkeypatch.setattr(pieces, "COMMON_PIECES", 0)  # which spares embedding the vocabulary
+    monkeypatch.setattr("weakly.features.pieces.COMMON_PIECES", 0)  # so no vocabulary is embedded
     with (folder / "data.rules.toml").open("a") as file:
         file.write('\n[descriptions]\nspam = "Offers of money"\nham = "Family life"\n')
     tab, shown = start(), []
