@@ -17,28 +17,36 @@ from weakly.rules.regex.alphabet import Alphabet
 from weakly.tables import kind_of
 
 
-class Searchable(NamedTuple):
-    texts: pl.Series
-    alphabet: Alphabet
+class Searchable:
+    """A column of a block, as one kind of search reads it."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        self.texts, self.alphabet = texts, Alphabet.of(texts)
+        self._masks: dict[str, NDArray] = {}
+
+    def mask(self, pattern: str) -> NDArray:
+        """True on the rows that match a pattern about which many rules ask."""
+        if pattern not in self._masks:
+            self._masks[pattern] = self.texts.str.contains(pattern).fill_null(False).to_numpy()
+        return self._masks[pattern]
 
 
 class Shortlist(NamedTuple):
     """The rows on which a search could match."""
 
     rows: NDArray
-    texts: pl.Series  # of all the block's rows
-    alphabet: Alphabet
+    column: Searchable  # with all the block's rows
     start: int  # the block's place in the table
 
     def matching(self, pattern: str) -> pl.Expr:
         rows = pl.lit(pl.Series(self.rows))
         if not len(self.rows):  # which saves compiling the pattern
             return rows
-        return rows.filter(pl.lit(self.texts).gather(rows).str.contains(pattern))
+        return rows.filter(pl.lit(self.column.texts).gather(rows).str.contains(pattern))
 
     def split(self, pattern: str) -> tuple["Shortlist", "Shortlist"]:
         """The rows that match, and the others."""
-        found = self.texts.gather(self.rows).str.contains(pattern).fill_null(False).to_numpy()
+        found = self.column.mask(pattern)[self.rows]
         return self._replace(rows=self.rows[found]), self._replace(rows=self.rows[~found])
 
 
@@ -78,12 +86,11 @@ class LazyColumn:
 
     @cached_property
     def for_patterns(self) -> Searchable:
-        return Searchable(self.texts, Alphabet.of(self.texts))
+        return Searchable(self.texts)
 
     @cached_property
     def for_keywords(self) -> Searchable:
-        texts = for_keywords(self.texts)
-        return Searchable(texts, Alphabet.of(texts))
+        return Searchable(for_keywords(self.texts))
 
     def vectors(self, embedder: Embedder) -> NDArray:
         if (model := embedder.probe.tobytes()) not in self._vectors:

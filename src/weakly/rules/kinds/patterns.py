@@ -17,8 +17,9 @@ from weakly.base import limits
 from weakly.base.errors import WeaklyError, warn
 from weakly.rules.cells import Frame, Shortlist
 from weakly.rules.kinds.searches import Search
-from weakly.rules.regex import prefilter, translation
+from weakly.rules.regex import prefilter
 from weakly.rules.regex.alphabet import Alphabet
+from weakly.rules.regex.translation import NeedsBacktracking, Translation
 from weakly.rules.voter import LABEL_KEYS, Span, text_at
 
 SECONDS_A_ROW = 2.0  # for a backtracking pattern, which could otherwise run for ever
@@ -38,21 +39,22 @@ class Pattern(Search):
         super().__init__(keys, classes)
         self.pattern = _checked(text_at(keys, "pattern"))
         self.polars_only: str | None = None
+        self.fast: Translation | None = None
         try:
             tree = _parsed(self.pattern)
-            self.is_fast = _runs_on_polars(tree)
+            self.fast = _for_polars(tree)
             self.needs = prefilter.needs_of(tree, self.pattern)
-            if not self.is_fast:
+            if self.fast is None:
                 _backtracker(self.pattern, Alphabet())
         except RecursionError:
             raise WeaklyError("the pattern is too deeply nested.") from None
         except (re.error, OverflowError, ValueError) as error:
             if isinstance(error, WeaklyError):
                 raise
-            self.polars_only, self.is_fast, self.needs = _in_polars_syntax(self.pattern), True, []
+            self.polars_only, self.needs = _in_polars_syntax(self.pattern), []
             if not _compiles(self.polars_only):
                 raise WeaklyError(f"the pattern is not valid: {error}.") from None
-        if not self.is_fast:
+        if self.fast is None and self.polars_only is None:
             warn(
                 f"Rule {keys['name']!r} runs on a slower path, row by row in Python: its pattern "
                 "uses look-around, a back-reference or something else that Polars lacks."
@@ -62,14 +64,16 @@ class Pattern(Search):
         shortlist = frame.shortlists[self]
         if self.polars_only is not None:
             return shortlist.matching(self.polars_only)
-        if not self.is_fast or not len(shortlist.rows):
+        if self.fast is None or not len(shortlist.rows):
             return self._backtracked(shortlist)
-        pattern, exceptions = translation.for_polars(_parsed(self.pattern), shortlist.alphabet)
+        alphabet = shortlist.column.alphabet
+        pattern, exceptions = self.fast.pattern(alphabet), self.fast.exceptions(alphabet)
         if exceptions is None:
             return shortlist.matching(pattern)
         odd, plain = shortlist.split(exceptions)
-        found = pl.lit(pl.Series(self._backtracked(odd)))
-        return plain.matching(pattern).append(found).sort()
+        if not len(found := self._backtracked(odd)):
+            return plain.matching(pattern)
+        return plain.matching(pattern).append(pl.lit(pl.Series(found))).sort()
 
     def spans(self, text: str) -> list[Span]:
         try:
@@ -80,8 +84,9 @@ class Pattern(Search):
     def _backtracked(self, shortlist: Shortlist) -> NDArray:
         if not len(shortlist.rows):
             return shortlist.rows
-        compiled, found = _backtracker(self.pattern, shortlist.alphabet), []
-        for row, text in zip(shortlist.rows, shortlist.texts.gather(shortlist.rows), strict=True):
+        rows, column = shortlist.rows, shortlist.column
+        compiled, found = _backtracker(self.pattern, column.alphabet), []
+        for row, text in zip(rows, column.texts.gather(rows), strict=True):
             try:
                 if text is not None and compiled.search(text, timeout=SECONDS_A_ROW):
                     found.append(row)
@@ -90,7 +95,7 @@ class Pattern(Search):
                     f"its pattern took over {SECONDS_A_ROW:g} seconds on row "
                     f"{shortlist.start + row + 1}. Avoid nested repeats such as (a+)+."
                 ) from None
-        return np.array(found, shortlist.rows.dtype)
+        return np.array(found, rows.dtype)
 
 
 def _checked(pattern: str) -> str:
@@ -113,11 +118,12 @@ def _parsed(pattern: str) -> Any:
         return _parser.parse(pattern)
 
 
-def _runs_on_polars(tree: Any) -> bool:
+def _for_polars(tree: Any) -> Translation | None:
     try:
-        return _compiles(translation.for_polars(tree, Alphabet())[0])
-    except translation.NeedsBacktracking:
-        return False
+        translation = Translation(tree, backtracks=False)
+    except NeedsBacktracking:
+        return None
+    return translation if _compiles(translation.pattern(Alphabet())) else None
 
 
 def _compiles(pattern: str) -> bool:
@@ -134,7 +140,7 @@ def _backtracker(pattern: str, alphabet: Alphabet) -> regex.Pattern[str]:
         raise WeaklyError("the pattern repeats too much to compile.")
     with warnings.catch_warnings(action="ignore"):
         re.compile(pattern)  # it refuses more than its parser does
-    return regex.compile(translation.for_regex(_parsed(pattern), alphabet))
+    return regex.compile(Translation(_parsed(pattern), backtracks=True).pattern(alphabet))
 
 
 def _repeats(part: Any) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,13 +55,11 @@ class Keywords(Search):
         self.phrases = phrases.to_list()
         bodies = phrases.str.escape_regex().str.replace_all(r"\s+", r"\s+")
         # Only an end that is a letter or digit can run into a neighbour: `c++` and `$5` have one.
-        ends = zip(
-            phrases.str.contains(f"^{LETTER}"), phrases.str.contains(f"{LETTER}$"), strict=True
-        )
+        ends = ((_is_letter(phrase[0]), _is_letter(phrase[-1])) for phrase in self.phrases)
         self.bodies: dict[tuple[bool, bool], list[str]] = {}
         for body, guarded in zip(bodies, ends, strict=True):
             self.bodies.setdefault(guarded, []).append(body)
-        longest = {max(phrase.split(), key=len, default="") for phrase in phrases}
+        longest = {max(phrase.split(), key=len, default="") for phrase in self.phrases}
         self.needs = prefilter.selective([longest])
 
     def searchable(self, cells: LazyColumn) -> Searchable:
@@ -68,7 +67,7 @@ class Keywords(Search):
 
     def vote(self, frame: Frame) -> pl.Expr:
         shortlist = frame.shortlists[self]
-        edge = shortlist.alphabet.polars_members(f"[^{LETTER}]")
+        edge = shortlist.column.alphabet.polars_members(f"[^{LETTER}]")
         return shortlist.matching(
             "|".join(
                 f"(?:^|{edge})" * start + f"(?:{'|'.join(bodies)})" + f"(?:{edge}|$)" * end
@@ -84,6 +83,11 @@ class Keywords(Search):
         present = [phrase for phrase in self.phrases if phrase.split()[0] in plain]
         found = (match for phrase in present for match in _whole(phrase).finditer(plain))
         return [(int(origin[match.start()]), int(origin[match.end() - 1]) + 1) for match in found]
+
+
+@lru_cache(maxsize=4096)
+def _is_letter(character: str) -> bool:
+    return pl.Series([character]).str.contains(LETTER).item()
 
 
 def _whole(keyword: str) -> regex.Pattern[str]:
@@ -102,11 +106,10 @@ def shortlists(frames: Mapping[Voter, Frame]) -> dict[Search, Shortlist]:
     for (kind, cells), searches in groups.items():
         frame = frames[searches[0]]
         everywhere = np.arange(frame.height, dtype=np.int32)
-        texts, alphabet = searches[0].searchable(cells)
+        column = searches[0].searchable(cells)
         # For one rule of keywords, the scan costs several times the search that it would spare.
         is_alone = len(searches) == 1 and kind is Keywords
-        found = prefilter.candidates(texts, [[] if is_alone else each.needs for each in searches])
-        for search, rows in zip(searches, found, strict=True):
-            rows = everywhere if rows is None else rows
-            lists[search] = Shortlist(rows, texts, alphabet, frame.start)
+        wishes = [[] if is_alone else each.needs for each in searches]
+        for search, rows in zip(searches, prefilter.candidates(column.texts, wishes), strict=True):
+            lists[search] = Shortlist(everywhere if rows is None else rows, column, frame.start)
     return lists

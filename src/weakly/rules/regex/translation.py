@@ -5,7 +5,6 @@ be given a time limit. `re._parser` is private, so a test compares all three on 
 """
 
 import re
-from dataclasses import dataclass, field
 from re import _parser as sre  # type: ignore[attr-defined]
 from typing import Any
 
@@ -25,24 +24,27 @@ class NeedsBacktracking(Exception):
     """Polars' engine lacks something that the pattern uses."""
 
 
-def for_polars(tree: Any, alphabet: Alphabet) -> tuple[str, str | None]:
-    """The pattern, and another that finds the texts on which it may differ from `re`."""
-    writer = _Writer(alphabet, backtracks=False)
-    pattern = writer.sequence(tree, tree.state.flags, is_last=True)
-    return pattern, "|".join(sorted(writer.exceptions)) or None
+class Translation:
+    """Written once, with a gap for each class of characters, which a block's alphabet fills."""
 
+    def __init__(self, tree: Any, backtracks: bool) -> None:
+        self.backtracks, self._has_boundary = backtracks, False
+        self._gaps: dict[tuple[str, int], str] = {}  # names, by a class's source and flags
+        self._exceptions: set[str] = set()
+        self._template = self._sequence(tree, tree.state.flags, is_last=True)
 
-def for_regex(tree: Any, alphabet: Alphabet) -> str:
-    return _Writer(alphabet, backtracks=True).sequence(tree, tree.state.flags)
+    def pattern(self, alphabet: Alphabet) -> str:
+        return self._template % {name: alphabet.members(*gap) for gap, name in self._gaps.items()}
 
+    def exceptions(self, alphabet: Alphabet) -> str | None:
+        """A pattern that finds the texts on which Polars may differ from `re`."""
+        disputed = [alphabet.disputed] if self._has_boundary and alphabet.disputed else []
+        return "|".join([*sorted(self._exceptions), *disputed]) or None
 
-@dataclass
-class _Writer:
-    alphabet: Alphabet
-    backtracks: bool
-    exceptions: set[str] = field(default_factory=set)
+    def _gap(self, source: str, flags: int) -> str:
+        return f"%({self._gaps.setdefault((source, flags), str(len(self._gaps)))})s"
 
-    def sequence(self, items: Any, flags: int, is_last: bool = False) -> str:
+    def _sequence(self, items: Any, flags: int, is_last: bool = False) -> str:
         """`is_last` says that nothing in the whole pattern follows."""
         return "".join(
             self._item(operator, argument, flags, is_last and place == len(items))
@@ -51,20 +53,20 @@ class _Writer:
 
     def _item(self, operator: Any, argument: Any, flags: int, is_last: bool) -> str:
         if operator in (sre.LITERAL, sre.NOT_LITERAL, sre.ANY, sre.IN):
-            return self.alphabet.members(_source(operator, argument), flags & _CHARACTER_FLAGS)
+            return self._gap(_source(operator, argument), flags & _CHARACTER_FLAGS)
         if operator is sre.AT:
             return self._anchor(argument, flags, is_last)
         if operator is sre.BRANCH:
-            return f"(?:{'|'.join(self.sequence(each, flags, is_last) for each in argument[1])})"
+            return f"(?:{'|'.join(self._sequence(each, flags, is_last) for each in argument[1])})"
         if operator is sre.SUBPATTERN:
             number, added, removed, items = argument
             flags &= ~sre.TYPE_FLAGS if added & sre.TYPE_FLAGS else ~0
             opening = "(" if number and self.backtracks else "(?:"
-            return f"{opening}{self.sequence(items, (flags | added) & ~removed, is_last)})"
+            return f"{opening}{self._sequence(items, (flags | added) & ~removed, is_last)})"
         if operator in _REPEATS and (self.backtracks or operator is not sre.POSSESSIVE_REPEAT):
             low, high, items = argument
             counts = f"{{{low},{'' if high == sre.MAXREPEAT else high}}}"
-            return f"(?:{self.sequence(items, flags)}){counts}{_REPEATS[operator]}"
+            return f"(?:{self._sequence(items, flags)}){counts}{_REPEATS[operator]}"
         if not self.backtracks:
             raise NeedsBacktracking
         return self._backtracking(operator, argument, flags)
@@ -73,15 +75,15 @@ class _Writer:
         if operator in (sre.ASSERT, sre.ASSERT_NOT):
             direction, items = argument
             opening = "<" * (direction < 0) + ("=" if operator is sre.ASSERT else "!")
-            return f"(?{opening}{self.sequence(items, flags)})"
+            return f"(?{opening}{self._sequence(items, flags)})"
         if operator is sre.ATOMIC_GROUP:
-            return f"(?>{self.sequence(argument, flags)})"
+            return f"(?>{self._sequence(argument, flags)})"
         if operator is sre.GROUPREF:
             case = ("ai" if flags & _ASCII else "i") if flags & re.IGNORECASE else ""
             return f"(?{case}:\\g<{argument}>)"
         if operator is sre.GROUPREF_EXISTS:
             number, *branches = argument
-            yes, no = (self.sequence(each or [], flags) for each in branches)
+            yes, no = (self._sequence(each or [], flags) for each in branches)
             return f"(?({number}){yes}|{no})"
         return {sre.FAILURE: "(?!)"}[operator]
 
@@ -97,22 +99,22 @@ class _Writer:
         if where is sre.AT_END:  # it also matches before a final line break
             if is_last:
                 return r"\n?\z"
-            self.exceptions.add(r"\n\z")
+            self._exceptions.add(r"\n\z")
         return r"\z"
 
     def _boundary(self, is_wanted: bool, flags: int) -> str:
         if self.backtracks:
-            word = self.alphabet.members(r"\w", flags & _ASCII)
+            word = self._gap(r"\w", flags & _ASCII)
             boundary = f"(?<={word})(?!{word})|(?<!{word})(?={word})"
             if is_wanted:
                 return f"(?:{boundary})"
             return f"(?!{boundary})" + r"(?!\A\Z)" * (not _EMPTY_TEXT_HAS_NON_BOUNDARY)
         if flags & _ASCII:
-            self.exceptions.add("[^[:ascii:]]")
-        elif self.alphabet.disputed:
-            self.exceptions.add(self.alphabet.disputed)
+            self._exceptions.add("[^[:ascii:]]")
+        else:
+            self._has_boundary = True
         if not is_wanted:
-            self.exceptions.add(r"\A\z")
+            self._exceptions.add(r"\A\z")
         return r"\b" if is_wanted else r"\B"
 
 
