@@ -75,7 +75,8 @@ def class_finder(classes: Sequence[Any]) -> Callable[[Any], int | None]:
 
 def class_code(name: Any, classes: Sequence[Any], where: str = "") -> int:
     """A named class's place in `classes`. `where` opens the error for any other name."""
-    code = class_finder(classes)(name)
+    is_exact = isinstance(name, str | int) and name in classes  # spares a table of all spellings
+    code = list(classes).index(name) if is_exact else class_finder(classes)(name)
     if code is None or code == UNKNOWN:
         opening = f"{where}: " if where else ""
         raise WeaklyError(f"{opening}{name!r} is not a class. {nearest(name, classes)}")

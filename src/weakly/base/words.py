@@ -18,7 +18,7 @@ _EQUIVALENTS = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}
 def _unless_ascii(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Make a change that would leave ASCII as it is."""
     if len(texts) < 100:  # picking rows out would cost more than it saves
-        return change(texts)
+        return texts if all(map(str.isascii, filter(None, texts.to_list()))) else change(texts)
     rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
     if len(rows) > len(texts) / 2:
         return change(texts)
