@@ -119,7 +119,7 @@ def _tried(dialect: Dialect, head: str, wanted: Collection[str]) -> _Trial:
     percent = 100 * fitting // sum(map(bool, map(filled_width, rows)))
     # Below a title, a header needs most rows to agree with it. Else the file has one column.
     is_credible = percent > 50 or not any(map(filled_width, rows[:top]))
-    merit = count_named(names, wanted), is_credible, len(names) > 1, percent, len(names)
+    merit = *count_named([names], wanted), is_credible, len(names) > 1, percent, len(names)
     return _Trial(merit, dialect, names, line)
 
 

@@ -16,10 +16,10 @@ NO_HEADER = "If the file has no header, name its columns: --columns A,B."
 _OTHER_QUOTES = "If its cells are quoted with {0}, pass --quote \\{0}."
 
 
-def count_named(row: Sequence[str], wanted: Collection[str]) -> int:
-    return (
-        len((set(map(canonical, wanted)) - {""}).intersection(map(canonical, row))) if wanted else 0
-    )
+def count_named(rows: Iterable[Sequence[str]], wanted: Collection[str]) -> list[int]:
+    """How many of the `wanted` columns each row names."""
+    keys = set(map(canonical, wanted)) - {""}
+    return [len(keys.intersection(map(canonical, row))) if keys else 0 for row in rows]
 
 
 def filled_width(row: Sequence[str]) -> int:
@@ -39,7 +39,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
         count > 0 and count + (not row[0].strip()) > usual / 2
         for count, row in zip(filled, rows, strict=True)
     ]
-    named = [count_named(row, wanted) for row in rows]
+    if wide[0] and set(wanted) <= set(rows[0]):  # as is usual, and no other row can do better
+        return 0
+    named = count_named(rows, wanted)
     if max(named) == 0:
         return wide.index(True)
     return max(range(len(rows)), key=lambda i: (named[i], wide[i], -i))
