@@ -13,7 +13,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import weakly as wk
+from weakly.base.names import MISSING
 from weakly.tables import open_table, typed_frame
+from weakly.tables.types.cells import READINGS
+from weakly.tables.types.inference import profiles
+from weakly.tables.types.view import Column, View
 
 INDIA = timezone(timedelta(hours=5, minutes=30))
 PANDAS = {
@@ -152,3 +156,28 @@ def test_the_same_model_from_csv_parquet_pandas_and_polars(tmp_path):
     assert np.allclose(
         one.predict_proba(frame[ambiguous:][:1]), one.predict_proba(frame)[ambiguous]
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_reads_the_same_whatever_stands_beside_it(seed):
+    pools = [
+        ["1", "-20", " +3 ", "007", "NA"],
+        ["1.5", "1,234.5", "1e3", "(4)", "12%", "€ 3", "1．5", "inf"],
+        ["1,5", "1.234", "3"],
+        ["2026-01-31", "2026-02-01T08:30:00", "2026-02-01 25:00:00", "2026-02-30"],
+        ["31/01/2026", "02/03/2026 8:30 pm", "1 Feb 2026", "2026-01-31"],
+        ["yes", "No", "true", "-1", "1"],
+        ["2 days 03:00:00", "8:30", "08:30:15"],
+        ["some words", "a\r\nb", "x" * 60, "-"],
+    ]
+    random, missing = np.random.default_rng(seed), frozenset(MISSING)
+    cells = [
+        random.choice([*random.choice(pool, 2).tolist(), None], 6).tolist() for pool in pools * 4
+    ]
+    frame = pl.DataFrame(cells, {f"c{i}": pl.String for i in range(len(cells))}, orient="col")
+    together = profiles(frame, frame.columns, 10, missing)
+    assert together == {n: profiles(frame[[n]], [n], 10, missing)[n] for n in frame.columns}
+    for reading in *READINGS, "text", "prose":
+        view = View([Column(name, name, reading) for name in frame.columns], missing, missing)
+        alone = [each(frame).to_series() for each in view.by_column().values()]
+        assert view(frame).equals(pl.DataFrame(alone))

@@ -1,6 +1,6 @@
 """A table of any size: its blocks as they were read, and a way to type their columns."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from weakly.tables.types.cells import kind_of
 from weakly.tables.types.inference import (
     CellCounts,
     choose_reading,
-    profile,
+    profiles,
     sole_reading,
     starts_with_dates,
 )
@@ -168,7 +168,7 @@ class Table:
             for name, kind in wanted.items()
         }
         parsed = {name for name, kind in kinds.items() if self._needs_parsing(sources[name], kind)}
-        self._profile({sources[name] for name in parsed})
+        self._profile(source for name, source in sources.items() if name in parsed)
 
         columns = []
         for name, source in sources.items():
@@ -224,10 +224,10 @@ class Table:
         is_declared = "category" in (self.conventions.get(source), fitted)
         return is_declared and kind in ("any", "text") and self.schema[source].is_numeric()
 
-    def _profile(self, sources: set[str]) -> None:
-        if sources := sources - self._profiles.keys():
+    def _profile(self, sources: Iterable[str]) -> None:
+        if new := [name for name in dict.fromkeys(sources) if name not in self._profiles]:
             progress.begin("Typing columns")
-            self._profiles |= self.blocks.sum(partial(_profile_block, sources, self._missing))
+            self._profiles |= self.blocks.sum(partial(_profile_block, new, self._missing))
 
     def _convention(self, fitted: str | None, kind: str) -> str | None:
         """The decimal mark or date order: as the user says, other columns show, or the fit had."""
@@ -290,10 +290,10 @@ def _count_filled(name: str, block: Block) -> int:
     return (values.fill_nan(None) if values.dtype.is_float() else values).count()
 
 
-def _profile_block(names: set[str], missing: frozenset[str], block: Block) -> dict[str, CellCounts]:
-    return {
-        name: profile(block.frame[name].cast(pl.String), block.start, missing) for name in names
-    }
+def _profile_block(
+    names: list[str], missing: frozenset[str], block: Block
+) -> dict[str, CellCounts]:
+    return profiles(block.frame, names, block.start, missing)
 
 
 Reader = Callable[[Block], Any]  # gives something about each row of a block

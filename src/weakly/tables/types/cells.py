@@ -1,6 +1,6 @@
 """The ways to read a cell of text as a number, a date or a flag. A cell that won't read is null."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import lru_cache, partial
 from typing import Any
@@ -18,6 +18,7 @@ _TIME = (
     r" ?(?:z|utc|gmt|(?<sign>[+-])(?<zone_h>\d\d):?(?<zone_m>\d\d)?)?)?$"
 )
 _ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?$"
+_CELLS_AT_ONCE = 2**16
 _DURATION = r"^(-?\d{1,7}) days?(?:,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?$"
 
 
@@ -35,6 +36,19 @@ def _kind_of(base: Any) -> str:
     if base.is_numeric() or base.is_temporal():
         return "number"
     return "text" if base in (pl.String, pl.Categorical, pl.Enum, pl.Null) else "other"
+
+
+def stacks(frame: pl.DataFrame, names: Sequence[str]) -> Iterator[tuple[Sequence[str], pl.Series]]:
+    """Some of the `names` at a time, with their cells end to end, as text.
+
+    A call to Polars costs as much as a thousand cells, so short columns are best read together.
+    """
+    step = _CELLS_AT_ONCE // max(frame.height, 1) or 1
+    for start in range(0, len(names), step):
+        some = names[start : start + step]
+        columns = map(frame.get_column, some)
+        texts = [each if each.dtype == pl.String else each.cast(pl.String) for each in columns]
+        yield some, pl.concat(texts, rechunk=True) if len(texts) > 1 else texts[0]
 
 
 def without_missing(cells: pl.Series, missing: frozenset[str]) -> pl.Series:
@@ -59,7 +73,7 @@ def numbers(cells: pl.Series, mark: str, thousands: str) -> pl.Series:
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
     number = rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
     bare = cells
-    if is_decorated := cells.str.contains(r"[\p{Sc}%−(０-９]|-$").any():
+    if is_decorated := cells.str.contains(r"[\p{Sc}%−－．，(０-９]|-$").any():
         bare = (
             cells.str.replace_all(r"\s?\p{Sc}\s?|\s?%$", "")
             .str.replace_many(list("−－．，０１２３４５６７８９"), list("--.,0123456789"))
@@ -74,10 +88,16 @@ def numbers(cells: pl.Series, mark: str, thousands: str) -> pl.Series:
 
 def dates(cells: pl.Series, order: str) -> pl.Series:
     """Dates with an optional time, in UTC. `order` settles 03/04/2026: "dmy" or "mdy"."""
-    if cells.str.contains(_ISO).all():  # the usual case, many times as fast
-        timed = cells.str.replace("T", " ", literal=True) + " 00:00:00"
-        timed = timed.str.replace(r"(:\S+) 00:00:00$", "${1}")
-        return timed.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    is_other = ~cells.str.contains(_ISO).fill_null(True)  # ISO is usual, and many times as fast
+    timed = cells.set(is_other, None).str.replace("T", " ", literal=True) + " 00:00:00"
+    timed = timed.str.replace(r"(:\S+) 00:00:00$", "${1}")
+    moments = timed.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    if not is_other.any():
+        return moments
+    return moments.scatter(is_other.arg_true(), _other_dates(cells.filter(is_other), order))
+
+
+def _other_dates(cells: pl.Series, order: str) -> pl.Series:
     parts = cells.str.strip_chars().str.to_lowercase().str.extract_groups(_TIME).struct.unnest()
     text = (
         pl.col("date")

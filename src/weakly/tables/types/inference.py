@@ -1,7 +1,7 @@
 """Which type a column of text has, judged on all of its rows and never guessed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import MISSING
-from weakly.tables.types.cells import READINGS, without_missing
+from weakly.tables.types.cells import READINGS, stacks, without_missing
 
 _CANDIDATES = {
     "number": ("point", "comma"),
@@ -68,8 +68,25 @@ def starts_with_dates(cells: pl.Series) -> bool:
     return len(dates) > len(first) / 2
 
 
-def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> CellCounts:
-    cells = without_missing(cells, missing).str.strip_chars()
+def profiles(
+    frame: pl.DataFrame, names: Sequence[str], start: int, missing: frozenset[str]
+) -> dict[str, CellCounts]:
+    """Of these columns of a block, whose first row is the table's row `start`."""
+    seen = {name: CellCounts() for name in names}
+    for some, cells in stacks(frame, names if frame.height else []):
+        cells = without_missing(cells, missing).str.strip_chars()
+        for trait, has in _traits(cells).items():
+            by_column = has.fill_null(False).to_numpy().reshape(len(some), -1)
+            counts, rows = by_column.sum(axis=1).tolist(), by_column.argmax(axis=1).tolist()
+            for at, (name, count, row) in enumerate(zip(some, counts, rows, strict=True)):
+                if count:
+                    seen[name].count[trait] = count
+                    seen[name].first[trait] = Cell(start + row, cells[at * frame.height + row])
+    return seen
+
+
+def _traits(cells: pl.Series) -> dict[str, pl.Series]:
+    """Which cells have each trait. That depends on the cell alone."""
     filled = cells.is_not_null()
     short = cells.set(cells.str.len_bytes() > _LONGEST, None)
     traits = {
@@ -94,11 +111,7 @@ def profile(cells: pl.Series, start: int, missing: frozenset[str]) -> CellCounts
         traits[f"ambiguous {kind}"] = values[0] != values[-1]
         if kind == "time":
             traits["no seconds"] = short.str.contains(r"^\d\d?:\d\d$")
-    firsts = {trait: has.arg_max() or 0 for trait, has in traits.items() if has.any()}
-    return CellCounts(
-        {trait: int(traits[trait].sum()) for trait in firsts},
-        {trait: Cell(start + row, cells[row]) for trait, row in firsts.items()},
-    )
+    return traits
 
 
 def sole_reading(seen: CellCounts, kind: str) -> str | None:

@@ -10,7 +10,7 @@ import polars as pl
 
 from weakly.base.errors import WeaklyError, nearest
 from weakly.base.names import canonical
-from weakly.tables.types.cells import READINGS, without_missing
+from weakly.tables.types.cells import READINGS, stacks, without_missing
 
 EMPTY = {"number": pl.Float64, "date": pl.Datetime, "flag": pl.Boolean, "text": pl.String}
 
@@ -30,8 +30,24 @@ class View:
     missing_text: frozenset[str]
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
-        columns = {c.name: self._read(frame[c.source], c.reading) for c in self.columns}
-        return pl.DataFrame(columns or None, height=frame.height)
+        read, height = {}, frame.height
+        for reading, sources in self._sources.items():
+            if reading in ("as is", "category") or reading.startswith("empty"):
+                read |= {(name, reading): _converted(frame[name], reading) for name in sources}
+                continue
+            for some, cells in stacks(frame, sources):
+                values = self._parsed(cells, reading)
+                for at, name in enumerate(some):
+                    read[name, reading] = values.slice(at * height, height)
+        columns = {each.name: read[each.source, each.reading] for each in self.columns}
+        return pl.DataFrame(columns or None, height=height)
+
+    @cached_property
+    def _sources(self) -> dict[str, list[str]]:
+        by_reading: dict[str, list[str]] = {}
+        for column in self.columns:
+            by_reading.setdefault(column.reading, []).append(column.source)
+        return by_reading
 
     @cached_property
     def key(self) -> str:
@@ -41,14 +57,7 @@ class View:
     def by_column(self) -> dict[str, "View"]:
         return {column.name: replace(self, columns=[column]) for column in self.columns}
 
-    def _read(self, cells: pl.Series, reading: str) -> pl.Series:
-        if reading == "as is":
-            return _without_nan(cells)
-        if reading == "category":
-            return _without_nan(cells).cast(pl.String).str.strip_suffix(".0")
-        if reading.startswith("empty"):
-            return pl.Series(dtype=EMPTY[reading.split()[1]]).extend_constant(None, len(cells))
-        cells = cells.cast(pl.String)
+    def _parsed(self, cells: pl.Series, reading: str) -> pl.Series:
         if reading in ("text", "prose"):
             text = without_missing(cells, self.missing_text)
             if text.str.contains("\r", literal=True).any():
@@ -58,6 +67,14 @@ class View:
         if reading == "whole":
             return cells.str.strip_chars().cast(pl.Int64)
         return READINGS[reading](cells)
+
+
+def _converted(cells: pl.Series, reading: str) -> pl.Series:
+    if reading == "as is":
+        return _without_nan(cells)
+    if reading == "category":
+        return _without_nan(cells).cast(pl.String).str.strip_suffix(".0")
+    return pl.Series(dtype=EMPTY[reading.split()[1]]).extend_constant(None, len(cells))
 
 
 def _without_nan(cells: pl.Series) -> pl.Series:
