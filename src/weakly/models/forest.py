@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesRegressor
 
 from weakly.base.storage import stored
 from weakly.models.trees import CELLS_AT_ONCE, telling_columns
@@ -38,6 +37,8 @@ class Forest:
     @classmethod
     def fit(cls, X: Any, targets: NDArray, **settings: Any) -> Self:
         """Every row must have some weight. The settings are scikit-learn's."""
+        from sklearn.ensemble import ExtraTreesRegressor  # slow to load, and only for a fit
+
         columns, weight = telling_columns(X, targets, MOST_COLUMNS), targets.sum(axis=1)
         grown = ExtraTreesRegressor(max_depth=DEEPEST, max_features="sqrt", **settings)
         grown.fit(_narrowed(X, columns), targets[:, 1] / weight, weight)

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
@@ -67,6 +66,8 @@ class BoostedTrees(SoftClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        from sklearn.ensemble import HistGradientBoostingClassifier  # slow to load
+
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32])
         self.classes_, targets = as_targets(y, sample_weight, X.shape[0])
         self.columns_ = telling_columns(X, targets, self.max_columns)
@@ -95,7 +96,7 @@ class BoostedTrees(SoftClassifier):
         X = X[:, self.columns_]
         return X.toarray() if sparse.issparse(X) else X
 
-    def _copy_trees(self, grown: HistGradientBoostingClassifier) -> None:
+    def _copy_trees(self, grown: Any) -> None:
         # scikit-learn has no public view of these trees. A test compares our walk with its own.
         rounds, baseline = grown._predictors, grown._baseline_prediction.ravel()
         depth = max(tree.get_max_depth() for trees in rounds for tree in trees)

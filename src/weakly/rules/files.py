@@ -5,8 +5,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from weakly.base import limits
 from weakly.base.disk import StrPath, decode
 from weakly.base.errors import WeaklyError, first_line
@@ -42,6 +40,8 @@ def python_names(path: StrPath) -> dict[str, Any]:
 
 def toml_value(value: Any) -> str:
     """Patterns and conditions read best in single quotes, where nothing needs an escape."""
+    import tomlkit
+
     if isinstance(value, dict):
         pairs = (f"{tomlkit.key(k).as_string()} = {toml_value(v)}" for k, v in value.items())
         return f"{{ {', '.join(pairs)} }}"  # on one line, as a header would start another table
