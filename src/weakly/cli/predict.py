@@ -1,5 +1,8 @@
 """`weakly predict`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,11 +71,12 @@ def predict(
 
     With several labels a row, `predicted` is a list, and a cut is for every class or --pos-label.
     """
-    from weakly.advice.count.hits import figures_of_top
-    from weakly.advice.model import fitted_model, is_multilabel
-    from weakly.predictor.drift.check import MIN_ROWS
-    from weakly.predictor.table import predictions
-    from weakly.tables import check_output
+    with _uncollected():
+        from weakly.advice.count.hits import figures_of_top
+        from weakly.advice.model import fitted_model, is_multilabel
+        from weakly.predictor.drift.check import MIN_ROWS
+        from weakly.predictor.table import predictions
+        from weakly.tables import check_output
 
     cut = {
         "min_precision": min_precision,
@@ -156,6 +160,17 @@ def predict(
             output.say(_shifted(figures, labels is not None))
     if save:
         output.say(f"Saved the model with this decision to {save}.")
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """For imports. Searching their objects for garbage, now and at exit, takes half a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _has_shifted(classifier: Any, table: "Table") -> bool:
