@@ -1,6 +1,6 @@
 """A table's own rows, or its top ones, each followed by its class, probabilities and reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from weakly.predictor.summary import FitSummary
 from weakly.tables import Block, Table, View, free_names, write_table
 
 MAX_REASONS = 100
-_EXPLAINED_AT_ONCE = 20_000  # rows: their amounts take several times the memory of their features
+_ROWS_AT_ONCE = 10_000  # features and reasons take many times the memory of their rows
 
 
 class Top(NamedTuple):
@@ -205,10 +205,13 @@ class _SetColumns:
         return _as_lists(found, np.tile(rows, self.n_reasons), len(typed)).list.drop_nulls()
 
 
+def _pieces(block: Block) -> list[Block]:
+    starts = range(0, max(block.frame.height, 1), _ROWS_AT_ONCE)
+    return [Block(block.frame.slice(at, _ROWS_AT_ONCE), block.start + at) for at in starts]
+
+
 def _predicted(columns: _Columns | _SetColumns, names: list[str], block: Block) -> Block:
-    frame = block.frame
-    pieces = list(frame.iter_slices(_EXPLAINED_AT_ONCE)) if columns.n_reasons else []
-    added = zip(*map(columns, pieces or [frame]), strict=True)
+    added = zip(*(columns(piece.frame) for piece in _pieces(block)), strict=True)
     return extended(block, names, [pl.concat(each) for each in added])
 
 
@@ -218,11 +221,15 @@ def top_rows(
     """At most `n` rows. They pass any cut or least confidence that the user chose."""
     progress.begin("Ranking rows")
     view = predictor.encoder.view(table)
-    tops = table.blocks.map(partial(_of_block, predictor, known, view, target, n, skip_known))
-    return reduce(partial(_merged, n), tops)
+    of_piece = partial(_of_piece, predictor, known, view, target, n, skip_known)
+    return reduce(partial(_merged, n), table.blocks.map(partial(_of_block, of_piece, n)))
 
 
-def _of_block(
+def _of_block(of_piece: Callable[[Block], Top], n: int, block: Block) -> Top:
+    return reduce(partial(_merged, n), map(of_piece, _pieces(block)))
+
+
+def _of_piece(
     predictor: Predictor,
     known: KnownRows,
     view: View,
