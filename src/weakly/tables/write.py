@@ -148,6 +148,7 @@ def _storable(dtype: Any) -> Any:
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    from pyarrow import system_memory_pool
     from pyarrow.parquet import ParquetWriter
 
     tables = (
@@ -157,7 +158,10 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         for f in frames
     )
     first = next(tables)
-    with ParquetWriter(file, first.schema, compression="zstd", use_dictionary=False) as writer:
+    pool = system_memory_pool()  # Arrow's own would hold on to 20 MB more
+    with ParquetWriter(
+        file, first.schema, compression="zstd", use_dictionary=False, memory_pool=pool
+    ) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
 
