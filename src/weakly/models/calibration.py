@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +10,13 @@ from numpy.typing import NDArray
 
 from weakly.base import constants
 from weakly.base.storage import stored
-from weakly.compute.arrays import row_products
-from weakly.models.lbfgs import Cost
+from weakly.compute.arrays import by_row, row_products
 from weakly.models.logistic import log_loss
 from weakly.models.targets import softmax
 
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
 _CELLS_AT_ONCE = 2**17
+_Quadratic = tuple[float, NDArray, Callable[[], NDArray]]  # value, gradient, Hessian on demand
 
 
 @stored("Calibration", "scale bias weights")
@@ -79,28 +80,30 @@ class CalibrationPosterior:
         if total <= 0:
             return cls(mean, sds, np.zeros(len(sds)), np.eye(len(sds)), 0.0)
 
-        def revised(point: NDArray) -> NDArray:
+        ones, per_weight = np.ones_like(weight), 1 / np.where(weight > 1e-30, weight, np.inf)
+
+        def cost(point: NDArray) -> _Quadratic:
             change = (sds * point).astype(logits.dtype)
-            return logits + change[0] * centred + change[1:]
+            revised = (1 + change[0]) * centred
+            revised += mean + change[1:]
+            loss, slopes = log_loss(revised, targets)
+            gradient = sds * np.append(np.vdot(slopes, centred), ones @ slopes) + point
+            return loss + point @ point / 2, gradient, partial(hessian, slopes)
 
-        def cost(point: NDArray) -> tuple[float, NDArray]:
-            loss, slopes = log_loss(revised(point), targets)
-            gradient = sds * np.append(np.vdot(slopes, centred), slopes.sum(axis=0)) + point
-            return loss + point @ point / 2, gradient
-
-        def hessian(point: NDArray) -> NDArray:
-            proba = softmax(revised(point))
-            mass = proba * weight[:, None]
-            deviation = centred - np.einsum("ij,ij->i", proba, centred)[:, None]
-            cross = np.einsum("ij,ij->j", mass, deviation)
-            by_bias = np.diag(mass.sum(axis=0)) - mass.T @ proba
-            by_scale = np.vdot(mass * deviation, deviation)
-            curvature = np.block([[by_scale, cross], [cross[:, None], by_bias]])
+        def hessian(slopes: NDArray) -> NDArray:
+            mass = slopes + targets  # each row's probabilities, times its weight
+            curvature, scaled = np.zeros((len(sds), len(sds))), mass * np.sqrt(per_weight)[:, None]
+            curvature[1:, 1:] = np.diag(ones @ mass) - scaled.T @ scaled
+            if scale_sd:
+                deviation = centred - (np.vecdot(mass, centred) * per_weight)[:, None]
+                mass *= deviation
+                curvature[0, 0] = np.vdot(mass, deviation)
+                curvature[0, 1:] = curvature[1:, 0] = ones @ mass
             return curvature * np.outer(sds, sds) + np.eye(len(sds))
 
         # A first step gives each class about its count.
         step = np.log((counts + bias_sd**-2) / (weight @ softmax(logits) + bias_sd**-2))
-        return cls(mean, sds, *_newton(cost, hessian, np.append(0, step / bias_sd), 1e-6 * total))
+        return cls(mean, sds, *_newton(cost, np.append(0, step / bias_sd), 1e-6 * total))
 
     @property
     def mode(self) -> Calibration:
@@ -116,14 +119,15 @@ class CalibrationPosterior:
         """Draws × classes: the rows' mean probabilities under each of `n` random calibrations."""
         noise = random.standard_normal((len(self.point), n))
         points = self.point + np.linalg.solve(np.linalg.cholesky(self.precision).T, noise).T
-        by_class, means = np.ascontiguousarray(logits.T), []
+        # As no scale is negative, neither factor of exp(scale · z) · exp(bias) is then above 1.
+        by_class, means = np.ascontiguousarray((logits - by_row(np.maximum, logits)).T), []
         for some in np.array_split(points, n * logits.size // _CELLS_AT_ONCE + 1):
             scale, bias = self._at(some)
             odds = np.multiply.outer(scale.astype(logits.dtype), by_class)  # draws × classes × rows
-            odds += bias[..., None]
-            odds -= odds.max(axis=1, keepdims=True)
             np.exp(odds, out=odds)
-            means.append((odds @ (1 / odds.sum(axis=1))[..., None])[..., 0] / len(logits))
+            factors = np.exp((bias - bias.max(axis=1, keepdims=True)).clip(-70))
+            totals = (factors[:, None] @ odds).mT
+            means.append(factors * (odds @ (1 / totals))[..., 0] / len(logits))
         return np.concatenate(means)
 
     def _at(self, points: NDArray) -> tuple[NDArray, NDArray]:
@@ -155,14 +159,14 @@ def bias_for_shares(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArra
 
 
 def _newton(
-    cost: Cost, hessian: Callable[[NDArray], NDArray], point: NDArray, tol: float
+    cost: Callable[[NDArray], _Quadratic], point: NDArray, tol: float
 ) -> tuple[NDArray, NDArray, float]:
     """Damped steps, until the next would gain less than `tol`. With the last Hessian and cost."""
-    value, gradient = cost(point)
+    value, gradient, hessian = cost(point)
     while True:
-        step = -np.linalg.solve(curvature := hessian(point), gradient)
+        step = -np.linalg.solve(curvature := hessian(), gradient)
         while (gain := -gradient @ step) > tol:
-            new_value, new_gradient = cost(point + step)
+            new_value, new_gradient, hessian = cost(point + step)
             if new_value <= value - 0.1 * gain:
                 break
             step /= 4

@@ -13,6 +13,7 @@ from scipy.linalg import get_blas_funcs
 from weakly.base.errors import warn
 
 MEMORY, HISTORY_BYTES = 10, 2**24  # steps remembered: fewer if they are large, but at least two
+ROUGH_TOL, ROUGH_MEMORY = 1e-3, 3  # a rough fit ends before a longer history would save a pass
 Cost = Callable[[NDArray], tuple[float, NDArray]]  # a point's value and gradient
 Solve = Callable[[NDArray], NDArray]  # multiplies by a guess at the inverse Hessian
 
@@ -26,7 +27,8 @@ def minimise(
     """
     point, calls = start, 1
     value, gradient = cost(point)
-    memory = min(max(HISTORY_BYTES // max(start.nbytes, 1), 2), MEMORY)
+    most = MEMORY if tol < ROUGH_TOL else ROUGH_MEMORY
+    memory = min(max(HISTORY_BYTES // max(start.nbytes, 1), 2), most)
     history: deque[tuple[NDArray, NDArray, float]] = deque(maxlen=memory)
     solved, scale = solve(gradient), 1.0
     while np.vdot(gradient, solved) > tol**2:

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import get_blas_funcs
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weakly.base.errors import WeaklyError
@@ -72,12 +73,16 @@ class Moments:
             for each in (inverse, _reciprocal(curvature * self.variances + ridge)[:, None])
         )
 
+        add_outer = get_blas_funcs("ger", [centre])  # in place, and quick though rows are short
+        solved_centre = centre[width:] * reciprocal[:, 0]
+
         def solve(gradient: NDArray) -> NDArray:
-            step = np.empty_like(gradient)
-            coef = np.outer(centre, -gradient[-1], out=step[:-1])
-            coef += gradient[:-1]
-            coef[:width] = inverse @ coef[:width]
-            coef[width:] *= reciprocal
+            step = np.empty(gradient.shape, centre.dtype)
+            coef, rest = step[:-1], step[width:-1]
+            coef[:width] = inverse @ (gradient[:width] - np.outer(centre[:width], gradient[-1]))
+            if len(rest):
+                np.multiply(gradient[width:-1], reciprocal, out=rest)
+                add_outer(-1, gradient[-1], solved_centre, a=rest.T, overwrite_a=True)
             step[-1] = (gradient[-1] / curvature - centre @ coef) * self.fit_intercept
             return step
 
@@ -123,7 +128,7 @@ def _loss_and_gradient(
     scores += weights[-1]
     value, slopes = loss(scores, targets)
     slopes /= total
-    return value, X.transposed_times(slopes), slopes.sum(axis=0)
+    return value, X.transposed_times(slopes), np.ones(len(slopes), slopes.dtype) @ slopes
 
 
 def _sums(batch: Batch) -> tuple[NDArray, NDArray]:

@@ -117,8 +117,9 @@ def log_loss(logits: NDArray, targets: NDArray) -> tuple[float, NDArray]:
         slopes = weight * np.exp(logit - log_total) - targets[:, 1]
         return float(weight @ log_total - targets[:, 1] @ logit), slopes[:, None]
     logits = logits - by_row(np.maximum, logits)
-    slopes, ones = np.exp(logits), np.ones(logits.shape[1], logits.dtype)
+    gain = float(np.vdot(targets, logits))
+    slopes, ones = np.exp(logits, out=logits), np.ones(logits.shape[1], logits.dtype)
     weight, total = targets @ ones, slopes @ ones
     slopes *= (weight / total)[:, None]
     slopes -= targets
-    return float(weight @ np.log(total)) - float(np.vdot(targets, logits)), slopes
+    return float(weight @ np.log(total)) - gain, slopes
