@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from weakly.base import constants
 from weakly.base.storage import stored
@@ -15,7 +16,7 @@ from weakly.models.logistic import log_loss
 from weakly.models.targets import softmax
 
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
-_CELLS_AT_ONCE = 2**17
+_DRAWS_A_SCALE = 5
 _Quadratic = tuple[float, NDArray, Callable[[], NDArray]]  # value, gradient, Hessian on demand
 
 
@@ -116,19 +117,25 @@ class CalibrationPosterior:
         return -self.cost - np.linalg.slogdet(self.precision)[1] / 2
 
     def drawn_means(self, logits: NDArray, n: int, random: np.random.Generator) -> NDArray:
-        """Draws × classes: the rows' mean probabilities under each of `n` random calibrations."""
+        """Draws × classes: the rows' mean probabilities under each of `n` random calibrations.
+
+        A few draws share each scale, and so its exp(scale · z), which is most of the work. To make
+        up for that, the scales are stratified.
+        """
+        groups = [slice(at, min(at + _DRAWS_A_SCALE, n)) for at in range(0, n, _DRAWS_A_SCALE)]
         noise = random.standard_normal((len(self.point), n))
-        points = self.point + np.linalg.solve(np.linalg.cholesky(self.precision).T, noise).T
-        # As no scale is negative, neither factor of exp(scale · z) · exp(bias) is then above 1.
-        by_class, means = np.ascontiguousarray((logits - by_row(np.maximum, logits)).T), []
-        for some in np.array_split(points, n * logits.size // _CELLS_AT_ONCE + 1):
-            scale, bias = self._at(some)
-            odds = np.multiply.outer(scale.astype(logits.dtype), by_class)  # draws × classes × rows
-            np.exp(odds, out=odds)
-            factors = np.exp((bias - bias.max(axis=1, keepdims=True)).clip(-70))
-            totals = (factors[:, None] @ odds).mT
-            means.append(factors * (odds @ (1 / totals))[..., 0] / len(logits))
-        return np.concatenate(means)
+        for group in groups:
+            noise[-1, group] = ndtri(random.uniform(group.start, group.stop) / n)
+        root = np.linalg.cholesky(np.flip(self.precision))  # so the last noise alone sets the scale
+        scale, bias = self._at(self.point + np.linalg.solve(root.T, noise)[::-1].T)
+        # As no scale is negative, neither factor of exp(scale · z) · exp(bias) is above 1.
+        logits = logits - by_row(np.maximum, logits)
+        factors = np.exp((bias - bias.max(axis=1, keepdims=True)).clip(-60))
+        means = np.empty_like(factors)
+        for group in groups:
+            odds = np.exp(float(scale[group.start]) * logits)
+            means[group] = (1 / (factors[group] @ odds.T)) @ odds
+        return factors * means / len(logits)
 
     def _at(self, points: NDArray) -> tuple[NDArray, NDArray]:
         """The scale and the bias, of one point or of several."""

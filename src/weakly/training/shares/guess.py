@@ -75,7 +75,7 @@ def _from_votes(sample: Sample, vote_logits: VoteLogits) -> Guess:
     is_top = logits == logits.max(axis=1, keepdims=True)
     counts = (sample.weight * voted / is_top.sum(axis=1)) @ is_top
     by_votes, coverage = counts + constants.PSEUDO_COUNT, counts.sum() / total
-    smoothing = np.log1p(constants.PSEUDO_COUNT / cast.sum(axis=0).clip(1e-3))
+    smoothing = np.log1p(constants.PSEUDO_COUNT / cast.sum(axis=0).clip(1e-3), dtype=np.float32)
 
     def revise(last: NDArray, scores: NDArray) -> NDArray:
         """Classify and count the rows with no vote. The fewer they are, the more odd they look."""
