@@ -19,6 +19,7 @@ from weakly.rules.vote_column import VoteColumn
 from weakly.rules.voter import LABEL_KEYS, Span, Voter, column_at, vote_code
 
 _LETTER = re.sub(r"\\x\{(\w{4})\}", r"\\u\1", LETTER)  # as the `regex` module spells it
+_SPACES = regex.compile(r"\p{White_Space}+")  # Polars' \s
 
 
 class Search(Voter):
@@ -50,14 +51,14 @@ class Keywords(Search):
         limits.check("keywords in a rule", len(words))
         self.strings = self.keywords = words
         phrases = simplified(visible(pl.Series(words, dtype=pl.String))).str.strip_chars()
-        if phrases.is_empty() or (phrases == "").any():
-            raise WeaklyError("`keywords` needs one or more words, none of them blank.")
         self.phrases = phrases.to_list()
-        bodies = phrases.str.escape_regex().str.replace_all(r"\s+", r"\s+")
-        # Only an end that is a letter or digit can run into a neighbour: `c++` and `$5` have one.
-        ends = ((_is_letter(phrase[0]), _is_letter(phrase[-1])) for phrase in self.phrases)
+        if not (self.phrases and all(self.phrases)):
+            raise WeaklyError("`keywords` needs one or more words, none of them blank.")
         self.bodies: dict[tuple[bool, bool], list[str]] = {}
-        for body, guarded in zip(bodies, ends, strict=True):
+        for phrase in self.phrases:
+            # Only an end that is a letter or digit can run into a neighbour: `c++` has one.
+            guarded = _is_letter(phrase[0]), _is_letter(phrase[-1])
+            body = r"\s+".join(_SPACES.split(pl.escape_regex(phrase)))
             self.bodies.setdefault(guarded, []).append(body)
         longest = {max(phrase.split(), key=len, default="") for phrase in self.phrases}
         self.needs = prefilter.selective([longest])
