@@ -4,17 +4,16 @@ Each tree is padded to a complete one, in which node i has the children 2i + 1 a
 pointers to follow, a walk ends after as many steps as the tree is deep, whatever the arrays hold.
 """
 
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
+from weakly.compute.threads import at_most
 from weakly.models.targets import SoftClassifier, as_targets, repeated, softmax
 
 LEVELS = 255  # the most values in a column that scikit-learn takes as they are
@@ -80,7 +79,7 @@ class BoostedTrees(SoftClassifier):
         # Early stopping would validate on copies of the rows that it trains on.
         grown = HistGradientBoostingClassifier(early_stopping=False, **settings)
         threads = 1 if len(rows) < THREADED_ROWS else None
-        with _thread_pools().limit(limits=threads, user_api="openmp"):
+        with at_most(threads, "openmp"):
             grown.fit(_coarsened(self._narrowed(X))[rows], codes, weights)
         self._copy_trees(grown)
         return self
@@ -126,11 +125,6 @@ class BoostedTrees(SoftClassifier):
                 forest = self.features_[output], self.thresholds_[output], self.leaves_[output]
                 logits[start : start + step, output] += _walk(rows, *forest)
         return logits
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _walk(X: NDArray, features: NDArray, thresholds: NDArray, leaves: NDArray) -> NDArray:

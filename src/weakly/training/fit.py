@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakly.base.errors import collected_warnings, quietly
+from weakly.compute.threads import at_most
 from weakly.dataset.known import Arguments
 from weakly.dataset.periods import cut_periods
 from weakly.dataset.read import read_dataset
@@ -50,7 +51,12 @@ def fit(
         start = last.start if last and last.features is prepared.features else None
         column = settings.time_column
         periods = None if column is None else cut_periods(target, column)  # it may refuse, so first
-        predictor, summary, start = learn(prepared, target, settings, start)
+        # Products with words take one core. BLAS gets only small arrays, and its threads slow it.
+        encoder = prepared.features.encoded.encoder
+        embeds = encoder.embedding or settings.fast
+        is_sparse = encoder.has_text and not embeds and settings.end_model is None
+        with at_most(1 if is_sparse else None, "blas"):
+            predictor, summary, start = learn(prepared, target, settings, start)
         if periods is not None:
             summary = with_backtest(predictor, summary, prepared, target, periods, settings, learn)
     summary = replace(summary, warnings=warnings)
