@@ -59,7 +59,7 @@ class CalibrationPosterior:
     mean: NDArray  # μ
     sds: NDArray  # of the priors, which are the units of the next two
     point: NDArray  # the likeliest α and β
-    precision: NDArray
+    precision: Callable[[], NDArray]  # the Hessian there, which few callers need
     cost: float  # minus the log of prior times likelihood there
 
     @classmethod
@@ -79,7 +79,7 @@ class CalibrationPosterior:
         centred = logits - mean
         sds = np.append(scale_sd, np.full(len(mean), bias_sd))
         if total <= 0:
-            return cls(mean, sds, np.zeros(len(sds)), np.eye(len(sds)), 0.0)
+            return cls(mean, sds, np.zeros(len(sds)), partial(np.eye, len(sds)), 0.0)
 
         ones, per_weight = np.ones_like(weight), 1 / np.where(weight > 1e-30, weight, np.inf)
 
@@ -114,7 +114,7 @@ class CalibrationPosterior:
     @property
     def log_evidence(self) -> float:
         """The log probability of the targets, averaged over the prior."""
-        return -self.cost - np.linalg.slogdet(self.precision)[1] / 2
+        return -self.cost - np.linalg.slogdet(self.precision())[1] / 2
 
     def drawn_means(self, logits: NDArray, n: int, random: np.random.Generator) -> NDArray:
         """Draws × classes: the rows' mean probabilities under each of `n` random calibrations.
@@ -126,7 +126,7 @@ class CalibrationPosterior:
         noise = random.standard_normal((len(self.point), n))
         for group in groups:
             noise[-1, group] = ndtri(random.uniform(group.start, group.stop) / n)
-        root = np.linalg.cholesky(np.flip(self.precision))  # so the last noise alone sets the scale
+        root = np.linalg.cholesky(np.flip(self.precision()))  # so the last noise sets the scale
         scale, bias = self._at(self.point + np.linalg.solve(root.T, noise)[::-1].T)
         # As no scale is negative, neither factor of exp(scale · z) · exp(bias) is above 1.
         logits = logits - by_row(np.maximum, logits)
@@ -167,16 +167,18 @@ def bias_for_shares(logits: NDArray, shares: NDArray, weight: NDArray) -> NDArra
 
 def _newton(
     cost: Callable[[NDArray], _Quadratic], point: NDArray, tol: float
-) -> tuple[NDArray, NDArray, float]:
-    """Damped steps, until the next would gain less than `tol`. With the last Hessian and cost."""
+) -> tuple[NDArray, Callable[[], NDArray], float]:
+    """Damped steps, until the next would gain less than `tol`. With the Hessian and cost there."""
     value, gradient, hessian = cost(point)
     while True:
         step = -np.linalg.solve(curvature := hessian(), gradient)
         while (gain := -gradient @ step) > tol:
-            new_value, new_gradient, hessian = cost(point + step)
+            new_value, new_gradient, new_hessian = cost(point + step)
             if new_value <= value - 0.1 * gain:
                 break
             step /= 4
         else:
-            return point, curvature, value
-        point, value, gradient = point + step, new_value, new_gradient
+            return point, hessian, value
+        point, value, gradient, hessian = point + step, new_value, new_gradient, new_hessian
+        if gradient @ np.linalg.solve(curvature, gradient) <= tol:  # spares the next Hessian
+            return point, hessian, value
