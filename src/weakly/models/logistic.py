@@ -113,9 +113,11 @@ def log_loss(logits: NDArray, targets: NDArray) -> tuple[float, NDArray]:
     """−Σ targets · log p, and its derivative in each logit."""
     if logits.shape[1] == 1:
         logit, weight = logits[:, 0], targets[:, 0] + targets[:, 1]
-        log_total = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
-        slopes = weight * np.exp(logit - log_total) - targets[:, 1]
-        return float(weight @ log_total - targets[:, 1] @ logit), slopes[:, None]
+        # In terms of the less likely class, so that rounding can't hide a sure row's small loss.
+        size, sign = np.abs(logit), np.copysign(1, logit)
+        odds, wrong = np.exp(-size), np.where(sign > 0, targets[:, 0], targets[:, 1])
+        slopes = sign * (wrong - weight * odds / (1 + odds))
+        return float(weight @ np.log1p(odds) + wrong @ size), slopes[:, None]
     logits = logits - by_row(np.maximum, logits)
     gain = float(np.vdot(targets, logits))
     slopes, ones = np.exp(logits, out=logits), np.ones(logits.shape[1], logits.dtype)
