@@ -23,7 +23,7 @@ from weakly.training.end_model.blend import blend_as_end_model
 from weakly.training.end_model.labelled import EndModel, LabelledSample, cross_fit, warn_if_sampled
 
 TOL = 1e-2  # the calibration takes up what a tighter fit would add
-LEFT_TO_GAIN = 5e-4  # of the class shares' entropy, which is the loss with no features: also enough
+LEFT_TO_GAIN = 5e-4  # where a fit on words may stop, as a part of the class shares' entropy
 CLOSE_ENOUGH = 0.003  # a divergence per row at which trees could add nothing
 
 
@@ -81,8 +81,9 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
         logits = _logits(labelled.sample, model, labelled.sample.fold == 0)
         return log_loss(fit_calibration(logits, wanted)(logits), wanted)[0] - entropy
 
-    shares = wanted.sum(axis=0) / wanted.sum().clip(1e-12)
-    tol = max(TOL, float(2 * LEFT_TO_GAIN * abs(xlogy(shares, shares).sum())) ** 0.5)
+    tol, shares = TOL, wanted.sum(axis=0) / wanted.sum().clip(1e-12)
+    if labelled.sample.encoded.encoder.has_text:  # other fits end in a few passes anyway
+        tol = max(tol, float(2 * LEFT_TO_GAIN * abs(xlogy(shares, shares).sum())) ** 0.5)
     best = _fitted(
         SoftLogisticRegression(constants.END_CS[0], tol=tol, warm_start=True), labelled, 0
     )
