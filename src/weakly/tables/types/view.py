@@ -30,7 +30,8 @@ class View:
     missing_text: frozenset[str]
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
-        read, height = {}, frame.height
+        read: dict[tuple[str, str], pl.Series] = {}
+        height = frame.height
         for reading, sources in self._sources.items():
             if reading in ("as is", "category") or reading.startswith("empty"):
                 read |= {(name, reading): _converted(frame[name], reading) for name in sources}
