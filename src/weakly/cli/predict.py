@@ -1,6 +1,7 @@
 """`weakly predict`."""
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -71,6 +72,8 @@ def predict(
 
     With several labels a row, `predicted` is a list, and a cut is for every class or --pos-label.
     """
+    # Polars reads this as it loads. By default it keeps the last blocks' memory for a while.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     with _uncollected():
         from weakly.advice.count.hits import figures_of_top
         from weakly.advice.model import fitted_model, is_multilabel
