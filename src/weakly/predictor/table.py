@@ -79,6 +79,7 @@ def predictions(
     target = kind.target_class(predictor, summary, pos_label)
     target = None if top is None else required(target, predictor, "the ranking")
     columns = kind(predictor, summary.profile, predictor.encoder.view(table), target, reasons)
+    predictor.encoder.warn_if_slow(table)
     blocks, best, listed = table.blocks, None, None
     if top is not None and target is not None:
         ranker, known, code = columns.ranker(summary)

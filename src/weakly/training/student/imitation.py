@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import Ridge
 
 from weakly.base import constants
 from weakly.compute.arrays import index_in
@@ -31,6 +30,8 @@ class Imitation:
 
     @classmethod
     def fit(cls, encoded: Encoded, sample: Rows, chance: float, seed: int) -> Self:
+        from sklearn.linear_model import Ridge  # slow to load, and only for a fit
+
         assert encoded.teacher is not None
         X, encoder = encoded.features, encoded.teacher.encoder
         vectors = encoded.teacher.dense[:, encoder.sections["embedding"]]
