@@ -223,6 +223,11 @@ class WeakMultiLabelClassifier(TableClassifier):
         return classes.view(np.dtype(classes.dtype, metadata={"unique": np.tile(classes, 3)}))
 
     @property
+    def end_models_(self) -> list[Any]:
+        """For each of `classes_`, its fitted end model of no and yes."""
+        return [self.predictor_.heads[code].end_model for code in self._order]
+
+    @property
     def class_balance_(self) -> NDArray:
         return self.fit_summary_.shares.value[self._order]
 

@@ -1,6 +1,7 @@
 """Fast models. Most tests have a made-up embedding model, whose topics are known."""
 
 import runpy
+import sys
 import warnings
 from pathlib import Path
 
@@ -135,6 +136,20 @@ def test_blocks_of_any_size_give_one_model(folder, monkeypatch):
     assert in_blocks.predict_proba(TEST) == pytest.approx(whole, abs=0.02)
 
 
+def test_workers_need_no_embedding_model(folder, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    for at, part in enumerate(TRAIN.iter_slices(300)):
+        part.write_parquet(tmp_path / f"{at}.parquet")
+    local = fast(folder, sample_size=200).fit(tmp_path)
+    ports = {"host": "127.0.0.1", "dashboard_address": None}
+    with distributed.Client(n_workers=1, set_as_default=False, **ports) as client:
+        model = fast(folder, sample_size=200).fit(tmp_path, client=client)
+        model.write_predictions(tmp_path, tmp_path.with_suffix(".parquet"), client=client)
+        assert not any(client.run(lambda: "onnxruntime" in sys.modules).values())
+    written = pl.read_parquet(tmp_path.with_suffix(".parquet")).select("^p_.*$").to_numpy()
+    assert written == pytest.approx(local.predict_proba(TRAIN), abs=0.02)
+
+
 def test_similar_to_embeds_only_the_sample(folder, embedded, empty_cache):
     like = [{"name": n, "label": n, "similar_to": [DESCRIBED[n]]} for n in ("food", "sport")]
     rows, rules = table(3000), wk.Rules(like, [*TOPICS][:3], column="text", otherwise="money")
@@ -198,6 +213,10 @@ def test_several_labels_a_row(folder, tmp_path, sample_size):
     wanted = [[name in row for name in model.classes_] for row in truth]
     assert np.mean(model.predict(test) == wanted) > 0.93
     assert model.summary()["teacher"]["agreement"] > 0.9
+    tennis = model.get_feature_names_out().tolist().index("text: tennis")
+    assert (
+        model.classes_[np.argmax([each.coef_[0, tennis] for each in model.end_models_])] == "sport"
+    )
 
 
 def test_reasons_are_whole_words(folder):
@@ -296,3 +315,9 @@ def test_the_commands(folder, tmp_path, weakly):
         ["suggest", "rules", path, data],
     ):
         assert weakly(*command).code == 0, command
+    assert "agrees with its teacher on" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+def test_a_few_rows_give_no_figure_of_agreement(folder):
+    assert "Too few rows" in fast(folder).fit(TRAIN[:20])._html_repr()

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -124,3 +125,21 @@ def test_files_are_written_together_or_not_at_all(tmp_path):
     second.rmdir()
     write.write_together({first: b"new", second: b"too"})
     assert (first.read_bytes(), second.read_bytes()) == (b"new", b"too")
+
+
+@pytest.mark.parametrize(
+    ("odd", "is_formatted"),
+    [("${}", True), ("{},5", True), ("{}/12/2026", True), ("{}.5e1", False), ("2026-12-{}", False)],
+)
+def test_columns_that_the_fit_had_to_parse_are_named(tmp_path, odd, is_formatted):
+    lines = [
+        f'"{odd.format(day)}",{day if day > 13 else "N/A"},{day % 3},{int(day > 20)}'
+        for day in range(13, 29)
+    ]
+    (tmp_path / "rows.csv").write_text("\n".join(["odd,gaps,plain,y", *lines * 5]))
+    with warnings.catch_warnings(action="ignore"):
+        model = wk.WeakClassifier(features=["odd", "gaps", "plain"]).fit(tmp_path / "rows.csv", "y")
+    model.save(tmp_path / "m")
+    named = "'odd', " * is_formatted + "'gaps'"
+    with pytest.warns(wk.WeaklyWarning, match=f"The fit parsed {named} from"):
+        wk.load(tmp_path / "m").export(tmp_path / "m.sql")

@@ -83,7 +83,7 @@ def votes_for(name, model, rows):
     """What the label model of this kind reads, where a loaded model can be given that."""
     if name == "probabilities":
         return probabilities(rows)
-    has_none = model.rules is None or name in ("python_rules", "multilabel")
+    has_none = model.rules is None or name in ("python_rules", "multilabel", "fast")
     return None if has_none else model.rules.apply(rows)
 
 

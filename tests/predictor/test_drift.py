@@ -99,7 +99,7 @@ def swapped(name, one, other):
         (pl.col("last") + "s", "100% of its values are new ('"),
         (pl.col("town").replace("Rome", "Roma"), "as if 'rome' had become 'roma'"),
         (~pl.col("member"), "as if 'true' and 'false' were swapped"),
-        (swapped("stage", 2, 3), "as if '3' and '2' were swapped"),
+        (swapped("stage", 1, 3), "as if '3' and '1' were swapped"),
         (swapped("owner", "yes", "no"), "it goes against the other columns"),
         (pl.lit(" ").alias("note"), "100% of its cells are blank, against 0%"),
         (pl.col("note").str.replace_all(r"(\w+)", "x${1}"), "hold no familiar word"),

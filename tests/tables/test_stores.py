@@ -426,3 +426,9 @@ def test_local_files_need_none_of_the_libraries(examples, tmp_path):
 
     assert run(examples / "breast_cancer.csv").returncode == 0
     assert "needs the 's3' extra" in run("s3://bucket/a").stderr
+
+
+def test_a_rules_file_must_be_local(weakly, examples, tmp_path):
+    data = examples / "breast_cancer.csv"
+    result = weakly("fit", data, "--rules", "memory://rules.toml", "-o", tmp_path / "m")
+    assert "must be on this machine" in result.err

@@ -28,4 +28,4 @@ def export(model: Model, path: Output, trust: Trust = None, as_json: Json = Fals
         f"differ by at most {result['largest_difference']:.1g}."
     )
     if path.lower().endswith(".sql"):
-        output.say("In PostgreSQL, first SET jit = off: compiling many trees can take minutes.")
+        output.say("If PostgreSQL is slow to start it, as it may be with trees, SET jit = off.")

@@ -1,5 +1,6 @@
 """Blocks on a Dask cluster: the same functions, run where the rows are."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -81,7 +82,9 @@ class ClusterBlocks(Blocks[T]):
 
     def _submit(self) -> list[Any]:
         # One task holds the parameters, so they go to each worker once rather than with each block.
-        steps = self.client.submit(_opened, _Sealed(self.steps), pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            steps = self.client.submit(_opened, _Sealed(self.steps), pure=False)
         sources = [_sealed(each) for each in self.sources]
         return self.client.map(_run, [steps] * len(sources), sources, pure=False)
 

@@ -55,6 +55,7 @@ def fit_features(
         TableEncoder() if given is None else _fitted(given, frame, as_pandas),
         as_pandas,
         dict(table.conventions),
+        formatted=[name for name in kinds if name in table.formatted],
     )
     if given is None:
         more = _more_rows(dataset.blocks, sample, table.height)

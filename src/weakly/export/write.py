@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from weakly.base.disk import StrPath, replacing
-from weakly.base.errors import WeaklyError, quoted, require
+from weakly.base.errors import WeaklyError, quoted, require, warn
 from weakly.base.stores import located
 from weakly.export import check
 from weakly.export.formula import formula_of
@@ -18,7 +18,9 @@ from weakly.predictor.predictor import Predictor
 from weakly.tables import check_output
 
 # By format, the kinds of the encoder's parts that it can't hold, each with the remedy.
-_NO_TEXT = "Leave text out with --ignore, or fit with --fast and export to .onnx."
+_NO_TEXT = (
+    "Leave text out with --ignore, or export to .onnx, which takes the text of a --fast model."
+)
 _REFUSED = {
     ".onnx": {"embedding": "Fit with --fast.", "text": "Fit with --fast."},
     ".sql": {
@@ -68,6 +70,12 @@ def export(predictor: Predictor | MultiLabelPredictor, path: StrPath) -> Export:
                 f"{other} is another model's. Export to another folder, or remove it."
             )
     write_together(files := {target: content} | others)
+    if formatted := predictor.encoder.formatted:
+        warn(
+            f"The fit parsed {quoted(formatted)} from cells like $1,234, 12%, 31/12/2026 or N/A. "
+            "The export does not, and may score them wrongly with no error. Give it plain numbers "
+            "(1234, and 0.12 for 12%), real or ISO dates, and nulls."
+        )
     return Export(
         files=list(map(str, files)),
         checked_with=runtime,

@@ -24,7 +24,7 @@ from weakly.tables import Table, View, open_table
 @stored(
     "Encoder",
     "input_columns kinds transformer as_pandas conventions embedding transformer_has_text "
-    "transformer_dense_width",
+    "transformer_dense_width formatted",
     meaningful="not_missing",
 )
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Encoder:
     # What the fit saw of a user's own transformer, which can't be asked:
     transformer_has_text: bool = False
     transformer_dense_width: int = 0
+    formatted: list[str] = field(default_factory=list)  # see `Table`; an export can't parse them
 
     def open(self, X: Any, client: Any = None, who: str = "the model") -> Table:
         table = open_table(X, self.kinds, None, client)

@@ -26,7 +26,7 @@ def of_classifier(name: str, summary: Mapping[str, Any]) -> str:
         facts.append(_coverage(len(summary["rules"]), summary["covered"], summary["rows"]))
     facts += [f"{summary[k]:,} {title(k)}" for k in ("known_positives", "labels") if summary[k]]
     lines = [*shares_of_fit(summary, "notebook"), *of_periods(summary.get("time"))]
-    lines += of_teacher(summary["teacher"])
+    lines += of_teacher(summary)
     classes = class_table(summary) if summary.get("multilabel") else None
     return _card(name, facts, summary["rules"], lines, summary["warnings"], classes)
 

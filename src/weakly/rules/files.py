@@ -1,5 +1,6 @@
 """Rules files as plain data: read, and their values written as a person would."""
 
+import re
 import runpy
 import tomllib
 from pathlib import Path
@@ -11,6 +12,8 @@ from weakly.base.errors import WeaklyError, first_line
 
 
 def toml_document(path: StrPath) -> dict[str, Any]:
+    if re.match(r"\w{2,}:/", str(path)):  # the command's `Path` has dropped one slash
+        raise WeaklyError("a rules file must be on this machine. Copy it from its store.")
     try:
         limits.check("bytes in a rules file", Path(path).stat().st_size)
         return parsed(decode(Path(path).read_bytes())[0])

@@ -91,6 +91,7 @@ class Table:
     scratch: object = None  # keeps a temporary copy of the rows alive
     not_features: Mapping[str, str] = field(default_factory=dict)  # columns, each with its reason
     conventions: dict[str, str] = field(default_factory=dict)  # see `view`
+    formatted: set[str] = field(default_factory=set)  # typed from cells like $5, 3/1/2026 or N/A
     _profiles: dict[str, CellCounts] = field(default_factory=dict)
 
     @classmethod
@@ -254,6 +255,8 @@ class Table:
             reading = "text"
         if reading in ("dmy", "mdy") and (sole_reading(seen, "date") or seen["ambiguous date"]):
             self.conventions[source] = reading
+        if reading == "comma" or (reading != "text" and seen["formatted"]):
+            self.formatted.add(source)
         return "as is" if reading == "text" and not self.untyped else reading
 
     def _plain_reading(self, source: str, kind: str) -> str:

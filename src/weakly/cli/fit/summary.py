@@ -43,7 +43,7 @@ def show_summary(summary: dict[str, Any], is_described: bool) -> None:
     for reason in dict.fromkeys(summary["skipped"].values()):
         names = [name for name, each in summary["skipped"].items() if each == reason]
         output.say(f"Left out: {quoted(names, 20)} ({reason})")
-    for line in of_teacher(summary["teacher"]):
+    for line in of_teacher(summary):
         output.say(line)
     if summary.get("multilabel"):
         output.show_table(*class_table(summary), left=2)

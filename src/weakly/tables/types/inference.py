@@ -11,6 +11,8 @@ from weakly.base.errors import WeaklyError, warn
 from weakly.base.names import MISSING
 from weakly.tables.types.cells import READINGS, stacks, without_missing
 
+# Blank, or a number, a flag or a date as any database reads it.
+_PLAIN = r"(?i)^\s*(?:[+-]?[0-9.]+(?:e[+-]?[0-9]+)?|true|false|\d{4}-\d\d-\d\d(?:[ T].*)?)?\s*$"
 _CANDIDATES = {
     "number": ("point", "comma"),
     "date": ("dmy", "mdy"),
@@ -74,14 +76,17 @@ def profiles(
     """Of these columns of a block, whose first row is the table's row `start`."""
     seen = {name: CellCounts() for name in names}
     for some, cells in stacks(frame, names if frame.height else []):
-        cells = without_missing(cells, missing).str.strip_chars()
-        for trait, has in _traits(cells).items():
+        written, cells = cells, without_missing(cells, missing).str.strip_chars()
+        is_formatted = ~written.str.contains(_PLAIN)
+        for trait, has in (_traits(cells) | {"formatted": is_formatted}).items():
             by_column = has.fill_null(False).to_numpy().reshape(len(some), -1)
             counts, rows = by_column.sum(axis=1).tolist(), by_column.argmax(axis=1).tolist()
             for at, (name, count, row) in enumerate(zip(some, counts, rows, strict=True)):
                 if count:
                     seen[name].count[trait] = count
-                    seen[name].first[trait] = Cell(start + row, cells[at * frame.height + row])
+                    seen[name].first[trait] = Cell(
+                        start + row, cells[at * frame.height + row] or ""
+                    )
     return seen
 
 
