@@ -64,7 +64,7 @@ def find_layout(
     def tried(separator: str, text: Iterable[str] = (head,)) -> _Trial:
         is_bare = quote is None and separator == "\t" and tabs and _quotes_are_text(text, tabs)
         dialect = Dialect(separator, '"' * (not is_bare) if quote is None else quote)
-        if lacks_header(rows := _first_rows(dialect, head), columns):
+        if columns and lacks_header(rows := _first_rows(dialect, head), columns):
             return _tried_without_header(dialect, rows, len(columns))
         return _tried(dialect, head, columns or wanted)
 

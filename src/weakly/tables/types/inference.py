@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from weakly.base.errors import WeaklyError, warn
@@ -80,13 +81,12 @@ def profiles(
         is_formatted = ~written.str.contains(_PLAIN)
         for trait, has in (_traits(cells) | {"formatted": is_formatted}).items():
             by_column = has.fill_null(False).to_numpy().reshape(len(some), -1)
-            counts, rows = by_column.sum(axis=1).tolist(), by_column.argmax(axis=1).tolist()
-            for at, (name, count, row) in enumerate(zip(some, counts, rows, strict=True)):
+            counts, rows = by_column.sum(axis=1).tolist(), by_column.argmax(axis=1)
+            texts = cells.gather(np.arange(len(some)) * frame.height + rows).to_list()
+            for name, count, row, text in zip(some, counts, rows.tolist(), texts, strict=True):
                 if count:
                     seen[name].count[trait] = count
-                    seen[name].first[trait] = Cell(
-                        start + row, cells[at * frame.height + row] or ""
-                    )
+                    seen[name].first[trait] = Cell(start + row, text or "")
     return seen
 
 
@@ -111,7 +111,8 @@ def _traits(cells: pl.Series) -> dict[str, pl.Series]:
         if not is_likely.any():
             traits |= {f"not {reading}": filled for reading in readings}
             continue
-        values = [READINGS[name](short.set(~is_likely, None)) for name in readings]
+        likely, places = short.filter(is_likely), (is_likely.cum_sum() - 1).set(~is_likely, None)
+        values = [READINGS[name](likely).gather(places) for name in readings]
         traits |= {f"not {r}": filled & v.is_null() for r, v in zip(readings, values, strict=True)}
         traits[f"ambiguous {kind}"] = values[0] != values[-1]
         if kind == "time":
