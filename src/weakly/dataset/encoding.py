@@ -58,7 +58,8 @@ def fit_features(
         formatted=[name for name in kinds if name in table.formatted],
     )
     if given is None:
-        more = _more_rows(dataset.blocks, sample, table.height)
+        is_teacher = settings.fast and embedded  # which learns from the sample alone
+        more = None if is_teacher else _more_rows(dataset.blocks, sample, table.height)
         X = encoder.transformer.fit_encode(frame, more, _searched(frame, kinds, settings.rules))
         encoder = replace(
             encoder, not_missing=sorted({*dataset.not_missing, *_odd_levels(encoder)})
