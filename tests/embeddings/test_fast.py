@@ -177,6 +177,21 @@ def test_the_agreement_is_that_with_the_model_that_embeds(folder):
     assert cut.summary()["teacher"]["agreement"] < found - 0.1
 
 
+def test_the_teacher_is_the_model_that_an_ordinary_fit_makes(folder):
+    random, words = np.random.default_rng(0), " ".join(TOPICS.values()).split()
+    texts = [" ".join(random.choice(words, 12)) for _ in range(600)]
+    rows, labels = TRAIN[:600].with_columns(text=pl.Series(texts)), [*TRAIN["truth"][:40]]
+    student, teacher = (
+        fast(folder).set_params(fast=each).fit(rows, labels + [None] * 560)
+        for each in (True, False)
+    )
+    ours, theirs = (
+        each.predictor_.decision(each.fit_summary_.table_proba) for each in (student, teacher)
+    )
+    assert student.summary()["teacher"]["agreement"] == pytest.approx(np.mean(ours == theirs))
+    assert np.any(ours != theirs)
+
+
 KNOWN = (TRAIN["truth"] == "sport").to_numpy() & (np.arange(900) % 5 == 0)
 
 

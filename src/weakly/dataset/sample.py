@@ -96,7 +96,8 @@ def make_sample(target: Target, encoded: Encoded, design: Design, seed: int) -> 
         raise WeaklyError("sample_weight must not be zero on all rows.")
     weight *= design.weight.sum() / weight.sum()
     list_class, list_label, labels = _by_how_picked(rows, target)
-    group = splitmix64(_groups(rows, encoded.hashes) + np.uint64(seed))
+    hashes = (encoded.teacher or encoded).hashes  # so a teacher has the folds of an ordinary fit
+    group = splitmix64(_groups(rows, hashes) + np.uint64(seed))
     n_folds = constants.FOLDS if rows.is_known.any() else constants.FEWER_FOLDS
     fold = _folds(group, list_label != 0, n_folds)
     return Sample(

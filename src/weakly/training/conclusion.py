@@ -35,10 +35,7 @@ def conclude(
     A fast model is compared with its `teacher`: the end model that it would otherwise have had.
     """
     target, encoded = sample.target, sample.encoded
-    # Rows are suggested by an end model's scores, so those are what answers are judged against.
-    logits = combined.soft.held_out(sample) if is_own else centred_logits(fitted.out_of_fold)
-    shares = estimate_shares(combined.evidence, logits, sample)
-    fitted, decision = _decided(fitted, combined, sample, shares, is_own)
+    fitted, shares, decision = _decided(fitted, combined, sample, is_own)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision, fitted.if_unread
     predictor = Predictor(np.array(target.classes), *parts)
     summary = _summary(predictor, fitted, sample, combined, shares, features)
@@ -46,7 +43,7 @@ def conclude(
         summary = replace(summary, estimates=estimates_under(decision, summary, target.positive))
     if teacher is not None:
         taught = sample.for_teacher
-        teacher, decision = _decided(teacher, combined, taught, shares, is_own)
+        teacher, _, decision = _decided(teacher, combined, taught, is_own)
         predicted = decision(estimates.table_proba(teacher.out_of_fold, sample)).astype(np.int16)
         embedder = taught.encoded.encoder.embedder
         assert embedder is not None
@@ -55,9 +52,12 @@ def conclude(
 
 
 def _decided(
-    fitted: EndModel, combined: Combined, sample: Sample, shares: ClassShares, is_own: bool
-) -> tuple[EndModel, Decision]:
-    """With the shares imposed."""
+    fitted: EndModel, combined: Combined, sample: Sample, is_own: bool
+) -> tuple[EndModel, ClassShares, Decision]:
+    """The end model comes back with the shares imposed."""
+    # Rows are suggested by an end model's scores, so those are what answers are judged against.
+    logits = combined.soft.held_out(sample) if is_own else centred_logits(fitted.out_of_fold)
+    shares = estimate_shares(combined.evidence, logits, sample)
     scale = 1.0 if is_own else _scale(combined)
     if not is_own or (
         combined.evidence.is_stated and not isinstance(fitted.model, PositivesClassifier)
@@ -66,11 +66,11 @@ def _decided(
     if not is_own and sample.encoded.encoder.embedding:
         fitted = allowing_for_unread(fitted, LabelledSample(sample, combined.soft))
     if sample.target.multilabel:
-        return fitted, estimates.choose_cut(fitted, sample, shares)
+        return fitted, shares, estimates.choose_cut(fitted, sample, shares)
     # A list beside rules or descriptions must not change what the decision aims at.
     sought = None if combined.is_propagated else sample.target.positive
     power = 0 if is_own else constants.DECISION_POWER / scale
-    return fitted, estimates.choose_decision(fitted, sample, sought, power)
+    return fitted, shares, estimates.choose_decision(fitted, sample, sought, power)
 
 
 def _scale(combined: Combined) -> float:
