@@ -212,5 +212,5 @@ def test_a_large_table_gets_a_draft_and_then_the_fast_model_that_save_makes(
     fitter.send = send
     tab.fit()
     assert shown == [("working", True), ("current", False)]
-    assert fitter.model.summary()["teacher"]["embedded_rows"] == 600
+    assert "Its teacher read 600 rows" in tab("state")["model"]["of_teacher"][0]
     assert "--fast" in saving.commands(tab.session.project, tab.session.order().job)[0]

@@ -77,6 +77,7 @@ class Opinion:
     ranking: NDArray | None  # with positives alone: the other rows, likeliest positive first
     shares: ClassShares
     warnings: list[str]
+    of_teacher: list[str]  # what a fast model says of itself
 
     @property
     def changed(self) -> NDArray:

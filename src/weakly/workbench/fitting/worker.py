@@ -20,6 +20,7 @@ from weakly.advice.evaluate.evaluation import evaluation
 from weakly.advice.suggest.rows import doubt, rows_to_label
 from weakly.advice.suggest.rules import rules_to_add
 from weakly.base.errors import WeaklyError, WeaklyWarning, first_line
+from weakly.base.wording import of_teacher
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.embeddings import load_embedder
@@ -121,6 +122,7 @@ class Worker:
             summary.ranking,
             summary.shares,
             summary.warnings,
+            [*of_teacher(model.summary())],
         )
 
     def _score(self, job: Job, sample: dict[int, str]) -> None:

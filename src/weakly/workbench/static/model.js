@@ -31,8 +31,9 @@ function standing({ fit, model }) {
     : "These figures are out of date: your latest changes are not in them yet.");
 }
 
-function score({ model: { scores, headline, verdict, is_draft }, labels }) {
-  return !is_draft && el("section",
+function score({ model: { scores, headline, verdict, is_draft, of_teacher }, labels }) {
+  if (is_draft) return el("section", el("h2", "Score"), empty("No score yet", "Only the full fit is scored."));
+  return el("section",
     el("h2", "Score"),
     scores ? el("div.tiles",
       tile(percent(scores.accuracy), ["accuracy", el("br"), interval(scores.accuracy_interval)]),
@@ -40,6 +41,7 @@ function score({ model: { scores, headline, verdict, is_draft }, labels }) {
       tile(number(scores.rows), labels.score_skipped ? `random rows, and ${number(labels.score_skipped)} skipped` : "random rows"),
     ) : empty("No score yet", "Only labels on random rows can say how good the model is. ", el("a", { href: "#label/score" }, "Label some")),
     verdict.map((sentence) => el("p", sentence)),
+    of_teacher.map((sentence) => el("p.note", sentence)),
   );
 }
 

@@ -196,6 +196,7 @@ def _model(fitted: Fitted) -> dict[str, Any]:
         "headline": headline(fitted.scores) if fitted.scores else [],
         "verdict": fitted.verdict,
         "warnings": opinion.warnings,
+        "of_teacher": opinion.of_teacher,
         "shares": list(zip(names, shares.tolist(), strict=True)),
         "balance": {
             "kind": basis_word(opinion.shares.basis),
