@@ -4,7 +4,8 @@
 
 - topics: macro F1 on test, and the agreement that the fit prints beside the one found there.
 - others: the sets with text among the votes, the positives and those with several labels a row.
-- speed: rows a second of `predict`, on texts that no cache holds.
+- speed: rows a second of `predict` on the test texts, with the cache off: the best of three runs.
+  The fast model gets each text a hundred times, to be long enough to time.
 - million: `weakly fit --fast` and `weakly predict`, from an empty cache, on a million short texts.
   Each joins words from the start, the middle and the end of three question titles of one class.
 """
@@ -12,7 +13,6 @@
 import argparse
 import json
 import os
-import time
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +23,7 @@ import numpy as np
 import polars as pl
 import tomlkit
 from common import print_table, score_labels
+from latency import least
 from protocols import sets, topic_tasks
 from scale import apart, measured
 
@@ -64,10 +65,7 @@ def print_others(data):
 
 
 def rate(model, table):
-    model.predict(table[:100])
-    start = time.perf_counter()
-    model.predict(table)
-    return len(table) / (time.perf_counter() - start)
+    return len(table) / least(lambda _: model.predict(table), 3)
 
 
 def print_speed(data):
