@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
 import weakly as wk
@@ -82,3 +83,26 @@ def test_pu_classifier_as_an_end_model(shoppers, monkeypatch, settings, n_blends
     if inner.estimator is None:  # another estimator counts the positives by its own score
         assert model.prior_ == pytest.approx(inner.prior_, abs=0.01)
         assert model.estimates_ == pytest.approx(inner.estimates_, abs=0.02)
+
+
+@pytest.mark.parametrize("sample_size", [2000, 1950])
+def test_stopping_early_costs_nothing_on_words_that_are_mostly_noise(
+    fitted, monkeypatch, sample_size
+):
+    def draw(seed):
+        random = np.random.default_rng(seed)
+        truth, noise = random.integers(2, size=2000), random.integers(4000, size=(2000, 15))
+        cues = np.where(truth ^ (random.random(2000) < 0.3), "good", "bad")
+        texts = [
+            cue + "".join(f" n{i}n" for i in row) for cue, row in zip(cues, noise, strict=True)
+        ]
+        return {"text": texts}, truth
+
+    def losses():
+        new, truth = draw(9)
+        models = (fitted(*draw(seed), {"sample_size": sample_size}) for seed in range(4))
+        return [log_loss(truth, each.predict_proba(new)) for each in models]
+
+    early = losses()
+    monkeypatch.setattr("weakly.training.end_model.default.LEFT_TO_GAIN", 0)
+    assert early == pytest.approx(losses(), abs=0.003)

@@ -24,6 +24,7 @@ from weakly.training.end_model.labelled import EndModel, LabelledSample, cross_f
 
 TOL = 1e-2  # the calibration takes up what a tighter fit would add
 LEFT_TO_GAIN = 5e-4  # where a fit on words may stop, as a part of the class shares' entropy
+LARGE_SCALE = 3  # of a calibration, past which that stop is too early
 CLOSE_ENOUGH = 0.003  # a divergence per row at which trees could add nothing
 
 
@@ -93,6 +94,10 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
         if (left := divergence(candidate)) >= least:
             break
         best, least = candidate, left
+    # A calibration multiplies what the solver leaves, and a strong penalty needs a large scale.
+    logits = _logits(labelled.sample, best, labelled.sample.fold == 0)
+    if fit_calibration(logits, wanted).scale > LARGE_SCALE:
+        best.set_params(tol=TOL)
     if (
         is_linear
         or labelled.sample.encoded.encoder.has_text
