@@ -100,9 +100,11 @@ def test_stopping_early_costs_nothing_on_words_that_are_mostly_noise(
 
     def losses():
         new, truth = draw(9)
-        models = (fitted(*draw(seed), {"sample_size": sample_size}) for seed in range(4))
-        return [log_loss(truth, each.predict_proba(new)) for each in models]
+        for table, said in map(draw, range(4)):
+            votes = wk.Votes.from_matrix(said[:, None], [0, 1])
+            model = fitted(table, settings={"sample_size": sample_size}, votes=votes)
+            yield log_loss(truth, model.predict_proba(new))
 
-    early = losses()
+    early = list(losses())
     monkeypatch.setattr("weakly.training.end_model.default.LEFT_TO_GAIN", 0)
-    assert early == pytest.approx(losses(), abs=0.003)
+    assert early == pytest.approx(list(losses()), abs=0.003)

@@ -83,7 +83,8 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
         return log_loss(fit_calibration(logits, wanted)(logits), wanted)[0] - entropy
 
     tol, shares = TOL, wanted.sum(axis=0) / wanted.sum().clip(1e-12)
-    if labelled.sample.encoded.encoder.has_text:  # other fits end in a few passes anyway
+    # Without text a fit ends in a few passes anyway, and with known rows a close fit scores better.
+    if labelled.sample.encoded.encoder.has_text and not labelled.sample.rows.is_known.any():
         tol = max(tol, float(2 * LEFT_TO_GAIN * abs(xlogy(shares, shares).sum())) ** 0.5)
     best = _fitted(
         SoftLogisticRegression(constants.END_CS[0], tol=tol, warm_start=True), labelled, 0
