@@ -180,7 +180,8 @@ def test_the_agreement_is_that_with_the_model_that_embeds(folder):
 def test_the_teacher_is_the_model_that_an_ordinary_fit_makes(folder):
     random, words = np.random.default_rng(0), " ".join(TOPICS.values()).split()
     texts = [" ".join(random.choice(words, 12)) for _ in range(600)]
-    rows, labels = TRAIN[:600].with_columns(text=pl.Series(texts)), [*TRAIN["truth"][:40]]
+    rows = TRAIN[:600].with_columns(text=pl.Series(texts))
+    labels = [max(WORDS, key=lambda name: sum(map(t.count, WORDS[name]))) for t in texts[:40]]
     student, teacher = (
         fast(folder).set_params(fast=each).fit(rows, labels + [None] * 560)
         for each in (True, False)
