@@ -78,9 +78,11 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
     wanted = labelled.held_out()[labelled.sample.fold == 0]
     entropy = -xlogy(wanted, wanted / wanted.sum(axis=1, keepdims=True).clip(1e-12)).sum()
 
-    def divergence(model: Any) -> float:
+    def calibrated(model: Any) -> tuple[float, float]:
+        """Its divergence from the soft labels once calibrated, and the calibration's scale."""
         logits = _logits(labelled.sample, model, labelled.sample.fold == 0)
-        return log_loss(fit_calibration(logits, wanted)(logits), wanted)[0] - entropy
+        calibration = fit_calibration(logits, wanted)
+        return log_loss(calibration(logits), wanted)[0] - entropy, calibration.scale
 
     tol, shares = TOL, wanted.sum(axis=0) / wanted.sum().clip(1e-12)
     # Without text a fit ends in a few passes anyway, and with known rows a close fit scores better.
@@ -89,15 +91,15 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
     best = _fitted(
         SoftLogisticRegression(constants.END_CS[0], tol=tol, warm_start=True), labelled, 0
     )
-    least = divergence(best)
+    least, scale = calibrated(best)
     for C in constants.END_CS[1:]:
         candidate = _fitted(copy(best).set_params(C=C), labelled, 0)
-        if (left := divergence(candidate)) >= least:
+        left, new_scale = calibrated(candidate)
+        if left >= least:
             break
-        best, least = candidate, left
+        best, least, scale = candidate, left, new_scale
     # A calibration multiplies what the solver leaves, and a strong penalty needs a large scale.
-    logits = _logits(labelled.sample, best, labelled.sample.fold == 0)
-    if fit_calibration(logits, wanted).scale > LARGE_SCALE:
+    if scale > LARGE_SCALE:
         best.set_params(tol=TOL)
     if (
         is_linear
@@ -113,7 +115,7 @@ def _best_on_first_fold(labelled: LabelledSample, is_linear: bool) -> Any:
     )
     # Trees can copy a rule's thresholds, errors and all. Only known rows could show that up.
     gain = 1 if labelled.sample.list_label.any() else constants.TREE_GAIN
-    return trees if gain * divergence(trees) < least else best
+    return trees if gain * calibrated(trees)[0] < least else best
 
 
 def _fitted(model: Any, labelled: LabelledSample, held: int | None) -> Any:
