@@ -5,10 +5,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from weakly.base.names import canonical
-from weakly.features.plain import MISSING_LEVELS, Category, Number
-
-LARGEST = 1e150  # the encoder clips a raw number here …
-LIMIT = 8.0  # … and a scaled one here
+from weakly.features.plain import LARGEST, MISSING_LEVELS, Category, Number
 
 DAY = 86_400
 MARCH_OF_YEAR_0 = 719_468 * DAY  # seconds before 1970. A year from March ends in its leap day.

@@ -25,6 +25,7 @@ from weakly.models import (
     LinearProbabilityModel,
     SoftLogisticRegression,
 )
+from weakly.models.calibration import LEAST_PROBA
 from weakly.models.forest import DEEPEST
 from weakly.positives import LeeLiuClassifier, LeeLiuClassifierCV, PUClassifier
 from weakly.positives.blend import Blend
@@ -33,7 +34,6 @@ from weakly.predictor.multilabel import MultiLabelPredictor
 from weakly.predictor.predictor import Predictor
 
 TINY = 1e-40  # a probability that stands for 0, so that its logarithm is finite
-_CALIBRATED_FLOOR = 1e-7  # as in `centred_logits`
 _LINEAR = SoftLogisticRegression, LeeLiuClassifier, LeeLiuClassifierCV, LinearProbabilityModel
 
 
@@ -150,7 +150,7 @@ def _calibration(head: Predictor) -> NDArray:
     if head.calibration is not None:
         if head.calibration.weights is not None:
             raise WeaklyError("Can't export the calibration that this older file holds. Fit again.")
-        floor, scale, bias = _CALIBRATED_FLOOR, head.calibration.scale, head.calibration.bias
+        floor, scale, bias = LEAST_PROBA, head.calibration.scale, head.calibration.bias
     bias = np.diff(bias.astype(float)) if len(bias) == 2 else bias
     return np.array(np.broadcast_arrays(-np.log(floor), scale, bias), float)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weakly.export import cells
 from weakly.export.onnx_graph import Graph
 from weakly.features.pieces import Pieces
-from weakly.features.plain import Category, Number
+from weakly.features.plain import LARGEST, LIMIT, Category, Number
 from weakly.features.vectors import Vector
 
 _OPERATORS = {"+": "Add", "*": "Mul", "/": "Div", "%": "Mod"}
@@ -103,9 +103,9 @@ def _calendar(graph: Graph, part: Category) -> str:
 def _finite(graph: Graph, raw: str) -> tuple[str, str]:
     """The numbers within the encoder's bounds, and where they are NaN or infinite."""
     is_missing = graph("Not", graph("Less", graph("Abs", raw), np.inf))
-    return graph("Clip", raw, -cells.LARGEST, cells.LARGEST), is_missing
+    return graph("Clip", raw, -LARGEST, LARGEST), is_missing
 
 
 def _scaled(graph: Graph, value: str, is_missing: str, centre: Any, scale: float) -> str:
     scaled = graph("Div", graph("Sub", value, centre), float(scale))
-    return graph("Where", is_missing, 0.0, graph("Clip", scaled, -cells.LIMIT, cells.LIMIT))
+    return graph("Where", is_missing, 0.0, graph("Clip", scaled, -LIMIT, LIMIT))

@@ -5,7 +5,7 @@ import numpy as np
 from weakly.base.names import canonical
 from weakly.export import cells
 from weakly.export.sql_text import case, clipped, double, literal, number
-from weakly.features.plain import Category, Number
+from weakly.features.plain import LARGEST, LIMIT, Category, Number
 
 _SPACES = literal(" \t\n\r\xa0")
 _SMALLEST = 1e-200  # PostgreSQL raises an error where a product rounds to 0
@@ -32,18 +32,18 @@ def value(cell: str, kind: str) -> str:
         return cell
     if kind == "date":
         return _seconds(cell)
-    usual = f"abs({cell}) BETWEEN {number(_SMALLEST)} AND {number(cells.LARGEST)}"
-    finite = clipped(cell, -cells.LARGEST, cells.LARGEST)
+    usual = f"abs({cell}) BETWEEN {number(_SMALLEST)} AND {number(LARGEST)}"
+    finite = clipped(cell, -LARGEST, LARGEST)
     return case([(usual, cell), (f"abs({cell}) < 1", 0), (f"{cell} - {cell} = 0", finite)], "NULL")
 
 
 def scaled(part: Number, value: str) -> str:
     """The feature, but NULL where the value is missing."""
     with np.errstate(over="ignore"):
-        reach = part.spread * np.sinh(part.mean + part.scale * cells.LIMIT * np.array([-1, 1]))
-    low, high = map(number, (part.centre + reach).clip(-cells.LARGEST, cells.LARGEST))
+        reach = part.spread * np.sinh(part.mean + part.scale * LIMIT * np.array([-1, 1]))
+    low, high = map(number, (part.centre + reach).clip(-LARGEST, LARGEST))
     squashed = f"asinh(({value} - {number(part.centre)}) / {number(part.spread)})"
-    ends = (f"{value} < {low}", -cells.LIMIT), (f"{value} > {high}", cells.LIMIT)
+    ends = (f"{value} < {low}", -LIMIT), (f"{value} > {high}", LIMIT)
     return case(ends, f"({squashed} - {number(part.mean)}) / {number(part.scale)}")
 
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from weakly.base.names import MISSING, canonical
 from weakly.base.storage import stored
 
-_LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
+LARGEST = 1e150  # a raw number is clipped here, so that its square is finite
+LIMIT = 8.0  # standard deviations; one wild value should not outvote every other column
 MISSING_LEVELS = set(MISSING) - {"none", "-"}  # which are common answers to a question
 
 
@@ -22,7 +23,7 @@ def as_floats(values: pl.Series) -> NDArray:
     elif values.dtype == pl.Time:
         values = values.to_physical()
     numbers = values.cast(pl.Float64).to_numpy()
-    return np.where(np.isfinite(numbers), numbers.clip(-1e150, 1e150), np.nan)
+    return np.where(np.isfinite(numbers), numbers.clip(-LARGEST, LARGEST), np.nan)
 
 
 @stored("Number", "column centre spread mean scale marks_missing")
@@ -63,7 +64,7 @@ class Number:
 
     def encode(self, frame: pl.DataFrame) -> NDArray:
         squashed = np.arcsinh((as_floats(frame[self.column]) - self.centre) / self.spread)
-        scaled = np.nan_to_num(((squashed - self.mean) / self.scale).clip(-_LIMIT, _LIMIT))
+        scaled = np.nan_to_num(((squashed - self.mean) / self.scale).clip(-LIMIT, LIMIT))
         return np.column_stack([scaled, np.isnan(squashed)][: self.width]).astype(np.float32)
 
     def names(self, frame: pl.DataFrame) -> list[str]:

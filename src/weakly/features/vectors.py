@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from weakly.base.errors import WeaklyError
 from weakly.base.storage import stored
+from weakly.features.plain import LARGEST, LIMIT
 from weakly.tables import kind_of
 
-_LIMIT = 8.0  # one wild value should not outvote every other column
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _WRITTEN = rf"^\[\s*{_NUMBER}([,\s]+{_NUMBER})+\s*\]$"  # as a CSV file holds a vector
 
@@ -51,7 +51,7 @@ def _matrix(values: pl.Series, width: int) -> NDArray:
     matrix = np.full((len(values), width), np.nan)
     if lengths.any():
         matrix[lengths > 0] = lists.filter(lengths > 0).list.to_array(width).to_numpy()
-    return np.where(np.isfinite(matrix), matrix.clip(-1e150, 1e150), np.nan)
+    return np.where(np.isfinite(matrix), matrix.clip(-LARGEST, LARGEST), np.nan)
 
 
 @stored("Vector", "column centre scale")
@@ -83,7 +83,7 @@ class Vector:
 
     def encode(self, frame: pl.DataFrame) -> NDArray:
         scaled = (_matrix(frame[self.column], self.width) - self.centre) / self.scale
-        return np.nan_to_num(scaled.clip(-_LIMIT, _LIMIT)).astype(np.float32)
+        return np.nan_to_num(scaled.clip(-LIMIT, LIMIT)).astype(np.float32)
 
     def names(self, frame: pl.DataFrame) -> list[str]:
         return [self.column] * self.width

@@ -16,6 +16,7 @@ from weakly.models.logistic import log_loss
 from weakly.models.targets import softmax
 
 VAGUE = 10.0  # the standard deviation of a prior that only keeps the fit finite
+LEAST_PROBA = 1e-7  # so that a logit is finite
 _DRAWS_A_SCALE = 5
 _Quadratic = tuple[float, NDArray, Callable[[], NDArray]]  # value, gradient, Hessian on demand
 
@@ -33,7 +34,7 @@ class Calibration:
 
 
 def centred_logits(proba: NDArray) -> NDArray:
-    logs = np.log(proba.clip(1e-7))
+    logs = np.log(proba.clip(LEAST_PROBA))
     return logs - logs.mean(axis=1, keepdims=True)
 
 
