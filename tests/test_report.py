@@ -1,8 +1,10 @@
 import json
+from collections import Counter
 
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import confusion_matrix
 
 import weakly as wk
 
@@ -11,6 +13,38 @@ pytestmark = pytest.mark.filterwarnings("ignore:Rule .* never voted")
 SCRIPT = "<script>document.title = 'ran'</script>"
 IMAGE = '"><img src=x.png>'
 CLASSES = {"bug": f"<b>{IMAGE}", "billing": "=1+1"}
+PHONE, A4, LAPTOP = 360, 700, 1280  # A4 less its margins
+
+# Text that spills out of its cell, and figures of which only a part shows, however far a table
+# is scrolled.
+ILLEGIBLE = """async () => {
+  const found = [], range = document.createRange();
+  const around = (cell) => (range.selectNodeContents(cell), range.getBoundingClientRect());
+  const frame = () => new Promise(requestAnimationFrame);
+  for (const cell of document.querySelectorAll("tr:not(.examples) > *")) {
+    const text = around(cell), own = cell.getBoundingClientRect();
+    if (text.width && (text.left < own.left - 1 || text.right > own.right + 1))
+      found.push(`spills: ${cell.textContent}`);
+  }
+  for (const table of document.querySelectorAll("table")) {
+    const box = table.parentElement;
+    for (const scroll of box.scrollWidth > box.clientWidth ? [83, 37, 0] : []) {
+      box.scrollLeft = scroll;
+      await frame().then(frame);
+      const right = box.getBoundingClientRect().left + box.clientWidth;
+      for (const cell of table.querySelectorAll("tr:not(.examples) > th ~ td:not(.text)")) {
+        const text = around(cell), left = cell.parentNode.cells[0].getBoundingClientRect().right;
+        const isCut = [left, right].some((x) => text.left < x - 1 && text.right > x + 1);
+        if (isCut && cell.checkVisibility({ visibilityProperty: true }))
+          found.push(`cut: ${cell.textContent}`);
+      }
+    }
+  }
+  return found;
+}"""
+OVERFLOWING = """(all, side) => all
+  .filter((each) => each.checkVisibility() && each["scroll" + side] > each["client" + side] + 1)
+  .map((each) => each.closest("section").id)"""
 
 
 @pytest.fixture(scope="module")
@@ -35,17 +69,147 @@ def odd(tickets):
 
 
 def visit(page, path):
-    """Open the report, checking that it asks for nothing and fits a phone and a laptop."""
+    """Open the report, checking that it asks for nothing, and can be read on screen and paper."""
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(path.as_uri())
-    for width in (360, 1280):
+    for media, width in ("screen", PHONE), ("print", A4), ("screen", LAPTOP):
+        page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(ILLEGIBLE) == []
+        if width != PHONE:
+            assert page.eval_on_selector_all(".scroll", OVERFLOWING, "Width") == []
+        if media == "print":
+            assert page.eval_on_selector_all(".scroll, #rules code", OVERFLOWING, "Height") == []
     assert (requests, errors) == ([path.as_uri()], [])
     return page.eval_on_selector_all("section", "all => all.map(each => each.id)")
+
+
+def table_of(page, section):
+    rows = f"#{section} tr:not(.examples)"
+    return page.eval_on_selector_all(
+        rows, "all => all.map(row => [...row.cells].map(cell => cell.innerText))"
+    )
+
+
+def sorted_by(page, section, heading):
+    page.locator(f"#{section}").get_by_role("button", name=heading, exact=True).click()
+    return [row[0].split("\n")[0] for row in table_of(page, section)[1:]]
+
+
+def intents(names, multilabel=False):
+    """A model with a keyword for each class, and rows of which some have another's keyword.
+
+    The first class is dominant, the second has one row, and the third none.
+    The commonest errors are among the last classes.
+    """
+    random, n = np.random.default_rng(0), len(names)
+    words = [f"word{code}" for code in range(n)]
+    rules = [
+        {"name": str(name), "label": name, "keywords": [word]}
+        for name, word in zip(names, words, strict=True)
+    ]
+    estimator = wk.WeakMultiLabelClassifier if multilabel else wk.WeakClassifier
+    model = estimator(wk.Rules(rules, column="text", multilabel=multilabel), features="text")
+    texts = [f"{word} {random.choice(words) if k < 2 else ''}" for word in words for k in range(9)]
+    model.fit(pl.DataFrame({"text": texts}))
+
+    truth = np.repeat(range(n), [1200, 1, 0, *[40] * n][:n])
+    is_wrong = random.random(len(truth)) < 0.5 * truth / n
+    said = np.where(is_wrong, (truth - random.choice([1, 1, 2, 9], len(truth))) % n, truth)
+    table = pl.DataFrame(
+        {
+            "text": [words[code] for code in said],
+            "truth": [[names[code]] if multilabel else names[code] for code in truth],
+            "batch": random.choice(["x_10", "x", "x_2", "Y", None], len(truth)).tolist(),
+        }
+    )
+    return model, table
+
+
+def long_names(n):
+    return [f"balance_not_updated_after_cheque_or_cash_deposit_{code}" for code in range(n)]
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize(
+    "names",
+    [long_names(77), long_names(30), ["W" * 150, "b", "c d " * 40, "e"], ["no", "yes"]],
+    ids=len,
+)
+def test_the_confusion_matrix_has_the_commonest_errors_and_every_row(page, names, tmp_path):
+    names = [name.strip() for name in names]
+    model, table = intents(names)
+    wk.write_report(model, table, "truth", by="batch", path=tmp_path / "report.html")
+    visit(page, tmp_path / "report.html")
+    truth, predicted = table["truth"].to_numpy(), model.predict(table)
+
+    shown = page.locator("#confusion bdi").all_inner_texts()
+    is_pooled = len(names) > 30
+    assert (sorted(shown) == sorted(names)) != is_pooled
+    pooled = (np.where(np.isin(each, shown), each, "other") for each in (truth, predicted))
+    expected = confusion_matrix(*pooled, labels=shown + ["other"] * is_pooled)
+    cells = [[int(n.replace(",", "")) for n in row[1:]] for row in table_of(page, "confusion")[1:]]
+    assert cells == np.column_stack([expected, expected.sum(axis=1)]).tolist()
+    if is_pooled:
+        right = np.sum((truth == predicted) & ~np.isin(truth, shown))
+        assert f"{right:,} are right" in page.inner_text("#confusion")
+        errors = Counter(pair for pair in zip(truth, predicted, strict=True) if len(set(pair)) > 1)
+        listed = table_of(page, "confused")[1:]
+        assert [int(row[2]) for row in listed] == [n for _, n in errors.most_common(15)]
+        assert all(errors[a, b] == int(n) and {a, b} <= set(shown) for a, b, n, _ in listed)
+        assert shown[:2] == listed[0][:2]
+        assert f"of the {errors.total():,} rows" in page.inner_text("#confused")
+    for section in "classes", "balance":
+        assert sorted(row[0] for row in table_of(page, section)[1:]) == sorted(names)
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+def test_many_classes_and_no_error(page, tmp_path):
+    model, table = intents(long_names(31))
+    wk.write_report(model, table[:50], "truth", path=tmp_path / "report.html")
+    assert not {"confused", "confusion"} & set(visit(page, tmp_path / "report.html"))
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize("multilabel", [False, True])
+@pytest.mark.parametrize(
+    "names",
+    [["apple", "Banana", "éclair", "x", "x_2", "x_10"], [-10, -2, 0, 2, 10, 100]],
+    ids=["text", "numbers"],
+)
+def test_names_are_in_natural_order(page, names, multilabel, tmp_path):
+    model, table = intents(names[::-1], multilabel)
+    data = wk.write_report(model, table, "truth", by="batch", path=tmp_path / "report.html")
+    assert data["evaluation"]["classes"] == model.classes_.tolist() == sorted(names)
+    visit(page, tmp_path / "report.html")
+    names = list(map(str, names))
+    for section, heading in ("rules", "rule"), ("labels" if multilabel else "balance", "class"):
+        assert sorted_by(page, section, heading) == names
+    assert sorted_by(page, "rules", "votes") == names
+    for section in () if multilabel else ("classes", "confusion"):
+        assert [row[0] for row in table_of(page, section)[1:]] == names
+    for section in "slices", "groups":
+        assert [row[0] for row in table_of(page, section)[-5:]] == [
+            f"batch: {value}" for value in ("x", "x_2", "x_10", "Y", "(missing)")
+        ]
+
+
+@pytest.mark.filterwarnings("ignore::weakly.WeaklyWarning")
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_print_has_what_is_folded_or_filtered(page, multilabel, tmp_path):
+    model, table = intents(long_names(8), multilabel)
+    data = wk.write_report(model, table, "truth", by="batch", path=tmp_path / "report.html")
+    visit(page, tmp_path / "report.html")
+    page.fill("#rules input", "zebra")
+    assert page.locator(".examples:visible, #rules tbody:visible").count() == 0
+    page.emulate_media(media="print")
+    quoted = sum(len(rule["hits"] + rule["likely_mistakes"]) for rule in data["rules"])
+    assert page.locator("#rules li:visible").count() == quoted > 0
+    assert page.locator("tr:not(:visible), li:not(:visible), #no-rules:visible").count() == 0
 
 
 def test_text_stays_text_and_rules_sort(page, odd, tmp_path):
@@ -142,14 +306,6 @@ def test_many_rules_classes_and_rows(page, tmp_path):
         page.fill("#rules input", search)
         assert page.locator("#rules tbody:visible").count() == count
         assert page.is_visible("#no-rules") == (count == 0)
-
-    page.fill("#rules input", "")
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 700, "height": 800})  # A4, less its margins
-    cut_off = """all => all.filter(each => each.getBoundingClientRect().right > 700
-        || each.scrollHeight > each.clientHeight + 1 || each.scrollWidth > each.clientWidth + 1)
-        .map(each => each.closest("section").id)"""
-    assert page.eval_on_selector_all(".scroll, table, .matrix td", cut_off) == []
 
 
 @pytest.mark.filterwarnings("ignore:The predictions have changed")  # on one slice

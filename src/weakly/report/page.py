@@ -17,6 +17,7 @@ from weakly.base.errors import collected_warnings
 from weakly.classifier import WeakClassifier
 from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.pages.templating import templates
+from weakly.report import layout
 from weakly.tables import check_output
 
 Contents = Overview | multilabel.MultiLabelOverview
@@ -77,7 +78,8 @@ def _render(contents: Contents, name: str | None) -> str:
     script = (own / "report.js").read_text("utf-8")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = "multilabel.html" if "multilabel" in contents else "report.html"
-    page = templates("weakly.report").get_template(template)
-    return page.render(
+    environment = templates("weakly.report")
+    environment.globals["layout"] = layout
+    return environment.get_template(template).render(
         contents, name=name, style=Markup(style), script=Markup(script), digest=digest
     )

@@ -121,10 +121,12 @@ def _symmetry_p(confusion: NDArray) -> float | None:
     return float(stats.chi2.sf((gap**2 / total.clip(1)).sum(), np.count_nonzero(total)))
 
 
-def confused_pairs(confusion: NDArray, classes: Sequence[Any]) -> list[ConfusedPair]:
+def confused_pairs(
+    confusion: NDArray, classes: Sequence[Any], most: int = _PAIRS
+) -> list[ConfusedPair]:
     """The commonest errors."""
     errors = confusion - np.diag(confusion.diagonal())
-    worst = np.argsort(-errors, axis=None, kind="stable")[: min(_PAIRS, np.count_nonzero(errors))]
+    worst = np.argsort(-errors, axis=None, kind="stable")[: min(most, np.count_nonzero(errors))]
     return [
         ConfusedPair(
             true=classes[i],
