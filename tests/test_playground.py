@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import httpx
 import numpy as np
@@ -84,21 +85,82 @@ def test_the_buttons(page, address):
     assert page.is_visible("#field")
 
 
-def test_a_click_during_cross_validation_keeps_its_result(page, address):
-    page.goto(address)
-    settled(page)
-    held = []
+@contextmanager
+def delayed(page):
+    """No reply arrives until the block ends. Gives the answers, which fill in after it."""
+    held, answers = [], []
+
+    def note(route):
+        response = route.fetch()
+        answers.append(response.json())
+        route.fulfill(response=response)
+
+    settled(page).route("**/fit", note)
     page.route("**/fit", lambda route: held.append(route), times=1)
     with page.expect_request("**/fit"):
+        yield answers
+    while not held:
+        page.wait_for_timeout(10)
+    note(held[0])
+    settled(page)
+
+
+def settings(page):
+    return float(page.input_value("#rho")), 10 ** float(page.input_value("#l2"))
+
+
+def test_a_click_during_cross_validation_keeps_its_result(page, address):
+    page.goto(address)
+    with delayed(page) as answers:
         page.click("#cv")
-    assert "Cross-validating" in page.inner_text("#status")
-    page.get_by_label("Row 1, column 8").click()
-    with page.expect_response("**/fit") as response:
-        held[0].continue_()
-    chosen = response.value.json()
-    assert (chosen["rho"], chosen["l2"]) != (0.9, 1e-3)
-    expected = reference_h([*START, 7], chosen["rho"], chosen["l2"])
-    assert shown_h(page) == pytest.approx(expected, abs=5e-3)
+        assert "Cross-validating" in page.inner_text("#status")
+        page.get_by_label("Row 1, column 8").click()
+    chosen = answers[0]["rho"], answers[0]["l2"]
+    assert chosen != (0.9, 1e-3)
+    assert shown_h(page) == pytest.approx(reference_h([*START, 7], *chosen), abs=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("actions", "rho", "l2"),
+    [
+        ("cv l2", "searched", "moved"),
+        ("cv rho", "moved", "searched"),
+        ("auto l2", "auto", "moved"),
+        ("auto rho", "moved", "start"),
+        ("cv auto", "auto", "searched"),
+        ("cv l2 cv", "searched", "searched"),
+        ("rho l2 cv", "searched", "searched"),
+        ("l2 cv rho", "moved", "searched"),  # moved before the search has begun
+        ("rho cv l2", "searched", "moved"),
+    ],
+)
+def test_a_slider_ends_where_the_last_action_on_it_put_it(page, address, actions, rho, l2):
+    request = {"known": START, "rho": "cv", "l2": 1}
+    searched = httpx.post(address + "fit", json=request, trust_env=False, timeout=60).json()
+    rhos = {"start": 0.3, "moved": 0.65, "auto": 0.9, "searched": searched["rho"]}
+    l2s = {"start": 10**-3.5, "moved": 10**-2.5, "searched": searched["l2"]}
+    page.goto(address)
+    page.fill("#rho", "0.3")
+    page.fill("#l2", "-3.5")
+    with delayed(page):
+        for action in actions.split():
+            if value := {"rho": "0.65", "l2": "-2.5"}.get(action):
+                page.fill(f"#{action}", value)
+            else:
+                page.click(f"#{action}")
+    assert settings(page) == pytest.approx((rhos[rho], l2s[l2]))
+    assert page.inner_text("#rho-value") == f"{rhos[rho]:.3f}"
+    assert shown_h(page) == pytest.approx(reference_h(START, rhos[rho], l2s[l2]), abs=5e-3)
+
+
+def test_a_slow_fit_says_so_and_does_not_undo_clear(page, address):
+    page.goto(address)
+    with delayed(page):
+        page.get_by_label("Row 1, column 8").click()
+        page.get_by_text("Fitting…").wait_for()
+        page.click("#clear")
+    assert "Click a point" in page.inner_text("#status")
+    assert page.locator("#field:visible, #points .found, #points .known").count() == 0
 
 
 def test_arrow_keys_move_among_the_points(page, address):

@@ -33,37 +33,39 @@ const points = Array.from({ length: COLUMNS * ROWS }, (_, number) => {
 
 // Fits run one at a time, each on the points and sliders as they are when its turn comes.
 // So a dragged slider adds one fit, and a click during a search uses what the search chose.
-const waiting = [];
-let busy = false, slides = 0;
+// A button's fit sets the sliders that it chooses, but for any that were moved after the click.
+const CHOSEN_BY = { sliders: [], auto: ["rho"], cv: ["rho", "l2"] };
+const fits = []; // the first is running
 
 async function refit(choice = "sliders") {
-  if (waiting.at(-1) !== choice) waiting.push(choice);
   showPoints();
-  if (busy) return;
-  $("main").ariaBusy = busy = true;
-  while (waiting.length) await fit(waiting.shift());
-  $("main").ariaBusy = busy = false;
+  if (fits.slice(1).at(-1)?.choice === choice) return;
+  fits.push({ choice, sets: new Set(CHOSEN_BY[choice]) });
+  if (fits.length > 1) return;
+  $("main").ariaBusy = true;
+  for (; fits.length; fits.shift()) await fit(fits[0]);
+  $("main").ariaBusy = false;
 }
 
-async function fit(choice) {
-  const slidesBefore = slides;
+async function fit({ choice, sets }) {
   const rho = choice === "sliders" ? $("#rho").valueAsNumber : choice;
   const request = { known: [...known], rho, l2: 10 ** $("#l2").valueAsNumber };
   if (choice === "cv") showStatus("Cross-validating ρ and Λ…", "working");
+  // While a slow reply is awaited, the last one's figures must not pass for those of the controls.
+  const slow = choice !== "cv" && setTimeout(() => showStatus("Fitting…", "working"), 400);
   const answer = await fetch("fit", { method: "POST", body: JSON.stringify(request) })
     .then((response) => response.json())
     .catch(() => ({ error: "The server has stopped. Run “weakly playground” again." }));
+  clearTimeout(slow);
   if (answer.error) {
     showStatus(answer.error, "problem");
     if (!request.known.length) showPicture({ h: [] });
     else if (choice === "sliders") $("#plot").className = "stale"; // it is of other points
     return;
   }
-  if (slides === slidesBefore) {
-    $("#rho").value = answer.rho;
-    $("#l2").value = Math.log10(answer.l2);
-    showSettings();
-  }
+  if (sets.has("rho")) $("#rho").value = answer.rho;
+  if (sets.has("l2")) $("#l2").value = Math.log10(answer.l2);
+  showSettings();
   showPicture(answer);
   const kept = request.known.filter((number) => h[number] > 0.5).length;
   const found = h.filter((value) => value > 0.5).length - kept, listed = request.known.length;
@@ -136,8 +138,8 @@ function outline(logits) {
   return path;
 }
 
-$("#rho").oninput = $("#l2").oninput = () => {
-  slides++;
+$("#rho").oninput = $("#l2").oninput = ({ target }) => {
+  for (const { sets } of fits) sets.delete(target.id);
   showSettings();
   refit();
 };
