@@ -1,9 +1,13 @@
+import pickle
+import threading
 import warnings
 
 import pytest
+import uvicorn
 from starlette.testclient import TestClient
 
 from weakly import WeaklyError, WeaklyWarning
+from weakly.pages import serving
 from weakly.tables import open_table
 from weakly.workbench.fitting.jobs import Failed, Order
 from weakly.workbench.fitting.worker import Worker
@@ -26,6 +30,27 @@ label = "ham"
 keywords = ["lunch"]
 """
 
+# Holds back the replies to some requests until the test releases them, and delays all others.
+SLOW_REPLIES = """
+const direct = fetch;
+let waiting = [];
+window.held = [];
+window.release = () => {
+  window.held = [];
+  for (const go of waiting.splice(0)) go();
+};
+window.fetch = async (url, options) => {
+  const reply = await direct(url, options);
+  if (held.includes(url.replace("api/", ""))) await new Promise((go) => waiting.push(go));
+  await new Promise((go) => setTimeout(go, 80));
+  return reply;
+};
+"""
+
+
+def piped(message):
+    return pickle.loads(pickle.dumps(message))
+
 
 class TrainerOnDemand:
     """The real worker, in this process, and only when a test asks for a fit."""
@@ -33,10 +58,10 @@ class TrainerOnDemand:
     has_stopped = False
 
     def __init__(self, inputs, receive):
-        self.worker, self.order = Worker(inputs, receive), Order(None)
+        self.worker, self.order = Worker(inputs, lambda each: receive(piped(each))), Order(None)
 
     def ask(self, order):
-        self.order = order
+        self.order = piped(order)
 
     def run(self):
         try:
@@ -51,8 +76,8 @@ class Tab:
 
     def __init__(self, inputs):
         self.session = session.Session(inputs)
-        app = application(self.session, "secret")
-        self.client = TestClient(app, base_url="http://127.0.0.1:8000")
+        self.app = application(self.session, "secret")
+        self.client = TestClient(self.app, base_url="http://127.0.0.1:8000")
 
     def __call__(self, action, **arguments):
         response = self.client.post(f"/secret/api/{action}", json=arguments)
@@ -74,6 +99,16 @@ class Tab:
                 "label", queue=queue, row=card["row"]["row"], label=truth[rows[-1]], was=None
             )
         return rows
+
+    def set_up(self, **changes):
+        """Apply Setup, with these changes to what it shows."""
+        was = self("state")["settings"]
+        self("set_up", **was | changes, was=was)
+
+    def save(self):
+        self("save")
+        self.session.saving.thread.join()
+        return self("state")["save"]
 
     def rule(self, name):
         return next(each for each in self("state")["rules"] if each["name"] == name)
@@ -97,3 +132,33 @@ def start(folder, monkeypatch):
 @pytest.fixture
 def truth(messages):
     return messages["truth"].to_list()
+
+
+@pytest.fixture
+def visit(page):
+    """Opens a tab's workbench in the browser, with slow replies. `page.hold` stops some of them."""
+    from playwright.sync_api import expect
+
+    servers, errors = [], []
+    expect.set_options(timeout=60_000)
+    page.add_init_script(SLOW_REPLIES)
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.hold = lambda *actions: page.evaluate("(all) => { window.held = all }", actions)
+    page.release = lambda: page.evaluate("release()")
+
+    def visit(tab, where=""):
+        listener = serving.listen(0)
+        server = uvicorn.Server(uvicorn.Config(tab.app, log_level="warning", lifespan="off"))
+        servers.append((server, threading.Thread(target=server.run, args=[[listener]])))
+        servers[-1][1].start()
+        page.goto(f"http://127.0.0.1:{listener.getsockname()[1]}/secret/#{where}")
+        return page
+
+    with warnings.catch_warnings(action="ignore", category=WeaklyWarning):  # as the server does
+        yield visit
+        page.close()
+        for server, thread in servers:
+            server.should_exit = True
+            thread.join()
+    assert errors == []

@@ -55,7 +55,7 @@ def test_from_a_bare_table_through_a_kill_to_a_saved_model(
     server, address = launch(data.name, "--separator", ";")
 
     page.goto(address)
-    page.get_by_label("truth").uncheck()
+    page.locator("#features").get_by_label("truth").uncheck()
     for at, name in enumerate(["ham", SPAM]):
         page.get_by_label("Class", exact=True).nth(at).fill(name)
     page.keyboard.press("Enter")

@@ -8,7 +8,7 @@ import pytest
 
 from weakly import WeaklyError
 from weakly.base import constants
-from weakly.workbench.fitting import jobs, saving, worker
+from weakly.workbench.fitting import jobs, worker
 from weakly.workbench.project import rows
 from weakly.workbench.session.snapshot import pieces
 
@@ -128,14 +128,20 @@ def test_setting_up_from_a_bare_table(start, folder, messages, truth):
         tab("set_up", features=["text"], classes=[{"name": "eggs"}, classes[1]], was=settings)
 
 
-def test_suggestions_are_trimmed_rejected_and_accepted(start):
+def test_suggestions_are_trimmed_rejected_and_accepted(start, messages):
     tab = start()
     tab("want_suggestions", is_wanted=True)
     first = tab.fit()["suggestions"]["rules"][0]
     dropped, *kept = first["rule"]["keywords"]
     tab("reject", names=[dropped])
-    trimmed = tab("state")["suggestions"]["rules"][0]["rule"]
+    tab.label("teach", ["ham"] * 600, 1)
+    shown = tab.fit()["suggestions"]["rules"][0]  # a refit adds no word in its place
+    trimmed = shown["rule"]
     assert trimmed["keywords"] == kept
+    assert shown["coverage"] == sum(words_in(messages["text"], *kept)) / 600
+    tab("restore", names=[dropped])
+    assert tab("state")["suggestions"]["rules"][0]["rule"] == first["rule"]
+    tab("reject", names=[dropped])
     tab("write_rule", keys=trimmed)
     assert tab.rule(trimmed["name"])["keys"]["keywords"] == kept
 
@@ -213,4 +219,4 @@ def test_a_large_table_gets_a_draft_and_then_the_fast_model_that_save_makes(
     tab.fit()
     assert shown == [("working", True), ("current", False)]
     assert "Its teacher read 600 rows" in tab("state")["model"]["of_teacher"][0]
-    assert "--fast" in saving.commands(tab.session.project, tab.session.order().job)[0]
+    assert "--fast" in tab("state")["save"]["commands"][0]

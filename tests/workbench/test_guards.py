@@ -58,6 +58,9 @@ def test_the_page_gets_in_and_reads_only_its_own_files(start):
         ("label", '{"queue": "teach", "row": -1, "label": "ham", "was": null}'),
         ("label", '{"queue": "teach", "row": 1, "label": "eggs", "was": null}'),
         ("next_row", '{"queue": "other"}'),
+        ("label", '{"queue": "teach", "row": 1, "label": ["ham"], "was": null}'),
+        ("whole_row", '{"row": 600, "columns": ["text"]}'),
+        ("convert", '{"toml": "name = "}'),
     ],
 )
 def test_a_bad_request_gets_a_message(start, action, body):

@@ -10,6 +10,7 @@ import pytest
 from weakly import WeaklyError
 from weakly.tables import open_table
 from weakly.workbench.project.rows import WorkingRows
+from weakly.workbench.views.remedies import without_commands
 
 
 def labels_by_text(tab):
@@ -33,7 +34,7 @@ def test_the_commands_repeat_the_fit_and_its_score(start, weakly, truth):
     state = tab.fit()
     fitted, _, report = run_commands(weakly, state)
     assert fitted["labels"] == 12  # the sample's 50 are not among them
-    assert state["model"]["verdict"] == report["verdict"]
+    assert state["model"]["verdict"] == list(map(without_commands, report["verdict"]))
     ours, theirs = state["model"]["scores"], report["evaluation"]["scores"]
     assert (ours["rows"], ours["confusion"]) == (50, theirs["confusion"])
     predictions = pl.read_csv("data.predictions.csv")

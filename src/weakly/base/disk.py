@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from bs4 import UnicodeDammit
 
 from weakly.base import stores
-from weakly.base.errors import WeaklyError, first_line
+from weakly.base.errors import WeaklyError
 from weakly.base.stores import StrPath as StrPath
 from weakly.base.stores import cause, is_address
 
@@ -40,7 +40,7 @@ def staging(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
+def replacing(path: StrPath, move: Callable[[Path, Path], object] = os.replace) -> Iterator[Path]:
     """A place on this machine to write a file, which becomes `path` only once it is whole."""
     if is_address(path):
         with stores.replacing(path) as draft:
@@ -55,7 +55,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
             shutil.copymode(target, draft)
         elif target.exists() and not target.is_dir():
             raise OSError("it is not an ordinary file")
-        draft.replace(target)
+        move(draft, target)
 
 
 def replace_folder(path: StrPath, drafts: Mapping[str, Path], hidden: Path) -> None:
@@ -70,48 +70,3 @@ def replace_folder(path: StrPath, drafts: Mapping[str, Path], hidden: Path) -> N
     if target.is_dir():
         target.rename(hidden / "previous")
     whole.replace(target)
-
-
-class WatchedFile:
-    """A file that other programs may change too. What they write is never overwritten."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.content: bytes | None = None  # as last read or written; None if there was no file
-        self.problem: str | None = None  # why that can't be used
-        self.parse(None)
-        self.refresh()
-
-    def parse(self, content: bytes | None) -> None:
-        """Take in the file, or raise and keep what was there before."""
-        raise NotImplementedError
-
-    def refresh(self) -> bool:
-        """Pick up a change from outside, and say whether there was one."""
-        before = self.content, self.problem
-        try:
-            content = self._read()
-            if content != self.content:
-                self.content, self.problem = content, None
-                self.parse(content)
-        except OSError as error:
-            self.content, self.problem = b"?", f"Can't read {self.path}: {cause(error)}."
-        except ValueError as error:
-            fault = first_line(error)
-            self.problem = fault if fault.startswith(str(self.path)) else f"{self.path}: {fault}"
-        return (self.content, self.problem) != before
-
-    def write(self, content: bytes) -> None:
-        if self.problem:
-            raise WeaklyError(f"Nothing was changed, as the file needs mending. {self.problem}")
-        with replacing(self.path) as draft:
-            draft.write_bytes(content)
-            if self._read() != self.content:
-                raise WeaklyError(f"{self.path} has just been changed elsewhere. Try again.")
-        self.content = content
-
-    def _read(self) -> bytes | None:
-        try:
-            return self.path.read_bytes()
-        except FileNotFoundError:
-            return None

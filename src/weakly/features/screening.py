@@ -18,7 +18,7 @@ from weakly.features.table_encoder import is_free_text
 from weakly.features.vectors import holds_vectors
 from weakly.tables import kind_of, matching
 
-CONSTANT = "is the same on every row"
+CONSTANT, ROW_ID = "is the same on every row", "is a row id"
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|row|rowid|no|nr)\.?$|^id[\W_]|^unnamed|^$)"
     r"|[a-z](Id|ID)$"
@@ -89,7 +89,7 @@ def _reason_to_skip(values: pl.Series, known: KnownClasses, is_read_by_rules: bo
     if values.n_unique() < 2:
         return CONSTANT
     if not is_read_by_rules and _is_row_id(values.drop_nulls()):
-        return "is a row id"
+        return ROW_ID
     return reason_if_leak(values, known, is_read_by_rules)
 
 

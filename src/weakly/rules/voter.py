@@ -124,6 +124,7 @@ class Voter(Protocol):
     keywords: Collection[str] = ()  # words that say what its class is about
     row_by_row: bool = True  # whether a row's vote is known to depend on that row alone
     multilabel: bool = False  # whether a row may have several classes
+    backtracks: bool = False  # it searches row by row in Python, which may take seconds on each
 
     def views(self, table: Table, conventions: Mapping[str, str]) -> Mapping[str, View]:
         """One for each column of its `Frame`. They depend on no other rule, so nor do its votes."""

@@ -1,11 +1,12 @@
 """A sheet that grows a label at a time, for `weakly fit --answers` or `evaluate --sample`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
 
-from weakly.base.disk import WatchedFile
 from weakly.base.errors import WeaklyError
+from weakly.base.watched_file import WatchedFile
 from weakly.tables.nested import only
 from weakly.tables.read import open_table
 from weakly.tables.sheet import KEY, answer_in, columns_on, defused, locate_rows, sheet_frame
@@ -58,8 +59,22 @@ class LabelSheet(WatchedFile):
                 line = defused(sheet_frame([own], shown, [row])).cast(pl.String)
             line = line.with_columns(defused(own.to_frame()))
             lines, rows = pl.concat([lines, line], how="diagonal"), [*rows, row]
-        separator = "\t" if self.path.suffix.lower() == ".tsv" else ","
-        self.write(lines.write_csv(separator=separator).encode())
+        self.write(self._as_bytes(lines))
         self.lines, self.rows = lines, rows
         others = {each: given for each, given in self.answers.items() if each != row}
         self.answers = others if answer is None else others | {row: answer}
+
+    @property
+    def all_answers(self) -> list[str | None]:
+        """One for each line, whether or not its row is still in the table."""
+        return [answer_in(cell) for cell in self.lines.get_column(self.column, default=[])]
+
+    def with_answers(self, replaced: Mapping[str, str]) -> bytes:
+        """What the file would hold if each of these answers were written another way."""
+        answers = [answer and replaced.get(answer, answer) for answer in self.all_answers]
+        column = pl.Series(self.column, answers, pl.String).to_frame()
+        return self._as_bytes(self.lines.with_columns(defused(column)))
+
+    def _as_bytes(self, lines: pl.DataFrame) -> bytes:
+        separator = "\t" if self.path.suffix.lower() == ".tsv" else ","
+        return lines.write_csv(separator=separator).encode()

@@ -110,11 +110,12 @@ def answer_in(cell: object) -> str | None:
 
 
 def columns_on(sheet_columns: Sequence[str], table: Table) -> list[str]:
-    """The table's columns that a sheet shows. The table may have gained others since."""
+    """The table's columns that a sheet shows, in its order. The table may have gained others."""
     names = [name.removeprefix("'") for name in sheet_columns]
     own = (ANSWER, SAMPLE_LABEL) if not matching(ANSWER, names) else (ANSWER,)
     names = [name for name in names if canonical(name) not in own]
-    return [n for n in table.columns if matching(f"{n} (data)", names) or matching(n, names)]
+    found = {n: matching(f"{n} (data)", names) or matching(n, names) for n in table.columns}
+    return sorted(filter(found.get, found), key=lambda n: names.index(found[n][0]))
 
 
 def locate_rows(answers: Sequence[str | None], sheet: Table, table: Table) -> list[int | None]:

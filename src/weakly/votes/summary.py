@@ -23,11 +23,8 @@ def rule_table(totals: RuleCounts) -> "pl.DataFrame":
     import polars as pl
 
     schema, n_rows, has_labels, counts = totals
-    cast, overlaps, conflicts, judged, right, *votes_for = np.reshape(
-        [counts[name] for name in schema.names], (-1, 7 if schema.multilabel else 5)
-    ).T
-    if votes_for:  # most classes are rare, so votes against them would flatter any rule
-        judged, right = np.where(schema.by_rule(~schema.against) > 0, votes_for, [judged, right])
+    cast, overlaps, conflicts = _by_kind(schema, counts)[:3]
+    judged, right = judged_and_right(totals)
     table = {
         "rule": pl.Series(schema.names, dtype=pl.String),
         "classes": _classes_voted(schema),
@@ -38,6 +35,20 @@ def rule_table(totals: RuleCounts) -> "pl.DataFrame":
     if has_labels:
         table["precision"] = pl.Series(right / np.where(judged, judged, np.nan), nan_to_null=True)
     return pl.DataFrame(table)
+
+
+def judged_and_right(totals: RuleCounts) -> NDArray:
+    """For each rule, its votes on labelled rows, and the right ones."""
+    schema, counts = totals[0], _by_kind(totals[0], totals[3])
+    if not schema.multilabel:
+        return counts[3:]
+    # Most classes are rare, so votes against them would flatter any rule.
+    return np.where(schema.by_rule(~schema.against) > 0, counts[5:], counts[3:5])
+
+
+def _by_kind(schema: VoteSchema, counts: dict[str, NDArray]) -> NDArray:
+    by_rule = [counts[name] for name in schema.names]
+    return np.reshape(by_rule, (-1, 7 if schema.multilabel else 5)).T
 
 
 def count_rules(matrix: sparse.csr_array, schema: VoteSchema, y: NDArray | None) -> RuleCounts:

@@ -1,12 +1,12 @@
 """The one thing most worth doing next, in the loop of writing rules and labelling rows."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from weakly.advice.suggest.preview import Agreement
 from weakly.base.errors import quoted
 from weakly.base.metrics import exact_interval
-from weakly.base.wording import GUESS, SETTLING_ANSWERS
+from weakly.base.wording import GUESS, SETTLING_ANSWERS, counted
 
 _FIRST_CHECKS, _FIRST_SAMPLE, _GOOD_SAMPLE, _ENOUGH_ANSWERS = 20, 30, 100, 50  # labels
 _LOW_COVERAGE = 0.5
@@ -21,7 +21,7 @@ class Progress(NamedTuple):
     coverage: float | None  # of the rules; None if there are none, or descriptions reach the rest
     n_answers: int
     n_scoring: int  # labels of random rows
-    open_queues: Collection[str]  # those of "teach", "score" and "ranking" with rows left
+    left: Mapping[str, int]  # the rows that wait in "teach", "score" and "ranking"
     is_saved: bool
     is_guess: bool  # whether the fit had to guess the class shares
 
@@ -48,21 +48,21 @@ def _steps(now: Progress) -> Iterator[tuple[str, str, str]]:
         if exact_interval(counts["correct"], counts["labelled"])[1] < 0.5:
             why = f"Most of your labels disagree with the rule {name!r}."
             yield why, "See those rows", "mistakes"
-    if "ranking" in now.open_queues and now.n_answers < _FIRST_CHECKS:
+    if now.left["ranking"] and now.n_answers < _FIRST_CHECKS:
         yield "The model has ranked the unlabeled rows.", "Check the likeliest", "ranking"
     needs_rules = now.coverage is not None and now.coverage < _LOW_COVERAGE and not now.n_answers
-    more = SETTLING_ANSWERS - now.n_answers
-    if now.is_guess and more > 0 and "teach" in now.open_queues and not needs_rules:
-        yield GUESS, f"Teach the model {more} row{'s' * (more > 1)}", "teach"
-    if "score" in now.open_queues and (more := _FIRST_SAMPLE - now.n_scoring) > 0:
+    more = min(SETTLING_ANSWERS - now.n_answers, now.left["teach"])
+    if now.is_guess and more > 0 and not needs_rules:
+        yield GUESS, f"Teach the model {counted(more, 'row')}", "teach"
+    if (more := min(_FIRST_SAMPLE - now.n_scoring, now.left["score"])) > 0:
         why = "The score is still rough." if now.n_scoring else "The model has no score yet."
-        yield why, f"Label {more} random row{'s' * (more > 1)}", "score"
+        yield why, f"Label {counted(more, 'random row')}", "score"
     if needs_rules and now.coverage is not None:
         why = f"{1 - now.coverage:.0%} of the rows have no vote."
         yield why, "See suggested rules", "suggestions"
-    if "teach" in now.open_queues and now.n_answers < _ENOUGH_ANSWERS:
+    if now.left["teach"] and now.n_answers < _ENOUGH_ANSWERS:
         yield "A few labels on well-chosen rows often help most.", "Teach the model", "teach"
-    if "score" in now.open_queues and now.n_scoring < _GOOD_SAMPLE:
+    if now.left["score"] and now.n_scoring < _GOOD_SAMPLE:
         yield "More random rows would narrow the score's interval.", "Label some", "score"
     if not now.is_saved:
         yield "If the score will do, you are done.", "Save the model", "save"

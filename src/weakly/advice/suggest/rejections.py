@@ -31,7 +31,15 @@ def read(path: StrPath) -> list[str]:
 
 
 def reject(path: StrPath, names: Iterable[str]) -> None:
-    lines = dict.fromkeys([*read(path), *(" ".join(name.split()) for name in names)])
+    _write(path, dict.fromkeys([*read(path), *(" ".join(name.split()) for name in names)]))
+
+
+def restore(path: StrPath, names: Iterable[str]) -> None:
+    restored = {" ".join(name.split()) for name in names}
+    _write(path, [line for line in read(path) if " ".join(line.split()) not in restored])
+
+
+def _write(path: StrPath, lines: Iterable[str]) -> None:
     with replacing(path) as draft:
         draft.write_text("".join(f"{line}\n" for line in lines if line), encoding="utf-8")
 

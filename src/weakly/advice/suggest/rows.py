@@ -150,6 +150,12 @@ def doubt(standing: NDArray) -> NDArray:
     return 1 - (first - second) / standing.sum(axis=1)
 
 
+def doubt_of_each(proba: NDArray, cuts: NDArray) -> NDArray:
+    """With several labels a row: 1 where a class's probability is at its cut."""
+    no, yes = (1 - proba) * cuts, proba * (1 - cuts)
+    return 1 - np.abs(yes - no) / (yes + no)
+
+
 def _embedded(X: Any, is_text: bool) -> NDArray:
     X = X.astype(float) if sparse.issparse(X) else np.nan_to_num(X.astype(float))
     if X.shape[1] > _DIMENSIONS:
@@ -182,7 +188,7 @@ def _with_class(data: EvaluationData, row: int) -> RowToLabel:
 def _with_classes(data: MultiLabelData, row: int) -> RowToLabel:
     rows, proba, cuts = data.sample.rows, data.sample.proba[row], data.predictor.thresholds
     has = data.predictor.decide(proba[None])[0]
-    doubts = doubt(np.column_stack([(1 - proba) * cuts, proba * (1 - cuts)]))
+    doubts = doubt_of_each(proba, cuts)
     reason = "typical of many rows"
     if doubts.max() > _UNSURE:
         reason = f"the classifier is unsure of {data.classes[doubts.argmax()]}"

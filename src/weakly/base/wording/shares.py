@@ -19,7 +19,7 @@ _REMEDIES = {
     "(LabelModel's class_balance)",
     "multi-label notebook": f"answer {SETTLING_ANSWERS} rows (suggest_rows, or {_ASK}), or give "
     "them (class_balance)",
-    "workbench": f"teach the model {SETTLING_ANSWERS} rows",
+    "workbench": "teach the model some rows, or give them",
 }
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from weakly.base import limits
 from weakly.base.errors import WeaklyError, warn
+from weakly.compute import progress
 from weakly.rules.cells import Frame, Shortlist
 from weakly.rules.kinds.searches import Search
 from weakly.rules.regex import prefilter
@@ -54,7 +55,8 @@ class Pattern(Search):
             self.polars_only, self.needs = _in_polars_syntax(self.pattern), []
             if not _compiles(self.polars_only):
                 raise WeaklyError(f"the pattern is not valid: {error}.") from None
-        if self.fast is None and self.polars_only is None:
+        self.backtracks = self.fast is None and self.polars_only is None
+        if self.backtracks:
             warn(
                 f"Rule {keys['name']!r} runs on a slower path, row by row in Python: its pattern "
                 "uses look-around, a back-reference or something else that Polars lacks."
@@ -87,6 +89,7 @@ class Pattern(Search):
         rows, column = shortlist.rows, shortlist.column
         compiled, found = _backtracker(self.pattern, column.alphabet), []
         for row, text in zip(rows, column.texts.gather(rows), strict=True):
+            progress.checkpoint()
             try:
                 if text is not None and compiled.search(text, timeout=SECONDS_A_ROW):
                     found.append(row)

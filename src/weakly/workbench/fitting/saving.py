@@ -1,86 +1,78 @@
-"""The model, its predictions and its report. They are made by the very commands that are shown."""
+"""Saving runs the commands that the page shows, on a copy of the work as it was at the click."""
 
+import hashlib
 import json
+import shutil
 import subprocess
 import threading
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
+from weakly.base.disk import replacing, staging
 from weakly.base.errors import WeaklyError
-from weakly.rules.kinds.choice import voter_type
-from weakly.tables import Table
+from weakly.workbench.fitting.commands import commands
 from weakly.workbench.fitting.jobs import Job, Order
 from weakly.workbench.fitting.trainer import PYTHON
+from weakly.workbench.project.files import Files, stamps
 from weakly.workbench.project.project import Project
 
 _STEPS = ("Fitting", "Predicting", "Writing the report")
 
 
-def commands(project: Project, job: Job) -> list[list[str]]:
-    """The arguments of `weakly fit`, `predict` and `report`."""
-    files, inputs = project.files, project.inputs
-    data, model = _operand(inputs.table.name), _operand(files.model)
-    options = job.options(inputs).items()
-    fit = [word for name, value in options for word in _fit_flag(project, name, value)]
-    sample = _flag("--sample", bool(project.given("score")) and files.sample)
-    shared = inputs.flags
-    asking = inputs.llm_flags if any(voter_type(keys).makes_calls for keys in job.rules) else ()
-    return [
-        ["fit", data, *fit, *shared, *asking, "-o", model],
-        ["predict", model, data, *shared, "-o", _operand(files.predictions)],
-        ["report", model, data, *sample, *shared, "-o", _operand(files.report)],
+def fingerprint(project: Project, order: Order) -> str:
+    """Of all that the saved files depend on. It outlasts a restart."""
+    job, places = order.job, project.rows.places
+    labels = [
+        sorted((int(places[row]), label) for row, label in each.items())
+        for each in (job.answers if job else {}, order.sample)
     ]
+    work = job and job.recipe, labels, project.input_stamps, list(project.inputs.flags)
+    return hashlib.sha256(repr(work).encode()).hexdigest()
 
 
-def _fit_flag(project: Project, name: str, value: Any) -> list[str]:
-    """One of a job's options, as `weakly fit` takes it."""
-    if value in (None, [], {}) or name == "embeddings":  # every command gets that one
-        return []
-    match name, value:
-        case "rules" | "answers", _:
-            value = project.files.rules if name == "rules" else project.files.labels
-        case "fast", _:
-            return ["--fast"] * value
-        case "positives", Table():
-            value = value.name
-        case "positives", _:
-            name = "known"
-        case "features", _ if "," in "".join(value) or ",".join(value) in project.rows.kinds:
-            return _flag("--features", *value)
-        case _, list():
-            value = ",".join(map(str, value))
-    return _flag("--" + name.removesuffix("_column").replace("_", "-"), str(value))
-
-
-def _operand(path: str | Path) -> str:
-    return "./" * str(path).startswith("-") + str(path)
-
-
-def _flag(name: str, *values: Any) -> list[str]:
-    """Nothing for a value that is empty. One that starts with a dash must not pass for a flag."""
-    texts = [str(value) for value in values if value]
-    return [word for t in texts for word in ([f"{name}={t}"] if t.startswith("-") else [name, t])]
+def standing(project: Project, order: Order) -> str:
+    """Whether the files on disk are "saved" from the work as it is, "stale" or "unsaved"."""
+    saved, found = project.notes.saved, stamps(project.files.results)
+    if saved and (saved["work"], saved["files"]) == (fingerprint(project, order), found):
+        return "saved"
+    return "stale" if any(found) else "unsaved"
 
 
 class Saving:
-    """One run of the commands, in the background."""
+    """One run in the background. `record` gets what to remember of it, if it succeeds."""
 
-    def __init__(self, order: Order, commands: list[list[str]], report: Path) -> None:
-        self.order, self.step = order, _STEPS[0]
+    def __init__(
+        self, project: Project, order: Order, job: Job, record: Callable[[dict[str, Any]], None]
+    ) -> None:
+        self.files, self.work, self.record = project.files, fingerprint(project, order), record
+        self.step = _STEPS[0]
         self.error: str | None = None
-        self.verdict: list[str] = []
-        self.page: bytes | None = None
         self.process: subprocess.Popen[str] | None = None
-        self.thread = threading.Thread(target=self._run, args=[commands, report], daemon=True)
+        with ExitStack() as cleanup:
+            self.folder = cleanup.enter_context(staging(self.files.rules))
+            self.copies = Files(*(self.folder / path.name for path in vars(self.files).values()))
+            for file in filter(lambda f: f.content, [project.rules_file, *project.sheets.values()]):
+                (self.folder / file.path.name).write_bytes(file.content or b"")
+            arguments = [commands(project, job, self.copies), cleanup.pop_all()]
+        self.thread = threading.Thread(target=self._run, args=arguments, daemon=True)
         self.thread.start()
 
-    def _run(self, commands: list[list[str]], report: Path) -> None:
+    def _run(self, commands: list[list[str]], cleanup: ExitStack) -> None:
+        """The old results stay until all three new ones are whole."""
         try:
-            for self.step, arguments in zip(_STEPS, commands, strict=True):
-                printed = self._printed_by(arguments)
-            self.verdict, self.page = json.loads(printed)["verdict"], report.read_bytes()
+            with cleanup:
+                for self.step, arguments in zip(_STEPS, commands, strict=True):
+                    printed = self._printed_by(arguments)
+                self.step = "Writing the files"
+                for made, path in zip(self.copies.results, self.files.results, strict=True):
+                    with replacing(path) as draft:
+                        shutil.move(made, draft)
+            verdict, written = json.loads(printed)["verdict"], stamps(self.files.results)
+            self.record({"work": self.work, "files": written, "verdict": verdict})
         except (ValueError, OSError) as error:
-            self.error = f"{self.step} failed: {error}"
+            cause = str(error).replace(str(self.folder), str(self.files.rules.parent))
+            self.error = f"{self.step} failed: {cause}"
 
     def _printed_by(self, arguments: list[str]) -> str:
         self.process = subprocess.Popen(
@@ -97,13 +89,8 @@ class Saving:
             raise WeaklyError(last or "it was stopped.")
         return printed
 
-    def phase(self, now: Order) -> str:
-        if self.thread.is_alive():
-            return "working"
-        if self.error:
-            return "failed"
-        return "saved" if (now.job, now.sample) == (self.order.job, self.order.sample) else "stale"
-
     def stop(self) -> None:
-        if self.process:
-            self.process.terminate()
+        while self.thread.is_alive():  # so that its folder is cleared away
+            if self.process:
+                self.process.terminate()
+            self.thread.join(0.1)

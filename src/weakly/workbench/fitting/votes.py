@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.base.errors import WeaklyError
+from weakly.base.errors import WeaklyError, quietly
 from weakly.embeddings import load_embedder
 from weakly.rules import LanguageModel, PreparedTable, Rules
 from weakly.rules.kinds.choice import voter_type
@@ -30,9 +30,14 @@ class LoneRule:
     @classmethod
     def of(cls, keys: Keys, file: Mapping[str, Any]) -> Self:
         """`file` is the rules file's data, with its classes listed."""
-        shared = ["classes", "column", *["descriptions"] * voter_type(keys).makes_calls]
+        shared = [
+            "classes",
+            "column",
+            "multilabel",
+            *["descriptions"] * voter_type(keys).makes_calls,
+        ]
         rule = {key: value for key, value in keys.items() if key != "enabled"}
-        document = {key: file.get(key) for key in shared} | {"rule": [rule]}
+        document = {key: file[key] for key in shared if key in file} | {"rule": [rule]}
         return cls(json.dumps(document, sort_keys=True, default=str))
 
     def rules(self, llm: LanguageModel = _NO_CALLS) -> Rules:
@@ -41,27 +46,29 @@ class LoneRule:
         return rules
 
 
-def is_slow(keys: Keys) -> bool:
+@lru_cache(4 * _REMEMBERED)
+def is_slow(lone: LoneRule) -> bool:
     """Whether its votes may take minutes, and so are left to the process that fits."""
-    return voter_type(keys).needs_embeddings or voter_type(keys).makes_calls
+    (voter,) = quietly(lone.rules).voters.values()
+    return voter.needs_embeddings or voter.makes_calls or voter.backtracks
 
 
 class VoteCache:
-    def __init__(self, table: Table, embedding_model: str | None) -> None:
+    def __init__(self, table: Table, embeddings: str | bool | None) -> None:
         self.table, self.prepared = table, PreparedTable(table)
-        self.embedding_model = embedding_model
+        self.embeddings = embeddings
         self.votes = lru_cache(_REMEMBERED)(self._votes)
         self.slow_votes: dict[LoneRule, Votes] = {}
 
     def _votes(self, lone: LoneRule) -> Votes:
         rules = lone.rules()
         if rules.needs_embeddings:
-            rules = rules.using(load_embedder(self.embedding_model or True))
+            rules = rules.using(load_embedder(self.embeddings or True))
         return self.prepared.apply(rules)
 
     def check(self, keys: Keys, lone: LoneRule) -> None:
-        """Raise if the rule is malformed, or can't read the table."""
-        if is_slow(keys):
+        """Raise if the rule is malformed, or can't read the table. A pattern may take long."""
+        if voter_type(keys).needs_embeddings or voter_type(keys).makes_calls:
             lone.rules().reader(self.table)
         else:
             self.votes(lone)
@@ -71,7 +78,7 @@ class VoteCache:
         for keys in filter(is_enabled, file.get("rule", [])):
             lone = LoneRule.of(keys, file)
             try:
-                parts.append(self.slow_votes.get(lone) if is_slow(keys) else self.votes(lone))
+                parts.append(self.slow_votes.get(lone) if is_slow(lone) else self.votes(lone))
             except WeaklyError as error:
                 errors[keys["name"]] = str(error)
         return FileVotes({part.names[0]: part for part in parts if part}, errors, self.table.height)

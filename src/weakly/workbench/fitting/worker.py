@@ -13,39 +13,39 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
-import numpy as np
-
-from weakly.advice.data import EvaluationData
 from weakly.advice.evaluate.evaluation import evaluation
-from weakly.advice.suggest.rows import doubt, rows_to_label
+from weakly.advice.evaluate.leading import figures_by_class, leading_figures
+from weakly.advice.multilabel import evaluation as multilabel
+from weakly.advice.multilabel.data import MultiLabelData, data_for
+from weakly.advice.suggest.rows import rows_to_label
 from weakly.advice.suggest.rules import rules_to_add
 from weakly.base.errors import WeaklyError, WeaklyWarning, first_line
-from weakly.base.wording import of_teacher
 from weakly.classifier import WeakClassifier
 from weakly.compute import progress
 from weakly.embeddings import load_embedder
+from weakly.labels import LabelModel
+from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.rules import PreparedTable, Rules
+from weakly.tables import Table
 from weakly.workbench.fitting import jobs
 from weakly.workbench.fitting.jobs import Job, Order
+from weakly.workbench.fitting.opinion import Opinion
 from weakly.workbench.fitting.votes import LoneRule, is_slow
+from weakly.workbench.project.classes import Label
 from weakly.workbench.project.inputs import Inputs
 
-_ROWS_TO_LABEL, _LABELS_A_BATCH, _SUGGESTIONS = 30, 10, 6
+_ROWS_TO_LABEL, _LABELS_A_BATCH, _SUGGESTIONS = 40, 10, 6  # some rows turn out to be for scoring
 _DRAFT_ROWS = 1000  # embedded for a first model of a large table
-
-
-class Superseded(BaseException):
-    """The rules have changed, so the work under way is of no use, and may be spending calls."""
 
 
 class Worker:
     def __init__(self, inputs: Inputs, send: Callable[[Any], None]) -> None:
         self.inputs, self.table, self.send = inputs, inputs.table, send
         self.rules: Rules | None = None
+        self.rules_from: Any = None
         self.job: Job | None = None  # of the model
         self.queued_at: tuple[Job, int] | None = None
-        self.opinion: jobs.Opinion | None = None
-        self.document: dict[str, Any] | None = None  # of those rules
+        self.opinion: Opinion | None = None
         self.replies: dict[LoneRule, Any] = {}  # to prompts, in case the disk cache is off
         self.unsent: dict[str, LoneRule] = {}  # the rules whose votes the server lacks
         self.has_embedded = False  # a large table's sample, which the cache then holds
@@ -54,23 +54,21 @@ class Worker:
         """Do what is not yet done, the most wanted first."""
         if job != self.job:
             self.job = None
-            self._take_rules(job.document)
+            self._take_rules(job.document, job.choices.embeddings)
             if job.is_fast(self.inputs) and not self.has_embedded:
                 draft = self._fit(job, sample_size=_DRAFT_ROWS)
-                self.send(jobs.Fitted(job, {}, draft, None, [], is_draft=True))
+                self.send(jobs.Fitted(job, {}, draft, is_draft=True))
             self._send_slow_votes()
             self.opinion = self._fit(job)
             self.has_embedded |= job.is_fast(self.inputs)
-            self.data = EvaluationData(self.model, self.table, self._column_of(job.answers))
+            self.data = data_for(self.model, self.table, self._column_of(job, job.answers))
             self.job = job
-            self.scored: dict[int, str] | None = None
-            self.suggested: list[str] | None = None
+            self.scored: dict[int, Label] | None = None
         if order.sample != self.scored:
             self._score(job, order.sample)
             self.scored = order.sample
-        if order.rejected not in (None, self.suggested):
-            self._suggest(job, order.rejected or [])
-            self.suggested = order.rejected
+        if order.rejected is not None:
+            self._suggest(job, order.rejected)
         stage = job.recipe, len(job.answers) // _LABELS_A_BATCH
         if stage != self.queued_at:  # this takes as long as a fit, so not after every label
             with suppress(WeaklyError):  # no row is left
@@ -78,73 +76,81 @@ class Worker:
                 self.send(jobs.RowsToLabel(job, {each["index"]: each["reason"] for each in rows}))
             self.queued_at = stage
 
-    def _take_rules(self, document: dict[str, Any] | None) -> None:
+    def _take_rules(self, document: dict[str, Any] | None, embeddings: Any) -> None:
         """Make the prompts' calls, once."""
-        if document == self.document:
+        if (document, embeddings) == self.rules_from:
             return
         rules, slow = None, {}
         if document:
-            slow = {k["name"]: LoneRule.of(k, document) for k in document["rule"] if is_slow(k)}
+            lones = {keys["name"]: LoneRule.of(keys, document) for keys in document["rule"]}
+            slow = {name: lone for name, lone in lones.items() if is_slow(lone)}
             held = {name: self.replies[lone] for name, lone in slow.items() if lone in self.replies}
             rules = Rules.from_document(document, held)
             rules.llm = self.inputs.llm
             if slow:
-                named = self.inputs.embedding_model
-                rules = rules.using(load_embedder(named) if named else None).for_run(self.table)
+                embedder = load_embedder(embeddings) if embeddings else None
+                rules = rules.using(embedder).for_run(self.table)
                 self.replies |= {slow[name]: each for name, each in rules.replies.items()}
             rules.llm = replace(rules.llm, ask="never")
-        self.rules, self.document, self.unsent = rules, document, slow
+        self.rules, self.rules_from, self.unsent = rules, (document, embeddings), slow
 
     def _send_slow_votes(self) -> None:
         """Those that the server can't wait for."""
         if self.rules and self.unsent:
+            progress.begin("Applying rules")
             votes = PreparedTable(self.table).apply(self.rules)
             self.send(jobs.SlowVotes({lone: votes.of_rule(n) for n, lone in self.unsent.items()}))
         self.unsent = {}
 
-    def _fit(self, job: Job, **others: Any) -> jobs.Opinion:
+    def _fit(self, job: Job, **others: Any) -> Opinion:
         progress.begin("Fitting")
         # No warm start: it saves under half the time, and its figures would not be the command's.
-        options, model = job.options(self.inputs) | {"rules": self.rules}, WeakClassifier()
-        settings = {name: options.pop(name) for name in options.keys() & model.get_params()}
-        self.model = model.set_params(**settings, **others).fit(self.table, **options)
+        self.model = _fitted(self.table, job.options(self.inputs) | {"rules": self.rules} | others)
         progress.begin("Predicting")
-        proba, decision = model.predict_proba(self.table), model.predictor_.decision
-        summary, classes = model.fit_summary_, [str(each) for each in model.classes_.tolist()]
-        last = self.opinion
-        return jobs.Opinion(
-            classes,
-            decision(proba),
-            decision.confidence(proba),
-            doubt(proba * decision.weights),
-            last.predicted if last and last.classes == classes else None,
-            summary.known.places,
-            summary.ranking,
-            summary.shares,
-            summary.warnings,
-            [*of_teacher(model.summary())],
-        )
+        return Opinion.of(self.model, self.table).after(self.opinion)
 
-    def _score(self, job: Job, sample: dict[int, str]) -> None:
+    def _score(self, job: Job, sample: dict[int, Label]) -> None:
         assert self.opinion
-        scores, verdict = None, []
-        if sample or self.model.fit_summary_.estimates:
-            y = self._column_of(sample)
-            result = evaluation(EvaluationData(self.model, self.table, y))
-            scores, verdict = result["scores"], result["verdict"]
-        self.send(jobs.Fitted(job, sample, self.opinion, scores and dict(scores), verdict))
+        summary, fitted = self.opinion.summary, jobs.Fitted(job, sample, self.opinion)
+        if sample or summary["known_positives"] or summary.get("time"):
+            data = data_for(self.model, self.table, self._column_of(job, sample))
+            result: Any = (
+                multilabel.evaluation(data)
+                if isinstance(data, MultiLabelData)
+                else evaluation(data)
+            )
+            fitted = replace(fitted, verdict=result["verdict"])
+            if scores := result["scores"]:
+                figures, by_class = leading_figures(scores), figures_by_class(scores)
+                fitted = replace(fitted, scores=scores, figures=figures, by_class=by_class)
+        self.send(fitted)
 
     def _suggest(self, job: Job, rejected: list[str]) -> None:
         try:
             rules = rules_to_add(self.data, _SUGGESTIONS, rejected=rejected)["rules"]
-            self.send(jobs.SuggestedRules(job, rejected, rules))
+            self.send(jobs.SuggestedRules(job, rules))
         except WeaklyError as error:
-            self.send(jobs.SuggestedRules(job, rejected, [], str(error)))
+            self.send(jobs.SuggestedRules(job, [], str(error)))
 
-    def _column_of(self, labels: dict[int, str]) -> list[Any] | None:
-        column = np.full(self.table.height, None)
-        column[list(labels)] = list(labels.values())
-        return column.tolist() if labels else None
+    def _column_of(self, job: Job, labels: dict[int, Label]) -> list[Any] | None:
+        """As a command would read them from their sheet."""
+        cells = {row: job.classes.written(each) for row, each in labels.items()}
+        return list(map(cells.get, range(self.table.height))) if labels else None
+
+
+def _fitted(table: Table, options: dict[str, Any]) -> WeakClassifier | WeakMultiLabelClassifier:
+    given = {name: each for name, each in options.items() if each is not None}
+    model: Any
+    if given.pop("multilabel"):
+        model = WeakMultiLabelClassifier()
+        if (name := given.pop("pos_label", None)) is not None:
+            given |= {key: {name: given[key]} for key in given.keys() & {"positives", "negatives"}}
+    else:
+        model = WeakClassifier()
+        if balance := given.pop("class_balance", None):
+            given["label_model"] = LabelModel(class_balance=balance)
+    settings = {name: given.pop(name) for name in given.keys() & model.get_params()}
+    return model.set_params(**settings).fit(table, **given)
 
 
 class Inbox:
@@ -174,10 +180,14 @@ def main() -> None:
         pickle.dump(message, results)
         results.flush()
 
-    def watch(step: str, done: int, total: int) -> None:
+    def is_superseded() -> bool:
+        """Once the rules have changed, the work is of no use, and may be spending calls."""
+        if inbox.latest is order:
+            return False
         wanted = inbox.latest.job
-        if wanted is None or (order.job and wanted.recipe != order.job.recipe):
-            raise Superseded
+        return wanted is None or bool(order.job and wanted.recipe != order.job.recipe)
+
+    def watch(step: str, done: int, total: int) -> None:
         send(f"{step} ({done:,} of {total:,})" if total else step)
 
     worker, inbox = Worker(pickle.load(sys.stdin.buffer), send), Inbox(sys.stdin.buffer)
@@ -185,9 +195,11 @@ def main() -> None:
         inbox.arrived.clear()
         order = inbox.latest
         try:
-            with suppress(Superseded), progress.watched_by(watch):
+            with progress.stopped_when(is_superseded), progress.watched_by(watch):
                 if order.job:
                     worker.handle(order, order.job)
+        except progress.Stopped:
+            continue
         except WeaklyError as error:
             send(jobs.Failed(order, first_line(error)))
         except Exception as error:  # the page says so, and the next change is tried afresh

@@ -1,5 +1,6 @@
 """The files of a piece of work."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -43,3 +44,13 @@ class Files:
             if would_join(path, table.name):
                 raise WeaklyError(f"{path} would become part of {data}. Put --rules elsewhere.")
         return files
+
+    @property
+    def results(self) -> list[Path]:
+        return [self.model, self.predictions, self.report]
+
+
+def stamps(paths: Iterable[Path]) -> list[list[int] | None]:
+    """What changes when one of these files does."""
+    found = (path.stat() if path.exists() else None for path in paths)
+    return [each and [each.st_size, each.st_mtime_ns] for each in found]

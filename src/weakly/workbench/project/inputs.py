@@ -13,6 +13,7 @@ class Inputs:
     table: Table
     rules: Path | None = None
     positives: Table | None = None
+    negatives: Table | None = None
     id_column: str | None = None
     llm: LanguageModel = field(default_factory=LanguageModel)
     embedding_model: str | None = None
@@ -21,4 +22,5 @@ class Inputs:
 
     @property
     def paths(self) -> list[Path]:
-        return [*self.table.files, *(self.positives.files if self.positives else ())]
+        tables = filter(None, (self.table, self.positives, self.negatives))
+        return [path for table in tables for path in table.files]

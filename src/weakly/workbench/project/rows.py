@@ -25,7 +25,10 @@ _PROSE_WORDS = 3  # in a text column's mean cell, from which it is shown as a pa
 class WorkingRows:
     """A *row* here is an index into `frame`, and a *place* is one into the whole table."""
 
-    def __init__(self, whole: Table, labelled: Collection[int]) -> None:
+    def __init__(
+        self, whole: Table, labelled: Collection[int], first_columns: list[str] | None = None
+    ) -> None:
+        """The scoring rows are drawn by `first_columns`, so that a new column changes nothing."""
         if whole.height < 2:
             raise WeaklyError(f"{whole.name} has too few rows to work on.")
         self.places = np.arange(min(whole.height, MOST_ROWS))
@@ -40,6 +43,8 @@ class WorkingRows:
         self.ranges = {v.name: _range(v) for v in self.typed if self.kinds[v.name] == "number"}
         # Lots are drawn as in release 0.2.0, which had no nested fields and no column `folder`.
         drawn_by = rows.drop({"folder"} & whole.not_features.keys())
+        if first_columns is not None:
+            drawn_by = pl.DataFrame([drawn_by[n] for n in first_columns if n in drawn_by.columns])
         is_plain = any(kind_of(dtype) != "other" for dtype in drawn_by.dtypes)
         self.is_reserved, self.shuffled = set_aside(drawn_by if is_plain else self.frame)
 

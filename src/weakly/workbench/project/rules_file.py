@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from weakly.base import limits
-from weakly.base.disk import WatchedFile, decode
+from weakly.base.disk import decode
 from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, canonical, class_code, class_finder
+from weakly.base.watched_file import WatchedFile
 from weakly.rules import Rules, voter_type
 from weakly.rules.classes import checked_classes
 from weakly.rules.definition import kind_and_test
@@ -122,27 +123,14 @@ class RulesFile(WatchedFile):
             text = layout.with_body(_table(layout, len(self.rules)), body or as_toml(keys))
         elif body is not None:
             text = self._layout.with_body(_table(self._layout, at), body)
-        self._save(self._content(text, self.document | {"rule": rules}))
+        self.replace(self._content(text, self.document | {"rule": rules}))
 
     def delete(self, at: int) -> None:
         rules, text = list(self.rules), self._text
         del rules[at]
         if not self._has_inline_rules:
             text = self._layout.without(_table(self._layout, at))
-        self._save(self._content(text, _given(self.document | {"rule": rules or None})))
-
-    def set_classes(
-        self,
-        described: dict[Any, str],
-        otherwise: Any,
-        column: str | None,
-        *,
-        renamed: Mapping[Any, Any] = {},
-        multilabel: bool = False,
-    ) -> None:
-        self._save(
-            self.with_classes(described, otherwise, column, renamed=renamed, multilabel=multilabel)
-        )
+        self.replace(self._content(text, _given(self.document | {"rule": rules or None})))
 
     def with_classes(
         self,
@@ -153,7 +141,7 @@ class RulesFile(WatchedFile):
         renamed: Mapping[Any, Any] = {},
         multilabel: bool = False,
     ) -> bytes:
-        """What `set_classes` would write.
+        """The file with these classes.
 
         `described` has every class, with one description a line. `renamed` gives old classes their
         new names, and all that names one follows. `column` is for a file that has none.
@@ -196,11 +184,6 @@ class RulesFile(WatchedFile):
         content = _encoded(text, like=self._bytes)
         limits.check("bytes in a rules file", len(content))
         return content
-
-    def _save(self, content: bytes) -> None:
-        if content != self.content:
-            self.write(content)
-            self.parse(content)
 
 
 class _ClassChange:
@@ -272,6 +255,8 @@ class _ClassChange:
                 keys[key] = self._name(value)
             elif isinstance(value, dict):
                 keys[key] = {str(self._name(name)): each for name, each in value.items()}
+                if len(keys[key]) < len(value):
+                    raise WeaklyError(f"`{key}` would name a class twice.")
             elif isinstance(value, list):
                 keys[key] = [self._renamed_within(v) if isinstance(v, dict) else v for v in value]
         return keys

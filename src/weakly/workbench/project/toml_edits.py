@@ -211,7 +211,7 @@ class _Editor(Layout):
 
     def _rename(self, node: Node, key: str) -> None:
         for at in node.names:
-            is_bare = self.tokens[at][0] not in "\"'" and tomlkit.key(key).is_bare()
+            is_bare = self.tokens[at][0] not in "\"'" and tomlkit.key(key).as_string() == key
             self.out[at] = key if is_bare else _quoted_like(self.tokens[at], key)
 
     def _cut(self, node: Node) -> None:

@@ -1,5 +1,6 @@
 """The workbench's server: its page, one route for all that the page asks, and who may ask."""
 
+import asyncio
 import json
 import secrets
 import threading
@@ -21,8 +22,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from weakly.base.errors import WeaklyError, WeaklyWarning, first_line
 from weakly.pages import serving
 from weakly.workbench.project.inputs import Inputs
-from weakly.workbench.server.actions import perform
+from weakly.workbench.server import labels, model, rules  # noqa: F401  # they register actions
+from weakly.workbench.server.requests import perform
 from weakly.workbench.session.session import Session
+from weakly.workbench.views.remedies import without_commands
 
 _MOST_BYTES = 4_000_000  # of a request
 _HEADERS = {
@@ -49,20 +52,23 @@ def serve(inputs: Inputs, port: int, open_browser: bool) -> None:
 def application(session: Session, token: str) -> Starlette:
     async def api(request: Request) -> Response:
         try:
-            arguments = await _json_of(request)
-            answer = await run_in_threadpool(
-                perform, session, request.path_params["name"], arguments
-            )
+            name, arguments = request.path_params["name"], await _json_of(request)
+            leaving = asyncio.ensure_future(request.receive())  # all that can follow the body
+            try:
+                answer = await run_in_threadpool(perform, session, name, arguments, leaving.done)
+            finally:
+                leaving.cancel()
         except (ValueError, OSError) as error:
-            return JSONResponse({"error": first_line(error).encode(errors="replace").decode()}, 400)
+            text = without_commands(first_line(error)).encode(errors="replace").decode()
+            return JSONResponse({"error": text}, 400)
         return Response(json.dumps(answer, default=str), media_type="application/json")
 
     def report(request: Request) -> Response:
-        if not (session.saving and session.saving.page):
+        if not (path := session.project.files.report).is_file():
             return PlainTextResponse("Save the model first.", 404)
         # It has a policy of its own. The sandbox keeps it from acting as the workbench's page.
         policy = {"Content-Security-Policy": "sandbox allow-scripts; frame-ancestors 'none'"}
-        return HTMLResponse(session.saving.page, headers=policy)
+        return HTMLResponse(path.read_bytes(), headers=policy)
 
     routes = [
         Route("/api/{name}", api, methods=["POST"]),

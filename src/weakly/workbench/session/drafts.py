@@ -8,25 +8,31 @@ from typing import Any, NamedTuple
 from weakly.base.errors import WeaklyError
 from weakly.rules import Rules
 from weakly.rules.definition import kind_and_test
-from weakly.rules.files import parsed
 from weakly.rules.kinds.choice import voter_type
 from weakly.rules.voter import LABEL_KEYS
 from weakly.tables import Table, matching
 from weakly.workbench.fitting.votes import LoneRule
-from weakly.workbench.project.rules_file import Keys
+from weakly.workbench.project.rules_file import Keys, keys_of
 from weakly.workbench.session.snapshot import Marker
 
 _NAME_LENGTH = 24
 
 
-def completed(keys: Keys | None, toml: str | None, taken: Collection[str], column: Any) -> Keys:
-    """The keys to write: with a name, and with no `column` that the file already gives."""
-    keys = parsed(toml) if toml is not None else dict(keys or {})
-    if toml is None and keys.get("column") == column:
-        keys.pop("column", None)
+def completed(
+    keys: Keys | None, toml: str | None, file: Mapping[str, Any], replaces: str | None
+) -> Keys:
+    """The keys to write: with a name, and with no new `column` that the file already gives."""
+    others = {each["name"]: each for each in file.get("rule", [])}
+    old = others.pop(replaces, {})
+    keys = keys_of(toml) if toml is not None else dict(keys or {})
+    if toml is None:
+        if "column" not in old and keys.get("column") == file.get("column"):
+            keys.pop("column", None)
+        # The page has only one type of number, so an equal value is taken as the file has it.
+        keys |= {key: old[key] for key in keys.keys() & old.keys() if keys[key] == old[key]}
     if "name" not in keys:
-        keys = {"name": free_name(_stem(kind_and_test(keys)[1]), taken)} | keys
-    if isinstance(keys["name"], str) and keys["name"] in taken:
+        keys = {"name": free_name(_stem(kind_and_test(keys)[1]), others)} | keys
+    if isinstance(keys["name"], str) and keys["name"] in others:
         raise WeaklyError(f"There is already a rule named {keys['name']!r}.")
     return keys
 

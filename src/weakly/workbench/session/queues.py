@@ -1,11 +1,24 @@
-"""Which row to label next. All the work was done beforehand, so none of this waits for a fit."""
+"""Which rows to label next. All the work was done beforehand, so none of this waits for a fit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import islice
 
-from weakly.workbench.fitting.jobs import Opinion, RowsToLabel
+import numpy as np
+from numpy.typing import NDArray
+
+from weakly.advice.suggest.preview import is_labelled
+from weakly.base.errors import WeaklyError
+from weakly.workbench.fitting.jobs import RowsToLabel
+from weakly.workbench.fitting.opinion import Opinion
 from weakly.workbench.project.project import Project
 
 SHEET_OF = {"teach": "teach", "ranking": "teach", "score": "score"}
+
+
+def sheet_of(queue: str) -> str:
+    if queue not in SHEET_OF:
+        raise WeaklyError(f"There is no queue {queue!r}.")
+    return SHEET_OF[queue]
 
 
 class Queues:
@@ -13,6 +26,7 @@ class Queues:
         self.project, self.rows = project, project.rows
         self.batch: RowsToLabel | None = None
         self.latest: RowsToLabel | None = None
+        self.undone: dict[str, list[int]] = {queue: [] for queue in SHEET_OF}  # the latest first
 
     def offer(self, rows: RowsToLabel) -> None:
         """A batch is spread over the table only as a whole, so a label alone doesn't end it."""
@@ -20,25 +34,40 @@ class Queues:
         if self.batch is None or self.batch.job.recipe != rows.job.recipe:
             self.batch = rows
 
-    def next(self, queue: str, opinion: Opinion | None) -> tuple[int, str | None] | None:
-        """The row, and the reason for it."""
+    def n_left(self, queue: str, opinion: Opinion | None) -> int:
+        return len(self._rest(queue, opinion, self._is_open(queue, opinion)))
+
+    def next(self, queue: str, opinion: Opinion | None, n: int) -> dict[int, str | None]:
+        """The first `n` rows, each with the reason for it."""
+        is_open, labelled = self._is_open(queue, opinion), self.project.labels[sheet_of(queue)]
+        found: dict[int, str | None] = {r: None for r in self.undone[queue] if r not in labelled}
+
+        def add(rows: Iterable[tuple[int, str | None]]) -> None:
+            found.update({row: why for row, why in rows if row not in found})
+
+        why = {"score": None, "ranking": "the likeliest positive left"}.get(queue)
+        if queue == "teach":
+            if self.batch and not is_open[list(self.batch.reasons)].any():
+                self.batch = self.latest
+            for batch in filter(None, (self.batch, self.latest)):
+                add((row, reason) for row, reason in batch.reasons.items() if is_open[row])
+            why = "at random, until the model has picked more"
+            why = why if opinion else "at random: no model yet"
+        add((row, why) for row in self._rest(queue, opinion, is_open)[: n + len(found)].tolist())
+        return dict(islice(found.items(), n))
+
+    def _is_open(self, queue: str, opinion: Opinion | None) -> NDArray:
+        project, is_reserved = self.project, self.rows.is_reserved
+        is_open = is_reserved.copy() if queue == "score" else ~is_reserved & ~project.is_copy
+        is_open[[row for labels in project.labels.values() for row in labels]] = False
         # Without its known positives, the scoring sample would be short of their class.
-        known = set(opinion.known.tolist()) if opinion and queue != "score" else set()
-        done = known.union(*self.project.labels.values())
+        if opinion and queue != "score":
+            is_open[opinion.known[opinion.known < len(is_open)]] = False
+        return is_open & ~is_labelled(project.column_y)
 
-        def waiting(rows: Iterable[int]) -> Iterator[int]:
-            is_reserved, is_sample = self.rows.is_reserved, queue == "score"
-            return (int(row) for row in rows if is_reserved[row] == is_sample and row not in done)
-
-        if queue == "score":
-            reserved = self.rows.shuffled[: self.rows.is_reserved.sum()]
-            return next(((row, None) for row in waiting(reserved)), None)
+    def _rest(self, queue: str, opinion: Opinion | None, is_open: NDArray) -> NDArray:
+        rows = self.rows.shuffled if queue == "score" else self.rows.shuffled[::-1]
         if queue == "ranking":
-            ranking = () if opinion is None or opinion.ranking is None else opinion.ranking
-            return next(((row, "the likeliest positive left") for row in waiting(ranking)), None)
-        for batch in filter(None, (self.batch, self.latest)):
-            for row in waiting(batch.reasons):
-                self.batch = batch
-                return row, batch.reasons[row]
-        why = "at random, until the model has picked more" if opinion else "at random: no model yet"
-        return next(((row, why) for row in waiting(self.rows.shuffled[::-1])), None)
+            has_ranking = opinion and opinion.ranking is not None
+            rows = np.asarray(opinion.ranking) if opinion and has_ranking else rows[:0]
+        return rows[is_open[rows]]

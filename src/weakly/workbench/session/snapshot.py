@@ -4,13 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from numpy.typing import NDArray
+
 from weakly.advice.examples import Matcher
 from weakly.base.wording import as_text
 from weakly.rules.voter import Span
-from weakly.tables.sheet import SKIPPED
 from weakly.votes import Votes
-from weakly.workbench.fitting.jobs import Opinion
+from weakly.workbench.fitting.opinion import Opinion
 from weakly.workbench.fitting.votes import FileVotes
+from weakly.workbench.project.classes import Classes, Label
 from weakly.workbench.project.rows import WorkingRows
 
 Marker = tuple[Collection[str], Matcher]  # the columns that a rule reads, and its matcher
@@ -21,16 +23,14 @@ class Snapshot:
     """The work at one moment. It never changes, so a slow search can use it with no lock."""
 
     rows: WorkingRows
-    classes: list[Any]
+    classes: Classes
     features: list[str]
+    id_column: str | None
     votes: FileVotes
     markers: dict[str, Marker]  # by rule
-    labels: dict[int, str]  # those that teach, and skips. The sample's are shown only in its queue
+    labels: dict[int, Label]  # those that teach, and skips. The sample's show only in its queue
+    y: NDArray  # the same as codes, with those of the table's own column
     opinion: Opinion | None
-
-    @property
-    def given(self) -> dict[int, str]:
-        return {row: label for row, label in self.labels.items() if label != SKIPPED}
 
     def without_rule(self, name: str | None) -> "Snapshot":
         return replace(self, votes=self.votes.without(name)) if name else self
@@ -52,8 +52,7 @@ class Snapshot:
 
     def plain(self, row: int, columns: list[dict[str, str]], length: int) -> dict[str, Any]:
         """With no hint of its class."""
-        cells = self._cells(row, columns, [], length)
-        return {"row": row, "number": int(self.rows.places[row]) + 1, "cells": cells, "votes": []}
+        return self._row(row, columns, [], length) | {"votes": []}
 
     def annotated(
         self, row: int, columns: list[dict[str, str]], length: int, markers: Sequence[Marker] = ()
@@ -61,14 +60,12 @@ class Snapshot:
         """Unless `markers` are given, it is marked by the rules that vote on it."""
         votes = self._votes_on(row)
         markers = markers or [self.markers[vote["rule"]] for vote in votes]
-        return {
-            "row": row,
-            "number": int(self.rows.places[row]) + 1,
-            "cells": self._cells(row, columns, markers, length),
+        return self._row(row, columns, markers, length) | {
             "votes": votes,
             "label": self.labels.get(row),
+            "table_label": None if row in self.labels else self.classes.label_of(self.y[row]),
             "is_reserved": bool(self.rows.is_reserved[row]) and row not in self.labels,
-            **self._guess_on(row),
+            **(self.opinion.guess_on(row) if self.opinion else {}),
         }
 
     def _votes_on(self, row: int) -> list[dict[str, str]]:
@@ -81,27 +78,23 @@ class Snapshot:
             for j in matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
         ]
 
-    def _guess_on(self, row: int) -> dict[str, Any]:
-        if (opinion := self.opinion) is None:
-            return {}
-        code = opinion.predicted[row]
-        was = code if opinion.before is None else opinion.before[row]
-        return {
-            "guess": opinion.classes[code],
-            "probability": float(opinion.probability[row]),
-            "was": None if was == code else opinion.classes[was],
-        }
-
-    def _cells(
+    def _row(
         self, row: int, columns: list[dict[str, str]], markers: Sequence[Marker], length: int
-    ) -> list[list[str] | None]:
-        cells: list[list[str] | None] = []
-        values = self.rows.frame.row(row, named=True)
+    ) -> dict[str, Any]:
+        values, cells, is_cut = self.rows.frame.row(row, named=True), [], False
         for name in (column["name"] for column in columns):
             text = as_text(values[name])
             spans = [at for read, find in markers if name in read for at in find(text)]
             cells.append(pieces(text, spans, length) if text else None)
-        return cells
+            is_cut |= len(text) > length
+        key = self.id_column
+        return {
+            "row": row,
+            "number": int(self.rows.places[row]) + 1,
+            "id": f"{key} {as_text(values[key])}" if key and key in values else None,
+            "cells": cells,
+            "is_cut": is_cut,
+        }
 
 
 def vote(name: Any, is_against: bool) -> dict[str, str]:

@@ -33,7 +33,7 @@ export function fill(parent, ...children) {
 
 // `options` are [value, text] pairs. The choice stays if it is still among them.
 export function setOptions(select, options, chosen = select.value) {
-  fill(select, options.map(([value, text]) => el("option", { value, selected: value === chosen }, text)));
+  fill(select, options.map(([value, text]) => el("option", { value, title: text, selected: value === chosen }, text)));
   return select;
 }
 
@@ -52,8 +52,23 @@ export function bar(share, ...children) {
 export const empty = (title, ...text) => el("div.empty", el("b", title), el("p", text));
 
 export const isTyping = (event) =>
-  event.ctrlKey || event.metaKey || event.altKey || $("dialog").open ||
+  event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]") ||
   event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
+
+// A double click on a control is one click. By its second half, what is under the pointer may have changed.
+let beganOnControl = false;
+function dropSecondHalf(event) {
+  if (event.detail < 2) beganOnControl = Boolean(event.target.closest("button:not(.repeats), a, .title input"));
+  else if (beganOnControl) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+for (const type of ["mousedown", "click"]) addEventListener(type, dropSecondHalf, { capture: true });
+
+// What is typed but not yet applied outlasts a reload. The path is new at each start of the workbench.
+export const remember = (key, value) => sessionStorage.setItem(location.pathname + key, JSON.stringify(value));
+export const recall = (key) => JSON.parse(sessionStorage.getItem(location.pathname + key));
 
 let toastTimer;
 export function toast(text, isProblem = false) {
@@ -63,9 +78,9 @@ export function toast(text, isProblem = false) {
 }
 
 export function confirmed(question, yes) {
-  const dialog = $("dialog");
+  const dialog = $("#confirm");
   $("#question").textContent = question;
-  $("dialog .primary").textContent = yes;
+  $("#confirm .primary").textContent = yes;
   dialog.returnValue = "no";
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));

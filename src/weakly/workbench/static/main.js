@@ -2,20 +2,21 @@
 
 import { $, el, fill } from "./dom.js";
 import { poll, state, watch } from "./server.js";
-import { count, interval, number, percent } from "./wording.js";
-import "./explore.js";
-import "./rules.js";
-import "./suggestions.js";
-import "./phrase.js";
-import "./label.js";
-import "./model.js";
+import { explained, sentence } from "./terms.js";
+import { count, interval, nameOf, number, percent } from "./wording.js";
+import "./explore/explore.js";
+import "./explore/rules.js";
+import "./explore/suggestions.js";
+import "./explore/phrase.js";
+import "./label/label.js";
+import "./model/model.js";
 import "./save.js";
 import "./setup.js";
 
 // The address ends in #screen or #screen/detail. A screen hears "open", with the detail.
 function route() {
   if (!state?.table) return;
-  const [wanted, detail] = location.hash.slice(1).split("/");
+  const [, wanted, detail] = location.hash.match(/^#?([^/]*)\/?(.*)/);
   const screens = [...document.querySelectorAll("main")];
   const screen = state.is_set_up ? (screens.find(({ id }) => id === wanted) ?? $("#explore")) : $("#setup");
   for (const each of screens) each.hidden = each !== screen;
@@ -30,11 +31,12 @@ watch((state) => state.is_set_up, route);
 watch((state) => state.table?.name, ({ table }) => {
   const sample = table.sample ? `a random ${number(table.sample)} of ` : "";
   $("#table-name").textContent = `${table.name} · ${sample}${count(table.rows, "row")}`;
+  $("header h1").title = $("#table-name").textContent;
   document.title = `${table.name} · weakly workbench`;
 });
 
 watch((state) => state.problems, ({ problems }) => {
-  fill($("#problems"), problems.map((problem) => el("p.warning", problem)));
+  fill($("#problems"), problems.map((problem) => el("p.warning", sentence(problem))));
 });
 
 watch((state) => state.fit, ({ fit }) => {
@@ -47,18 +49,19 @@ watch((state) => state.fit, ({ fit }) => {
   Object.assign($("#fit-status"), { textContent: text, className });
 });
 
-watch((state) => state.fit && [state.model?.scores, state.fit.phase], ({ model, fit }) => {
-  const scores = model?.scores, isStale = fit.phase !== "current";
+watch((state) => state.fit && [state.model?.figures, state.model?.scores?.rows, state.fit.phase], ({ model, fit }) => {
+  const lead = model?.figures[0], isStale = fit.phase !== "current";
   $("#headline").className = isStale ? "stale" : "";
-  fill($("#headline"), scores && [
-    el("b", percent(scores.accuracy)),
-    el("small", isStale ? " right, out of date" : ` right (${interval(scores.accuracy_interval)})`),
+  fill($("#headline"), lead && [
+    el("small", explained(nameOf(lead)), " "),
+    el("b", percent(lead.value)),
+    el("small", ` (${interval(lead.interval)}) on ${count(model.scores.rows, "random row")}`, isStale && ", out of date"),
   ]);
 });
 
 watch((state) => state.next, ({ next }) => {
   $("#next-step").hidden = !next;
-  if (next) fill($("#next-step"), el("b", "Next "), next.why, " ", el("a", { href: `#${next.where}`, id: "next-link" }, next.what));
+  if (next) fill($("#next-step"), el("b", "Next "), explained(next.why), " ", el("a", { href: `#${next.where}`, id: "next-link" }, next.what));
 });
 
 poll();

@@ -2,6 +2,7 @@
 
 import { $, confirmed, el, fill, toast } from "./dom.js";
 import { change, watch } from "./server.js";
+import { sentence } from "./terms.js";
 
 async function saveAll() {
   const question = (await change("save"))?.question;
@@ -9,10 +10,10 @@ async function saveAll() {
 }
 
 function outcome({ phase, step, error, verdict }) {
-  if (phase === "working") return el("p.working", `${step}…`);
-  if (phase === "failed") return el("p.warning", error);
-  if (phase === "stale") return el("p.warning", "The saved files are out of date: the rules or labels have changed since.");
-  return phase === "saved" && [el("p", el("b", "Saved. "), verdict.join(" "))];
+  if (phase === "working") return el("p.working", `${step}… You can go on working. Changes from now on are not in this model.`);
+  if (phase === "failed") return el("p.warning", sentence(error));
+  if (phase === "stale") return el("p.warning", "The saved files are out of date: they were not made from your work as it now is.");
+  return phase === "saved" && [el("p", el("b", "Saved.")), verdict.map((text) => el("p", sentence(text)))];
 }
 
 const files = (list) => el("table.grid", el("tbody", list.map(({ path, holds, exists }) =>
@@ -28,8 +29,8 @@ watch((state) => state.save && [state.save, state.fit.phase === "empty"], ({ sav
       el("p.note", `Saving runs the commands below on ${table.sample ? "the whole table, not the sample" : "the table"}, and replaces these files.`),
       files(save.results),
       el("div.bar",
-        el("button.primary", { id: "save-all", disabled: fit.phase === "empty", ariaDisabled: save.phase === "working", onclick: saveAll }, "Save model, predictions and report"),
-        ["saved", "stale"].includes(save.phase) && el("a.button", { href: "report", target: "_blank" }, "Open the report"),
+        el("button.primary", { id: "save-all", disabled: fit.phase === "empty", ariaDisabled: save.phase === "working", onclick: () => save.phase !== "working" && saveAll() }, "Save model, predictions and report"),
+        save.results.at(-1).exists && el("a.button", { href: "report", target: "_blank" }, "Open the report"),
         fit.phase === "empty" && el("small", "There is nothing to learn from yet."),
       ),
       el("div", { id: "saved", role: "status" }, outcome(save)),

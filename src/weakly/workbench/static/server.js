@@ -8,21 +8,36 @@ const POLL_MS = 600;
 export let state = null;
 const watchers = [];
 
-export async function ask(action, body = {}) {
+// A question changes nothing, so it waits for no other request. Aborting it stops the server's work.
+export async function ask(action, body = {}, signal) {
   const response = await fetch(`api/${action}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
+    signal,
   }).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  signal?.throwIfAborted();
   if (!response || response.status === 403) throw new Error(STOPPED);
-  const answer = await response.json().catch(() => ({ error: "Something went wrong in the workbench. Its terminal says what." }));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok || !answer) throw new Error(answer?.error ?? "Something went wrong in the workbench. Its terminal says what.");
   return answer;
 }
 
+// Changes go one at a time, in the order in which they were made. Each names what it changes and
+// what the page showed there. So one that repeats the last before its reply is the same change.
+const line = [];
+export function inTurn(action, body = {}) {
+  const request = JSON.stringify([action, body]), last = line.at(-1);
+  if (last?.request === request) return last.reply;
+  const reply = Promise.allSettled([last?.reply]).then(() => ask(action, body)).finally(() => line.shift());
+  line.push({ request, reply, isChange: action !== "next_row" });
+  return reply;
+}
+addEventListener("beforeunload", (event) => line.some((each) => each.isChange) && event.preventDefault());
+
 // Make a change, and say how it went. A refusal gives undefined.
 export async function change(action, body, confirmation) {
-  const answer = await ask(action, body).catch((error) => toast(error.message, true));
+  const answer = await inTurn(action, body).catch((error) => toast(error.message, true));
   if (answer && confirmation) toast(confirmation);
   await refresh();
   return answer;

@@ -10,3 +10,4 @@ export function percent(share) {
 }
 export const interval = ([low, high]) => `${percent(low)} to ${percent(high)}`;
 export const rightOf = ({ correct, labelled }) => `${number(correct)} of ${number(labelled)}`;
+export const nameOf = ({ measure, of }) => (of === null ? measure : `${measure} of ${of}`);

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.advice.suggest.preview import preview_rule
+from weakly.advice.suggest.preview import contradicted_rows, is_labelled, preview_rule
 from weakly.base.errors import collected_warnings
 from weakly.rules.kinds.choice import voter_type
-from weakly.votes import Votes
 from weakly.workbench.session import drafts
 from weakly.workbench.session.drafts import Draft
 from weakly.workbench.session.session import Session
@@ -61,7 +60,7 @@ def draft_and_its_rows(
     preview = {"name": keys["name"], "notes": notes}
     if not voter_type(keys).makes_calls:
         votes = session.vote_cache.votes(lone)
-        preview |= preview_rule(votes, now.votes.joined, now.given, has_class)
+        preview |= preview_rule(votes, now.votes.joined, now.y, has_class)
         if has_class and query.only in ("conflict", "mistakes"):
             now = now.with_rule(votes, marker)
     elif lone in session.consent.trials:
@@ -80,13 +79,11 @@ def draft_and_its_rows(
 def filtered(now: Snapshot, hits: NDArray, only: str, of_class: str, of_rule: str) -> NDArray:
     """The rows among `hits` that pass, in the order to show them."""
     opinion, none = now.opinion, np.zeros(len(hits), bool)
-    labels, labelled = now.given, none.copy()
-    labelled[list(labels)] = True
-    keep = hits.copy()
+    labelled, keep = is_labelled(now.y), hits.copy()
     if of_rule:
         keep &= now.votes.parts[of_rule].covered if of_rule in now.votes.parts else none
     if of_class:
-        keep &= _of_class(now, labels, of_class)
+        keep &= _of_class(now, labelled, of_class)
     match only:
         case "uncovered":
             keep &= ~now.votes.covered
@@ -95,7 +92,8 @@ def filtered(now: Snapshot, hits: NDArray, only: str, of_class: str, of_rule: st
         case "labelled":
             keep &= labelled
         case "mistakes":
-            keep &= _mistakes(now.votes.parts.get(of_rule, now.votes.joined), labels, none)
+            votes = now.votes.parts.get(of_rule, now.votes.joined)
+            keep &= np.isin(np.arange(len(keep)), contradicted_rows(votes, now.y) if votes else [])
         case "changed":
             keep &= none if opinion is None else opinion.changed
         case "doubt":
@@ -104,23 +102,16 @@ def filtered(now: Snapshot, hits: NDArray, only: str, of_class: str, of_rule: st
     return np.flatnonzero(keep)
 
 
-def _of_class(now: Snapshot, labels: dict[int, str], name: str) -> NDArray:
+def _of_class(now: Snapshot, labelled: NDArray, name: str) -> NDArray:
     """By a row's label, or else by the model, or until there is one by the votes."""
     votes, mask = now.votes.joined, np.zeros(len(now.rows), bool)
+    if name not in now.classes.names:
+        return mask
+    code = now.classes.names.index(name)
     if now.opinion:
-        mask = np.array([each == name for each in now.opinion.classes])[now.opinion.predicted]
+        mask = now.opinion.gets(name)
     elif votes:
-        is_named = np.array([*(str(each) == name for each in votes.classes), False])
-        mask = votes.matrix @ is_named[votes.schema.voted_for].astype(int) > 0
-    mask[list(labels)] = [label == name for label in labels.values()]
-    return mask
-
-
-def _mistakes(votes: Votes | None, labels: dict[int, str], none: NDArray) -> NDArray:
-    mask, rows = none.copy(), np.array(list(labels), int)
-    if votes is not None:
-        cast, schema = votes[rows].matrix.tocoo(), votes.schema
-        said = np.array([str(each) for each in schema.classes])[schema.label[cast.col]]
-        truth = np.array(list(labels.values()), str)[cast.row]
-        mask[rows[cast.row[(said == truth) == schema.against[cast.col]]]] = True
-    return mask
+        mask = votes.matrix @ (votes.schema.voted_for == code).astype(int) > 0
+    return np.where(
+        labelled, now.y[:, code] == 1 if now.classes.multilabel else now.y == code, mask
+    )

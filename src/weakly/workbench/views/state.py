@@ -1,76 +1,85 @@
 """All that the page shows but rows, as plain data."""
 
 import shlex
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from weakly.advice.suggest.next_step import Progress, next_step
-from weakly.advice.suggest.preview import agreement
-from weakly.base.wording import as_text, basis_word, guess, headline
-from weakly.rules.definition import kind_and_test
+from weakly.advice.suggest.preview import Agreement, agreement
+from weakly.base.names import UNKNOWN, split_labels
+from weakly.base.wording import as_text
+from weakly.tables import matching
 from weakly.tables.sheet import SKIPPED
 from weakly.workbench.fitting import saving
-from weakly.workbench.fitting.jobs import Fitted, Order
+from weakly.workbench.fitting.commands import commands
+from weakly.workbench.fitting.jobs import Order
 from weakly.workbench.project.project import Project
-from weakly.workbench.project.rules_file import Keys, as_toml, is_enabled
-from weakly.workbench.session.drafts import free_name
+from weakly.workbench.project.rules_file import is_enabled
+from weakly.workbench.project.setup import settings
 from weakly.workbench.session.queues import SHEET_OF
 from weakly.workbench.session.session import Session
-from weakly.workbench.session.snapshot import Snapshot, pieces, vote
+from weakly.workbench.session.snapshot import Snapshot
+from weakly.workbench.views.model import fit_of, model_of
+from weakly.workbench.views.remedies import Remedies
+from weakly.workbench.views.rules import rules_of, suggestions
 
 _LINE = 160  # characters of an example
 
 
 def state_of(session: Session) -> dict[str, Any]:
     project, now, order = session.project, session.snapshot(), session.order()
-    files, positives = project.files, project.inputs.positives
+    reworded = Remedies([keys["name"] for keys in project.rules_file.rules])
+    agreed, left = agreement(now.votes.joined, now.y), session.queues.n_left
     texts = [
         n for n in project.rows.text_columns() if n not in project.skipped or n in now.features
     ]
+    has_ranking = now.opinion is not None and now.opinion.ranking is not None
     state = {
         "revision": [project.revision, session.n_results],
         "is_set_up": project.is_set_up,
-        "problems": project.faults() + _lost_labels(project),
+        "problems": project.faults() + _problems(project, order, reworded),
         "table": _table(project),
-        "files": {name: getattr(files, name).name for name in ("rules", "labels", "sample")}
-        | {"rejected": project.rejected_path.name, "positives": positives and positives.name},
-        "settings": project.settings(),
-        "classes": project.names,
-        "class_values": project.classes,
+        "files": _files(project),
+        "settings": settings(project),
+        "classes": project.classes.names,
+        "class_values": project.classes.values,
+        "labelled_classes": [] if project.classes.values else _classes_on_sheets(project),
         "text_columns": texts,
-        "column": session.column or next((name for name in texts if name in now.features), None),
+        "column": _default_column(session, now, texts),
         "condition": _condition(project),
-        "positive": project.notes.values["positive"] if _has_ranking(now) else None,
-        "rules": _rules(session, now),
+        "positive": project.choices.positive if has_ranking else None,
+        "rules": rules_of(session, now, agreed),
         "coverage": float(now.votes.covered.mean()),
         "labels": {name: len(project.given(name)) for name in project.sheets}
         | {"score_skipped": list(project.labels["score"].values()).count(SKIPPED)},
-        "fit": _fit(session, order),
-        "model": _model(session.fitted) if session.fitted and order.job else None,
-        "history": project.notes.values["history"] or [],
-        "suggestions": _suggestions(session, order),
-        "save": _save(session, order),
+        "left": {queue: left(queue, now.opinion) for queue in SHEET_OF},
+        "fit": fit_of(session, order, reworded),
+        "model": model_of(session.fitted, reworded) if session.fitted and order.job else None,
+        "history": project.notes.history,
+        "suggestions": suggestions(session, now, order),
+        "save": _save(session, order, reworded),
+        "links": reworded.links,
     }
     if project.is_set_up:
-        state["next"] = _next(session, now, state)
+        state["next"] = _next(project, now, agreed, state)
     return state
 
 
-def _next(session: Session, now: Snapshot, state: dict[str, Any]) -> dict[str, str]:
-    project = session.project
+def _next(
+    project: Project, now: Snapshot, agreed: dict[str, Agreement], state: dict[str, Any]
+) -> dict[str, str]:
     has_rules = any(map(is_enabled, project.rules_file.rules))
     why, what, task = next_step(
         Progress(
             state["fit"]["phase"],
             _unheard(project, now),
-            agreement(now.votes.joined, now.given),
+            agreed,
             state["coverage"] if has_rules and not project.rules_file.descriptions() else None,
             state["labels"]["teach"],
             state["labels"]["score"],
-            {queue for queue in SHEET_OF if session.queues.next(queue, now.opinion)},
+            state["left"],
             state["save"]["phase"] == "saved",
             bool(state["model"] and state["model"]["balance"]["guess"]),
         )
@@ -79,17 +88,43 @@ def _next(session: Session, now: Snapshot, state: dict[str, Any]) -> dict[str, s
     return {"why": why, "what": what, "where": screen + task}
 
 
-def _has_ranking(now: Snapshot) -> bool:
-    return now.opinion is not None and now.opinion.ranking is not None
-
-
-def _lost_labels(project: Project) -> list[str]:
-    return [
+def _problems(project: Project, order: Order, reworded: Remedies) -> list[str]:
+    """Those that stop no command."""
+    found = [
         f"{sheet.n_lost:,} label(s) in {sheet.path} are of rows that the table no longer has. "
         "They stay in the file, and are not used."
         for sheet in project.sheets.values()
         if sheet.n_lost
     ]
+    others = project.notes, *project.sheets.values()
+    if project.rules_file.content is None and any(each.content for each in others):
+        found.append(
+            f"The rules file {project.files.rules} is missing, though earlier work lies beside it. "
+            "Put it back, or name the classes again to start a new one. The labels are kept."
+        )
+    if order.job and project.choices.balance and not order.job.choices.balance:
+        unused = "The classes have changed, so the shares that you gave are not used"
+        found.append(reworded(f"{unused} (--class-balance)."))
+    return found
+
+
+def _files(project: Project) -> dict[str, Any]:
+    files, inputs = project.files, project.inputs
+    return {
+        **{name: getattr(files, name).name for name in ("rules", "labels", "sample")},
+        "rules_path": str(files.rules),
+        "has_rules": project.rules_file.content is not None,
+        "rejected": project.rejected_path.name,
+        "positives": inputs.positives and inputs.positives.name,
+        "negatives": inputs.negatives and inputs.negatives.name,
+        "id": inputs.id_column,
+        "embedding_model": inputs.embedding_model,
+    }
+
+
+def _classes_on_sheets(project: Project) -> list[str]:
+    answers = {answer for sheet in project.sheets.values() for answer in sheet.answers.values()}
+    return sorted({name for answer in answers for name in split_labels(answer) or ()})
 
 
 def _table(project: Project) -> dict[str, Any]:
@@ -103,12 +138,19 @@ def _table(project: Project) -> dict[str, Any]:
             {
                 "name": name,
                 "kind": kind,
-                "example": " · ".join(map(as_text, first[name].drop_nulls()))[:_LINE],
+                "example": " · ".join(map(as_text, first[name].drop_nulls().to_list()))[:_LINE],
                 "skipped": project.skipped.get(name),
             }
             for name, kind in rows.kinds.items()
         ],
     }
+
+
+def _default_column(session: Session, now: Snapshot, texts: list[str]) -> str | None:
+    """As the table spells it."""
+    if session.column:
+        return next(iter(matching(session.column, now.rows.kinds)), session.column)
+    return next((name for name in texts if name in now.features), None)
 
 
 def _condition(project: Project) -> str | None:
@@ -121,143 +163,45 @@ def _condition(project: Project) -> str | None:
     return None
 
 
-def _rules(session: Session, now: Snapshot) -> list[dict[str, Any]]:
-    agreed = agreement(now.votes.joined, now.given)
-    return [
-        _rule(keys)
-        | now.votes.summary.get(keys["name"], {})
-        | agreed.get(keys["name"], {})
-        | {
-            "error": now.votes.errors.get(keys["name"]),
-            "needs_consent": session.needs_consent(keys),
-        }
-        for keys in session.project.rules_file.rules
-    ]
-
-
-def _rule(keys: Keys) -> dict[str, Any]:
-    test = kind_and_test(keys)[1]
-    parts = test if isinstance(test, list) else [test]
-    named = keys.get("label", keys.get("not_label"))
-    return {
-        "name": keys["name"],
-        "keys": keys,
-        "toml": as_toml(keys),
-        "enabled": is_enabled(keys),
-        "test": ", ".join(map(_part, parts)),
-        **({} if named is None else vote(named, "not_label" in keys)),
-    }
-
-
-def _part(part: Any) -> str:
-    if not isinstance(part, dict):
-        return str(part)
-    said = vote(part.get("label", part.get("not_label")), "not_label" in part)["says"]
-    return f"{part.get('when')} → {said}"
-
-
 def _unheard(project: Project, now: Snapshot) -> list[str]:
     """The classes for which there is no vote, description or label."""
-    settings, votes = project.settings(), now.votes.joined
-    if project.has_positives and len(project.classes) == 2:
+    classes, choices, votes = project.classes, project.choices, now.votes.joined
+    if project.has_lists(choices) and (
+        choices.positive is None or (len(classes.values) == 2 and not classes.multilabel)
+    ):
         return []
-    heard = {each["name"] for each in settings["classes"] if each["description"]}
-    heard |= {settings["otherwise"], settings["positive"], *project.given("teach").values()}
-    heard |= {str(k.get("label")) for k in project.rules_file.rules if is_enabled(k)}
-    silent = map(str, votes.schema.silent_classes()) if votes else project.names
+    told = [classes.otherwise, choices.positive, *project.rules_file.descriptions()]
+    told += [keys.get("label") for keys in project.rules_file.rules if is_enabled(keys)]
+    heard = set(map(classes.name_of, told))
+    codes = (now.y == 1).any(axis=0).nonzero()[0] if classes.multilabel else np.unique(now.y)
+    heard |= {classes.names[code] for code in codes if code != UNKNOWN}
+    silent = map(str, votes.schema.silent_classes()) if votes else classes.names
     return [name for name in silent if name not in heard]
 
 
-def _fit(session: Session, order: Order) -> dict[str, Any]:
-    fitted, failed = session.fitted, session.failed
-    if order.job is None:
-        return {"phase": "empty"}
-    if fitted and not fitted.is_draft and (fitted.job, fitted.sample) == (order.job, order.sample):
-        return {"phase": "current"}
-    if failed and failed.order == order:
-        return {"phase": "failed", "error": failed.error}
-    return {"phase": "working", "step": session.step}
-
-
-def _model(fitted: Fitted) -> dict[str, Any]:
-    opinion = fitted.opinion
-    names, predicted, moves = opinion.classes, opinion.predicted, None
-    if opinion.before is not None:
-        moved = opinion.changed
-        moves = Counter(zip(opinion.before[moved].tolist(), predicted[moved].tolist(), strict=True))
-    shares = np.bincount(predicted, minlength=len(names)) / len(predicted)
-    return {
-        "rules": len(fitted.job.rules),
-        "labels": len(fitted.job.answers),
-        "descriptions": len((fitted.job.document or {}).get("descriptions", ())),
-        "has_positives": fitted.job.positive is not None,
-        "is_draft": fitted.is_draft,
-        "scores": fitted.scores,
-        "headline": headline(fitted.scores) if fitted.scores else [],
-        "verdict": fitted.verdict,
-        "warnings": opinion.warnings,
-        "of_teacher": opinion.of_teacher,
-        "shares": list(zip(names, shares.tolist(), strict=True)),
-        "balance": {
-            "kind": basis_word(opinion.shares.basis),
-            "shares": opinion.shares.value.tolist(),
-            "intervals": opinion.shares.interval.tolist(),
-            "guess": guess(opinion.shares.basis, "workbench"),
-        },
-        "changed": None if moves is None else moves.total(),
-        "moves": [[names[a], names[b], n] for (a, b), n in moves.most_common()] if moves else [],
-    }
-
-
-def _suggestions(session: Session, order: Order) -> dict[str, Any]:
-    found, rules = session.suggested, session.project.rules_file.rules
-    if session.failed and session.failed.order == order:
-        error = session.failed.error
-        error = "None while the fit fails." if _fit(session, order)["phase"] == "failed" else error
-        return {"is_wanted": session.wants_suggestions, "error": error, "rules": []}
-    taken, rejected = {keys["name"] for keys in rules}, set(order.rejected or ())
-    tests = list(map(kind_and_test, rules))
-    # Until the next search ends, the list still has what was just accepted or rejected.
-    trimmed = [_trimmed(each, rejected, taken) for each in (found.rules if found else ())]
-    return {
-        "is_wanted": session.wants_suggestions,
-        "is_stale": not found or (found.job, found.rejected) != (order.job, order.rejected),
-        "error": found and found.error,
-        "rules": [
-            each for each in trimmed if each["parts"] and kind_and_test(each["rule"]) not in tests
-        ],
-    }
-
-
-def _trimmed(suggestion: dict[str, Any], rejected: set[str], taken: set[str]) -> dict[str, Any]:
-    rule = suggestion["rule"] | {"name": free_name(suggestion["rule"]["name"], taken)}
-    if "keywords" in rule:
-        rule["keywords"] = [word for word in rule["keywords"] if word not in rejected]
-    return suggestion | {
-        "rule": rule,
-        "parts": [part for part in suggestion["parts"] if part["name"] not in rejected],
-        "examples": [pieces(e["text"], e["matches"], _LINE) for e in suggestion["examples"]],
-    }
-
-
-def _save(session: Session, order: Order) -> dict[str, Any]:
+def _save(session: Session, order: Order, reworded: Remedies) -> dict[str, Any]:
     project, run = session.project, session.saving
+    phase = saving.standing(project, order)
+    if run and (run.thread.is_alive() or run.error):
+        phase = "failed" if run.error else "working"
 
     def listed(**holds: str) -> list[dict[str, Any]]:
         paths = {getattr(project.files, name): text for name, text in holds.items()}
         return [{"path": str(p), "holds": text, "exists": p.exists()} for p, text in paths.items()]
 
-    commands = saving.commands(project, order.job) if order.job else []
+    script = commands(project, order.job, project.files) if order.job else []
     return {
-        "phase": run.phase(order) if run else "unsaved",
-        **({"step": run.step, "error": run.error, "verdict": run.verdict} if run else {}),
+        "phase": phase,
+        "step": run and run.step,
+        "error": run and run.error and reworded(run.error),
+        "verdict": [reworded(str(each)) for each in (project.notes.saved or {}).get("verdict", ())],
         "folder": str(Path.cwd()),
-        "commands": [shlex.join(["weakly", *each]) for each in commands],
+        "commands": [shlex.join(["weakly", *each]) for each in script],
         "sources": listed(
             rules="Classes, descriptions and rules",
             labels="Labels that teach the model",
             sample="Labels that only score it",
-            notes="Your choice of columns, and past scores",
+            notes="Your other choices in Setup, and past scores",
         ),
         "results": listed(
             model="The model",

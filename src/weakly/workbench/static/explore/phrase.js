@@ -1,7 +1,7 @@
 // A phrase that is selected in a row becomes a keyword rule.
 
 import { compose } from "./composer.js";
-import { $, el, fill, isTyping } from "./dom.js";
+import { $, el, fill, isTyping } from "../dom.js";
 
 const LONGEST = 80;
 let keys = null;
@@ -11,7 +11,7 @@ function selected() {
   const selection = getSelection();
   if (selection.isCollapsed) return null;
   const range = selection.getRangeAt(0), text = range.startContainer.parentElement.closest(".text");
-  if (!text?.contains(range.endContainer) || text.closest(".blind")) return null;
+  if (!text?.contains(range.endContainer) || text.closest(".blind, dialog")) return null;
   const before = new Range();
   before.setStart(text, 0);
   before.setEnd(range.startContainer, range.startOffset);
@@ -32,7 +32,7 @@ function use(event) {
   event.preventDefault();
   const chosen = keys;
   getSelection().removeAllRanges();
-  compose(chosen);
+  compose({ keys: chosen, column: chosen.column });
 }
 $("#phrase").onmousedown = (event) => event.preventDefault(); // which would clear the selection
 $("#phrase").onclick = use;
