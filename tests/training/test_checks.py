@@ -52,7 +52,10 @@ def test_a_sound_rule_for_a_rare_class_is_not_taken_for_a_reversed_one(has_label
 
 
 def test_classes_without_a_rule(messages):
-    assert "No rule votes for 'a', 'b'" in warnings_of(messages, SOUND, ["ham", "spam", "a", "b"])
+    classes = ["ham", "spam", "a", "b"]
+    assert "No rule votes for 'a', 'b'" in warnings_of(messages, SOUND, classes)
+    answers = {0: "a", 1: "a", 2: "ham"}
+    assert "No rule votes for 'b'." in warnings_of(messages, SOUND, classes, answers=answers)
 
 
 def test_low_coverage(messages):

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from weakly.base import constants
 from weakly.base.errors import WeaklyError, quoted, warn
-from weakly.base.names import canonical, class_codes
+from weakly.base.names import UNKNOWN, canonical, class_codes
 from weakly.compute import progress
 from weakly.dataset.rows import Rows, evidence
 from weakly.dataset.sample import Sample
@@ -81,9 +81,7 @@ def fit_votes(given: Any, sample: Sample) -> LabelModelFit:
     logits = VoteLogits(unsupervised, schema, None)
     if not (is_described or target.multilabel):
         cast = blocks.sum(lambda block: block.votes.on(schema).counts())
-        logits = VoteLogits(
-            unsupervised, schema, *_defaults(unsupervised, schema, cast, target.classes)
-        )
+        logits = VoteLogits(unsupervised, schema, *_defaults(unsupervised, schema, cast, sample))
     return LabelModelFit(logits, label_model, summary.to_dicts())
 
 
@@ -94,14 +92,14 @@ def stated_balance(label_model: Any) -> Any:
 
 
 def _defaults(
-    model: Any, schema: VoteSchema, cast: NDArray, classes: list[Any]
+    model: Any, schema: VoteSchema, cast: NDArray, sample: Sample
 ) -> tuple[int | None, bool]:
     if (otherwise := getattr(model, "otherwise", None)) is not None:
         schema = replace(schema, otherwise=otherwise)
-    default = schema.default_class(cast)
-    if silent := [
-        name for name in schema.silent_classes(cast) if canonical(name) != canonical(default)
-    ]:
+    default, classes = schema.default_class(cast), sample.target.classes
+    labelled = (classes[code] for code in np.unique(sample.labels) if code != UNKNOWN)
+    shown = {canonical(default), *map(canonical, labelled)}
+    if silent := [name for name in schema.silent_classes(cast) if canonical(name) not in shown]:
         warn(f"No rule votes for {quoted(silent)}. Add a rule or a few labels for each such class.")
     if default is None:
         return None, False

@@ -28,7 +28,7 @@ _COMMAND = re.compile(r" \((?:[^()]*[\s,])?(?:--[a-z]|weakly [a-z]|in Python)[^(
 # Each control's words and place, and how a message calls for it.
 _CONTROLS = {
     ("Teach the model", "label/teach"): (
-        r"--ask|teach the model|Answer rows|(or|few|true) labels\b(?! on)|Label a few|Labels on"
+        r"--ask|teach the model|Answer rows|(or|a few|true) labels\b(?! on)|Label a few|Labels on"
         r"|a few rows|answers are"
     ),
     ("Give the class shares", "setup/balance"): r"--class-balance|give them|Give the share",
@@ -36,7 +36,10 @@ _CONTROLS = {
     ("See suggested rules", "explore/suggestions"): r"weakly suggest rules",
     ("Write a rule", "explore/write"): r"[Aa]dd (a )?rule|a rule that votes|No rule vote",
     ("Choose a column of labels", "setup/labels"): r"--labels|labels are",
-    ("Set up the known positives", "setup/known"): r"--listed-by|more known|known positives or",
+    (
+        "Set up the known positives",
+        "setup/known",
+    ): r"--listed-by|more known|known positives or|No known pos",
     ("Choose the time column", "setup/time"): r"--time|no time in",
     ("Choose the id column", "setup/id"): r"--id\b|for an id|their ids",
     ("Choose the embedding model", "setup/embeddings"): r"--embedding-model",

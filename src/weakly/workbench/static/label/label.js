@@ -44,8 +44,8 @@ function drawQueues() {
   segments($("#queues"), offered().map((name) => [name, QUEUES[name][0], name in counts && el("small", ` ${number(counts[name])}`)]), desk.queue, choose);
   const isSettling = desk.queue === "teach" && state.model?.balance.guess;
   fill($("#queue-note"),
-    isSettling && "The class shares are still a guess, so the rows that settle them come first. Then: ",
     QUEUES[desk.queue][1],
+    isSettling && " The class shares are still a guess, so the rows that settle them come first.",
     state.settings.multilabel && " Choose all of a row's classes, and press Enter.");
 }
 
