@@ -11,7 +11,7 @@ import typer
 
 from weakly.base.errors import WeaklyError, collected_warnings, quoted, warn
 from weakly.base.stores import located
-from weakly.base.wording import about
+from weakly.base.wording import about, counted
 from weakly.cli import options, output
 from weakly.cli.options import Data, Json, Model, Reading, Scheduler, TableOutput, Trust
 
@@ -213,7 +213,7 @@ def _check_model_path(save: str, path: str, inputs: Any) -> None:
 
 def _written(n_rows: int, top: int | None, listed: "Hits | None", path: str) -> str:
     if top is None or listed is None:
-        return f"Wrote {n_rows:,} predictions to {path}."
+        return f"Wrote {counted(n_rows, 'prediction')} to {path}."
     if not listed["rows"]:
         return f"No row qualifies as {listed['class']!r}, so {path} has none."
     return (
