@@ -220,3 +220,28 @@ def test_a_large_table_gets_a_draft_and_then_the_fast_model_that_save_makes(
     assert shown == [("working", True), ("current", False)]
     assert "Its teacher read 600 rows" in tab("state")["model"]["of_teacher"][0]
     assert "--fast" in tab("state")["save"]["commands"][0]
+
+
+def test_a_rule_that_is_off_may_be_broken_and_keeps_its_comment(start, folder):
+    path = folder / "data.rules.toml"
+    with path.open("a") as file:
+        file.write('enabled = false  # too wide\n[[rule]]\nname = "x"\nenabled = false\n')
+        file.write('[[rule]]\nname = "y"\nlabel = "ham"\nwhen = "n >"\nenabled = false\n')
+    tab, before = start(), path.read_bytes()
+    with pytest.raises(WeaklyError, match="ends too soon"):
+        tab("switch_rule", was=tab.rule("y")["keys"], enabled=True)
+    for enabled in True, False:
+        tab("switch_rule", was=tab.rule("lunch")["keys"], enabled=enabled)
+        assert tab.rule("lunch")["enabled"] == enabled
+    assert path.read_bytes() == before
+
+
+def test_a_comment_added_elsewhere_outlasts_an_edit_that_began_before(start, folder):
+    tab, path = start(), folder / "data.rules.toml"
+    rule = tab.rule("prize")
+    seen = {"was": rule["keys"], "was_toml": rule["toml"], "source": rule["toml"]}
+    path.write_text(path.read_text().replace('["prize"]', '["prize"]  # theirs'))
+    with pytest.raises(WeaklyError, match="elsewhere"):
+        tab("write_rule", toml=rule["toml"] + "  # ours", **seen)
+    tab("write_rule", keys=rule["keys"] | {"keywords": ["prize", "won"]}, **seen)
+    assert '["prize", "won"]  # theirs' in path.read_text()

@@ -187,3 +187,40 @@ def test_copies_of_scoring_rows_never_teach(start, messages):
     taught, scored = (tab.label(queue, ["ham"] * 120, 120) for queue in ("teach", "score"))
     assert len(taught) > 50
     assert not {texts[row] for row in taught} & {texts[row] for row in scored}
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_labels_of_classes_renamed_in_an_editor_can_be_moved(start, folder, truth, multilabel):
+    path = folder / "data.rules.toml"
+    path.write_text("multilabel = true\n" * multilabel + path.read_text())
+    tab, labels = start(), [[each] for each in truth] if multilabel else truth
+    tab.label("teach", labels, 10)
+    tab.label("score", labels, 30)
+    before = tab.fit()["model"]["scores"]
+    path.write_text(path.read_text().replace("ham", "fine").replace("spam", "junk"))
+    assert list(tab("state")["strays"].values()) == ["ham", "spam"]
+    tab("move_labels", stray="ham", name="fine")
+    assert tab.fit()["model"]["scores"] is None  # of the ham alone, it would flatter
+    tab("move_labels", stray="spam", name="junk")
+    state = tab.fit()
+    assert (state["problems"], state["labels"]["teach"]) == ([], 10)
+    assert state["model"]["scores"]["macro_f1"] == pytest.approx(before["macro_f1"])
+
+
+def test_a_label_of_1_means_one_class_with_or_without_known_positives(start, messages):
+    is_spam, n = pl.col("truth") == "spam", pl.int_range(600)
+    messages.select("text", y=is_spam.cast(int), known=is_spam & (n % 3 == 0)).write_csv("data.csv")
+    tab = start()
+    with pytest.raises(WeaklyError, match="List 'spam' second"):
+        tab.set_up(classes=renaming(spam="spam", ham="ham"), labels="y", **SPAM)
+    tab.set_up(labels="y", **SPAM)
+
+
+def test_predicted_shares_are_weighted_as_the_true_ones_are(start, messages, truth):
+    weights = np.where(np.array(truth) == "spam", 5, 1)
+    messages.select("text", "truth", w=pl.Series(weights)).write_csv("data.csv")
+    tab = start()
+    tab.set_up(labels="truth", weight="w")
+    model, share = tab.fit()["model"], weights[weights == 5].sum() / weights.sum()
+    assert model["balance"]["shares"][1] == pytest.approx(share, abs=0.03)
+    assert dict(model["shares"])["spam"] == pytest.approx(share, abs=0.03)

@@ -215,6 +215,39 @@ def test_a_rule_saved_untouched_leaves_the_file_as_it_was(start, visit, folder, 
     assert "# the commonest" in path.read_text()
 
 
+def test_comments_outlast_a_change_of_tab(start, visit, folder, messages):
+    messages.select("text", AUTHOR=pl.lit("bot")).write_csv("data.csv")
+    path = folder / "data.rules.toml"
+    path.write_text(RULES)
+    page = visit(start())
+    page.get_by_label("Edit who").click()
+    page.fill("#query", '- bot\n- "a, b"; new')
+    page.get_by_label("TOML", exact=True).click()
+    expect(page.locator("#query")).to_have_value(re.compile("by the sender"))
+    page.fill("#query", page.input_value("#query") + "  # mine")
+    page.get_by_label("Keywords", exact=True).click()
+    page.select_option("#vote", label="ham")
+    with page.expect_response("**/write_rule"):
+        page.click("#add")
+    expected = RULES.replace("'a, b',\n]", "'a, b',\n  \"new\",\n]  # mine")
+    assert path.read_text() == expected.replace('"Spam"', '"ham"')
+
+
+def test_a_dropped_word_is_not_accepted_before_the_reply(start, visit, folder):
+    tab = start()
+    tab("want_suggestions", is_wanted=True)
+    dropped, *kept = tab.fit()["suggestions"]["rules"][0]["rule"]["keywords"]
+    page = visit(tab, "explore/suggestions")
+    drop = page.get_by_label(f"Drop {dropped}", exact=True)
+    drop.wait_for()
+    page.hold("reject", "state")
+    drop.click()
+    page.get_by_label("Accept the suggestion").first.click()
+    page.release()
+    expect(page.locator("#rules .name")).to_have_count(3)
+    assert rules_on_disk(folder)[-1]["keywords"] == kept
+
+
 def test_a_link_shows_its_own_rows_and_keeps_the_draft(start, visit):
     page = visit(start())
     page.fill("#query", "prize")
@@ -235,6 +268,8 @@ def test_setup_outlasts_a_reload_and_renames_a_class(start, visit, folder):
     page.evaluate("location.hash = 'setup/balance'")
     page.get_by_label("Share, in percent").first.fill("70")
     page.reload()
+    page.get_by_role("link", name="Save", exact=True).click()
+    page.get_by_text("Apply or discard them").click()
     page.dblclick("#apply")
     expect(page.locator("#rules .chip")).to_have_text(["spam", "fine"])
     settings = tab("state")["settings"]

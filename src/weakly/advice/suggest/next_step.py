@@ -65,5 +65,6 @@ def _steps(now: Progress) -> Iterator[tuple[str, str, str]]:
     if now.left["score"] and now.n_scoring < _GOOD_SAMPLE:
         yield "More random rows would narrow the score's interval.", "Label some", "score"
     if not now.is_saved:
-        yield "If the score will do, you are done.", "Save the model", "save"
+        why = "If the score will do, you are done." if now.n_scoring else "No row is left to score."
+        yield why, "Save the model", "save"
     yield "All is saved. To go further, read the rows that the model doubts.", "See them", "doubt"

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from weakly.advice.suggest.rows import doubt, doubt_of_each
 from weakly.classifier import WeakClassifier
+from weakly.dataset.readers import weight_reader
 from weakly.multilabel import WeakMultiLabelClassifier
 from weakly.tables import Table
 from weakly.workbench.project.classes import Label
@@ -24,11 +25,17 @@ class Opinion:
     doubt: NDArray
     known: NDArray  # the rows of which the fit was told all
     ranking: NDArray | None  # with positives alone: the other rows, likeliest positive first
+    shares: list[float]  # of the rows that get each class, weighted as the model's own are
     summary: dict[str, Any]  # the model's
     before: sparse.csr_array | None = None  # what the fit before predicted
 
     @classmethod
-    def of(cls, model: WeakClassifier | WeakMultiLabelClassifier, table: Table) -> Self:
+    def of(
+        cls, model: WeakClassifier | WeakMultiLabelClassifier, table: Table, weight: str | None
+    ) -> Self:
+        weights = None
+        if weight:
+            weights = np.concatenate(list(table.blocks.map(weight_reader(weight, table))))
         classes = model.predictor_.classes
         proba = model.predict_proba(table)[:, np.argsort(model.classes_)]
         if isinstance(model, WeakMultiLabelClassifier):
@@ -46,6 +53,7 @@ class Opinion:
             doubts,
             reduce(np.intersect1d, (each.known.places for each in members)),
             ranking,
+            np.average(gets, axis=0, weights=weights).tolist(),
             model.summary(),
         )
 
@@ -63,12 +71,6 @@ class Opinion:
 
     def gets(self, name: str) -> NDArray:
         return self.predicted @ np.array([each == name for each in self.classes], float) > 0
-
-    @cached_property
-    def shares(self) -> list[float]:
-        """Of the rows that get each class."""
-        counts = np.bincount(self.predicted.indices, minlength=len(self.classes))
-        return (counts / len(self.doubt)).tolist()
 
     @cached_property
     def changed(self) -> NDArray:

@@ -107,7 +107,7 @@ class Worker:
         # No warm start: it saves under half the time, and its figures would not be the command's.
         self.model = _fitted(self.table, job.options(self.inputs) | {"rules": self.rules} | others)
         progress.begin("Predicting")
-        return Opinion.of(self.model, self.table).after(self.opinion)
+        return Opinion.of(self.model, self.table, job.choices.weight).after(self.opinion)
 
     def _score(self, job: Job, sample: dict[int, Label]) -> None:
         assert self.opinion

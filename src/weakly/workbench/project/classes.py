@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakly.base.errors import WeaklyError, nearest
+from weakly.base.errors import WeaklyError
 from weakly.base.names import UNKNOWN, class_finder, join_labels, split_labels
 from weakly.dataset.labels.classes import Numbering, labels_reader
 from weakly.dataset.labels.sets import as_label_sets, label_matrix
@@ -52,12 +52,18 @@ class Classes:
             raise WeaklyError(f"There is no class {stray[0]!r} now.")
         return [name for name in self.names if name in label] if self.multilabel else label
 
+    def _parts(self, answer: str) -> list[str] | None:
+        return split_labels(answer, self.values) if self.multilabel else [answer]
+
+    def strays_in(self, answer: str) -> list[str]:
+        """The names in a sheet's cell that are no class."""
+        return [part for part in self._parts(answer) or () if self.find(part) is None]
+
     def read(self, answer: str) -> Label:
         """From a sheet's cell."""
-        parts = split_labels(answer, self.values) if self.multilabel else [answer]
-        for part in parts or ():
-            if self.find(part) is None:
-                raise WeaklyError(f"{part!r} is not a class. {nearest(part, self.names)}")
+        if strays := self.strays_in(answer):
+            raise WeaklyError(f"{strays[0]!r} is not a class.")
+        parts = self._parts(answer)
         found = list(map(self.name_of, parts or ()))
         if parts is None or None in found:
             return SKIPPED

@@ -64,7 +64,7 @@ class Project:
         if (setup := (self.classes, self.choices)) != self._setup:
             self._setup = setup
             self._take_setup()
-        self.strays: list[str] = []
+        self.strays = {name: self._strays_on(sheet) for name, sheet in self.sheets.items()}
         self.labels = {name: self._labels_on(sheet) for name, sheet in self.sheets.items()}
         for name, labels in self.labels.items():  # a row keeps its use, whatever its lot now is
             self.rows.is_reserved[list(labels)] = name == "score"
@@ -95,14 +95,24 @@ class Project:
             read = self.classes.in_column
             self.column_y = quietly(read, rows.table, choices.labels, choices.positive)
 
+    def _strays_on(self, sheet: LabelSheet) -> set[str]:
+        """The names that are no class, as after a class is renamed in an editor."""
+        answers = set(sheet.answers.values()) if self.classes.values else ()
+        return {name for answer in answers for name in self.classes.strays_in(answer)}
+
+    def stray_faults(self) -> dict[str, str]:
+        """Each such name, by what to say of it."""
+        return {
+            f"Some of your labels are {name!r}, which is not a class. They are not used"
+            + ", and there is no score" * (name in self.strays["score"])
+            + ", until you move them to one or bring that class back.": name
+            for name in sorted(set().union(*self.strays.values()))
+        }
+
     def _labels_on(self, sheet: LabelSheet) -> dict[int, Label]:
         """By row, oldest first."""
-        labels = {}
-        for answer in dict.fromkeys(sheet.answers.values()):
-            try:
-                labels[answer] = self.classes.read(answer)
-            except WeaklyError as error:
-                self.strays += [f"{sheet.path}: {error}"] * bool(self.classes.values)
+        answers, classes = set(sheet.answers.values()), self.classes
+        labels = {each: classes.read(each) for each in answers if not classes.strays_in(each)}
         rows = index_in(np.array(list(sheet.answers), int), self.rows.places).tolist()
         pairs = zip(rows, sheet.answers.values(), strict=True)
         return {row: labels[answer] for row, answer in pairs if row >= 0 and answer in labels}
@@ -113,7 +123,8 @@ class Project:
     def faults(self) -> list[str]:
         """Why a command would not now find what the page shows."""
         until = "Until that is mended, the page shows the file as it was, and won't write to it."
-        faults = [f"{file.problem} {until}" for file in self._watched if file.problem] + self.strays
+        faults = [f"{file.problem} {until}" for file in self._watched if file.problem]
+        faults += self.stray_faults()
         if stamps(self.inputs.paths) != self.input_stamps:
             faults.append(
                 "The table has changed on disk. Start the workbench again to read it: the labels "

@@ -16,7 +16,7 @@ from weakly.rules.files import parsed
 from weakly.rules.reader import blaming
 from weakly.rules.voter import LABEL_KEYS, check_keys
 from weakly.workbench.project.toml_edits import edited, pairs, respelt, same
-from weakly.workbench.project.toml_sections import Layout, Node, as_body, with_header
+from weakly.workbench.project.toml_sections import Layout, Node, as_body, trimmed, with_header
 
 Keys = dict[str, Any]  # of a [[rule]] table
 
@@ -32,8 +32,10 @@ def teaches(document: Mapping[str, Any]) -> bool:
     return bool(document.get("descriptions")) or not is_sound or any(map(is_enabled, rules))
 
 
-def as_toml(keys: Keys) -> str:
-    return "\n".join(pairs(_given(keys)))
+def as_toml(keys: Keys, like: str | None = None) -> str:
+    """With the comments and the layout of the text `like`."""
+    keys = _given(keys)
+    return trimmed(edited(as_body(like, "rule"), keys)) if like else "\n".join(pairs(keys))
 
 
 def keys_of(toml: str) -> Keys:
@@ -88,10 +90,10 @@ class RulesFile(WatchedFile):
             for name, texts in (self.document.get("descriptions") or {}).items()
         }
 
-    def find(self, was: Keys) -> int:
-        """The place of the rule that the page saw, unless it has changed since."""
+    def find(self, was: Keys, source: str | None = None) -> int:
+        """The place of the rule that the page saw, unless its keys or text have changed since."""
         for at, keys in enumerate(self.rules):
-            if same(keys, was):
+            if same(keys, was) and source in (None, self.source(at)):
                 return at
         raise WeaklyError(
             f"The rule {was.get('name')!r} was changed or deleted elsewhere, so nothing was "

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from weakly.base.errors import WeaklyError, quietly, quoted
 from weakly.base.names import canonical
-from weakly.base.watched_file import replace_all
+from weakly.base.watched_file import WatchedFile, replace_all
 from weakly.dataset.labels.classes import typed_classes
 from weakly.dataset.labels.sets import as_label_sets
 from weakly.dataset.readers import mask_reader
 from weakly.labels.balance import class_shares
 from weakly.rules.classes import checked_classes
+from weakly.tables import Table
 from weakly.tables.label_sheet import LabelSheet
 from weakly.tables.sheet import SKIPPED
 from weakly.workbench.project.classes import Classes, names_in
@@ -66,14 +67,23 @@ def set_up(
         },
         multilabel=multilabel,
     )
-    sheets = ((each, _relabelled(each, old, new, kept)) for each in project.sheets.values())
     replace_all(
         [
-            *((sheet, sheet.with_answers(answers)) for sheet, answers in sheets if answers),
+            *_new_sheets(project, old, new, kept),
             (project.rules_file, rules),
             (project.notes, project.notes.with_choices(choices)),
         ]
     )
+
+
+def move_labels(project: Project, stray: str, name: str) -> None:
+    """Give a class to the rows that are labelled `stray`, which is none."""
+    classes, strays = project.classes, list(project.stray_faults().values())
+    if stray not in strays or name not in classes.names:
+        raise WeaklyError("The classes or the labels were changed elsewhere, so none was moved.")
+    old = replace(classes, values=[*classes.values, *strays])
+    new = replace(old, values=[each for each in old.values if each != stray])
+    replace_all(_new_sheets(project, old, new, {n: n for n in new.names} | {stray: name}))
 
 
 def usable_balance(classes: Classes, choices: Choices) -> dict[str, float] | None:
@@ -110,6 +120,13 @@ def _kept(old: Classes, entries: Sequence[ClassEntry], new: Classes) -> dict[str
     return {was: name for was, name in (renamed | retyped).items() if was}
 
 
+def _new_sheets(
+    project: Project, old: Classes, new: Classes, kept: Mapping[str, str]
+) -> list[tuple[WatchedFile, bytes]]:
+    sheets = ((each, _relabelled(each, old, new, kept)) for each in project.sheets.values())
+    return [(sheet, sheet.with_answers(answers)) for sheet, answers in sheets if answers]
+
+
 def _relabelled(
     sheet: LabelSheet, old: Classes, new: Classes, kept: Mapping[str, str]
 ) -> dict[str, str]:
@@ -126,14 +143,11 @@ def _relabelled(
 
 
 def _respelt(answer: str, old: Classes, new: Classes, kept: Mapping[str, str]) -> str:
-    try:
-        label = old.read(answer)
-    except WeaklyError:  # it was no class until now
-        with suppress(WeaklyError):
-            new.read(answer)
-            return answer
-        raise WeaklyError("Keep that class.") from None
-    if label == SKIPPED:
+    if old.strays_in(answer):
+        if new.strays_in(answer):
+            raise WeaklyError("Add that class, or first move those labels to another.")
+        return answer
+    if (label := old.read(answer)) == SKIPPED:
         return answer
     if removed := [name for name in names_in(label) if name not in kept]:
         raise WeaklyError(f"Keep that class, or first change the labels of {removed[0]!r}.")
@@ -141,10 +155,7 @@ def _respelt(answer: str, old: Classes, new: Classes, kept: Mapping[str, str]) -
     if len(names) != 1 and not new.multilabel:
         raise WeaklyError("Give each such row one class first.")
     label = new.checked(names if new.multilabel else names[0])
-    with suppress(WeaklyError):
-        if new.read(answer) == label:
-            return answer
-    return new.written(label)
+    return answer if not new.strays_in(answer) and new.read(answer) == label else new.written(label)
 
 
 def _features(project: Project, classes: Classes, choices: Choices) -> list[str]:
@@ -172,13 +183,28 @@ def _check(project: Project, classes: Classes, choices: Choices) -> None:
         raise WeaklyError("Only known positives can depend on a column.")
     if choices.time and classes.multilabel:
         raise WeaklyError("Scores by time need one class a row. Choose no time column.")
-    classes.in_column(table, choices.labels, choices.positive)
+    _check_labels(table, classes, choices)
     for name in filter(None, (choices.known, choices.negatives)):
         if choices.positive is None:
             list(table.blocks.map(as_label_sets(name, table).reader(classes.values)))
         else:
             list(table.blocks.map(mask_reader(name, table)))
     _check_balance(classes, choices)
+
+
+def _check_labels(table: Table, classes: Classes, choices: Choices) -> None:
+    try:
+        y = classes.in_column(table, choices.labels, choices.positive)
+    except WeaklyError as error:
+        raise WeaklyError(
+            f"{error} The table is never changed, so the classes must be those of its labels."
+        ) from None
+    # A fit takes 1 for the known positives' class. It must mean the same with no such list.
+    if (y != classes.in_column(table, choices.labels)).any():
+        raise WeaklyError(
+            f"In column {choices.labels!r}, 1 or yes must mean the second class, which must be "
+            f"that of the known rows. List {choices.positive!r} second: remove it and add it again."
+        )
 
 
 def _check_balance(classes: Classes, choices: Choices) -> None:
@@ -189,10 +215,9 @@ def _check_balance(classes: Classes, choices: Choices) -> None:
         if not all(0 < share < 1 for share in balance.values()):
             raise WeaklyError("A class's share must lie between 0% and 100%.")
         return
+    if not all(balance.get(name, 0) > 0 for name in classes.names):
+        raise WeaklyError("Give every class a share above 0%, such as 0.1% if it is very rare.")
     try:
         class_shares(balance, classes.values)
     except WeaklyError:
-        raise WeaklyError(
-            "Give every class a share above 0%, so that they add up to 100%, or leave all blank. "
-            f"They now add up to {sum(balance.values()):.1%}."
-        ) from None
+        raise WeaklyError(f"The shares add up to {sum(balance.values()):.1%}, not 100%.") from None

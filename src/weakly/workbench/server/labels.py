@@ -3,6 +3,7 @@
 from typing import Any
 
 from weakly.base.errors import WeaklyError
+from weakly.workbench.project import setup
 from weakly.workbench.server.requests import action, question
 from weakly.workbench.session.queues import sheet_of
 from weakly.workbench.session.session import Session
@@ -29,6 +30,12 @@ def label(
         undone = session.queues.undone[queue]
         undone[:] = [row] * (label is None and was is not None) + [r for r in undone if r != row]
     return next_row(session, queue)
+
+
+@action
+def move_labels(session: Session, stray: str, name: str) -> None:
+    with session.changing() as project:
+        setup.move_labels(project, stray, name)
 
 
 @question

@@ -1,5 +1,6 @@
 """The actions of the Explore screen: searches, rules and suggestions."""
 
+import re
 from typing import Any
 
 from weakly.advice.suggest import rejections
@@ -57,11 +58,13 @@ def search(
 
 
 @question
-def convert(session: Session, keys: dict | None = None, toml: str | None = None) -> dict[str, Any]:
-    """A draft in its other form."""
+def convert(
+    session: Session, keys: dict | None = None, toml: str | None = None, source: str | None = None
+) -> dict[str, Any]:
+    """A draft in its other form. `source` is the text that its `keys` were filled from."""
     keys = keys_of(toml) if toml is not None else keys or {}
     with session.held():
-        return described(session.snapshot(), keys) | {"toml": as_toml(keys)}
+        return described(session.snapshot(), keys) | {"toml": toml or as_toml(keys, source)}
 
 
 @action
@@ -71,8 +74,13 @@ def write_rule(
     toml: str | None = None,
     was: dict | None = None,
     allow_calls: bool = False,
+    source: str | None = None,
+    was_toml: str | None = None,
 ) -> None:
-    """Add a rule, or replace the one that `was`."""
+    """Add a rule, or replace the one that `was`, whose text was `was_toml`.
+
+    `source` is the text that `keys` were filled from. If it was typed, its comments are kept.
+    """
     replaces, is_named = was and was.get("name"), "name" in (keys_of(toml) if toml else keys or {})
     _checked(session, keys, toml, replaces)
     with session.changing() as project:
@@ -80,7 +88,9 @@ def write_rule(
         twins = [each["name"] for each in file.rules if each | {"name": keys["name"]} == keys]
         if twins and not (was or is_named):
             raise WeaklyError(f"The rule {twins[0]!r} says that already.")
-        file.put(keys, None if was is None else file.find(was), toml)
+        if toml is None and source not in (None, was_toml):
+            toml = as_toml(keys, source)
+        file.put(keys, None if was is None else file.find(was, toml and was_toml), toml)
         if allow_calls and is_enabled(keys):
             session.consent.given.add(session.lone(keys))
 
@@ -91,7 +101,8 @@ def switch_rule(session: Session, was: dict, enabled: bool) -> None:
         file = project.rules_file
         at = file.find(was)
         others = {key: value for key, value in file.rules[at].items() if key != "enabled"}
-        file.put(others if enabled else others | {"enabled": False}, at)
+        is_implied = enabled and not re.search(r"(?m)^\s*enabled\b.*#", file.source(at))
+        file.put(others if is_implied else others | {"enabled": enabled}, at)  # a comment stays
 
 
 @action

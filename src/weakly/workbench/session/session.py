@@ -100,7 +100,7 @@ class Session:
         return self.project.rules_file.document.get("column")
 
     def needs_consent(self, keys: Keys) -> bool:
-        would_call = voter_type(keys).makes_calls and is_enabled(keys)
+        would_call = is_enabled(keys) and voter_type(keys).makes_calls
         return would_call and self.consent.is_needed(self.lone(keys))
 
     def order(self) -> Order:
@@ -116,7 +116,8 @@ class Session:
         choices = replace(choices, balance=usable_balance(classes, choices))
         job = Job(document if teaches(document) else None, classes, choices, answers)
         rejected = rejections.read(project.rejected_path) if self.wants_suggestions else None
-        return Order(job, project.given("score"), rejected)
+        # A sample that lacks the rows of one class is no longer random.
+        return Order(job, {} if project.strays["score"] else project.given("score"), rejected)
 
     @property
     def opinion(self) -> Opinion | None:
@@ -129,7 +130,7 @@ class Session:
             self._votes = self.vote_cache.of_file(project.rules_file.document)
             self._markers = {
                 keys["name"]: drafts.marker(quietly(self.lone(keys).rules), project.rows.table)
-                for keys in rules
+                for keys in filter(is_enabled, rules)  # one that is off may be unreadable
             }
             self._voted_on = voted_on
         ids = (name for name, why in project.skipped.items() if why == ROW_ID)

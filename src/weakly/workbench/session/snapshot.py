@@ -17,6 +17,8 @@ from weakly.workbench.project.rows import WorkingRows
 
 Marker = tuple[Collection[str], Matcher]  # the columns that a rule reads, and its matcher
 
+_OF_A_VECTOR = 60  # characters that are shown of such a cell, which few would read
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -82,11 +84,12 @@ class Snapshot:
         self, row: int, columns: list[dict[str, str]], markers: Sequence[Marker], length: int
     ) -> dict[str, Any]:
         values, cells, is_cut = self.rows.frame.row(row, named=True), [], False
-        for name in (column["name"] for column in columns):
+        for column in columns:
+            name, room = column["name"], _OF_A_VECTOR if column.get("kind") == "other" else length
             text = as_text(values[name])
             spans = [at for read, find in markers if name in read for at in find(text)]
-            cells.append(pieces(text, spans, length) if text else None)
-            is_cut |= len(text) > length
+            cells.append(pieces(text, spans, room) if text else None)
+            is_cut |= len(text) > room
         key = self.id_column
         return {
             "row": row,

@@ -1,7 +1,7 @@
 // The frame around the screens: which one shows, the fit's status, problems and the next step.
 
-import { $, el, fill } from "./dom.js";
-import { poll, state, watch } from "./server.js";
+import { $, el, fill, setOptions } from "./dom.js";
+import { change, poll, state, watch } from "./server.js";
 import { explained, sentence } from "./terms.js";
 import { count, interval, nameOf, number, percent } from "./wording.js";
 import "./explore/explore.js";
@@ -35,8 +35,12 @@ watch((state) => state.table?.name, ({ table }) => {
   document.title = `${table.name} · weakly workbench`;
 });
 
-watch((state) => state.problems, ({ problems }) => {
-  fill($("#problems"), problems.map((problem) => el("p.warning", sentence(problem))));
+function mover(stray) {
+  const choice = setOptions(el("select", { ariaLabel: `Class for the labels ${stray}` }), state.classes.map((name) => [name, name]));
+  return [" ", choice, " ", el("button", { onclick: () => change("move_labels", { stray, name: choice.value }, "Moved") }, "Move them")];
+}
+watch((state) => [state.problems, state.classes], ({ problems, strays = {} }) => {
+  fill($("#problems"), problems.map((problem) => el("p.warning", sentence(problem), Object.hasOwn(strays, problem) && mover(strays[problem]))));
 });
 
 watch((state) => state.fit, ({ fit }) => {
@@ -50,7 +54,7 @@ watch((state) => state.fit, ({ fit }) => {
 });
 
 watch((state) => state.fit && [state.model?.figures, state.model?.scores?.rows, state.fit.phase], ({ model, fit }) => {
-  const lead = model?.figures[0], isStale = fit.phase !== "current";
+  const lead = model?.figures.find(({ value }) => value !== null), isStale = fit.phase !== "current";
   $("#headline").className = isStale ? "stale" : "";
   fill($("#headline"), lead && [
     el("small", explained(nameOf(lead)), " "),

@@ -12,7 +12,7 @@ async function saveAll() {
 function outcome({ phase, step, error, verdict }) {
   if (phase === "working") return el("p.working", `${step}… You can go on working. Changes from now on are not in this model.`);
   if (phase === "failed") return el("p.warning", sentence(error));
-  if (phase === "stale") return el("p.warning", "The saved files are out of date: they were not made from your work as it now is.");
+  if (phase === "stale") return el("p.warning", "The saved files may be out of date: your work, or they, have changed since the last Save.");
   return phase === "saved" && [el("p", el("b", "Saved.")), verdict.map((text) => el("p", sentence(text)))];
 }
 

@@ -5,7 +5,7 @@ import { ask, inTurn, refresh, state, watch } from "./server.js";
 
 const KINDS = { prose: "text", text: "category", number: "number", date: "date", flag: "yes or no", other: "other" };
 const ROLES = {
-  labels: ["True labels", "Filled on a random sample of the rows, and blank on the rest. Numbers 0, 1, … stand for the classes in their order here."],
+  labels: ["True labels", "Filled on a random sample of the rows, and blank on the rest."],
   known: ["Known positives", "Marks rows that are surely of one class. The unmarked rows may be of it too."],
   negatives: ["Known negatives", "Marks rows that are surely not of that class."],
   group: ["Groups", "Rows with the same value, such as one customer's, are never split between learning and checking."],
@@ -121,7 +121,8 @@ function adjust(form) {
   $("#shares-note").hidden = !form.hasShares;
   $("#shares-note").firstChild.textContent = form.multilabel ? "Give the percentage of rows that have a class, for any of them." : "Give each class's percentage of the table. One may stay blank, to take the rest.";
   $("#equal").hidden = form.multilabel;
-  $("#discard").hidden = !isEdited;
+  $("#discard").hidden = $("#unapplied").hidden = !isEdited;
+  $("#numbering").textContent = form.labels && options.length ? `If it holds numbers, ${options.slice(0, 3).map(([, name], at) => `${at} is ${name}`).join(", ")}${options.length > 3 ? ", and so on" : ""}.` : "";
 }
 
 function edited() {
@@ -174,7 +175,7 @@ function columnsSection({ table, files }, form) {
     ),
     el("section",
       el("h2", "What else does the table hold? ", el("small", "All of this is optional.")),
-      role("labels"),
+      role("labels", " ", el("small", { id: "numbering" })),
       role("known", el("fieldset", { id: "listed-by" },
         el("small", "If some positives were likelier to become known than others, tick the columns on which that depends:"),
         el("div.bar", names.map((name) => box("listed-by", name, form.listed_by))))),

@@ -32,6 +32,7 @@ def model_of(fitted: Fitted, reworded: Remedies) -> dict[str, Any]:
         "descriptions": len((job.document or {}).get("descriptions", ())),
         "has_positives": bool(summary["known_positives"]),
         "has_negatives": bool(summary["known_negatives"]),
+        "weight": job.choices.weight,
         "is_draft": fitted.is_draft,
         "scores": scores,
         "figures": fitted.figures,

@@ -19,6 +19,7 @@ _REWORDED = {
     r"(?:: `classes`, or| with) --classes": " (--classes)",
     r"(?:, or use a label model alone|\. See which columns they read): weakly \w+": "",
     r"\. Raise max_iter[^.]*": "",
+    r"If \w+ are known positives, pass them as such[^.]*": "Label more rows, drawn at random",
     # How the table is read is settled before there is a page.
     r"Pass (?=--missing|--type)": "Start the workbench again with ",
     r"pass (?=--missing|--type)": "start the workbench again with ",
@@ -51,8 +52,8 @@ _CONTROLS = {
 class Remedies:
     """Rewords messages, and keeps the links of each by its new text."""
 
-    def __init__(self, rules: Collection[str]) -> None:
-        self.rules = rules
+    def __init__(self, rules: Collection[str], dead_ends: Collection[str] = ()) -> None:
+        self.rules, self.dead_ends = rules, dead_ends
         self.links: dict[str, list[Link]] = {}
 
     def __call__(self, message: str, else_setup: bool = False) -> str:
@@ -64,6 +65,7 @@ class Remedies:
         ]
         links = [(f"See the rule {n}", f"explore/rule/{quote(n, safe='')}") for n in named[:3]]
         links += [link for link, sign in _CONTROLS.items() if re.search(sign, message)]
+        links = [link for link in links if link[1] not in self.dead_ends]
         links = links or [("Open Setup", "setup")] * else_setup
         text = without_commands(message)
         if links:

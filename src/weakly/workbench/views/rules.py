@@ -24,7 +24,7 @@ def rules_of(session: Session, now: Snapshot, agreed: dict[str, Agreement]) -> l
         | agreed.get(keys["name"], {})
         | {
             "toml": source,
-            "columns": list(now.markers[keys["name"]][0]),
+            "columns": list(now.markers[keys["name"]][0]) if is_enabled(keys) else [],
             "error": (error := now.votes.errors.get(keys["name"])) and without_commands(error),
             "needs_consent": session.needs_consent(keys),
         }
@@ -64,11 +64,12 @@ def suggestions(session: Session, now: Snapshot, order: Order) -> dict[str, Any]
         return shown | {"is_stale": True}
     tests = list(map(kind_and_test, project.rules_file.rules))
     trimmed = (_trimmed(session, now, each, set(rejected)) for each in found.rules)
+    of_use = (each for each in trimmed if each and each["newly_covered"])
     return shown | {
         "is_stale": is_looking,
         "is_old": found.job != order.job,
         "error": found.error and without_commands(found.error),
-        "rules": [each for each in trimmed if each and kind_and_test(each["rule"]) not in tests],
+        "rules": [each for each in of_use if kind_and_test(each["rule"]) not in tests],
     }
 
 

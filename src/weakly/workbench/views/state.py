@@ -30,8 +30,12 @@ _LINE = 160  # characters of an example
 
 def state_of(session: Session) -> dict[str, Any]:
     project, now, order = session.project, session.snapshot(), session.order()
-    reworded = Remedies([keys["name"] for keys in project.rules_file.rules])
-    agreed, left = agreement(now.votes.joined, now.y), session.queues.n_left
+    agreed = agreement(now.votes.joined, now.y)
+    left = {queue: session.queues.n_left(queue, now.opinion) for queue in SHEET_OF}
+    reworded = Remedies(
+        [keys["name"] for keys in project.rules_file.rules],
+        [f"label/{queue}" for queue in left if not left[queue]],
+    )
     texts = [
         n for n in project.rows.text_columns() if n not in project.skipped or n in now.features
     ]
@@ -40,6 +44,7 @@ def state_of(session: Session) -> dict[str, Any]:
         "revision": [project.revision, session.n_results],
         "is_set_up": project.is_set_up,
         "problems": project.faults() + _problems(project, order, reworded),
+        "strays": project.stray_faults(),
         "table": _table(project),
         "files": _files(project),
         "settings": settings(project),
@@ -54,7 +59,7 @@ def state_of(session: Session) -> dict[str, Any]:
         "coverage": float(now.votes.covered.mean()),
         "labels": {name: len(project.given(name)) for name in project.sheets}
         | {"score_skipped": list(project.labels["score"].values()).count(SKIPPED)},
-        "left": {queue: left(queue, now.opinion) for queue in SHEET_OF},
+        "left": left,
         "fit": fit_of(session, order, reworded),
         "model": model_of(session.fitted, reworded) if session.fitted and order.job else None,
         "history": project.notes.history,

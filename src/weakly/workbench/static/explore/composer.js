@@ -8,11 +8,12 @@ import { KINDS, SEARCHES_A_COLUMN, fieldsOf, keysOf, voteOption } from "./fields
 const FIELDS = ["query", "vote", "name", "column", "least"];
 
 // `editing` is the rule of the file that the draft will replace. See `keysOf` for `base` and `seen`.
-let kind = "keywords", editing = null, base = {}, seen = {};
+// `source` is the TOML that filled the fields, whose comments they can't show.
+let kind = "keywords", editing = null, base = {}, seen = {}, source;
 let aside = []; // the drafts that are being saved, or were refused, or gave way to another
 
 const fields = () => ({ kind, ...Object.fromEntries(FIELDS.map((id) => [id, $(`#${id}`).value])) });
-const whole = () => ({ editing, base, seen, fields: fields() });
+const whole = () => ({ editing, base, seen, source, fields: fields() });
 export const draftKind = () => kind;
 
 // What the server is to try: the keys of a rule, or TOML text. Null if nothing is typed.
@@ -23,7 +24,7 @@ export function draft() {
 }
 
 function show(held) {
-  ({ editing, base, seen, fields: { kind } } = held);
+  ({ editing, base, seen, source, fields: { kind } } = held);
   drawOptions(held.fields.column);
   for (const id of FIELDS) $(`#${id}`).value = held.fields[id] ?? "";
   edited();
@@ -32,7 +33,7 @@ function show(held) {
 // `rule` is as the server describes it. Its fields are shown if they can hold it, and else its text.
 function load(rule, replaces) {
   const own = fieldsOf(rule);
-  show({ editing: replaces, base: rule.keys, seen: own ?? {}, fields: own ?? { kind: "toml", query: rule.toml, column: state.column } });
+  show({ editing: replaces, base: rule.keys, seen: own ?? {}, source: rule.toml, fields: own ?? { kind: "toml", query: rule.toml, column: state.column } });
 }
 
 // Start from this rule. If it is the file's, saving replaces it.
@@ -52,10 +53,10 @@ function clear() {
 }
 
 const firstKind = () => (state.column ? "keywords" : "when");
-const isUntouched = () => editing && (kind === "toml" ? $("#query").value === editing.toml : JSON.stringify(draft().keys) === JSON.stringify(editing.keys));
+const isUntouched = () => editing && (kind === "toml" ? $("#query").value === editing.toml : source === editing.toml && JSON.stringify(draft().keys) === JSON.stringify(editing.keys));
 
 export function setDraftAside() {
-  if (draft() && !isUntouched()) aside = [...aside.filter((each) => each.why || each.check), whole()];
+  if (draft() && !isUntouched()) aside = [...aside.filter((each) => each.why || each.check || each.editing), whole()];
   clear();
 }
 
@@ -105,16 +106,16 @@ function edited() {
 async function choose(chosen) {
   const rule = draft();
   if (rule && (chosen === "toml") !== (kind === "toml")) {
-    const { replaces, ...given } = rule, isAsInFile = isUntouched();
-    const converted = await ask("convert", given).catch((error) => ({ error: error.message }));
+    const { replaces, ...given } = rule;
+    const converted = await ask("convert", { ...given, source }).catch((error) => ({ error: error.message }));
     if (JSON.stringify(draft()) !== JSON.stringify(rule)) return edited(); // it was typed on meanwhile
     if (converted.error || (chosen !== "toml" && !fieldsOf(converted))) {
       toast(converted.error ?? "Only TOML can show this rule. Clear it to start another.", true);
       return edited();
     }
-    if (chosen === "toml") $("#query").value = isAsInFile ? editing.toml : converted.toml;
+    if (chosen === "toml") $("#query").value = converted.toml;
     else return load(converted, editing); // in its own kind's tab, whichever was chosen
-  } else if (!rule) [base, seen] = editing ? [base, seen] : [{}, {}];
+  } else if (!rule && !editing) [base, seen, source] = [{}, {}];
   kind = chosen;
   edited();
 }
@@ -169,7 +170,7 @@ $("#composer").onsubmit = async (event) => {
     if (await mayAsk(rule, false, signal)) {
       held.isSent = true;
       drawAside();
-      isWritten = await inTurn("write_rule", { keys: rule.keys, toml: rule.toml, was: held.editing?.keys, allow_calls: true });
+      isWritten = await inTurn("write_rule", { keys: rule.keys, toml: rule.toml, source: held.source, was: held.editing?.keys, was_toml: held.editing?.toml, allow_calls: true });
       toast(`Saved in ${state.files.rules}`);
     }
   } catch (error) {

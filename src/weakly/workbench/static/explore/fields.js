@@ -13,11 +13,11 @@ export const KINDS = {
 export const SEARCHES_A_COLUMN = ["keywords", "pattern", "similar_to"];
 const OF_ANY_KIND = ["name", "description", "label", "not_label", "enabled", "precision"];
 
-// A keyword is in quotes of any kind, or runs to a comma or the end of its line.
-const KEYWORD = /\s*(?:["“„«]([^"“”»\n]*)["“”»]|['‘]([^\n]*?)['’](?=\s*(?:[,\n]|$)|\s+['‘])|([^,\n\t]+))/g;
+// A keyword is in quotes of any kind, or runs to a comma, a semicolon or the end of its line.
+const KEYWORD = /\s*(?:["“„«]([^"“”»\n]*)["“”»]|['‘]([^\n]*?)['’](?=\s*(?:[,;\n]|$)|\s+['‘])|([^,;\n\t]+))/g;
 function keywordsIn(text) {
   const list = text.replace(/^\s*\[(\s*["'][^]*["'],?\s*)\]\s*$/, "$1"); // as pasted from a rules file
-  return [...list.matchAll(KEYWORD)].map(([, double, single, bare]) => (double ?? single ?? bare).trim()).filter(Boolean);
+  return [...list.replace(/^[ \t]*[-*•][ \t]+/gm, "").matchAll(KEYWORD)].map(([, double, single, bare]) => (double ?? single ?? bare).trim()).filter(Boolean);
 }
 
 function testIn(kind, text) {
@@ -32,7 +32,7 @@ export function fieldsOf(rule) {
   const { keys } = rule, kind = Object.keys(KINDS).find((each) => each in keys);
   if (!kind) return null;
   const list = [keys[kind]].flat();
-  const query = kind === "keywords" ? list.map((word) => (/^['‘]|,/.test(word) ? `"${word}"` : word)).join(", ") : list.join("\n");
+  const query = kind === "keywords" ? list.map((word) => (/^['‘]|^[-*•] |[,;]/.test(word) ? `"${word}"` : word)).join(", ") : list.join("\n");
   if (JSON.stringify([testIn(kind, query)].flat()) !== JSON.stringify(list)) return null;
   const vote = rule.class === undefined ? "" : voteOption("not_label" in keys ? "not_label" : "label", rule.class);
   return { kind, query, vote, name: keys.name ?? "", column: rule.column ?? state.column ?? "", least: String(keys.min_similarity ?? "") };

@@ -9,8 +9,22 @@ import { compose } from "./composer.js";
 
 const lookAgain = () => change("want_suggestions", { is_wanted: true });
 
-function item({ rule, parts, examples, columns, ...figures }) {
-  const reject = (some) => change("reject", { names: some.map((part) => part.name) }, `Noted in ${state.files.rejected}`);
+// Parts leave the list at the click, so that the next click is on what the user then sees.
+let leaving = [];
+async function takeOut(parts, ...request) {
+  const names = parts.map(({ name }) => name);
+  leaving.push(...names);
+  draw(state);
+  await change(...request);
+  leaving = leaving.filter((name) => !names.includes(name));
+  draw(state);
+}
+
+function item({ rule: whole, parts: all, examples, columns, ...figures }) {
+  const parts = all.filter(({ name }) => !leaving.includes(name));
+  if (!parts.length) return null;
+  const rule = whole.keywords ? { ...whole, keywords: whole.keywords.filter((word) => !leaving.includes(word)) } : whole;
+  const reject = (some) => takeOut(some, "reject", { names: some.map((part) => part.name) }, `Noted in ${state.files.rejected}`);
   const action = (verb, onclick) => el("button.quiet", { id: `${verb}-suggestion-${rule.name}`, ariaLabel: `${verb} the suggestion ${rule.name}`, onclick }, verb);
   const part = (each) => el("span.part", { title: `${count(each.newly_covered, "row")} with no vote` },
     rule.when ?? rule.pattern ?? each.name,
@@ -18,7 +32,7 @@ function item({ rule, parts, examples, columns, ...figures }) {
   );
   return el("li",
     el("div.title", classChip(String(rule.label)), el("span.actions",
-      action("Accept", () => change("write_rule", { keys: rule }, `Saved in ${state.files.rules}`)),
+      action("Accept", () => takeOut(parts, "write_rule", { keys: rule }, `Saved in ${state.files.rules}`)),
       action("Edit", () => compose({ keys: rule, class: String(rule.label), column: rule.column })),
       action("Reject", () => reject(parts)),
     )),
@@ -59,9 +73,11 @@ const rejected = (names) => names.length > 0 && el("div", { id: "rejected" },
     el("button.quiet", { ariaLabel: `Restore ${name}`, title: "Restore", onclick: () => change("restore", { names: [name] }) }, "↩")))),
 );
 
-watch((state) => state.rules?.length, drawLists);
-watch((state) => state.fit && [state.suggestions, state.fit.phase === "empty"], ({ suggestions, fit }) => {
+function draw({ suggestions, fit }) {
   fill($("#suggestions"), fit.phase === "empty"
     ? empty("No model yet", "Suggestions come from the model. Write a rule for two or more classes first.")
     : [remark(suggestions), el("ul.cards", suggestions.rules.map(item)), rejected(suggestions.rejected)]);
-});
+}
+
+watch((state) => state.rules?.length, drawLists);
+watch((state) => state.fit && [state.suggestions, state.fit.phase === "empty"], draw);

@@ -1,7 +1,7 @@
 // The rows that wait for a label. The page holds several, so the next shows before any reply, and
 // every key is for the row that is then on the screen.
 
-import { inTurn, refresh } from "../server.js";
+import { inTurn, refresh, watch } from "../server.js";
 
 // A step is a label given or taken back: { queue, card, label, was }, and later `isSaved` or `error`.
 export const desk = Object.assign(new EventTarget(), {
@@ -72,6 +72,9 @@ export function keep() {
   desk.waiting.shift();
   changed();
 }
+
+// A step names classes, which may now mean others.
+watch((state) => state.classes, () => (desk.undoable = []));
 
 export const lastStep = () => desk.undoable.findLast((step) => step.queue === desk.queue);
 

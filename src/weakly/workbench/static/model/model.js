@@ -25,6 +25,8 @@ const table = (headers, rows) => el("div.scroll", el("table.grid",
 const withInterval = ({ value, interval: ends }) => (value === null ? "–" : [percent(value), " ", el("small", `(${interval(ends)})`)]);
 const allRows = ({ sample, rows }) => (sample ? `the random ${number(sample)} rows on this page` : `all ${count(rows, "row")}`);
 
+const byWeight = (column) => column && `Rows count by their weight in ${column}. `;
+
 const sources = ({ descriptions, rules, labels, table_labels, has_positives, has_negatives }) => [
   descriptions && count(descriptions, "description"),
   rules && count(rules, "rule"),
@@ -45,14 +47,14 @@ function standing({ fit, model }) {
     : "These figures are out of date: your latest changes are not in them yet.");
 }
 
-function score({ model: { scores, figures, verdict, is_draft, of_teacher }, labels, left, settings }) {
+function score({ model: { scores, figures, verdict, is_draft, of_teacher, weight }, labels, left, settings, strays }) {
   if (is_draft) return section("Score", empty("No score yet", "Only the full fit is scored."));
   const skipped = labels.score_skipped ? `, and not the ${number(labels.score_skipped)} that you skipped` : "";
-  const remedy = left.score ? link("label/score", "Label some")
+  const remedy = Object.keys(strays).length ? "First move the labels that are of no class." : left.score ? link("label/score", "Label some")
     : settings.labels && ["The table's own labels all teach it. To label rows for a score, ", link("setup/labels", "choose no column of labels"), "."];
   return section("Score",
     scores ? [
-      note(`On ${count(scores.rows, "random row")} that you labelled${skipped}, with 95% intervals.`, Boolean(settings.weight) && " Each row counts once, whatever its weight."),
+      note(`On ${count(scores.rows, "random row")} that you labelled${skipped}, with 95% intervals.`, weight && " Each row counts once, whatever its weight."),
       el("div.tiles", figures.map((figure) => el("div", el("b", percent(figure.value)), explained(nameOf(figure)), el("br"), figure.value !== null && interval(figure.interval)))),
     ] : empty("No score yet", "Only labels on random rows that the model has not learnt can say how good it is. ", remedy),
     verdict.map((text) => el("p", sentence(text))),
@@ -76,13 +78,13 @@ function overTime({ history, model }) {
   );
 }
 
-function byPeriod({ model: { periods } }) {
+function byPeriod({ model: { periods, weight } }) {
   if (!periods) return null;
   const [text, headers, rows] = periods;
-  return section("Score by period", note(text), table(headers, rows));
+  return el("div.periods", section("Score by period", note(text, " ", byWeight(weight)), table(headers, rows)));
 }
 
-function classShares({ model: { shares, balance, of_lists }, table: whole }) {
+function classShares({ model: { shares, balance, of_lists, weight }, table: whole }) {
   const isMixed = new Set(balance.bases).size > 1, how = isMixed ? "" : `, ${BASES[balance.basis][1]}`;
   const rows = shares.map(([name, predicted], at) => [
     classChip(name),
@@ -92,7 +94,7 @@ function classShares({ model: { shares, balance, of_lists }, table: whole }) {
   ]);
   return section("Class shares",
     balance.guess && el("p.warning", { id: "guess" }, sentence(balance.guess)),
-    el("p.note", `Each class's true share of ${allRows(whole)}${how}, and the share that the model gives it. `,
+    el("p.note", `Each class's true share of ${allRows(whole)}${how}, and the share that the model gives it. `, byWeight(weight),
       !balance.guess && link("setup/balance", balance.basis === "given" ? "Change the shares" : "Give the shares, if you know them")),
     table(["class", isMixed ? "share" : BASES[balance.basis][0], "95% interval", "predicted"], rows),
     of_lists.map((text) => el("p.note", sentence(text))),
@@ -123,10 +125,11 @@ function draw(state) {
   const { model, fit } = state;
   fill($("#model"), standing(state), model
     ? el(fit.phase === "current" ? "div.columns" : "div.columns.stale",
-      el("div", score(state), byPeriod(state), overTime(state), withTerms(el("div", perClass(state)))),
-      el("div", warnings(state), classShares(state), changes(state)))
+      el("div", score(state), overTime(state), withTerms(el("div", perClass(state)))),
+      el("div", warnings(state), classShares(state), changes(state)),
+      byPeriod(state))
     : fit.phase === "working" ? empty("The first fit is running", "You can go on working meanwhile.")
     : fit.phase === "empty" && empty("No model yet", "It is fitted as soon as there are rules, descriptions or labels to learn from."));
 }
 
-watch((state) => state.fit && [state.model, state.fit.phase, state.fit.error, state.history, state.labels.score_skipped, state.left.score], draw);
+watch((state) => state.fit && [state.model, state.fit.phase, state.fit.error, state.history, state.labels.score_skipped, state.left.score, state.strays], draw);
