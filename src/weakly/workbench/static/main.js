@@ -36,8 +36,10 @@ watch((state) => state.table?.name, ({ table }) => {
 });
 
 function mover(stray) {
-  const choice = setOptions(el("select", { ariaLabel: `Class for the labels ${stray}` }), state.classes.map((name) => [name, name]));
-  return [" ", choice, " ", el("button", { onclick: () => change("move_labels", { stray, name: choice.value }, "Moved") }, "Move them")];
+  const choice = el("select", { ariaLabel: `Class for the labels ${stray}`, required: true });
+  setOptions(choice, [["", "choose a class…"], ...state.classes.map((name) => [name, name])]);
+  const move = () => choice.reportValidity() && change("move_labels", { stray, name: choice.value }, "Moved");
+  return el("span.bar", choice, el("button", { onclick: move }, "Move them"));
 }
 watch((state) => [state.problems, state.classes], ({ problems, strays = {} }) => {
   fill($("#problems"), problems.map((problem) => el("p.warning", sentence(problem), Object.hasOwn(strays, problem) && mover(strays[problem]))));
