@@ -88,7 +88,8 @@ def rules(task: Task) -> list[float]:
     kept = [task.rules[j] for c in range(task.n_classes) for j in widest[label[widest] == c][:2]]
     model = task.fit(kept)
     suggestions = wk.suggest_rules(model, task.table, 10)["rules"]
-    added = [each["rule"] for each in suggestions]
+    if not (added := [each["rule"] for each in suggestions]):
+        return [task.score(model)] * 2 + [np.nan, np.nan, 0.0]
     hits = task.votes(added).to_matrix() >= 0
     counts = hits.T @ np.eye(task.n_classes)[task.truth]
     right = counts[np.arange(len(added)), [rule["label"] for rule in added]]

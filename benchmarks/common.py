@@ -120,7 +120,7 @@ def print_table(
     rows = [list(row) for row in rows]
     if mean:
         columns = list(zip(*rows, strict=True))[1:]
-        rows.append(["**mean**", *(f"**{np.mean(column):.{digits}f}**" for column in columns)])
+        rows.append(["**mean**", *(f"**{np.nanmean(column):.{digits}f}**" for column in columns)])
     for row in [header, ["---", *["---:"] * (len(header) - 1)], *rows]:
         cells = [f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row]
         print("|", " | ".join(cells), "|")

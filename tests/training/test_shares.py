@@ -142,3 +142,16 @@ def test_an_own_end_model_is_scored_out_of_fold(fitted):
     forest = RandomForestClassifier(20, random_state=0)
     model = fitted(random.normal(size=(600, 5)), None, {"end_model": forest}, votes=coins)
     assert model.summary()["rules"][0]["estimated_precision"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_rules_that_are_always_right_are_not_thought_weak(fitted):
+    random, k = np.random.default_rng(0), 8
+    truth = random.integers(k, size=1200)
+    texts = [
+        " ".join(f"c{c}w{word}" for word in random.integers(15, size=3))
+        + " ".join(f" any{word}" for word in random.integers(200, size=8))
+        for c in truth
+    ]
+    rules = [{"name": f"r{c}", "label": c, "keywords": [f"c{c}w0"]} for c in range(k)]
+    model = fitted(pl.DataFrame({"text": texts}), None, {"rules": wk.Rules(rules, column="text")})
+    assert min(each["estimated_precision"] for each in model.summary()["rules"]) > 0.85

@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 from weakly.base import constants
 from weakly.dataset.sample import Sample
 from weakly.models.calibration import centred_logits
+from weakly.models.targets import softmax
 from weakly.positives.known import PositivesClassifier
 from weakly.predictor.decision import Decision
 from weakly.predictor.predictor import Predictor
@@ -38,7 +39,7 @@ def conclude(
     fitted, shares, decision = _decided(fitted, combined, sample, is_own)
     parts = encoded.encoder, fitted.model, fitted.calibration, decision, fitted.if_unread
     predictor = Predictor(np.array(target.classes), *parts)
-    summary = _summary(predictor, fitted, sample, combined, shares, features)
+    summary = _summary(predictor, fitted, sample, combined, shares, features, is_own)
     if target.positive is not None:
         summary = replace(summary, estimates=estimates_under(decision, summary, target.positive))
     if teacher is not None:
@@ -58,7 +59,7 @@ def _decided(
     # Rows are suggested by an end model's scores, so those are what answers are judged against.
     logits = combined.soft.held_out(sample) if is_own else centred_logits(fitted.out_of_fold)
     shares = estimate_shares(combined.evidence, logits, sample)
-    scale = 1.0 if is_own else _scale(combined)
+    scale = _scale(combined, is_own)
     if not is_own or (
         combined.evidence.is_stated and not isinstance(fitted.model, PositivesClassifier)
     ):
@@ -73,9 +74,9 @@ def _decided(
     return fitted, shares, estimates.choose_decision(fitted, sample, sought, power)
 
 
-def _scale(combined: Combined) -> float:
+def _scale(combined: Combined, is_own: bool) -> float:
     """Self-training grows sure of its own guesses, and only known rows can check them."""
-    if not combined.is_propagated or combined.list_scores is not None:
+    if is_own or not combined.is_propagated or combined.list_scores is not None:
         return 1.0
     n_labels = combined.evidence.n_labels
     return constants.UNCHECKED_SCALE ** (constants.CHECKS / (constants.CHECKS + n_labels))
@@ -88,6 +89,7 @@ def _summary(
     combined: Combined,
     shares: ClassShares,
     features: Features,
+    is_own: bool,
 ) -> FitSummary:
     target, rows, proba = sample.target, sample.rows, fitted.out_of_fold
     predicted, label_fit = predictor.decision(proba), combined.label_fit
@@ -95,6 +97,10 @@ def _summary(
     called = np.bincount(predicted, sample.weight, len(shares.value)) / sample.weight.sum()
     if not target.multilabel:  # there it is done once, for all classes
         checks.check_predictions(called, shares.value if is_told else None, target.classes)
+
+    # The scale allows for rows that no rule reaches, and would make each rule look too weak.
+    prior = np.log(shares.value.clip(1e-30))
+    unscaled = softmax((np.log(proba.clip(1e-30)) - prior) / _scale(combined, is_own) + prior)
 
     optional: dict[str, Any] = {}
     if predictor.encoder.embedding is not None:
@@ -119,7 +125,7 @@ def _summary(
         skipped=features.skipped,
         profile=features.profile.under(predictor, features.frame, sample.encoded, sample.uniform),
         label_model=label_fit and label_fit.label_model,
-        rules=label_fit and estimates.with_precisions(label_fit, proba, sample),
+        rules=label_fit and estimates.with_precisions(label_fit, unscaled, sample),
         shares=shares,
         warnings=[],
         known=estimates.known_rows(proba, sample),
