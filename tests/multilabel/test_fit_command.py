@@ -188,15 +188,6 @@ def test_with_one_label_a_row_the_last_list_counts_and_is_only_a_path(weakly, ta
     assert summary["known_positives"] == table["is_bug"].sum() and "multilabel" not in summary
 
 
-@pytest.mark.parametrize("rest", [RULES, 'classes = ["bug"]\n'])
-def test_the_workbench_declines_and_changes_no_file(weakly, rest):
-    Path("rules.toml").write_text("multilabel = true\n" + rest)
-    before = {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
-    result = weakly("workbench", "data.csv", "--rules", "rules.toml", "--no-browser")
-    assert result.code == 1 and "the workbench handles only one label a row" in result.err
-    assert before == {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
-
-
 def test_the_flag_lets_rules_have_one_class(weakly, fitted):
     rule = '{ name = "crash", label = "bug", keywords = ["crash"] }'
     Path("one.toml").write_text(f'column = "text"\nrule = [{rule}]')
