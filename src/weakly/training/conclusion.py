@@ -98,9 +98,12 @@ def _summary(
     if not target.multilabel:  # there it is done once, for all classes
         checks.check_predictions(called, shares.value if is_told else None, target.classes)
 
-    # The scale allows for rows that no rule reaches, and would make each rule look too weak.
-    prior = np.log(shares.value.clip(1e-30))
-    unscaled = softmax((np.log(proba.clip(1e-30)) - prior) / _scale(combined, is_own) + prior)
+    rules = None
+    if label_fit:
+        # The scale allows for rows that no rule reaches, and would make each rule look too weak.
+        prior = np.log(shares.value.clip(1e-30))
+        unscaled = softmax((np.log(proba.clip(1e-30)) - prior) / _scale(combined, is_own) + prior)
+        rules = estimates.with_precisions(label_fit, unscaled, sample)
 
     optional: dict[str, Any] = {}
     if predictor.encoder.embedding is not None:
@@ -125,7 +128,7 @@ def _summary(
         skipped=features.skipped,
         profile=features.profile.under(predictor, features.frame, sample.encoded, sample.uniform),
         label_model=label_fit and label_fit.label_model,
-        rules=label_fit and estimates.with_precisions(label_fit, unscaled, sample),
+        rules=rules,
         shares=shares,
         warnings=[],
         known=estimates.known_rows(proba, sample),

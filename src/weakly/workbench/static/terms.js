@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 import { state } from "./server.js";
 
-export const TERMS = {
+const TERMS = {
   "accuracy": "The share of rows that get their true class.",
   "exact match": "The share of rows that get exactly their classes.",
   "recall": "Of the rows that truly have a class, the share that the model finds.",

@@ -9,7 +9,7 @@ import { callBack, desk } from "./queue.js";
 let found = null, offset = 0, asked = 0;
 let steps = []; // those that `found` may not show yet
 
-export async function loadLabelled(from = offset) {
+async function loadLabelled(from = offset) {
   if ($("#label").hidden) return;
   const turn = ++asked, settled = steps.filter((step) => step.isSaved);
   const reply = await ask("labelled", { queue: desk.queue, of_class: $("#recent-class").value, offset: (offset = from) }).catch(() => null);
